@@ -1,0 +1,195 @@
+#!/usr/bin/env python3
+"""Turns the tables in this folder into C++ and into the reference pages. Usage: generate.py OUTPUT..."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+TABLES = Path(__file__).parent
+FAMILIES = {
+    "appio": "appio's events\n\nEach also works as `appio:::NAME`.",
+    "totals": "Further totals",
+    "posix": "Darshan's POSIX counters\n\nFor descriptor calls on files, devices and named pipes.",
+    "stdio": "Darshan's STDIO counters",
+}
+BEHAVIOURS = ("sum", "mean", "level", "state")
+UNITS = {
+    "calls": "calls",
+    "bytes": "bytes",
+    "descriptors": "descriptors",
+    "number": "number",
+    "bytes_squared": "bytes²",
+    "usec": "µs",
+    "nsec": "ns",
+    "timestamp": "ns",
+    "nsec_squared": "ns²",
+}
+
+
+@dataclass
+class Row:
+    place: str
+    cells: dict[str, str]
+
+    def __getitem__(self, column: str) -> str:
+        return self.cells[column]
+
+    def reject(self, reason: str) -> NoReturn:
+        sys.exit(f"{self.place}: {reason}")
+
+
+def read_table(name: str, *columns: str) -> Iterator[Row]:
+    """The first column holds names, which must be distinct."""
+    path = TABLES / f"{name}.tsv"
+    lines = enumerate(path.read_text(encoding="utf-8-sig").splitlines(), start=1)
+    rows = [(f"{path}:{number}", line.split("\t")) for number, line in lines if line.strip() and line[0] != "#"]
+    if not rows or rows[0][1] != list(columns):
+        sys.exit(f"{path}: the header must be {', '.join(columns)}")
+    seen: set[str] = set()
+    for place, cells in rows[1:]:
+        row = Row(place, dict(zip(columns, cells, strict=False)))
+        if len(cells) != len(columns) or not all(cells):
+            row.reject(f"expected {len(columns)} tab-separated cells, none empty")
+        for item in cells[0].split():
+            if item in seen:
+                row.reject(f"{item} is declared twice")
+            seen.add(item)
+        yield row
+
+
+def read_events(family: str) -> Iterator[Row]:
+    for row in read_table(family, "name", "behaviour", "unit", "formula", "description"):
+        if row["behaviour"] not in BEHAVIOURS:
+            row.reject(f"the behaviour must be one of {', '.join(BEHAVIOURS)}")
+        if row["unit"] not in UNITS:
+            row.reject(f"the unit must be one of {', '.join(UNITS)}")
+        if (row["behaviour"] == "mean") != (" / " in row["formula"]):
+            row.reject("a mean, and only a mean, is written 'sum / weight'")
+        yield row
+
+
+def event_initialiser(family: str, row: Row) -> str:
+    formula = row["formula"]
+    per_file = family in ("posix", "stdio")
+    wanted = {
+        "needs_clock": row["unit"] in ("usec", "nsec", "timestamp") or "slowest_size" in formula,
+        "needs_probe": "would_block" in formula,
+        "needs_files": per_file,
+        "needs_rankings": formula.startswith("r."),
+    }
+    needs = " | ".join(need for need, applies in wanted.items() if applies) or "0"
+    functions = ["nullptr"] * 4
+    if row["unit"].endswith("_squared"):
+        functions[3] = f"[](const FileRankings& r) {{ return {formula}; }}"
+    elif per_file:
+        parameters = "[[maybe_unused]] const FileCounters& f, [[maybe_unused]] const FileRankings& r"
+        functions[2] = f"[]({parameters}) -> uint64_t {{ return {formula}; }}"
+    else:
+        for index, part in enumerate(formula.split(" / ")):
+            functions[index] = f"[](const Totals& t) -> uint64_t {{ return {part}; }}"
+    return (
+        f'{{"{row["name"]}", Family::{family}, Behaviour::{row["behaviour"]}, Unit::{row["unit"]}, {needs}, '
+        f'"{row["description"]}", {", ".join(functions)}}},'
+    )
+
+
+def events_code() -> Iterator[str]:
+    for family in FAMILIES:
+        for row in read_events(family):
+            yield event_initialiser(family, row)
+
+
+def system_calls_code() -> Iterator[str]:
+    for row in read_table("system_calls", "names", "formula"):
+        for name in row["names"].split():
+            yield f"#ifdef SYS_{name}\nIOGAUGE_SYSTEM_CALL(SYS_{name}, ({row['formula']}))\n#endif"
+
+
+def read_entry_points() -> Iterator[tuple[str, str, Row]]:
+    """Yields each function's name, the name of the function that it calls, and its row."""
+    for row in read_table("entry_points", "names", "returns", "parameters", "formula"):
+        for item in row["names"].split():
+            name, _, target = item.partition(">")
+            yield name, target or name, row
+
+
+def entries_code() -> Iterator[str]:
+    # Sorted, for binary search.
+    for name in sorted(name for name, _, _ in read_entry_points()):
+        yield f"IOGAUGE_ENTRY({name})"
+
+
+def wrapper(name: str, target: str, row: Row) -> Iterator[str]:
+    parameters = [] if row["parameters"] == "-" else row["parameters"].split(", ")
+    dots = parameters.index("...") if "..." in parameters else len(parameters)
+    fixed, optional, variadic = parameters[:dots], parameters[dots + 1 :], dots < len(parameters)
+    declared = ", ".join(parameters[: dots + 1])
+    names = [re.split(r"[ *]", parameter)[-1] for parameter in fixed + optional]
+    takes_list = variadic and not optional
+    real_type = f"{row['returns']}({', '.join([*fixed, 'va_list']) if takes_list else declared})"
+
+    # Under its own name, so that libc's headers can neither rename it nor declare its pointers non-null.
+    yield f'extern "C" IOGAUGE_EXPORT {row["returns"]} replaced_{name}({declared}) asm("{name}");'
+    yield f"{row['returns']} replaced_{name}({declared}) {{"
+    if variadic:
+        yield f"    va_list rest;\n    va_start(rest, {names[dots - 1]});\n    const EndsList ends{{rest}};"
+    for parameter, variable in zip(optional, names[dots:], strict=True):
+        yield f"    {parameter} = va_arg(rest, {parameter.removesuffix(variable).strip()});"
+    if "call" in row["formula"]:
+        arguments = ", ".join([*names, "rest"] if takes_list else names)
+        real = f"[&]() __attribute__((always_inline)) {{ return real<{real_type}>(Entry::{target})({arguments}); }}"
+        yield f"    const Call call{{{real}, __builtin_return_address(0)}};"
+    yield f"    return {row['formula']};\n}}"
+
+
+def wrappers_code() -> Iterator[str]:
+    for header in ("async", "descriptors", "processes", "stdio"):
+        yield f'#include "intercept/{header}.hpp"'
+    yield "namespace iogauge::intercept {"
+    for name, target, row in read_entry_points():
+        if row["formula"] != "handwritten":
+            yield from wrapper(name, target, row)
+    yield "}"
+
+
+def events_page() -> Iterator[str]:
+    yield "# Event reference\n"
+    yield "Generated from `events/` by `events/generate.py docs/events.md`. Write each name as `iogauge:::NAME`."
+    yield "[PAPI](papi.md) explains the qualifiers, and what start and reset do to each kind of event."
+    for family, heading in FAMILIES.items():
+        yield f"\n## {heading}\n\n| Name | Kind | Unit | Meaning |\n|---|---|---|---|"
+        for row in read_events(family):
+            yield f"| `{row['name']}` | {row['behaviour']} | {UNITS[row['unit']]} | {row['description']} |"
+
+
+def functions_page() -> Iterator[str]:
+    def listed(names: list[str]) -> str:
+        return " ".join(f"`{name}`" for name in names)
+
+    yield "# Functions and system calls\n"
+    yield "Generated from `events/` by `events/generate.py docs/functions.md`.\n\n## Replaced functions\n"
+    yield listed([name for name, _, _ in read_entry_points()])
+    yield "\n## Functions that are left alone\n\n| Functions | Why |\n|---|---|"
+    for row in read_table("not_replaced", "names", "reason"):
+        yield f"| {listed(row['names'].split())} | {row['reason']} |"
+    yield "\n## System calls\n\nThese count when they are trapped, or made through `syscall`.\n"
+    yield listed([name for row in read_table("system_calls", "names", "formula") for name in row["names"].split()])
+
+
+OUTPUTS: dict[str, Callable[[], Iterator[str]]] = {
+    "generated_events.inc": events_code,
+    "generated_system_calls.inc": system_calls_code,
+    "generated_entries.inc": entries_code,
+    "generated_wrappers.cpp": wrappers_code,
+    "events.md": events_page,
+    "functions.md": functions_page,
+}
+
+if __name__ == "__main__":
+    for output in map(Path, sys.argv[1:]):
+        if output.name not in OUTPUTS:
+            sys.exit(f"{output}: the file name must be one of {', '.join(OUTPUTS)}")
+        output.write_text("".join(f"{line}\n" for line in OUTPUTS[output.name]()), encoding="utf-8")

@@ -1,0 +1,85 @@
+// Everything that depends on the processor.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <elf.h>
+
+#define IOGAUGE_EXPORT __attribute__((visibility("default")))
+#define IOGAUGE_INLINE inline __attribute__((always_inline))
+#define IOGAUGE_COLD __attribute__((cold, noinline))
+
+namespace iogauge::arch {
+
+#if defined(__x86_64__)
+
+inline constexpr size_t largest_page = 4096;
+inline constexpr uint32_t jump_slot_relocation = R_X86_64_JUMP_SLOT;
+inline constexpr uint32_t got_relocation = R_X86_64_GLOB_DAT;
+inline constexpr uint32_t pointer_relocation = R_X86_64_64;
+
+IOGAUGE_INLINE uint64_t cycle_counter() {
+    return __builtin_ia32_rdtsc();
+}
+
+// One instruction, so that a signal handler cannot split it; no lock prefix, since a counter has one writer.
+IOGAUGE_INLINE void add_unshared(uint64_t& counter, uint64_t amount) {
+    asm("addq %1, %0" : "+m"(counter) : "er"(amount) : "cc");
+}
+
+IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, long e, long f) {
+    register long r10 asm("r10") = d;
+    register long r8 asm("r8") = e;
+    register long r9 asm("r9") = f;
+    asm volatile("syscall"
+                 : "+a"(number)
+                 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                 : "rcx", "r11", "memory");
+    return number;
+}
+
+// Defines `name` to call `chooser` and jump to the function that it returns, leaving no frame behind.
+#define IOGAUGE_FRAMELESS_WRAPPER(name, chooser)                                                                       \
+    asm(".pushsection .text\n.globl " name "\n.type " name ", @function\n" name ":\n.cfi_startproc\nendbr64\n"         \
+        "sub $8, %rsp\n.cfi_adjust_cfa_offset 8\ncall " chooser "\nadd $8, %rsp\n.cfi_adjust_cfa_offset -8\n"          \
+        "jmp *%rax\n.cfi_endproc\n.size " name ", .-" name "\n.popsection")
+
+#elif defined(__aarch64__)
+
+inline constexpr size_t largest_page = 65536;
+inline constexpr uint32_t jump_slot_relocation = R_AARCH64_JUMP_SLOT;
+inline constexpr uint32_t got_relocation = R_AARCH64_GLOB_DAT;
+inline constexpr uint32_t pointer_relocation = R_AARCH64_ABS64;
+
+IOGAUGE_INLINE uint64_t cycle_counter() {
+    uint64_t value = 0;
+    asm volatile("mrs %0, cntvct_el0" : "=r"(value));
+    return value;
+}
+
+IOGAUGE_INLINE void add_unshared(uint64_t& counter, uint64_t amount) {
+    __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
+}
+
+IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, long e, long f) {
+    register long x8 asm("x8") = number;
+    register long x0 asm("x0") = a;
+    register long x1 asm("x1") = b;
+    register long x2 asm("x2") = c;
+    register long x3 asm("x3") = d;
+    register long x4 asm("x4") = e;
+    register long x5 asm("x5") = f;
+    asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+    return x0;
+}
+
+#define IOGAUGE_FRAMELESS_WRAPPER(name, chooser)                                                                       \
+    asm(".pushsection .text\n.globl " name "\n.type " name ", %function\n" name ":\n"                                  \
+        "stp x29, x30, [sp, -16]!\nbl " chooser "\nldp x29, x30, [sp], 16\nmov x16, x0\nbr x16\n"                      \
+        ".size " name ", .-" name "\n.popsection")
+
+#else
+#error "iogauge supports x86-64 and AArch64"
+#endif
+
+} // namespace iogauge::arch

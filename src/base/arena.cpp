@@ -1,0 +1,40 @@
+#include "base/arena.hpp"
+
+#include "base/kernel.hpp"
+
+#include <algorithm>
+
+namespace iogauge {
+
+void* Arena::allocate(size_t size, size_t alignment) {
+    constexpr size_t first_block = size_t{64} << 10;
+    constexpr size_t largest_block = size_t{4} << 20;
+    for (;;) {
+        Block* block = load(current_);
+        if (block) {
+            const size_t used = load(block->used);
+            const size_t start = (used + alignment - 1) & ~(alignment - 1);
+            if (start + size <= block->size) {
+                if (replace_if(block->used, used, start + size))
+                    return reinterpret_cast<std::byte*>(block) + start;
+                continue;
+            }
+        }
+        const size_t next_size = block ? std::min(2 * block->size, largest_block) : first_block;
+        const size_t block_size = std::max(next_size, sizeof(Block) + alignment + size);
+        std::byte* memory = kernel::map_zeroed(block_size);
+        if (!memory)
+            return nullptr;
+        if (!replace_if(current_, block, new (memory) Block{block, block_size, sizeof(Block)}))
+            kernel::unmap(memory, block_size);
+    }
+}
+
+void Arena::release() {
+    while (Block* block = current_) {
+        current_ = block->previous;
+        kernel::unmap(block, block->size);
+    }
+}
+
+} // namespace iogauge

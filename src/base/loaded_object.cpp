@@ -1,0 +1,207 @@
+#include "base/loaded_object.hpp"
+
+#include "base/kernel.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <sys/auxv.h>
+
+namespace iogauge {
+namespace {
+
+uint32_t gnu_hash(const char* name) {
+    uint32_t hash = 5381;
+    for (; *name; ++name)
+        hash = hash * 33 + static_cast<unsigned char>(*name);
+    return hash;
+}
+
+uint32_t sysv_hash(const char* name) {
+    uint32_t hash = 0;
+    for (; *name; ++name) {
+        hash = (hash << 4) + static_cast<unsigned char>(*name);
+        hash = (hash ^ ((hash >> 24) & 0xf0)) & 0x0fffffff;
+    }
+    return hash;
+}
+
+template <class Consider>
+void walk_gnu_chain(const uint32_t* table, const char* name, Consider consider) {
+    const uint32_t bucket_count = table[0];
+    const uint32_t first_symbol = table[1];
+    const uint32_t* buckets = table + 4 + size_t{2} * table[2];
+    const uint32_t* hashes = buckets + bucket_count;
+    const uint32_t hash = gnu_hash(name);
+    for (uint32_t index = buckets[hash % bucket_count]; index != 0; ++index) {
+        const uint32_t entry = hashes[index - first_symbol];
+        if ((entry | 1) == (hash | 1))
+            consider(index);
+        if (entry & 1)
+            break;
+    }
+}
+
+template <class Consider>
+void walk_sysv_chain(const uint32_t* table, const char* name, Consider consider) {
+    const uint32_t* buckets = table + 2;
+    const uint32_t* chain = buckets + table[0];
+    for (uint32_t index = buckets[sysv_hash(name) % table[0]]; index != 0; index = chain[index])
+        consider(index);
+}
+
+} // namespace
+
+template <class T>
+const T* LoadedObject::dynamic_table(int64_t tag) const {
+    // The loader relocates these entries in place, except in a read-only section such as the vDSO's.
+    const uintptr_t value = dynamic_value(tag);
+    return reinterpret_cast<const T*>(value != 0 && value < base_ ? base_ + value : value);
+}
+
+LoadedObject::LoadedObject(const dl_phdr_info& info)
+    : base_(info.dlpi_addr), path_(info.dlpi_name), segments_(info.dlpi_phdr, info.dlpi_phnum) {
+    for (const Elf64_Phdr& segment : segments_)
+        if (segment.p_type == PT_DYNAMIC)
+            dynamic_ = reinterpret_cast<const Elf64_Dyn*>(base_ + segment.p_vaddr);
+    symbols_ = dynamic_table<Elf64_Sym>(DT_SYMTAB);
+    strings_ = dynamic_table<char>(DT_STRTAB);
+    versions_ = dynamic_table<uint16_t>(DT_VERSYM);
+    gnu_hash_ = dynamic_table<uint32_t>(DT_GNU_HASH);
+    sysv_hash_ = dynamic_table<uint32_t>(DT_HASH);
+}
+
+uintptr_t LoadedObject::dynamic_value(int64_t tag) const {
+    for (const Elf64_Dyn* entry = dynamic_; entry && entry->d_tag != DT_NULL; ++entry)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+std::string_view LoadedObject::file_name() const {
+    const char* slash = std::strrchr(path_, '/');
+    return slash ? slash + 1 : path_;
+}
+
+AddressRange LoadedObject::extent() const {
+    uintptr_t low = UINTPTR_MAX;
+    uintptr_t high = 0;
+    for (const Elf64_Phdr& segment : segments_) {
+        if (segment.p_type == PT_LOAD) {
+            low = std::min(low, segment.p_vaddr);
+            high = std::max(high, segment.p_vaddr + segment.p_memsz);
+        }
+    }
+    return low < high ? AddressRange{base_ + low, high - low} : AddressRange{};
+}
+
+AddressRange LoadedObject::read_only_after_relocation() const {
+    const uintptr_t page_mask = ~(getauxval(AT_PAGESZ) - 1);
+    for (const Elf64_Phdr& segment : segments_) {
+        if (segment.p_type == PT_GNU_RELRO) {
+            // The loader leaves a last, partial page writable.
+            const uintptr_t start = base_ + segment.p_vaddr;
+            const uintptr_t end = (start + segment.p_memsz) & page_mask;
+            return {start, end > start ? end - start : 0};
+        }
+    }
+    return {};
+}
+
+int LoadedObject::protection_at(const void* address) const {
+    if (read_only_after_relocation().holds(address))
+        return PROT_READ;
+    for (const Elf64_Phdr& segment : segments_)
+        if (segment.p_type == PT_LOAD && AddressRange{base_ + segment.p_vaddr, segment.p_memsz}.holds(address))
+            return PROT_READ | (segment.p_flags & PF_W ? PROT_WRITE : 0) | (segment.p_flags & PF_X ? PROT_EXEC : 0);
+    return PROT_NONE;
+}
+
+AddressRange LoadedObject::segment_part_holding(const void* address) const {
+    const AddressRange relro = read_only_after_relocation();
+    if (relro.holds(address))
+        return relro;
+    for (const Elf64_Phdr& segment : segments_) {
+        const AddressRange whole{base_ + segment.p_vaddr, segment.p_filesz};
+        if (segment.p_type != PT_LOAD || !whole.holds(address))
+            continue;
+        const uintptr_t start =
+            whole.holds(reinterpret_cast<void*>(relro.start)) ? relro.start + relro.size : whole.start;
+        return {start, whole.start + whole.size - start};
+    }
+    return {};
+}
+
+const Elf64_Sym* LoadedObject::definition(const char* name) const {
+    constexpr uint16_t old_version = 0x8000;
+    const Elf64_Sym* found = nullptr;
+    const auto consider = [&](uint32_t index) {
+        const Elf64_Sym& symbol = symbols_[index];
+        if (symbol.st_shndx == SHN_UNDEF || std::strcmp(strings_ + symbol.st_name, name) != 0)
+            return;
+        if (!found || !versions_ || !(versions_[index] & old_version))
+            found = &symbol;
+    };
+    if (gnu_hash_ && gnu_hash_[0] != 0)
+        walk_gnu_chain(gnu_hash_, name, consider);
+    else if (sysv_hash_ && sysv_hash_[0] != 0)
+        walk_sysv_chain(sysv_hash_, name, consider);
+    return found;
+}
+
+void* LoadedObject::address_of(const char* name) const {
+    const Elf64_Sym* symbol = definition(name);
+    if (!symbol)
+        return nullptr;
+    void* address = reinterpret_cast<void*>(base_ + symbol->st_value);
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        return reinterpret_cast<void* (*)(unsigned long)>(address)(getauxval(AT_HWCAP));
+    return address;
+}
+
+std::span<const Elf64_Rela> LoadedObject::relocations(int64_t table_tag, int64_t size_tag) const {
+    return {dynamic_table<Elf64_Rela>(table_tag), dynamic_value(size_tag) / sizeof(Elf64_Rela)};
+}
+
+const char* LoadedObject::symbol_name(const Elf64_Rela& relocation) const {
+    return strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name;
+}
+
+std::optional<LoadedObject> object_holding(const void* address) {
+    std::optional<LoadedObject> holder;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (object.extent().holds(address))
+            holder = object;
+    });
+    return holder;
+}
+
+std::optional<LoadedObject> own_object() {
+    return object_holding(reinterpret_cast<void*>(&gnu_hash));
+}
+
+uint64_t objects_loaded() {
+    uint64_t count = 0;
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, size_t, void* out) {
+            *static_cast<uint64_t*>(out) = info->dlpi_adds;
+            return 1;
+        },
+        &count);
+    return count;
+}
+
+void* find_symbol(const char* name) {
+    void* address = nullptr;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (!address)
+            address = object.address_of(name);
+    });
+    return address;
+}
+
+bool protect(AddressRange range, int protection) {
+    const uintptr_t first_page = range.start & ~(getauxval(AT_PAGESZ) - 1);
+    return kernel::call(SYS_mprotect, first_page, range.start + range.size - first_page, protection) == 0;
+}
+
+} // namespace iogauge

@@ -1,0 +1,85 @@
+// The program and its shared libraries, as the loader mapped them.
+// Symbols are looked up here, not with dlsym, which allocates when it fails and wipes the program's dlerror().
+#pragma once
+
+#include <cstdint>
+#include <link.h>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace iogauge {
+
+struct AddressRange {
+    uintptr_t start = 0;
+    uintptr_t size = 0;
+
+    [[nodiscard]] bool holds(const void* address) const { return reinterpret_cast<uintptr_t>(address) - start < size; }
+};
+
+class LoadedObject {
+public:
+    explicit LoadedObject(const dl_phdr_info& info);
+
+    [[nodiscard]] uintptr_t base() const { return base_; }
+    [[nodiscard]] const char* path() const { return path_; }
+    [[nodiscard]] std::string_view file_name() const;
+    [[nodiscard]] AddressRange extent() const;
+    [[nodiscard]] bool has_auxiliary_filter() const { return dynamic_value(DT_AUXILIARY) != 0; }
+
+    // The PROT_ flags of the page at `address`, now that relocation is over.
+    [[nodiscard]] int protection_at(const void* address) const;
+    // The stretch around `address` that has one protection; empty if the object does not hold it.
+    [[nodiscard]] AddressRange segment_part_holding(const void* address) const;
+
+    // The default version of a symbol that this object defines, else an older version, else null.
+    [[nodiscard]] const Elf64_Sym* definition(const char* name) const;
+    [[nodiscard]] void* address_of(const char* name) const;
+
+    [[nodiscard]] std::span<const Elf64_Rela> data_relocations() const { return relocations(DT_RELA, DT_RELASZ); }
+    [[nodiscard]] std::span<const Elf64_Rela> call_relocations() const { return relocations(DT_JMPREL, DT_PLTRELSZ); }
+    [[nodiscard]] const char* symbol_name(const Elf64_Rela& relocation) const;
+
+private:
+    [[nodiscard]] AddressRange read_only_after_relocation() const;
+    [[nodiscard]] uintptr_t dynamic_value(int64_t tag) const;
+    template <class T>
+    const T* dynamic_table(int64_t tag) const;
+    [[nodiscard]] std::span<const Elf64_Rela> relocations(int64_t table_tag, int64_t size_tag) const;
+
+    uintptr_t base_;
+    const char* path_;
+    std::span<const Elf64_Phdr> segments_;
+    const Elf64_Dyn* dynamic_ = nullptr;
+    const Elf64_Sym* symbols_ = nullptr;
+    const char* strings_ = nullptr;
+    const uint16_t* versions_ = nullptr;
+    const uint32_t* gnu_hash_ = nullptr;
+    const uint32_t* sysv_hash_ = nullptr;
+};
+
+// Visits the objects in load order, which is the order of symbol lookup.
+template <class Visit>
+void for_each_loaded_object(Visit visit) {
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, size_t, void* visitor) {
+            (*static_cast<Visit*>(visitor))(LoadedObject(*info));
+            return 0;
+        },
+        &visit);
+}
+
+// The object that this code is part of.
+std::optional<LoadedObject> own_object();
+std::optional<LoadedObject> object_holding(const void* address);
+
+// How many objects the loader has mapped so far, unloaded ones included.
+uint64_t objects_loaded();
+
+// The first definition of `name` in load order, or null.
+void* find_symbol(const char* name);
+
+// Sets the protection of the pages that hold `range`.
+bool protect(AddressRange range, int protection);
+
+} // namespace iogauge

@@ -1,0 +1,48 @@
+// The events of events/*.tsv: each is a formula over a thread's totals or over merged file counters.
+#pragma once
+
+#include "model/file_counters.hpp"
+#include "model/totals.hpp"
+
+namespace iogauge {
+
+enum class Family : uint8_t { appio, totals, posix, stdio };
+
+// What starting or resetting an event set does to the value.
+enum class Behaviour : uint8_t {
+    sum,   // starts again from 0
+    mean,  // a sum divided by a weight; both start again
+    level, // a sum that never falls below 0
+    state, // nothing: it describes the run so far
+};
+
+// The four time units are held in ticks until they are shown.
+enum class Unit : uint8_t { calls, bytes, descriptors, number, bytes_squared, usec, nsec, timestamp, nsec_squared };
+
+// What must be switched on or worked out for an event, beyond counting calls.
+enum Needs : uint8_t { needs_clock = 1, needs_probe = 2, needs_files = 4, needs_rankings = 8 };
+
+struct Event {
+    const char* name;
+    Family family;
+    Behaviour behaviour;
+    Unit unit;
+    uint8_t needs;
+    const char* description;
+    uint64_t (*of_totals)(const Totals&);
+    uint64_t (*weight)(const Totals&);
+    uint64_t (*of_files)(const FileCounters&, const FileRankings&);
+    double (*variance)(const FileRankings&); // in place of `of_files`: it can exceed 64 bits
+};
+
+// appio's 45 come first, in appio's order; Darshan's follow in the order of its logs.
+std::span<const Event> all_events();
+std::span<const Event> events_of(Family family);
+
+// Names are matched without regard to case, as PAPI does.
+const Event* find_event(std::string_view name);
+
+// As PAPI reports it.
+const char* unit_name(Unit unit);
+
+} // namespace iogauge

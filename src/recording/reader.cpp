@@ -1,0 +1,147 @@
+#include "recording/reader.hpp"
+
+#include "base/text.hpp"
+
+#include <cmath>
+#include <fmt/format.h>
+#include <fstream>
+
+namespace iogauge::recording {
+namespace {
+
+std::ifstream open_file(const std::filesystem::path& file) {
+    std::error_code error;
+    if (!std::filesystem::is_regular_file(file, error))
+        throw BadRecording(file, error ? error.message() : "not a regular file");
+    std::ifstream stream(file, std::ios::binary);
+    if (!stream)
+        throw BadRecording(file, std::strerror(errno));
+    return stream;
+}
+
+void check_fields(const Header& header, const std::filesystem::path& file) {
+    constexpr int64_t latest_ns = int64_t{1} << 62;
+    const auto is_moment = [](int64_t ns) { return ns >= 0 && ns < latest_ns; };
+    const bool sound = header.source <= Source::attachment && header.level <= Level::time &&
+                       header.ending <= Ending::detached && header.used >= sizeof header &&
+                       header.used % sizeof(Tag) == 0 && header.used <= header.extent && header.pid > 0 &&
+                       std::isfinite(header.ns_per_tick) && header.ns_per_tick >= 0 &&
+                       is_moment(header.start_realtime_ns) && is_moment(header.start_boottime_ns);
+    if (!sound)
+        throw BadRecording(file, "damaged: its header holds impossible values");
+}
+
+Header read_header(std::ifstream& stream, const std::filesystem::path& file) {
+    Header header{};
+    stream.read(reinterpret_cast<char*>(&header), sizeof header);
+    const auto length = static_cast<size_t>(stream.gcount());
+    if (length == 0 || (length == sizeof header && header.magic == 0 && header.used <= Segment::smallest / 4))
+        throw UnbegunRecording(file, "empty: its process has recorded nothing, or the file was truncated");
+    if (std::memcmp(&header.magic, &magic, std::min(length, sizeof magic)) != 0)
+        throw BadRecording(file, "not an iogauge recording");
+    if (length < sizeof header)
+        throw BadRecording(file, fmt::format("truncated: it ends at byte {}, inside its header", length));
+    if (header.version > format_version)
+        throw BadRecording(file,
+                           fmt::format("its format version is {}, and this iogauge reads up to {}; use a newer one",
+                                       header.version, format_version));
+    if (header.version == 0)
+        throw BadRecording(file, "damaged: its format version is 0");
+    check_fields(header, file);
+    if (const auto size = static_cast<uint64_t>(stream.seekg(0, std::ios::end).tellg()); size < header.extent)
+        throw BadRecording(file, fmt::format("truncated: it has {} of its {} bytes", size, header.extent));
+    return header;
+}
+
+} // namespace
+
+BadRecording::BadRecording(const std::filesystem::path& file, const std::string& cause)
+    : std::runtime_error(fmt::format("cannot read '{}': {}", file.string(), cause)) {}
+
+Header read_header(const std::filesystem::path& file) {
+    std::ifstream stream = open_file(file);
+    return read_header(stream, file);
+}
+
+ProcessFile::ProcessFile(const std::filesystem::path& file) {
+    std::ifstream stream = open_file(file);
+    header = read_header(stream, file);
+    // What a running process appends after this is left for the next report.
+    for (uint64_t offset = sizeof header; offset < header.used;) {
+        const uint64_t start = offset;
+        const uint64_t end = std::min(Segment::holding(offset).end(), header.used);
+        auto& words = segments_.emplace_back((end - start) / sizeof(uint64_t));
+        stream.seekg(static_cast<std::streamoff>(start));
+        if (!stream.read(reinterpret_cast<char*>(words.data()), static_cast<std::streamsize>(end - start)))
+            throw BadRecording(file, fmt::format("truncated before byte {}", end));
+        while (offset < end) {
+            const uint64_t* word = &words[(offset - start) / sizeof(uint64_t)];
+            const auto tag = std::bit_cast<Tag>(*word);
+            if (!is_well_formed(offset, tag) || offset_after(offset, tag) > end)
+                throw BadRecording(file, fmt::format("damaged: no valid record at byte {}", offset));
+            if (tag.kind() != Kind::padding)
+                take({tag, reinterpret_cast<const std::byte*>(word + 1)});
+            offset = offset_after(offset, tag);
+        }
+    }
+    // A file's name comes before its parts, and stays so.
+    std::stable_sort(file_records_.begin(), file_records_.end(),
+                     [](const Record& a, const Record& b) { return a.tag.subject < b.tag.subject; });
+}
+
+void ProcessFile::take(const Record& record) {
+    const Tag tag = record.tag;
+    if (tag.kind() == Kind::thread) {
+        const bool is_program = tag.subject == static_cast<uint32_t>(Role::program);
+        is_program_thread_.resize(std::max<size_t>(is_program_thread_.size(), tag.thread + 1));
+        is_program_thread_[tag.thread] = is_program;
+        thread_slots += is_program && tag.thread != 0;
+        merge(is_program ? totals : library_totals, record.as<ThreadRecord>().totals);
+    } else if (tag.kind() == Kind::name ||
+               (is_file_part(tag.kind()) && tag.thread < is_program_thread_.size() && is_program_thread_[tag.thread])) {
+        file_records_.push_back(record);
+    } else if (tag.kind() == Kind::child_end) {
+        child_ends.push_back(record.as<ChildEnd>());
+    } else if (tag.kind() == Kind::argument) {
+        arguments.emplace_back(text_of(record.characters()));
+    } else if (tag.kind() == Kind::mount) {
+        const std::string_view point = text_of(record.characters());
+        mounts.push_back({std::string(point), std::string(text_of(record.characters(point.size() + 1)))});
+    } else if (tag.kind() == Kind::kernel_account) {
+        kernel_account = record.as<KernelAccount>();
+    }
+}
+
+void ProcessFile::for_each_file(const std::function<void(FileData&)>& visit) const {
+    FileData file;
+    for (auto record = file_records_.begin(); record != file_records_.end();) {
+        file.path = other_files;
+        file.kind = FileKind::unknown;
+        file.counters = {};
+        file.counters.stream_offsets_unknown = (header.notes & stdio_unhooked) != 0;
+        file.sizes.clear();
+        file.strides.clear();
+        for (const uint32_t number = record->tag.subject;
+             record != file_records_.end() && record->tag.subject == number; ++record) {
+            const Kind kind = record->tag.kind();
+            if (kind == Kind::name) {
+                const auto name = record->as<NameRecord>();
+                file.path = text_of(record->characters(sizeof name));
+                file.kind = name.kind;
+                file.counters.file_alignment = name.file_alignment != 0 ? int64_t{name.file_alignment} : -1;
+                continue;
+            }
+            merge_part(file.counters, *record);
+            if (kind == Kind::sizes || kind == Kind::strides) {
+                auto& table = kind == Kind::sizes ? file.sizes : file.strides;
+                table.insert(table.end(), record->values().begin(), record->values().end());
+            }
+        }
+        if (file.path.empty())
+            file.path = other_files;
+        if (file.counters.has_posix || file.counters.has_stdio)
+            visit(file);
+    }
+}
+
+} // namespace iogauge::recording

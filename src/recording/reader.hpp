@@ -1,0 +1,67 @@
+// Reads one process's file, which may be damaged or still being written. For the command only.
+#pragma once
+
+#include "recording/parts.hpp"
+
+#include <filesystem>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace iogauge::recording {
+
+// The message names the file and the cause.
+class BadRecording : public std::runtime_error {
+public:
+    BadRecording(const std::filesystem::path& file, const std::string& cause);
+};
+
+// Its process was killed, or is still starting, between making the file and writing the header.
+class UnbegunRecording : public BadRecording {
+public:
+    using BadRecording::BadRecording;
+};
+
+Header read_header(const std::filesystem::path& file);
+
+// One file's parts, merged over the process's threads. Times are in ticks.
+struct FileData {
+    std::string_view path;
+    FileKind kind = FileKind::unknown;
+    FileCounters counters;
+    std::vector<ValueCount> sizes;
+    std::vector<ValueCount> strides;
+};
+
+struct Mount {
+    std::string point;
+    std::string type;
+};
+
+class ProcessFile {
+public:
+    // Memory grows with the records that are really there, whatever the header claims.
+    explicit ProcessFile(const std::filesystem::path& file);
+
+    Header header{};
+    Totals totals;         // in ticks
+    Totals library_totals; // see Role
+    size_t thread_slots = 0;
+    std::vector<ChildEnd> child_ends;
+    std::vector<std::string> arguments;
+    std::vector<Mount> mounts;
+    KernelAccount kernel_account{};
+
+    // The FileData is valid only during the visit.
+    void for_each_file(const std::function<void(FileData&)>& visit) const;
+
+private:
+    void take(const Record& record);
+
+    std::vector<std::vector<uint64_t>> segments_;
+    std::vector<Record> file_records_;
+    std::vector<bool> is_program_thread_;
+};
+
+} // namespace iogauge::recording

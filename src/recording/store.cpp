@@ -1,0 +1,262 @@
+#include "recording/store.hpp"
+
+#include "base/kernel.hpp"
+#include "base/text.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+namespace iogauge::recording {
+namespace {
+
+constexpr int open_existing = O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW;
+constexpr int open_new = open_existing | O_CREAT | O_EXCL;
+constexpr int64_t shortest_clock_baseline_ns = 40'000;
+
+// Segments may be smaller than a page.
+uint64_t page_offset(const Segment& segment) {
+    return segment.start % arch::largest_page;
+}
+
+// Blocks are reserved before they are mapped: a store to a hole on a full disk would raise SIGBUS.
+int reserve(long fd, const Segment& segment, uint64_t& bytes_written) {
+    rlimit limit{};
+    kernel::call(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit);
+    if (segment.end() > limit.rlim_cur) // going on would raise SIGXFSZ
+        return EFBIG;
+    const long result = kernel::call(SYS_fallocate, fd, 0, segment.start, segment.size);
+    if (result != -EOPNOTSUPP)
+        return static_cast<int>(-result);
+
+    // Appending cannot overwrite what a racing thread has already recorded.
+    static char zeroes[Segment::smallest];
+    for (long size = 0; (size = kernel::call(SYS_lseek, fd, 0, SEEK_END)) < static_cast<long>(segment.end());) {
+        const long written =
+            size < 0 ? size : kernel::call(SYS_write, fd, zeroes, std::min(sizeof zeroes, segment.end() - size));
+        if (written < 0)
+            return static_cast<int>(-written);
+        bytes_written += written;
+    }
+    return 0;
+}
+
+std::byte* map_segment_of(long fd, const Segment& segment, int protection) {
+    const uint64_t skipped = page_offset(segment);
+    const int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
+    std::byte* memory = kernel::map(skipped + segment.size, protection, flags, fd, segment.start - skipped);
+    // Reading ahead would fill the page cache with zeroes that may never be used.
+    if (memory && fd >= 0)
+        kernel::call(SYS_madvise, memory, skipped + segment.size, MADV_RANDOM);
+    return memory ? memory + skipped : nullptr;
+}
+
+void unmap_segment(const std::byte* memory, const Segment& segment) {
+    kernel::unmap(memory - page_offset(segment), page_offset(segment) + segment.size);
+}
+
+} // namespace
+
+void host_name(std::span<char> name) {
+    utsname system{};
+    kernel::call(SYS_uname, &system);
+    TextBuilder(name) << system.nodename;
+    std::replace(name.begin(), name.end(), '/', '_');
+}
+
+void Store::forget() {
+    for (size_t index = 0; index < Segment::most && segments_[index]; ++index)
+        segments_[index] = nullptr;
+    spilling_ = false;
+    failed_growths_ = 0;
+    path_[0] = '\0';
+    origin_ = ClockPair::take();
+}
+
+void Store::close() {
+    for (Segment segment = Segment::holding(0); segment.index < Segment::most && segments_[segment.index];
+         segment = Segment::holding(segment.end()))
+        unmap_segment(segments_[segment.index], segment);
+    forget();
+}
+
+int Store::create_in(std::string_view directory, const Identity& identity) {
+    forget();
+    char host[sizeof(Header::host)] = {};
+    host_name(host);
+    // A pid comes back with every exec, and when the kernel uses it again.
+    int error = EEXIST;
+    for (uint64_t image = 0; error == EEXIST; ++image) {
+        TextBuilder path(path_);
+        path << directory << "/" << host << "-" << static_cast<uint64_t>(identity.pid) << "-" << image << file_suffix;
+        error = path.fits() ? begin(identity, open_new) : ENAMETOOLONG;
+    }
+    return error;
+}
+
+int Store::create_as(std::string_view path, const Identity& identity) {
+    forget();
+    return (TextBuilder(path_) << path).fits() ? begin(identity, open_new) : ENAMETOOLONG;
+}
+
+int Store::create_anonymous(const Identity& identity) {
+    forget();
+    return begin(identity, 0);
+}
+
+int Store::map_foreign(const Segment& segment, bool writable) {
+    const long fd = kernel::call(SYS_openat, AT_FDCWD, path_, writable ? open_existing : O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return static_cast<int>(-fd);
+    if (kernel::call(SYS_lseek, fd, 0, SEEK_END) >= static_cast<long>(segment.end()))
+        segments_[segment.index] = map_segment_of(fd, segment, writable ? PROT_READ | PROT_WRITE : PROT_READ);
+    kernel::call(SYS_close, fd);
+    return segments_[segment.index] ? 0 : EINVAL;
+}
+
+int Store::open_foreign(std::string_view path, bool writable) {
+    forget();
+    TextBuilder(path_) << path;
+    if (const int error = map_foreign(Segment::holding(0), writable))
+        return error;
+    if (load(header().magic) == magic && header().version == format_version)
+        return 0;
+    close();
+    return EINVAL;
+}
+
+int Store::spill_into(std::string_view path) {
+    if (const int error = open_foreign(path, true))
+        return error;
+    spilling_ = true;
+    fetch_add(header().spilled_processes, 1);
+    note(could_not_grow);
+    return 0;
+}
+
+int Store::observe(std::string_view path) {
+    return open_foreign(path, false);
+}
+
+const std::byte* Store::reach(uint64_t offset) {
+    const Segment segment = Segment::holding(offset);
+    if (segment.index >= Segment::most || (!load(segments_[segment.index]) && map_foreign(segment, false) != 0))
+        return nullptr;
+    return segments_[segment.index] + (offset - segment.start);
+}
+
+int Store::begin(const Identity& identity, int open_flags) {
+    const int64_t realtime_ns = clock_ns(CLOCK_REALTIME);
+    const Ticks start = now();
+    if (const int error = map_segment(Segment::holding(0), open_flags))
+        return error;
+    Header& head = header();
+    head.version = format_version;
+    head.source = identity.source;
+    head.used = sizeof head;
+    head.level = identity.level;
+    head.pid = identity.pid;
+    head.parent_pid = identity.parent_pid;
+    head.rank = identity.rank;
+    head.start_ticks = start;
+    head.start_realtime_ns = realtime_ns;
+    head.start_boottime_ns = clock_ns(CLOCK_BOOTTIME);
+    host_name(head.host);
+    TextBuilder(head.program) << identity.program;
+    append<ThreadRecord>(Kind::thread);
+    refine_clock();
+    store(head.magic, magic);
+    return 0;
+}
+
+int Store::map_segment(const Segment& segment, int open_flags) {
+    long fd = -1;
+    int error = 0;
+    uint64_t bytes_written = 0;
+    if (path_[0] != '\0') {
+        fd = kernel::call(SYS_openat, AT_FDCWD, path_, open_flags, 0600);
+        if (fd < 0)
+            return static_cast<int>(-fd);
+        error = reserve(fd, segment, bytes_written);
+    }
+    std::byte* memory = error == 0 ? map_segment_of(fd, segment, PROT_READ | PROT_WRITE) : nullptr;
+    if (fd >= 0)
+        kernel::call(SYS_close, fd);
+    if (!memory) {
+        if (open_flags & O_CREAT)
+            kernel::call(SYS_unlinkat, AT_FDCWD, path_, 0);
+        return error != 0 ? error : ENOMEM;
+    }
+    if (!replace_if(segments_[segment.index], nullptr, memory))
+        unmap_segment(memory, segment);
+    raise_shared(header().extent, segment.end());
+    fetch_add(header().own_bytes_written, bytes_written);
+    return 0;
+}
+
+std::byte* Store::grow(const Segment& segment) {
+    // A full disk or descriptor table may pass, but asking at every call would slow the program down.
+    constexpr uint32_t retry_interval = 4096;
+    const uint32_t failures = load(failed_growths_);
+    if (failures % retry_interval == 0 || std::has_single_bit(failures)) {
+        const kernel::SignalsBlocked while_holding_a_descriptor;
+        if (map_segment(segment, open_existing) == 0) {
+            store(failed_growths_, 0);
+            refine_clock();
+            return load(segments_[segment.index]);
+        }
+    }
+    fetch_add(failed_growths_, 1);
+    return nullptr;
+}
+
+void* Store::append(Kind kind, size_t size, uint32_t thread, uint32_t subject) {
+    const uint64_t words = (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    const Tag wanted{words, static_cast<uint64_t>(kind), thread, subject};
+    const Tag padding{0, static_cast<uint64_t>(Kind::padding), 0, 0};
+    while (!spilling_ && size <= largest_payload) {
+        const uint64_t offset = load(header().used);
+        const Segment segment = Segment::holding(offset);
+        if (segment.index >= Segment::most)
+            break;
+        std::byte* memory = load(segments_[segment.index]);
+        if (!memory && !(memory = grow(segment)))
+            break;
+
+        // Whoever writes the tag owns the record. Anyone may then step over it, so no thread waits for another.
+        auto& slot = *reinterpret_cast<uint64_t*>(memory + (offset - segment.start));
+        const bool fits = offset_after(offset, wanted) <= segment.end();
+        const bool claimed = replace_if(slot, 0, std::bit_cast<uint64_t>(fits ? wanted : padding));
+        replace_if(header().used, offset, offset_after(offset, std::bit_cast<Tag>(load(slot))));
+        if (claimed && fits)
+            return &slot + 1;
+    }
+    note(could_not_grow);
+    return nullptr;
+}
+
+void Store::append_text(Kind kind, std::string_view first, std::string_view second) {
+    const size_t size = std::min(first.size() + second.size() + 2, largest_payload);
+    if (auto* text = static_cast<char*>(append(kind, size)))
+        TextBuilder({text, size}) << first << std::string_view("", 1) << second;
+}
+
+Totals& Store::shared_totals() const {
+    return reinterpret_cast<ThreadRecord*>(segments_[0] + sizeof(Header) + sizeof(Tag))->totals;
+}
+
+void Store::note_end(Ending ending, int code) const {
+    if (spilling_)
+        return;
+    refine_clock();
+    header().end_code = code;
+    header().end_ticks = ending == Ending::unknown ? 0 : now();
+    store(header().ending, ending);
+}
+
+void Store::refine_clock() const {
+    header().ns_per_tick = measure_ns_per_tick(origin_, shortest_clock_baseline_ns);
+}
+
+} // namespace iogauge::recording

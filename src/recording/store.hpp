@@ -1,0 +1,79 @@
+// The writer: appends records to a mapped file, or to anonymous memory. Safe in any thread and any signal handler.
+#pragma once
+
+#include "recording/layout.hpp"
+
+#include <climits>
+#include <string_view>
+
+namespace iogauge::recording {
+
+struct Identity {
+    Source source = Source::replacement;
+    Level level = Level::time;
+    int pid = 0;
+    int parent_pid = 0;
+    int rank = -1;
+    std::string_view program;
+};
+
+// As it stands in headers and file names.
+void host_name(std::span<char> name);
+
+// All zeroes is a closed store, so that one in static memory costs no page until it is used.
+class Store {
+public:
+    // Each returns 0 or an errno value. After a failure the store is closed. Mappings of an earlier use are left alone,
+    // since a forked child still reads its parent's file names from them.
+    int create_in(std::string_view directory, const Identity& identity);
+    int create_as(std::string_view path, const Identity& identity);
+    int create_anonymous(const Identity& identity);
+    // Shares the totals of another's file, for a process that cannot have its own. Nothing can be appended.
+    int spill_into(std::string_view path);
+    // Opens another process's file for `reach`, read-only.
+    int observe(std::string_view path);
+
+    // Only for a store that nothing uses any more.
+    void close();
+
+    [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(segments_[0]); }
+    [[nodiscard]] Totals& shared_totals() const;
+    [[nodiscard]] bool is_spilling() const { return spilling_; }
+    [[nodiscard]] const char* path() const { return path_; }
+    [[nodiscard]] bool is_open() const { return segments_[0] != nullptr; }
+
+    // The memory at an offset below `header().used`, or null if an observed file cannot be mapped that far.
+    const std::byte* reach(uint64_t offset);
+
+    // Zeroed memory for one record's payload, or null if the recording cannot grow.
+    void* append(Kind kind, size_t size, uint32_t thread = 0, uint32_t subject = 0);
+
+    template <class T>
+    T* append(Kind kind, uint32_t thread = 0, uint32_t subject = 0) {
+        return static_cast<T*>(append(kind, sizeof(T), thread, subject));
+    }
+
+    // The texts, each with its NUL. Cut short if they are too long for a record.
+    void append_text(Kind kind, std::string_view first, std::string_view second = {});
+
+    void note(Note note) const { set_bits(header().notes, note); }
+    void note_end(Ending ending, int code) const;
+    // The longer the process has run, the better the rate of its clock is known.
+    void refine_clock() const;
+
+private:
+    void forget();
+    int begin(const Identity& identity, int open_flags);
+    int open_foreign(std::string_view path, bool writable);
+    int map_foreign(const Segment& segment, bool writable);
+    int map_segment(const Segment& segment, int open_flags);
+    std::byte* grow(const Segment& segment);
+
+    ClockPair origin_;
+    bool spilling_ = false;
+    uint32_t failed_growths_ = 0;
+    char path_[PATH_MAX] = {};
+    std::byte* segments_[Segment::most] = {};
+};
+
+} // namespace iogauge::recording
