@@ -1,0 +1,117 @@
+// The formulas of events/entry_points.tsv for calls on descriptors and paths.
+#pragma once
+
+#include "intercept/call.hpp"
+#include "runtime/metadata.hpp"
+#include "runtime/system_calls.hpp"
+#include "runtime/transfers.hpp"
+
+#include <dirent.h>
+#include <fts.h>
+#include <ftw.h>
+
+#pragma GCC visibility push(hidden)
+namespace iogauge::intercept {
+
+// Whether a transfer on `fd` would have to wait now.
+bool is_not_ready(int fd, Direction direction);
+
+IOGAUGE_INLINE bool probe(int fd, Direction direction) {
+    return monitor.probe_users != 0 && is_not_ready(fd, direction);
+}
+
+template <Direction direction, class Real>
+IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buffer, size_t size,
+                                int64_t offset = at_position) {
+    Thread* thread = enter(call.caller);
+    if (!thread) [[unlikely]]
+        return call();
+    const bool not_ready = probe(fd, direction);
+    const Ticks start = start_clock();
+    const ssize_t result = call();
+    runtime::record_transfer_inline(*thread, {.direction = direction,
+                                              .fd = fd,
+                                              .offset = offset,
+                                              .requested = size,
+                                              .buffer = reinterpret_cast<uintptr_t>(buffer),
+                                              .outcome = outcome_since(start, result),
+                                              .not_ready = not_ready});
+    thread->finish_call(call.caller);
+    return result;
+}
+
+template <class Real>
+int event_transfer(const Call<Real>& call, Direction direction, int fd) {
+    const bool not_ready = probe(fd, direction);
+    return measured(call, [&](Thread& thread, Outcome outcome) {
+        if (!outcome.failed())
+            outcome.result = sizeof(uint64_t);
+        runtime::record_transfer(thread, {.direction = direction,
+                                          .fd = fd,
+                                          .requested = sizeof(uint64_t),
+                                          .outcome = outcome,
+                                          .not_ready = not_ready});
+    });
+}
+
+template <class Real>
+int prints_to_descriptor(const Call<Real>& call, int fd) {
+    return measured(call, [=](Thread& thread, const Outcome& outcome) {
+        const auto size = static_cast<uint64_t>(outcome.result);
+        runtime::record_transfer(thread, {.direction = writing, .fd = fd, .requested = size, .outcome = outcome});
+    });
+}
+
+void begin_own_system_call(Thread& thread, runtime::SystemCall& system_call);
+void end_own_system_call(Thread& thread, runtime::SystemCall& system_call, int64_t result, const void* caller);
+
+// Counts the call as events/system_calls.tsv counts the given system call.
+template <class Real, class... Arguments>
+IOGAUGE_INLINE auto as(const Call<Real>& call, long number, Arguments... arguments) {
+    Thread* thread = enter(call.caller);
+    if (!thread)
+        return call();
+    runtime::SystemCall system_call{.number = number, .arguments = {static_cast<uint64_t>(kernel::word(arguments))...}};
+    begin_own_system_call(*thread, system_call);
+    const auto result = call.make();
+    end_own_system_call(*thread, system_call, result.number(), call.caller);
+    return result.get();
+}
+
+template <class Real>
+DIR* opens_directory(const Call<Real>& call) {
+    return measured(call, [](Thread& thread, const Outcome& outcome) {
+        runtime::record_other(thread, outcome);
+        if (!outcome.failed())
+            thread.process->descriptors.forget(dirfd(reinterpret_cast<DIR*>(outcome.result)));
+    });
+}
+
+template <class Real>
+int closes_directory(const Call<Real>& call, DIR* directory) {
+    if (Thread* thread = directory ? enter(call.caller) : nullptr)
+        thread->process->descriptors.forget(dirfd(directory));
+    return measured(call, runtime::record_other);
+}
+
+// For the functions that, inside libc, put something else on descriptors 0 to 2 and may change directory.
+template <class Real>
+int replaces_standard_descriptors(const Call<Real>& call, int closed_fd) {
+    const int result = call();
+    if (Thread* thread = enter(call.caller)) {
+        thread->process->descriptors.forget_range(0, 2);
+        thread->process->descriptors.forget(closed_fd);
+        thread->process->doubt_working_directory();
+    }
+    return result;
+}
+
+template <class Real>
+auto walks_tree(const Call<Real>& call, bool changes_directory) {
+    if (changes_directory)
+        monitor.process.never_trust_working_directory();
+    return call();
+}
+
+} // namespace iogauge::intercept
+#pragma GCC visibility pop

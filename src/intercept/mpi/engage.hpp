@@ -1,0 +1,9 @@
+#pragma once
+
+namespace iogauge::intercept::mpi {
+
+// Makes sure that MPI calls reach the wrappers, whichever of libpapi and the MPI library was linked first.
+// Called whenever a PAPI event is added. Not for wrappers.
+void engage();
+
+} // namespace iogauge::intercept::mpi

@@ -1,0 +1,2 @@
+# The front is part of libiogauge.so.
+mpi_front_sources = files('engage.cpp')

@@ -1,0 +1,75 @@
+#include "intercept/real.hpp"
+
+#include "base/loaded_object.hpp"
+
+#include <cerrno>
+
+namespace iogauge::intercept {
+
+constinit void* real_functions[static_cast<size_t>(Entry::count)] = {};
+
+namespace {
+
+constexpr const char* names[] = {
+#define IOGAUGE_ENTRY(name) #name,
+#include "generated_entries.inc"
+#undef IOGAUGE_ENTRY
+};
+
+// Stands in for a function that this system's libraries lack, for a program that found the wrapper by probing.
+long unavailable() {
+    errno = ENOSYS;
+    return -1;
+}
+
+bool is_own(const LoadedObject& object) {
+    return object.extent().holds(&real_functions);
+}
+
+void resolve(size_t first, size_t end) {
+    // In front of libc, the next definition is the one to call. Behind it, calls arrive only by rebinding, and go on to
+    // where they would have gone.
+    bool eligible = !precedes_libc();
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (is_own(object))
+            eligible = true;
+        else if (eligible)
+            for (size_t index = first; index < end; ++index)
+                if (!load(real_functions[index]))
+                    replace_if(real_functions[index], nullptr, object.address_of(names[index]));
+    });
+}
+
+} // namespace
+
+std::span<const char* const> entry_names() {
+    return names;
+}
+
+bool precedes_libc() {
+    bool seen_libc = false;
+    bool precedes = false;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        seen_libc = seen_libc || object.definition("gnu_get_libc_version");
+        precedes = precedes || (is_own(object) && !seen_libc);
+    });
+    return precedes;
+}
+
+void resolve_real_functions() {
+    static constinit bool resolved = false;
+    if (load(resolved))
+        return;
+    resolve(0, std::size(names));
+    store(resolved, true);
+}
+
+void* resolve_real_function(Entry entry) {
+    const auto index = static_cast<size_t>(entry);
+    resolve_real_functions();
+    if (!real_functions[index]) // its library, liburing say, may have been loaded since
+        resolve(index, index + 1);
+    return real_functions[index] ? real_functions[index] : reinterpret_cast<void*>(&unavailable);
+}
+
+} // namespace iogauge::intercept

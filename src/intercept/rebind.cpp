@@ -1,0 +1,98 @@
+#include "intercept/rebind.hpp"
+
+#include "base/atomic.hpp"
+#include "base/loaded_object.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <sys/mman.h>
+
+namespace iogauge::intercept {
+namespace {
+
+// Visits each slot of `object` that the loader fills with a named function's address.
+template <class Visit>
+void for_each_slot(const LoadedObject& object, Visit visit) {
+    for (const auto relocations : {object.call_relocations(), object.data_relocations()}) {
+        for (const Elf64_Rela& relocation : relocations) {
+            const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+            const bool is_call = type == arch::jump_slot_relocation;
+            if ((is_call || type == arch::got_relocation || type == arch::pointer_relocation) &&
+                relocation.r_offset % alignof(void*) == 0)
+                visit(object.symbol_name(relocation),
+                      *reinterpret_cast<uintptr_t*>(object.base() + relocation.r_offset), is_call);
+        }
+    }
+}
+
+bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t value) {
+    const int protection = object.protection_at(&word);
+    const AddressRange range{reinterpret_cast<uintptr_t>(&word), sizeof word};
+    const bool read_only = (protection & PROT_WRITE) == 0;
+    if (read_only && !protect(range, protection | PROT_WRITE))
+        return false;
+    store(const_cast<uintptr_t&>(word), value);
+    return !read_only || protect(range, protection);
+}
+
+// Libraries that are loaded later, lazy binding and dlsym all read libc's symbol table. Another library's definitions
+// are left alone: it may look up its own next function there, and would then call itself through the wrapper.
+bool redirect_definitions(const LoadedObject& libc, const LoadedObject& own, std::span<const char* const> names,
+                          std::span<void* const> targets) {
+    bool complete = true;
+    for (size_t index = 0; index < names.size(); ++index) {
+        const Elf64_Sym* symbol = libc.definition(names[index]);
+        if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && libc.address_of(names[index]) == targets[index])
+            complete &= overwrite(libc, symbol->st_value,
+                                  reinterpret_cast<uintptr_t>(own.address_of(names[index])) - libc.base());
+    }
+    return complete;
+}
+
+bool redirect_slots(const LoadedObject& object, const LoadedObject& own, std::span<const char* const> names,
+                    std::span<void* const> targets) {
+    bool complete = true;
+    for_each_slot(object, [&](const char* name, const uintptr_t& slot, bool is_call) {
+        const auto found = std::lower_bound(names.begin(), names.end(), name,
+                                            [](const char* a, const char* b) { return std::strcmp(a, b) < 0; });
+        if (found == names.end() || std::strcmp(*found, name) != 0 || object.definition(name))
+            return;
+        const void* target = targets[found - names.begin()];
+        const auto* bound = reinterpret_cast<const void*>(slot);
+        const bool still_lazy = is_call && object.extent().holds(bound);
+        if (target && (bound == target || still_lazy))
+            complete &= overwrite(object, slot, reinterpret_cast<uintptr_t>(own.address_of(name)));
+    });
+    return complete;
+}
+
+} // namespace
+
+bool rebinding_works() {
+    // This library's own slot for a function that it imports must hold what the symbol tables say.
+    const auto own = own_object();
+    const auto expected = reinterpret_cast<uintptr_t>(find_symbol("getauxval"));
+    bool agrees = false;
+    if (own && expected != 0 && own->address_of("read"))
+        for_each_slot(*own, [&](const char* name, uintptr_t slot, bool) {
+            agrees = agrees || (std::strcmp(name, "getauxval") == 0 && slot == expected);
+        });
+    return agrees;
+}
+
+bool rebind(std::span<const char* const> names, std::span<void* const> targets) {
+    const auto own = own_object();
+    if (!own || !rebinding_works())
+        return false;
+    bool complete = true;
+    // The loader's lock is held throughout each visit, so two threads never change protections at once.
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (object.definition("gnu_get_libc_version"))
+            complete &= redirect_definitions(object, *own, names, targets);
+        else if (object.base() != own->base() && !object.definition("_rtld_global"))
+            complete &= redirect_slots(object, *own, names, targets);
+    });
+    return complete;
+}
+
+} // namespace iogauge::intercept

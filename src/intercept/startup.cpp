@@ -1,0 +1,110 @@
+// The library starts at its first call or in its constructor, whichever comes first, and is never torn down.
+#include "intercept/mpi/engage.hpp"
+#include "intercept/processes.hpp"
+#include "intercept/rebind.hpp"
+#include "intercept/stdio_hooks.hpp"
+
+#include <cstdlib>
+#include <pthread.h>
+
+namespace iogauge::intercept {
+namespace {
+
+using runtime::Switch;
+
+constinit uint32_t starting = 0;
+constinit bool started = false;
+constinit uint32_t engaging = 0;
+constinit bool engaged = false;
+constinit bool rebinding_failed = false;
+
+void hook_stdio() {
+    monitor.stdio_hooked = monitor.settings.stdio_hooks != Switch::off && install_stdio_hooks();
+    monitor.stdio_unhooked = !monitor.stdio_hooked;
+    if (recording::Store* store = monitor.stdio_unhooked ? runtime::own_store() : nullptr)
+        store->note(recording::stdio_unhooked);
+}
+
+void engage() {
+    mpi::engage();
+    if (!replace_if(engaging, 0, 1)) {
+        kernel::await_briefly([] { return load(engaged); });
+        return;
+    }
+    if (!precedes_libc() && monitor.settings.rebinding != Switch::off)
+        rebinding_failed = !rebind(entry_names(), real_functions);
+    if (!monitor.stdio_hooked && !monitor.stdio_unhooked) {
+        hook_stdio();
+        if (Thread* thread = monitor.stdio_hooked ? enter(nullptr) : nullptr)
+            adopt_open_streams(*thread);
+    }
+    store(engaged, true);
+}
+
+runtime::BlindSpots blind_spots() {
+    const runtime::Settings& settings = monitor.settings;
+    const bool streams_visible = monitor.stdio_hooked || (!monitor.stdio_unhooked &&
+                                                          settings.stdio_hooks != Switch::off && stdio_tables_found());
+    const bool calls_arrive =
+        precedes_libc() || (settings.rebinding != Switch::off && !rebinding_failed && rebinding_works());
+    return {.all_calls = !calls_arrive, .inline_stdio = !streams_visible};
+}
+
+IOGAUGE_COLD void start() {
+    if (runtime::thread_state.opening)
+        return;
+    const kernel::SignalsBlocked until_started;
+    if (!replace_if(starting, 0, 1)) {
+        kernel::await_briefly([] { return load(started); });
+        return;
+    }
+    runtime::thread_state.opening = true;
+    resolve_real_functions();
+    monitor.interception = {engage, blind_spots};
+    for_each_loaded_object([](const LoadedObject& object) {
+        if (object.file_name().starts_with("libpapi.so"))
+            monitor.papi_code = object.extent();
+    });
+    const bool recording = runtime::start_monitor();
+    if (recording)
+        hook_stdio();
+    runtime::thread_state.opening = false;
+    store(started, true);
+}
+
+void note_loaded_objects() {
+    if (recording::Store* store = runtime::own_store(); store && !store->is_spilling())
+        store->header().loaded_objects = objects_loaded();
+}
+
+void after_fork_in_child() {
+    // Kernels before 4.14, and some emulators, do not wipe the page.
+    if (runtime::fork_gate.generation != 0 && kernel::process_id() != monitor.pid)
+        runtime::fork_gate.generation = runtime::fork_gate.opening = 0;
+}
+
+// Before the constructor in src/control.
+__attribute__((constructor(101))) void construct() {
+    const int saved_errno = errno;
+    enter_slowly(nullptr);
+    note_loaded_objects();
+    pthread_atfork(
+        nullptr, [] { after_child(0); }, after_fork_in_child);
+    on_exit(
+        [](int status, void*) {
+            note_loaded_objects();
+            note_end(recording::Ending::exited, status);
+        },
+        nullptr);
+    errno = saved_errno;
+}
+
+} // namespace
+
+Thread* enter_slowly(const void* caller) {
+    if (!load(started))
+        start();
+    return load(started) ? runtime::find_thread(caller) : nullptr;
+}
+
+} // namespace iogauge::intercept

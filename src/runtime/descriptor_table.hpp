@@ -1,0 +1,78 @@
+// What is known about each descriptor. An empty slot means "ask the kernel", so forgetting is always safe.
+#pragma once
+
+#include "runtime/file_table.hpp"
+
+namespace iogauge::runtime {
+
+struct Stream;
+
+// An open file description: shared by duplicates, and between threads.
+struct Description {
+    File* file = nullptr; // null when files are not told apart
+    int64_t position = 0;
+    uint32_t epoch = 0; // `position` and `appends` hold while this is the process's epoch
+    uint32_t file_alignment = 0;
+    FileKind kind = FileKind::unknown; // unknown until the kernel has been asked
+    bool appends = false;
+    uint32_t references = 0;
+    uint64_t inode = 0; // a hash of device and inode number
+    Description* next_free = nullptr;
+
+    [[nodiscard]] IOGAUGE_INLINE bool has_position() const {
+        return kind == FileKind::regular || kind == FileKind::block_device;
+    }
+};
+
+struct DescriptorSlot {
+    Description* description = nullptr;
+    Stream* streams = nullptr;
+    uint32_t changes = 0;
+};
+
+class DescriptorTable {
+public:
+    // Takes any int. Null if nothing was ever stored near `fd`.
+    [[nodiscard]] IOGAUGE_INLINE DescriptorSlot* slot(int fd) {
+        return static_cast<uint32_t>(fd) < page_size ? &first_page_.slots[fd] : high_slot(fd, false);
+    }
+
+    [[nodiscard]] IOGAUGE_INLINE Description* find(int fd) {
+        const DescriptorSlot* found = slot(fd);
+        return found ? load(found->description) : nullptr;
+    }
+
+    // These two return null when out of memory.
+    DescriptorSlot* make_slot(int fd);
+    Description* make_description();
+
+    // False when out of memory. A description that no descriptor refers to any more is used again.
+    bool attach(int fd, Description* description);
+    void forget(int fd);
+    // Returns how many were known.
+    uint64_t forget_range(uint32_t first, uint32_t last);
+
+    // Memory that a forked child keeps.
+    Arena& arena() { return arena_; }
+
+private:
+    static constexpr uint32_t page_size = 1024;
+    struct Page {
+        DescriptorSlot slots[page_size];
+    };
+    struct Book {
+        Page* pages[page_size] = {};
+    };
+
+    DescriptorSlot* high_slot(int fd, bool create);
+    void assign(DescriptorSlot& slot, Description* description);
+    void release(Description* description);
+
+    Arena arena_;
+    FreeList<Description> unused_;
+    int highest_ = 0;
+    Page first_page_;
+    Book* books_[(1U << 31) / page_size / page_size] = {};
+};
+
+} // namespace iogauge::runtime

@@ -1,0 +1,56 @@
+#include "runtime/inspector.hpp"
+
+#include "base/kernel.hpp"
+#include "base/text.hpp"
+
+#include <cerrno>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace iogauge::runtime {
+namespace {
+
+class OwnInspector final : public Inspector {
+public:
+    bool status(int fd, struct stat& result) const override { return kernel::call(SYS_fstat, fd, &result) == 0; }
+
+    bool file_system(int fd, struct statfs& result) const override {
+        return kernel::call(SYS_fstatfs, fd, &result) == 0;
+    }
+
+    [[nodiscard]] int64_t position(int fd) const override { return kernel::call(SYS_lseek, fd, 0, SEEK_CUR); }
+    [[nodiscard]] int64_t flags(int fd) const override { return kernel::call(SYS_fcntl, fd, F_GETFL); }
+
+    bool name(int fd, std::span<char> result) const override {
+        // /proc/self/fd is empty once the main thread has ended.
+        char link[48];
+        TextBuilder(link) << "/proc/thread-self/fd/" << static_cast<uint64_t>(fd);
+        return read_link(link, result);
+    }
+
+    bool working_directory(std::span<char> result) const override {
+        return kernel::call(SYS_getcwd, result.data(), result.size()) > 0;
+    }
+
+    [[nodiscard]] bool thread_has_ended(int tid) const override {
+        return kernel::call(SYS_tgkill, kernel::process_id(), tid, 0) == -ESRCH;
+    }
+};
+
+constinit const OwnInspector inspector;
+
+} // namespace
+
+const Inspector& own_inspector() {
+    return inspector;
+}
+
+bool read_link(const char* link, std::span<char> result) {
+    const long length = kernel::call(SYS_readlinkat, AT_FDCWD, link, result.data(), result.size());
+    if (length <= 0 || static_cast<size_t>(length) == result.size())
+        return false;
+    result[length] = '\0';
+    return true;
+}
+
+} // namespace iogauge::runtime

@@ -1,0 +1,39 @@
+// The IOGAUGE_* variables, read once and copied: programs clear and overwrite their environment.
+#pragma once
+
+#include "model/level.hpp"
+
+#include <climits>
+#include <span>
+
+namespace iogauge::runtime {
+
+enum class Switch : uint8_t { unset, off, on };
+
+// All zeroes before `read`.
+class Settings {
+public:
+    void read();
+
+    const char* output = nullptr; // an absolute directory; null when nothing is to be recorded
+    const char* spill = nullptr;  // the launcher's file
+    Level level = Level::none;
+    uint32_t file_limit = 0;
+    Switch stdio_hooks = Switch::unset;
+    Switch rebinding = Switch::unset;
+    Switch sde = Switch::unset;
+
+    // "NAME=value", for a child that has kept LD_PRELOAD but lost the rest.
+    [[nodiscard]] std::span<char* const> variables() const { return {variables_, variable_count_}; }
+
+private:
+    void keep(std::string_view variable);
+    [[nodiscard]] const char* value_of(std::string_view name) const;
+
+    size_t variable_count_ = 0;
+    size_t text_used_ = 0;
+    char* variables_[24] = {};
+    char text_[3 * PATH_MAX] = {};
+};
+
+} // namespace iogauge::runtime

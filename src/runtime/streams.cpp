@@ -1,0 +1,275 @@
+#include "runtime/streams.hpp"
+
+#include "base/kernel.hpp"
+
+namespace iogauge::runtime {
+namespace {
+
+constinit Stream* all_streams = nullptr;
+
+uint64_t unread_bytes(const FILE& file) {
+    const ptrdiff_t behind_backup = file._flags & stream_in_backup ? file._IO_save_end - file._IO_save_base : 0;
+    return std::max<ptrdiff_t>(file._IO_read_end - file._IO_read_ptr + behind_backup, 0);
+}
+
+uint64_t unwritten_bytes(const FILE& file) {
+    // A wide stream holds characters elsewhere, and uses this buffer only while it flushes.
+    return file._mode > 0 ? 0 : std::max<ptrdiff_t>(file._IO_write_ptr - file._IO_write_base, 0);
+}
+
+// Negative when more was counted than has passed: after ungetc, or a failed flush.
+int64_t balance(const Stream& stream, Direction direction) {
+    const uint64_t in_buffer = direction == reading ? -unread_bytes(*stream.file) : unwritten_bytes(*stream.file);
+    return static_cast<int64_t>(stream.kernel_bytes[direction] + in_buffer - stream.counted_by_user[direction] -
+                                load(stream.counted_otherwise[direction]));
+}
+
+void write_off_balance(Stream& stream, Direction direction) {
+    fetch_add(stream.counted_otherwise[direction], balance(stream, direction));
+}
+
+bool is_papis(const Stream& stream) {
+    return stream.opener && stream.opener->role != recording::Role::program;
+}
+
+void note_stream_offset(Thread& thread, const Stream& stream, StreamTransfers& transfers,
+                        int64_t from_kernel_position) {
+    const Description* description = thread.process->examined(stream.file->_fileno, 0);
+    if (!description || !monitor.stdio_hooked)
+        return;
+    if (!description->has_position())
+        reach(transfers.max_byte, static_cast<int64_t>(transfers.bytes));
+    else if (from_kernel_position <= 0 || !description->appends)
+        reach(transfers.max_byte, load(description->position) + from_kernel_position);
+}
+
+void settle(Thread& thread, Stream& stream, Direction direction) {
+    const uint64_t bytes = uncounted_bytes(stream, direction);
+    const uint64_t unwritten = direction == writing && !stream.shared ? unwritten_bytes(*stream.file) : 0;
+    if (bytes == 0 && (unwritten == 0 || !thread.process->tells_files_apart()))
+        return;
+    StreamCounters* counters = thread.stream(thread.process->file_of(stream.file->_fileno));
+    add_stream_bytes(thread, {&stream, counters}, direction, bytes);
+    bump(thread.totals->stream[direction].callless_bytes, bytes);
+    if (counters && direction == reading)
+        note_stream_offset(thread, stream, counters->transfers[reading],
+                           -static_cast<int64_t>(unread_bytes(*stream.file)));
+    else if (counters && unwritten != 0)
+        note_stream_offset(thread, stream, counters->transfers[writing], static_cast<int64_t>(unwritten));
+}
+
+void restart(Stream& stream, FILE* file) {
+    stream.ready = {};
+    stream.counted_by_user = stream.counted_otherwise = stream.kernel_bytes = {};
+    stream.pushed_back = 0;
+    stream.user = stream.opener = nullptr;
+    stream.shared = stream.in_read_mode = false;
+    store(stream.file, file);
+    store(stream.closing, false);
+}
+
+template <class Wanted>
+void settle_streams(Thread& thread, Wanted wanted) {
+    for (Stream* stream = load(all_streams); stream; stream = stream->next) {
+        if (!load(stream->file) || !wanted(*stream))
+            continue;
+        fetch_add(stream->onlookers, 1);
+        if (!load(stream->closing) && load(stream->file))
+            settle_stream(thread, *stream);
+        fetch_add(stream->onlookers, -1);
+    }
+}
+
+} // namespace
+
+uint64_t uncounted_bytes(Stream& stream, Direction direction) {
+    if (!monitor.stdio_hooked || (direction == reading && !stream.in_read_mode))
+        return 0;
+    const int64_t bytes = balance(stream, direction);
+    if (direction == reading && stream.pushed_back != 0)
+        stream.pushed_back = std::min<uint64_t>(stream.pushed_back, std::max<int64_t>(-bytes, 0));
+    return std::max<int64_t>(bytes, 0);
+}
+
+void settle_stream(Thread& thread, Stream& stream) {
+    if (is_papis(stream))
+        return;
+    settle(thread, stream, writing);
+    // What libc reads for itself, such as /etc/localtime, is no call of the program's.
+    if (stream.user || stream.opener || stream.file == stdin)
+        settle(thread, stream, reading);
+}
+
+void resume_reading(Stream& stream) {
+    write_off_balance(stream, reading);
+    stream.pushed_back = 0;
+    stream.in_read_mode = true;
+    stream.ready[writing] = nullptr;
+}
+
+void settle_own_streams(Thread& thread) {
+    settle_streams(thread, [&](const Stream& stream) {
+        return !stream.shared && (stream.user ? stream.user : stream.opener) == &thread;
+    });
+}
+
+void settle_all_streams(Thread& thread) {
+    settle_streams(thread, [](const Stream&) { return true; });
+}
+
+Stream* known_stream(Process& process, const FILE* file, int fd) {
+    const DescriptorSlot* slot = process.descriptors.slot(fd);
+    for (Stream* stream = slot ? load(slot->streams) : nullptr; stream; stream = stream->next_on_descriptor)
+        if (load(stream->file) == file)
+            return stream;
+    return nullptr;
+}
+
+Stream* stream_of(Thread& thread, FILE* file) {
+    Process& process = *thread.process;
+    const int fd = descriptor_of(file);
+    if (fd < 0)
+        return nullptr;
+    if (Stream* known = known_stream(process, file, fd))
+        return known;
+    Stream* stream = known_stream(process, nullptr, fd);
+    if (!stream || !replace_if(stream->file, nullptr, file)) {
+        DescriptorSlot* slot = process.descriptors.make_slot(fd);
+        if (!slot || !(stream = process.descriptors.arena().make<Stream>())) {
+            fetch_add(process.store.header().uncounted_calls, 1);
+            return nullptr;
+        }
+        // Two threads may meet a stream for the first time at once. Only one entry may come of it.
+        stream->file = file;
+        do {
+            stream->next_on_descriptor = load(slot->streams);
+            if (Stream* known = known_stream(process, file, fd))
+                return known;
+        } while (!replace_if(slot->streams, stream->next_on_descriptor, stream));
+        push_front(all_streams, stream, &Stream::next);
+        return stream;
+    }
+    restart(*stream, file);
+    return stream;
+}
+
+void adopt_stream(Thread& thread, FILE* file) {
+    if (Stream* stream = stream_of(thread, file)) {
+        stream->opener = &thread;
+        write_off_balance(*stream, writing);
+        resume_reading(*stream);
+    }
+}
+
+Stream* stream_opened(Thread& thread, FILE* file) {
+    Stream* stream = stream_of(thread, file);
+    if (stream) {
+        restart(*stream, file);
+        stream->opener = &thread;
+    }
+    return stream;
+}
+
+void stream_closing(Thread& thread, Stream& stream) {
+    if (exchange(stream.closing, true))
+        return;
+    settle_stream(thread, stream);
+    kernel::await_briefly([&] { return load(stream.onlookers) == 0; });
+}
+
+StreamCall prepare_stream(Thread& thread, FILE* file, Direction direction) {
+    Stream* stream = stream_of(thread, file);
+    if (!stream)
+        return {};
+    if (thread.role == recording::Role::program && load(stream->user) != &thread && !stream->shared &&
+        !replace_if(stream->user, nullptr, &thread))
+        stream->shared = true;
+    if (direction == reading && !stream->in_read_mode) {
+        resume_reading(*stream);
+    } else if (direction == writing && stream->in_read_mode) {
+        if (!is_papis(*stream))
+            settle(thread, *stream, reading);
+        stream->in_read_mode = false;
+        stream->ready[reading] = nullptr;
+    }
+
+    Process& process = *thread.process;
+    StreamCounters* counters = thread.stream(process.file_of(file->_fileno));
+    if (stream->user == &thread) {
+        stream->ready = {};
+        stream->counters = counters;
+        stream->descriptor_changes = process.descriptors.slot(file->_fileno)->changes;
+        stream->ready[direction] = &thread;
+    }
+    return {stream, counters};
+}
+
+void record_stream_call(Thread& thread, StreamCall call, Direction direction, StreamResult result, uint64_t cut_off) {
+    Stream& stream = *call.stream;
+    Flow& flow = thread.totals->stream[direction];
+    bump(flow.calls);
+    if (cut_off != 0)
+        fetch_add(stream.counted_otherwise[direction], cut_off);
+    if (result.status != StreamResult::Status::moved) {
+        bump(result.status == StreamResult::Status::failed ? flow.errors : flow.ends_of_file);
+        return;
+    }
+    uint64_t fresh = result.bytes;
+    if (direction == reading && stream.pushed_back != 0) {
+        const uint64_t again = std::min(fresh, stream.pushed_back);
+        stream.pushed_back -= again;
+        fresh -= again;
+    }
+    bump(flow.shorts, result.bytes < result.requested);
+    bump(flow.unfilled, result.requested - fresh);
+    add_stream_bytes(thread, call, direction, fresh);
+    if (!call.counters)
+        return;
+    StreamTransfers& transfers = call.counters->transfers[direction];
+    bump(transfers.calls);
+    if (direction == reading && result.bytes != 0)
+        note_stream_offset(thread, stream, transfers, -static_cast<int64_t>(unread_bytes(*stream.file) + cut_off));
+}
+
+void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& call) {
+    Process& process = *calling_thread.process;
+    Stream* stream = stream_of(calling_thread, file);
+    Thread* twin = stream && is_papis(*stream) ? process.twin_of(calling_thread) : nullptr;
+    Thread& thread = twin ? *twin : calling_thread;
+    count(thread.totals->buffer[call.direction], call);
+    if (call.outcome.failed())
+        return;
+    const int64_t bytes = call.outcome.result;
+    if (stream) {
+        if (call.direction == reading && !stream->in_read_mode)
+            resume_reading(*stream);
+        bump(stream->kernel_bytes[call.direction], bytes);
+    }
+
+    Description* description = process.tells_files_apart() ? process.examined(call.fd, bytes) : nullptr;
+    if (!description)
+        return;
+    const bool positioned = description->has_position();
+    const int64_t offset =
+        positioned ? process.place(*description, call.fd, call.direction, at_position, bytes, false) : 0;
+    if (StreamCounters* counters = thread.stream(description->file)) {
+        StreamTransfers& transfers = counters->transfers[call.direction];
+        bump(transfers.kernel_calls);
+        bump(transfers.kernel_bytes, bytes);
+        bump(transfers.time, call.outcome.time.length());
+        extend(transfers.span, call.outcome.time);
+        if (call.direction == writing && bytes != 0)
+            reach(transfers.max_byte, positioned ? offset + bytes : static_cast<int64_t>(transfers.kernel_bytes));
+    }
+}
+
+void forget_stream_users() {
+    for (Stream* stream = all_streams; stream; stream = stream->next) {
+        stream->ready = {};
+        stream->user = nullptr;
+        stream->shared = false;
+        stream->onlookers = 0;
+    }
+}
+
+} // namespace iogauge::runtime

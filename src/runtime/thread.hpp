@@ -1,0 +1,105 @@
+// A thread's slot: the counters that it alone writes. The slot of an ended thread goes to a new one.
+#pragma once
+
+#include "runtime/file_table.hpp"
+
+namespace iogauge::runtime {
+
+class Process;
+struct MpiSlot;
+
+// One slot's parts of one file. Each is appended to the recording when it is first needed.
+struct FileUse {
+    struct Rare {
+        Upkeep* upkeep = nullptr;
+        StreamCounters* stream = nullptr;
+        ValueCount* more_sizes = nullptr;
+        ValueCount* strides = nullptr;
+        ValueCount* more_strides = nullptr;
+    };
+    // Most files see one access size, and perhaps an empty read at the end.
+    static constexpr size_t first_values = 2;
+
+    File* file = nullptr;
+    FileUse* children[2] = {}; // a search tree on the bits of `thread`
+    uint32_t thread = 0;
+    uint32_t tenure = 0;
+    Cursor cursor;
+    ByDirection<Transfers*> transfers{};
+    ValueCount* sizes = nullptr;
+    Handling* handling = nullptr;
+    Rare* rare = nullptr;
+};
+
+// Every function that returns counters returns null when there is no file, or no room for them.
+class Thread {
+public:
+    Process* process = nullptr;
+    Totals* totals = nullptr;
+    // Runs after each measured call: for PAPI's overflow handlers, and for a slot that has no record of its own.
+    void (*after_call)(Thread&, const void* caller) = nullptr;
+    recording::ThreadRecord* record = nullptr;
+    recording::Role role = recording::Role::program;
+    uint32_t index = 0; // 0 without a record
+    int tid = 0;
+    Thread* next = nullptr;
+    Thread* twin = nullptr;  // takes this thread's calls that are not the program's
+    Thread* owner = nullptr; // of a twin
+    MpiSlot* mpi = nullptr;
+    void* watchers = nullptr; // belongs to `after_call`
+
+    IOGAUGE_INLINE void finish_call(const void* caller) {
+        if (after_call) [[unlikely]]
+            after_call(*this, caller);
+    }
+
+    // What the MPI library does to a file that the program opened through it is the program's I/O.
+    IOGAUGE_INLINE Thread& answerable_for(const File* file) {
+        return owner && file && file->opened_through_mpi ? *owner : *this;
+    }
+
+    IOGAUGE_INLINE FileUse* use_of(File* file) {
+        if (!file)
+            return nullptr;
+        FileUse* use = recent_[file->number % std::size(recent_)];
+        return use && use->file == file ? use : find_use(*file);
+    }
+
+    Handling* handling(File* file);
+    Upkeep* upkeep(File* file);
+    StreamCounters* stream(File* file);
+    // An open or a close starts the file's sequence again.
+    Handling* handling_at_boundary(File* file);
+
+    IOGAUGE_INLINE Transfers* transfers(FileUse& use, Direction direction) {
+        return use.transfers[direction] ? use.transfers[direction] : add_transfers(use, direction);
+    }
+
+    IOGAUGE_INLINE void count_access(FileUse& use, Transfers& transfers, const Access& access) {
+        const uint64_t stride = count(transfers, use.cursor, access);
+        if (use.sizes && use.sizes[0].key == access.size + 1) [[likely]]
+            bump(use.sizes[0].count);
+        else
+            count_size(use, access.size);
+        if (stride != 0) [[unlikely]]
+            count_stride(use, stride);
+    }
+
+    // Patterns are judged within a thread, so the new one must not continue the old one's.
+    void hand_over();
+
+private:
+    FileUse* find_use(File& file);
+    FileUse::Rare* rare_parts(FileUse* use);
+    Transfers* add_transfers(FileUse& use, Direction direction);
+    void count_size(FileUse& use, uint64_t size);
+    void count_stride(FileUse& use, uint64_t stride);
+    template <class T>
+    T* part(FileUse& use, T*& known, recording::Kind kind, size_t items = 1);
+    bool count_in(FileUse& use, ValueCount*& table, recording::Kind kind, size_t entries, uint64_t value);
+
+    uint32_t tenure_ = 0;
+    FileUse* recent_[64] = {};
+};
+
+} // namespace iogauge::runtime

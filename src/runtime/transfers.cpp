@@ -1,0 +1,36 @@
+#include "runtime/transfers.hpp"
+
+namespace iogauge::runtime {
+
+void record_transfer(Thread& thread, const Transfer& call) {
+    record_transfer_inline(thread, call);
+}
+
+void describe_vector(Transfer& call, std::span<const iovec> vector) {
+    for (const iovec& element : vector) {
+        call.requested += element.iov_len;
+        call.buffer |= reinterpret_cast<uintptr_t>(element.iov_base);
+    }
+}
+
+void record_copy(Thread& thread, CopyEnd from, CopyEnd to, uint64_t requested, Route route, const Outcome& outcome) {
+    constexpr uint64_t kernel_limit = 0x7ffff000; // cat and cp ask for 2^63 bytes at a time
+    const auto record_end = [&](Direction direction, CopyEnd end, uint64_t asked, Interval time) {
+        const bool positioned = !outcome.failed() && end.offset_after;
+        record_transfer(thread, {.direction = direction,
+                                 .fd = end.fd,
+                                 .offset = positioned ? *end.offset_after - outcome.result : at_position,
+                                 .requested = asked,
+                                 .outcome = {outcome.result, outcome.error, time},
+                                 .route = route});
+    };
+    const Ticks middle = outcome.time.start + outcome.time.length() / 2;
+    record_end(reading, from, std::min(requested, kernel_limit), {outcome.time.start, middle});
+    record_end(writing, to, outcome.result, {middle, outcome.time.end});
+}
+
+Direction vmsplice_direction(const Thread& thread, int fd) {
+    return (thread.process->inspector().flags(fd) & O_ACCMODE) == O_RDONLY ? reading : writing;
+}
+
+} // namespace iogauge::runtime
