@@ -1,0 +1,385 @@
+#include "control/event_set.hpp"
+
+#include "base/text.hpp"
+#include "control/heap.hpp"
+#include "runtime/streams.hpp"
+
+namespace iogauge::control {
+
+using runtime::monitor;
+
+namespace {
+
+constexpr long long not_measured = -1;
+constinit ClockPair clock_origin;
+constinit uint64_t clock_rate_bits = 0;
+
+} // namespace
+
+void begin_measuring_clock() {
+    if (clock_origin.ticks == 0)
+        clock_origin = ClockPair::take();
+}
+
+double own_ns_per_tick() {
+    constexpr int64_t baseline_ns = 1'000'000;
+    if (load(clock_rate_bits) == 0)
+        replace_if(clock_rate_bits, 0, std::bit_cast<uint64_t>(measure_ns_per_tick(clock_origin, baseline_ns)));
+    return std::bit_cast<double>(load(clock_rate_bits));
+}
+
+long long in_unit(const Event& event, uint64_t count, const Timebase& timebase) {
+    if (event.unit < Unit::usec) [[likely]]
+        return static_cast<long long>(count);
+    const uint64_t ns = event.unit == Unit::timestamp ? timebase.moment(count) : timebase.duration(count);
+    return static_cast<long long>(event.unit == Unit::usec ? ns / 1000 : ns);
+}
+
+EventSet::~EventSet() {
+    stop();
+    for (Counter& counter : counters_.items())
+        leave_group(counter);
+    while (Source* source = sources_) {
+        sources_ = source->next;
+        destroy(source);
+    }
+}
+
+OtherProcess* EventSet::other_process_for(const EventRequest& request) {
+    const int id = request.pid != 0 ? request.pid : attached_tid_;
+    const int tid = request.whole_process ? 0 : attached_tid_;
+    Source* source = sources_;
+    while (source && (source->id != id || source->tid != tid))
+        source = source->next;
+    if (!source && (source = create<Source>(id, tid)))
+        push_front(sources_, source, &Source::next);
+    return source ? &source->process : nullptr;
+}
+
+iogauge_status EventSet::join_group(Counter& counter) {
+    const EventRequest& request = counter.request;
+    const uint8_t needs = request.event->needs;
+    // A thread of this process is read from this process's own recording.
+    const int id = request.pid != 0 ? request.pid : attached_tid_;
+    OtherProcess* other = nullptr;
+    if (id != 0 && kernel::call(SYS_tgkill, kernel::process_id(), id, 0) != 0) {
+        if (!(other = other_process_for(request)))
+            return IOGAUGE_NO_MEMORY;
+        if (!other->open(problem_) || !other->can_give(*request.event, problem_))
+            return IOGAUGE_EXPLAINED;
+    } else if (!runtime::activate_monitor((needs & needs_files) != 0)) {
+        return IOGAUGE_NO_MEMORY;
+    }
+
+    Group* group = groups_;
+    while (group && (group->other != other || group->whole_process != request.whole_process ||
+                     std::strcmp(group->selection.glob(), request.glob) != 0))
+        group = group->next;
+    if (!group) {
+        if (!(group = create<Group>(request, other)))
+            return IOGAUGE_NO_MEMORY;
+        push_front(groups_, group, &Group::next);
+    }
+    group->selection.need(needs);
+    ++group->members;
+    counter.group = group;
+    return IOGAUGE_OK;
+}
+
+void EventSet::leave_group(Counter& counter) {
+    Group* group = std::exchange(counter.group, nullptr);
+    if (!group || --group->members != 0)
+        return;
+    Group** link = &groups_;
+    while (*link != group)
+        link = &(*link)->next;
+    *link = group->next;
+    destroy(group);
+}
+
+iogauge_status EventSet::put(int position, const EventRequest& request) {
+    for (const Counter& other : counters_.items()) {
+        if (other.event && request.window_ms != 0 && other.request.window_ms != 0 &&
+            other.request.window_ms != request.window_ms) {
+            TextBuilder(problem_)
+                << "the events of one set share one window; give them the same :window, or give it once";
+            return IOGAUGE_EXPLAINED;
+        }
+    }
+    if (!counters_.grow_to(position + 1))
+        return IOGAUGE_NO_MEMORY;
+    Counter counter{};
+    counter.event = request.event;
+    counter.request = request;
+    const iogauge_status status = join_group(counter);
+    if (status == IOGAUGE_OK)
+        counters_[position] = counter;
+    return status;
+}
+
+void EventSet::remove(int position) {
+    leave_group(counters_[position]);
+    counters_[position] = {};
+}
+
+iogauge_status EventSet::attach(int tid) {
+    const int previous = std::exchange(attached_tid_, tid);
+    for (Source* source = sources_; source; source = source->next)
+        source->process.close();
+    iogauge_status status = IOGAUGE_OK;
+    if (tid != 0 && kernel::call(SYS_kill, tid, 0) == -ESRCH) {
+        TextBuilder(problem_) << "there is no process or thread " << static_cast<uint64_t>(tid);
+        status = IOGAUGE_EXPLAINED;
+    }
+    for (Counter& counter : counters_.items()) {
+        if (!counter.event || status != IOGAUGE_OK)
+            continue;
+        Counter before = counter;
+        if ((status = join_group(counter)) == IOGAUGE_OK)
+            leave_group(before);
+    }
+    if (status != IOGAUGE_OK && tid != 0) {
+        Problem reason;
+        TextBuilder(reason) << problem_;
+        attach(previous == tid ? 0 : previous);
+        TextBuilder(problem_) << reason;
+    }
+    return status;
+}
+
+void EventSet::arm(int position, int64_t threshold, iogauge_overflow_handler handler, void* context) {
+    counters_[position].threshold = threshold;
+    handler_ = handler;
+    handler_context_ = context;
+}
+
+void EventSet::bind(Group& group) {
+    recording::Store& store = group.other ? group.other->store() : monitor.process.store;
+    uint32_t slot = Selection::all_threads;
+    group.attached_thread = nullptr;
+    group.thread_has_ended = false;
+    if (!group.whole_process && !(group.other && group.other->is_from_proc())) {
+        if (attached_tid_ != 0 && !group.other)
+            monitor.process.reserve_thread(attached_tid_);
+        slot = attached_tid_ != 0 ? slot_of_thread(store, attached_tid_, &group.attached_thread) : thread_->index;
+    }
+    group.selection.bind(store, slot);
+    group.timebase = {group.other ? store.header().ns_per_tick : 0, store.header().start_ticks};
+    if (!group.other && (own_needs_ & needs_clock) != 0)
+        group.timebase.ns_per_tick = own_ns_per_tick();
+}
+
+void EventSet::count_as_user(int change) const {
+    if ((own_needs_ & needs_clock) != 0)
+        fetch_add(monitor.clock_users, change);
+    if ((own_needs_ & needs_probe) != 0)
+        fetch_add(monitor.probe_users, change);
+}
+
+void EventSet::watch(runtime::Thread& thread) {
+    thread_ = &thread;
+    generation_ = runtime::fork_gate.generation;
+    next_running_ = static_cast<EventSet*>(thread.watchers);
+    thread.watchers = this;
+    if (watches_calls_)
+        thread.after_call = after_call;
+}
+
+iogauge_status EventSet::start() {
+    bool counts_own_process = false;
+    own_needs_ = 0;
+    watches_calls_ = false;
+    for (const Counter& counter : counters_.items()) {
+        if (!counter.event)
+            continue;
+        OtherProcess* other = counter.group->other;
+        if (other && (!other->open(problem_) || !other->can_give(*counter.event, problem_)))
+            return IOGAUGE_EXPLAINED;
+        if (!other) {
+            counts_own_process = true;
+            own_needs_ |= counter.event->needs;
+            watches_calls_ |= counter.threshold != 0 || counter.event->behaviour == Behaviour::level;
+        }
+    }
+    if (counts_own_process) {
+        runtime::Thread* thread = runtime::find_thread(nullptr);
+        if (!thread || !thread->record) {
+            TextBuilder(problem_) << "there is no room for this thread's counters; free some disk space or memory";
+            return IOGAUGE_EXPLAINED;
+        }
+        watch(*thread);
+    }
+    running_ = true;
+    count_as_user(1);
+    for (Group* group = groups_; group; group = group->next)
+        bind(*group);
+    reset();
+    return IOGAUGE_OK;
+}
+
+void EventSet::stop() {
+    if (std::exchange(running_, false))
+        count_as_user(-1);
+    if (runtime::Thread* thread = std::exchange(thread_, nullptr)) {
+        auto* first = static_cast<EventSet*>(thread->watchers);
+        bool still_watched = false;
+        for (EventSet** link = &first; *link;) {
+            if (*link == this) {
+                *link = next_running_;
+            } else {
+                still_watched |= (*link)->watches_calls_;
+                link = &(*link)->next_running_;
+            }
+        }
+        thread->watchers = first;
+        if (!still_watched)
+            thread->after_call = nullptr;
+    }
+    for (Counter& counter : counters_.items())
+        counter.threshold = 0;
+    for (Source* source = sources_; source; source = source->next)
+        source->process.close();
+}
+
+// After a fork or an exec the counts go on in a new recording, from 0.
+void EventSet::carry_over(const OtherProcess* from) {
+    for (Group* group = groups_; group; group = group->next)
+        if (group->other == from)
+            bind(*group);
+    for (Counter& counter : counters_.items()) {
+        if (counter.event && counter.group->other == from) {
+            counter.base = -counter.count;
+            counter.weight_base = -counter.weight;
+        }
+    }
+}
+
+IOGAUGE_INLINE long long EventSet::evaluate(Counter& counter) {
+    const Event& event = *counter.event;
+    const Group& group = *counter.group;
+    if (!group.thread_has_ended) [[likely]] {
+        const Selection& selection = group.selection;
+        const uint64_t raw = event.of_totals ? selection.sum(event.of_totals) : selection.file_value(event);
+        if (event.behaviour == Behaviour::level && static_cast<int64_t>(raw - counter.base) < 0)
+            counter.base = raw;
+        counter.count = event.behaviour == Behaviour::state ? raw : raw - counter.base;
+        if (event.weight)
+            counter.weight = selection.sum(event.weight) - counter.weight_base;
+    }
+    if (!group.selection.is_complete(event) || (group.other && !group.other->is_followed())) [[unlikely]]
+        return not_measured;
+    if (event.weight)
+        return counter.weight == 0 ? 0 : static_cast<long long>(counter.count / counter.weight);
+    return in_unit(event, counter.count, group.timebase);
+}
+
+void EventSet::evaluate_all() {
+    for (Group* group = groups_; group; group = group->next) {
+        // Its slot has gone to another thread, whose calls must not count.
+        if (group->attached_thread && load(group->attached_thread->tid) != attached_tid_)
+            group->thread_has_ended = true;
+        group->selection.refresh();
+    }
+    for (size_t position = 0; position < counters_.size(); ++position)
+        if (counters_[position].event)
+            values_[position] = evaluate(counters_[position]);
+}
+
+void EventSet::refresh() {
+    if (thread_) {
+        if (generation_ != runtime::fork_gate.generation) [[unlikely]] {
+            runtime::Thread* child = runtime::find_thread(nullptr);
+            if (!child || !child->record)
+                return;
+            watch(*child);
+            carry_over(nullptr);
+        }
+        if (runtime::thread_state.thread == thread_)
+            runtime::settle_own_streams(*thread_);
+    }
+    for (Source* source = sources_; source; source = source->next) {
+        OtherProcess& other = source->process;
+        if (!other.store().is_open())
+            continue;
+        other.refresh();
+        while (load(other.store().header().ending) == recording::Ending::exec) {
+            evaluate_all();
+            if (!other.follow_exec())
+                break;
+            carry_over(&other);
+        }
+    }
+    evaluate_all();
+}
+
+long long* EventSet::read() {
+    // A timer's signal may arrive in the middle of a reading; it then gets the previous values.
+    if (!frozen_ && !busy_ && running_) {
+        store(busy_, true);
+        refresh();
+        store(busy_, false);
+    }
+    return values_;
+}
+
+void EventSet::reset() {
+    frozen_ = false;
+    read();
+    for (Counter& counter : counters_.items()) {
+        counter.base += std::exchange(counter.count, 0);
+        counter.weight_base += std::exchange(counter.weight, 0);
+        counter.next_overflow = counter.threshold;
+    }
+    hold_for_window();
+}
+
+// The wait is here, not in `read`, so that what the caller does in between cannot stretch the window.
+void EventSet::hold_for_window() {
+    uint32_t window_ms = 0;
+    for (const Counter& counter : counters_.items())
+        window_ms = std::max(window_ms, counter.request.window_ms);
+    if (window_ms == 0)
+        return;
+    const int64_t end_ns = clock_ns(CLOCK_MONOTONIC) + int64_t{window_ms} * 1'000'000;
+    const timespec end{end_ns / ns_per_second, end_ns % ns_per_second};
+    while (kernel::call(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &end) == -EINTR) {
+    }
+    read();
+    frozen_ = true;
+}
+
+void EventSet::check_thresholds(const void* caller) {
+    if (in_handler_ || busy_)
+        return;
+    read();
+    const int saved_errno = errno;
+    in_handler_ = true;
+    for (size_t position = 0; running_ && position < counters_.size(); ++position) {
+        // The handler may read, reset or stop the set.
+        while (running_ && counters_[position].threshold != 0 &&
+               values_[position] >= counters_[position].next_overflow) {
+            counters_[position].next_overflow += counters_[position].threshold;
+            const long long value = values_[position];
+            const int64_t next = counters_[position].next_overflow;
+            handler_(handler_context_, static_cast<int>(position), caller);
+            values_[position] = counters_[position].next_overflow == next ? value : 0;
+        }
+    }
+    in_handler_ = false;
+    errno = saved_errno;
+}
+
+void EventSet::after_call(runtime::Thread& thread, const void* caller) {
+    for (auto* set = static_cast<EventSet*>(thread.watchers); set; set = set->next_running_)
+        if (set->watches_calls_ && set->running_)
+            set->check_thresholds(caller);
+}
+
+void EventSet::read_sets_of_this_thread() {
+    const runtime::ThreadState& state = runtime::thread_state;
+    if (state.thread && state.generation == runtime::fork_gate.generation)
+        for (auto* set = static_cast<EventSet*>(state.thread->watchers); set; set = set->next_running_)
+            set->read();
+}
+
+} // namespace iogauge::control

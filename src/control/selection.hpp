@@ -1,0 +1,79 @@
+// The records of a live recording that an event reads: those of one thread or all, and of the files that match a glob.
+// Nothing here allocates from the heap, since PAPI also reads inside signal handlers.
+#pragma once
+
+#include "base/mapped_vector.hpp"
+#include "model/event.hpp"
+#include "recording/parts.hpp"
+#include "recording/store.hpp"
+
+namespace iogauge::control {
+
+class Selection {
+public:
+    static constexpr uint32_t all_threads = UINT32_MAX;
+
+    explicit Selection(const char* glob) : glob_(glob) {}
+
+    void need(uint8_t needs) { needs_ |= needs; }
+    // Starts over on `store`, for the thread slot with this index.
+    void bind(recording::Store& store, uint32_t thread);
+
+    // Takes in what was appended since the last time, and merges the files' counters.
+    IOGAUGE_INLINE void refresh() {
+        if (!only_totals_)
+            scan_and_merge();
+    }
+
+    [[nodiscard]] IOGAUGE_INLINE uint64_t sum(uint64_t (*formula)(const Totals&)) const {
+        if (only_totals_)
+            return formula(*only_totals_);
+        uint64_t result = 0;
+        for (const Totals* totals : totals_.items())
+            result += formula(*totals);
+        return result;
+    }
+
+    [[nodiscard]] uint64_t file_value(const Event& event) const {
+        return event.of_files ? event.of_files(counters_, rankings_) : 0; // one process has no variance
+    }
+
+    // False if calls that belong here may have gone elsewhere.
+    [[nodiscard]] IOGAUGE_INLINE bool is_complete(const Event& event) const {
+        return !out_of_memory_ && ((event.needs & needs_files) == 0 || !files_lost_);
+    }
+    [[nodiscard]] const char* glob() const { return glob_; }
+
+private:
+    struct Part {
+        recording::Record record;
+        const recording::NameRecord* name;
+    };
+
+    void scan_and_merge();
+    bool take(const recording::Record& record);
+    bool take_part(const recording::Record& record);
+    void merge_files();
+    TopFour rank(recording::Kind kind);
+
+    const Totals* only_totals_ = nullptr; // set when one thread's totals are all there is to read
+    const char* glob_;
+    uint8_t needs_ = 0;
+    bool out_of_memory_ = false;
+    bool files_lost_ = false;
+    recording::Store* store_ = nullptr;
+    uint32_t thread_ = all_threads;
+    uint64_t scanned_ = 0;
+    MappedVector<const Totals*> totals_;
+    MappedVector<bool> wanted_threads_;
+    MappedVector<recording::Record> names_; // by file number
+    MappedVector<Part> parts_;
+    MappedVector<ValueCount> values_;
+    FileCounters counters_;
+    FileRankings rankings_;
+};
+
+// The slot that a thread has in a recording, or 0.
+uint32_t slot_of_thread(recording::Store& store, int tid, const recording::ThreadRecord** record);
+
+} // namespace iogauge::control

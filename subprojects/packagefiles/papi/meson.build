@@ -1,0 +1,2 @@
+project('papi')
+source = meson.current_source_dir()
