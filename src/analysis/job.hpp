@@ -1,0 +1,107 @@
+// A whole recording, merged: what every report is made from. Times are in nanoseconds, moments since the job's start.
+#pragma once
+
+#include "recording/reader.hpp"
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+namespace iogauge::analysis {
+
+// What reached the kernel, whichever interface it came through.
+struct Cost {
+    ByDirection<uint64_t> bytes{};
+    ByDirection<uint64_t> calls{};
+    uint64_t opens = 0;
+    uint64_t time = 0;
+    uint64_t mapped_bytes = 0;
+    // Opened by a process that used io_uring, so `bytes` and `calls` are only what else was seen.
+    bool maybe_io_uring = false;
+
+    Cost& operator+=(const Cost& other);
+};
+
+struct FileDetail {
+    FileCounters counters;
+    FileRankings rankings;
+};
+
+inline constexpr int several_ranks = -1;
+
+struct FileRow {
+    std::string path;
+    int rank = several_ranks;
+    bool nameless = false; // the row of all pipes, say
+    Cost cost;
+    std::unique_ptr<FileDetail> detail; // only on request
+};
+
+enum class Fate : uint8_t {
+    exited,
+    immediate_exit,
+    signalled,
+    unmeasured_exec, // became a program that left no recording
+    detached,
+    running,
+    unknown,
+};
+
+// One process, through all its execs.
+struct ProcessRow {
+    int rank = 0;
+    int pid = 0;
+    std::string host;
+    std::string program;
+    Fate fate = Fate::unknown;
+    int code = 0; // the exit status or signal
+    bool is_the_command = false;
+    Totals totals;
+};
+
+struct UnseenBytes {
+    ByDirection<uint64_t> kernel{};
+    ByDirection<uint64_t> unseen{};
+    bool more_than_the_loaders = false;
+};
+
+struct Job {
+    std::filesystem::path directory;
+    std::vector<std::string> command;
+    std::vector<recording::Mount> mounts;
+    recording::Source source = recording::Source::replacement;
+    Level level = Level::time;
+    int64_t start_realtime_ns = 0;
+    std::optional<uint64_t> elapsed;
+    Fate fate = Fate::unknown;
+    int code = 0;
+    bool command_unmeasured = false;
+
+    std::vector<ProcessRow> processes; // by rank
+    Totals totals;
+    std::deque<FileRow> files; // costliest first
+    std::optional<UnseenBytes> unseen;
+    uint64_t notes = 0; // recording::Note
+    uint64_t uncounted_calls = 0;
+    uint64_t spilled_processes = 0;
+
+    std::vector<std::string> errors;  // one for each file that could not be read
+    std::vector<std::string> unbegun; // one for each that is empty
+
+    // No file at all could be read.
+    [[nodiscard]] bool is_empty() const { return command.empty(); }
+    [[nodiscard]] bool is_timed() const { return level >= Level::time; }
+};
+
+struct LoadOptions {
+    bool per_rank = false;
+    bool details = false;
+};
+
+// Throws if `input` is no recording at all. A file in it that cannot be read is listed in `errors`.
+Job load_job(const std::filesystem::path& input, const LoadOptions& options);
+
+// Descriptor calls, and streams where they meet the kernel.
+Flow kernel_flow(const Totals& totals, Direction direction);
+
+} // namespace iogauge::analysis

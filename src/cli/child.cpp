@@ -1,0 +1,141 @@
+#include "cli/child.hpp"
+
+#include <cstring>
+#include <fcntl.h>
+#include <filesystem>
+#include <fmt/format.h>
+#include <optional>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <utility>
+
+namespace iogauge::cli {
+
+Pipe::Pipe() {
+    if (pipe2(ends_, O_CLOEXEC) != 0)
+        throw std::system_error(errno, std::generic_category(), "cannot create a pipe");
+}
+
+Pipe::~Pipe() {
+    close(ends_[0]);
+    close_writer();
+}
+
+void Pipe::close_writer() {
+    if (ends_[1] >= 0)
+        close(std::exchange(ends_[1], -1));
+}
+
+void Pipe::send(int value) const {
+    [[maybe_unused]] const ssize_t written = write(ends_[1], &value, sizeof value);
+}
+
+int Pipe::receive(int otherwise, int timeout_ms) const {
+    pollfd readable{ends_[0], POLLIN, 0};
+    int value = 0;
+    const bool arrived =
+        TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms)) == 1 && read(ends_[0], &value, sizeof value) == sizeof value;
+    return arrived ? value : otherwise;
+}
+
+void close_all_descriptors_but(std::initializer_list<int> kept) {
+    std::vector<int> open;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
+        open.push_back(std::stoi(entry.path().filename()));
+    for (const int fd : open)
+        if (std::find(kept.begin(), kept.end(), fd) == kept.end())
+            close(fd);
+}
+
+Child::Child() {
+    // The stop signals keep their default, so that the shell sees the whole job stop.
+    sigfillset(&passed_on_);
+    for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGKILL, SIGSTOP})
+        sigdelset(&passed_on_, signal);
+    sigprocmask(SIG_BLOCK, &passed_on_, &original_mask_);
+    // Were it ignored, the child's status would be thrown away.
+    struct sigaction default_action {};
+    sigaction(SIGCHLD, &default_action, &original_child_action_);
+}
+
+void Child::become(const std::vector<std::string>& command, const std::function<int()>& prepare,
+                   const Pipe& failure) const {
+    std::vector<char*> arguments;
+    arguments.reserve(command.size() + 1);
+    for (const std::string& word : command)
+        arguments.push_back(const_cast<char*>(word.c_str()));
+    arguments.push_back(nullptr);
+    const int error = prepare();
+    if (error == 0) {
+        sigaction(SIGCHLD, &original_child_action_, nullptr);
+        sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+        execvp(arguments[0], arguments.data());
+    }
+    failure.send(error == 0 ? errno : -error);
+    _exit(1);
+}
+
+void Child::start(const std::vector<std::string>& command, const std::function<int()>& prepare) {
+    // Orphans come here instead of to init, so that their I/O is in the kernel's account of this process.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    Pipe failure;
+    pid_ = fork();
+    if (pid_ < 0)
+        throw CannotStart(fmt::format("cannot start a process: {}", std::strerror(errno)), 1);
+    if (pid_ == 0)
+        become(command, prepare, failure);
+    failure.close_writer();
+    const int error = failure.receive(0);
+    if (error == 0)
+        return;
+    waitpid(pid_, nullptr, 0);
+    if (error < 0)
+        throw CannotStart(fmt::format("cannot trap system calls: {}; ptrace or seccomp is forbidden here, or this "
+                                      "process is traced already; run without --trap",
+                                      std::strerror(-error)),
+                          1);
+    const bool searched = error == ENOENT && command.front().find('/') == std::string::npos;
+    throw CannotStart(
+        fmt::format("cannot run '{}': {}", command.front(), searched ? "command not found" : std::strerror(error)),
+        error == ENOENT ? 127 : 126);
+}
+
+int Child::wait() {
+    for (std::optional<int> ended;;) {
+        int status = 0;
+        while (const int pid = std::max(waitpid(-1, &status, WNOHANG), 0))
+            if (pid == pid_)
+                ended = status;
+        if (ended)
+            return *ended;
+        siginfo_t info{};
+        if (sigwaitinfo(&passed_on_, &info) < 0 || info.si_signo == SIGCHLD)
+            continue;
+        // The terminal signals the whole group, the child included. Only a hang-up goes to the session's leader alone.
+        const bool sent_by_a_process = info.si_code <= SI_USER;
+        const bool for_the_job = (info.si_signo == SIGHUP && getsid(0) == getpid()) || info.si_signo == SIGALRM;
+        if (for_the_job || (sent_by_a_process && info.si_pid != pid_ && info.si_pid != getpid()))
+            kill(pid_, info.si_signo);
+    }
+}
+
+int end_like(int status) {
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    const int fatal = WTERMSIG(status);
+    const rlimit no_core{0, 0}; // it would overwrite the child's
+    setrlimit(RLIMIT_CORE, &no_core);
+    prctl(PR_SET_DUMPABLE, 0);
+    std::signal(fatal, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, fatal);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    std::raise(fatal);
+    return 128 + fatal;
+}
+
+} // namespace iogauge::cli

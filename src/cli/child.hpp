@@ -1,0 +1,66 @@
+// The measured command as a child that cannot tell it has a monitor for a parent.
+#pragma once
+
+#include <csignal>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace iogauge::cli {
+
+// Closed at exec.
+class Pipe {
+public:
+    Pipe();
+    ~Pipe();
+    Pipe(const Pipe&) = delete;
+    Pipe& operator=(const Pipe&) = delete;
+
+    void send(int value) const;
+    // Returns `otherwise` if every writer has gone, or the time is up.
+    [[nodiscard]] int receive(int otherwise, int timeout_ms = -1) const;
+    void close_writer();
+    [[nodiscard]] int reader() const { return ends_[0]; }
+    [[nodiscard]] int writer() const { return ends_[1]; }
+
+private:
+    int ends_[2] = {-1, -1};
+};
+
+// For a background process, which must not keep the job's pipes open.
+void close_all_descriptors_but(std::initializer_list<int> kept);
+
+class CannotStart : public std::runtime_error {
+public:
+    CannotStart(const std::string& message, int status) : std::runtime_error(message), status(status) {}
+    int status; // as a shell would give
+};
+
+class Child {
+public:
+    // From here on, signals wait to be passed on.
+    Child();
+
+    // `prepare` runs in the child just before exec, and returns 0 or an errno value.
+    void start(const std::vector<std::string>& command, const std::function<int()>& prepare);
+
+    // Passes on signals until the child ends, and returns wait's status.
+    int wait();
+
+    [[nodiscard]] int pid() const { return pid_; }
+
+private:
+    [[noreturn]] void become(const std::vector<std::string>& command, const std::function<int()>& prepare,
+                             const Pipe& failure) const;
+
+    sigset_t passed_on_{};
+    sigset_t original_mask_{};
+    struct sigaction original_child_action_ {};
+    int pid_ = 0;
+};
+
+// Ends this process the way the child ended.
+int end_like(int status);
+
+} // namespace iogauge::cli

@@ -1,0 +1,177 @@
+#include "cli/commands.hpp"
+#include "report/escape.hpp"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+namespace iogauge::cli {
+namespace {
+
+constexpr int usage_error = 2;
+
+constexpr const char* overview = R"(Counts what a program's I/O calls did and cost.
+
+  iogauge run -o results -- ./app input.dat
+  iogauge report results --view files
+)";
+
+constexpr const char* run_notes = R"(The exit status is COMMAND's.
+
+--trap also sees static programs, Go programs and raw system calls, but makes each I/O call tens of microseconds
+slower. The filter that it installs cannot be removed, so if the tracer dies, the kernel kills the program and its
+descendants rather than let their calls fail. They cannot be debugged meanwhile, and unless you are root, setuid
+programs among them gain no privileges.)";
+
+constexpr const char* attach_notes =
+    R"(Ends at Ctrl-C, after --duration, or with the process. Every system call of the process is slower meanwhile.
+Afterwards it runs on as before, even if iogauge is killed.)";
+
+template <class Value>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Value& value,
+                        const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+    std::vector<std::string> names;
+    names.reserve(choices.size());
+    for (const auto& choice : choices)
+        names.push_back(choice.first);
+    const auto choose = [&value, choices](const std::string& chosen) {
+        for (const auto& choice : choices)
+            if (choice.first == chosen)
+                value = choice.second;
+    };
+    return app.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(names))->type_name("");
+}
+
+void declare_recording(CLI::App& app, RecordOptions& options) {
+    app.add_option("-o,--output", options.directory,
+                   "A new or empty directory for the recording (default: ./iogauge-NAME-DATE-PID)")
+        ->envname("IOGAUGE_OUTPUT")
+        ->type_name("DIR");
+    app.add_flag("-q,--quiet", options.quiet, "Print no summary")->envname("IOGAUGE_QUIET");
+    std::vector<std::pair<std::string, Level>> levels;
+    levels.reserve(level_names.size());
+    for (const std::string_view name : level_names)
+        levels.emplace_back(name, static_cast<Level>(levels.size()));
+    add_choice(app, "--level", options.level, levels, "What to measure (default: time)")->envname("IOGAUGE_LEVEL");
+    app.add_option("--max-files", options.file_limit, "Names kept for each process; later files share one row")
+        ->envname("IOGAUGE_MAX_FILES")
+        ->capture_default_str()
+        ->type_name("N");
+}
+
+CLI::App* declare_run(CLI::App& app, RunOptions& options) {
+    CLI::App* command =
+        app.add_subcommand("run", "Measure a command and its children: iogauge run [OPTIONS] -- COMMAND...");
+    declare_recording(*command, options.record);
+    command->add_flag("--trap", options.trap, "Trap system calls instead of replacing functions")
+        ->envname("IOGAUGE_TRAP");
+    return command->prefix_command()->footer(run_notes);
+}
+
+CLI::App* declare_attach(CLI::App& app, AttachOptions& options) {
+    CLI::App* command = app.add_subcommand("attach", "Measure a running process, and the children that it starts");
+    command->add_option("PID", options.pid)->required()->check(CLI::Range(1, INT_MAX).description(""));
+    declare_recording(*command, options.record);
+    command->add_option("--duration", options.seconds, "Stop after this many seconds")
+        ->check(CLI::Range(1e-6, 1e9).description(""))
+        ->type_name("S");
+    command->add_flag("--serve", options.serve)->group(""); // for the PAPI component
+    return command->footer(attach_notes);
+}
+
+CLI::App* declare_report(CLI::App& app, ReportOptions& options) {
+    using report::Format;
+    CLI::App* command = app.add_subcommand("report", "Show a recording, finished or not");
+    command->add_option("INPUT", options.input, "A recording's directory")->required();
+    add_choice(*command, "--view", options.view, {{"summary", View::summary}, {"files", View::files}},
+               "What to show (default: summary)");
+    add_choice(
+        *command, "--format", options.format,
+        {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}, {"darshan-text", Format::darshan_text}},
+        "How to show it (default: text)");
+    command->add_option("-o,--output", options.output, "Write here instead of to standard output")->type_name("FILE");
+    command->add_flag("--per-rank", options.files.per_rank, "Keep processes apart");
+    const auto add_globs = [&](const std::string& name, std::vector<std::string>& globs, const std::string& help) {
+        command->add_option(name, help)
+            ->each([&globs](const std::string& glob) { globs.push_back(glob); })
+            ->take_all()
+            ->type_name("GLOB");
+    };
+    add_globs("--include", options.files.include, "Only files that match; may be repeated");
+    add_globs("--exclude", options.files.exclude, "No files that match; may be repeated");
+    command->add_flag("--counters", options.files.counters, "Add Darshan's counters to the files in CSV and JSON");
+    command->add_option("--top", options.top, "Files to list in text; 0 for all (default: 20, in the summary 5)")
+        ->type_name("N");
+    return command;
+}
+
+// The command's words are taken straight from argv, so that no parser can alter them.
+std::vector<std::string> command_words(const CLI::App& run_command, std::span<char*> before, std::span<char*> after) {
+    const std::vector<std::string> unparsed = run_command.remaining();
+    if (!unparsed.empty() && unparsed.front().starts_with('-'))
+        throw CLI::ExtrasError({unparsed.front()});
+    // Without a leading "--", the command starts at the first word that is no option, and may hold a "--" of its own.
+    char** first =
+        unparsed.empty() ? after.data() + (after.empty() ? 0 : 1) : before.data() + before.size() - unparsed.size();
+    return {first, after.data() + after.size()};
+}
+
+int dispatch(std::span<char*> words) {
+    RunOptions run_options;
+    AttachOptions attach_options;
+    ReportOptions report_options;
+    std::string pattern;
+
+    CLI::App app(overview, "iogauge");
+    app.set_version_flag("--version", "iogauge " IOGAUGE_VERSION);
+    app.require_subcommand(0, 1);
+    const CLI::App* run_command = declare_run(app, run_options);
+    const CLI::App* attach_command = declare_attach(app, attach_options);
+    const CLI::App* report_command = declare_report(app, report_options);
+    CLI::App* events_command = app.add_subcommand("events", "List the PAPI events");
+    events_command->add_option("PATTERN", pattern, "Part of a name, or a glob");
+
+    const bool is_run = words.size() > 1 && std::string_view(words[1]) == "run";
+    const auto is_separator = [&](std::string_view word) { return is_run && word == "--"; };
+    const size_t own_words = std::find_if(words.begin(), words.end(), is_separator) - words.begin();
+    try {
+        app.parse(static_cast<int>(own_words), words.data());
+        if (*run_command) {
+            run_options.command = command_words(*run_command, words.first(own_words), words.subspan(own_words));
+            if (run_options.command.empty())
+                throw CLI::RequiredError("a command to run, as in `iogauge run -- ./app`,");
+        }
+    } catch (const CLI::ParseError& error) {
+        if (error.get_exit_code() == 0)
+            return app.exit(error);
+        complain(std::string(error.what()) + "; see --help");
+        return usage_error;
+    }
+
+    if (*run_command)
+        return run(run_options);
+    if (*attach_command)
+        return attach(attach_options);
+    if (*report_command)
+        return report(report_options);
+    if (*events_command)
+        return list_events(pattern);
+    std::cerr << app.help();
+    return usage_error;
+}
+
+} // namespace
+
+void complain(std::string_view message) {
+    std::cerr << "iogauge: " + report::for_terminal(message) + "\n";
+}
+
+} // namespace iogauge::cli
+
+int main(int argc, char** argv) {
+    try {
+        return iogauge::cli::dispatch({argv, static_cast<size_t>(argc)});
+    } catch (const std::exception& error) {
+        iogauge::cli::complain(error.what());
+        return 1;
+    }
+}

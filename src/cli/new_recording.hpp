@@ -1,0 +1,49 @@
+// A recording that `run` or `attach` is making: its directory, and the launcher's own file in it.
+#pragma once
+
+#include "cli/commands.hpp"
+#include "recording/store.hpp"
+#include "trap/tracer.hpp"
+
+#include <filesystem>
+
+namespace iogauge::cli {
+
+// The disk is full, or files may not grow. That must not keep the program from running.
+class NoRoom : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+class NewRecording {
+public:
+    // Throws if the directory cannot be made, or holds a recording already.
+    NewRecording(const RecordOptions& options, const std::vector<std::string>& command);
+
+    [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
+    [[nodiscard]] recording::Store& store() { return *store_; }
+    [[nodiscard]] trap::TraceOptions trace_options() const;
+
+    // `status` is wait's.
+    void note_status(int pid, int status);
+    void note_kernel_account(const recording::KernelAccount& account);
+
+    // For a command that never started: leaves nothing behind.
+    void discard();
+    // Unless quiet. A failure is reported, not thrown, since the command's status must still be passed on.
+    void print_summary() const;
+
+private:
+    void make_directory();
+    void store_mounts();
+
+    RecordOptions options_;
+    std::filesystem::path directory_;
+    bool made_directory_ = false;
+    std::unique_ptr<recording::Store> store_ = std::make_unique<recording::Store>();
+    // Appended at the start, so that a disk that has filled up since cannot lose them.
+    recording::ChildEnd* command_end_ = nullptr;
+    recording::KernelAccount* kernel_account_ = nullptr;
+};
+
+} // namespace iogauge::cli

@@ -1,0 +1,114 @@
+#include "report/escape.hpp"
+#include "report/summary.hpp"
+
+#include <cstring>
+#include <fmt/format.h>
+#include <map>
+
+namespace iogauge::report {
+namespace {
+
+using analysis::Fate;
+using analysis::Job;
+using recording::Source;
+
+std::string signal_name(int signal) {
+    const char* name = sigabbrev_np(signal);
+    return name ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+}
+
+// Processes that ended alike share a line.
+void note_fates(const Job& job, std::vector<std::string>& notes) {
+    std::map<std::pair<Fate, int>, std::vector<const analysis::ProcessRow*>> alike;
+    for (const analysis::ProcessRow& process : job.processes) {
+        const bool is_the_command = process.is_the_command && process.fate == job.fate;
+        const bool has_status = process.fate == Fate::immediate_exit || process.fate == Fate::signalled;
+        if (process.fate != Fate::exited && process.fate != Fate::detached && !is_the_command)
+            alike[{process.fate, has_status ? process.code : 0}].push_back(&process);
+    }
+    for (const auto& [fate, processes] : alike) {
+        const analysis::ProcessRow& first = *processes.front();
+        const std::string others = processes.size() > 1 ? fmt::format(" and {} more", processes.size() - 1) : "";
+        notes.push_back(
+            fmt::format("process {} ({}){}: {}", first.pid, first.program, others, fate_text(fate.first, fate.second)));
+    }
+}
+
+void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
+    if (job.command_unmeasured && job.level != Level::none)
+        notes.emplace_back("the command did not load the library, as with a static or setuid program; "
+                           "`iogauge run --trap` measures a static one");
+    else if (job.unseen && job.unseen->more_than_the_loaders && job.level != Level::none)
+        notes.emplace_back(job.source == Source::replacement
+                               ? "some I/O bypassed the library: raw system calls, a static program, or a child that "
+                                 "cleared LD_PRELOAD; `iogauge run --trap` sees those"
+                               : "the kernel counted I/O that was not trapped");
+    if ((job.notes & recording::used_io_uring) != 0)
+        notes.emplace_back("the program used io_uring; the bytes that went through it are unknown, not zero");
+    if (job.totals.mapped_bytes != 0)
+        notes.push_back(fmt::format("{} of files were mapped; how much was read or written through mmap is unknown",
+                                    human_bytes(job.totals.mapped_bytes)));
+    if ((job.notes & recording::stdio_unhooked) != 0)
+        notes.emplace_back("the stdio hooks were off (IOGAUGE_STDIO_HOOKS=0, or their self-test failed): streams show "
+                           "what the program asked for, without times, offsets, inline calls or formatted input");
+}
+
+void note_losses(const Job& job, std::vector<std::string>& notes) {
+    if ((job.notes & recording::file_limit_reached) != 0)
+        notes.push_back(fmt::format("a process reached its limit of files; later ones share the row {}, and totals are "
+                                    "exact; raise it with --max-files or IOGAUGE_MAX_FILES",
+                                    recording::other_files));
+    if ((job.notes & recording::could_not_grow) != 0)
+        notes.push_back(fmt::format("the recording could not grow (disk space, or a limit on file size, descriptors or "
+                                    "memory); totals are exact, but the detail of some files is lost to the row {}",
+                                    recording::other_files));
+    if (job.spilled_processes != 0)
+        notes.push_back(fmt::format("{} programs could not make a recording of their own, and are only in the totals",
+                                    job.spilled_processes));
+    if (job.uncounted_calls != 0)
+        notes.push_back(fmt::format("{} calls were not counted, for lack of memory", job.uncounted_calls));
+    notes.insert(notes.end(), job.unbegun.begin(), job.unbegun.end());
+    if (!job.errors.empty())
+        notes.push_back(
+            fmt::format("{} of the recording's files could not be read, and are left out", job.errors.size()));
+}
+
+} // namespace
+
+std::string fate_text(Fate fate, int code) {
+    switch (fate) {
+    case Fate::exited:
+        return fmt::format("exit status {}", code & 0xff);
+    case Fate::immediate_exit:
+        return fmt::format("ended by _exit, status {}", code & 0xff);
+    case Fate::signalled:
+        return fmt::format("killed by {}", signal_name(code));
+    case Fate::unmeasured_exec:
+        return "ended by exec of a program that was not measured";
+    case Fate::detached:
+        return "left running";
+    case Fate::running:
+        return "still running";
+    default:
+        return "end not recorded (killed, crashed, or running on another host)";
+    }
+}
+
+std::vector<std::string> notes_on(const Job& job) {
+    std::vector<std::string> notes;
+    if (job.level == Level::none)
+        notes.emplace_back("the level was `none`, so no call was counted");
+    if (job.source != Source::replacement)
+        notes.emplace_back("system calls were trapped, which inflates times; streams appear as their system calls");
+    note_blind_spots(job, notes);
+    note_losses(job, notes);
+    note_fates(job, notes);
+    return notes;
+}
+
+void write_notes(std::ostream& out, const Job& job) {
+    for (const std::string& note : notes_on(job))
+        out << "note: " << for_terminal(note) << '\n';
+}
+
+} // namespace iogauge::report

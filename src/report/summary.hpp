@@ -1,0 +1,24 @@
+// The summary view, and what every view must say about the job.
+#pragma once
+
+#include "report/files.hpp"
+
+namespace iogauge::report {
+
+inline constexpr size_t files_in_summary = 5;
+
+std::string command_line(const analysis::Job& job);
+std::string fate_text(analysis::Fate fate, int code);
+
+// What was not seen, and how processes ended if not normally. Plain sentences that may hold users' bytes.
+std::vector<std::string> notes_on(const analysis::Job& job);
+void write_notes(std::ostream& out, const analysis::Job& job);
+
+void write_summary_text(std::ostream& out, const analysis::Job& job, const FilesOptions& options);
+// A row for the job, or one for each rank.
+void write_summary_table(std::ostream& out, const analysis::Job& job, bool per_rank, Format format);
+
+// The job's facts, then the summary's rows, then the files if they are wanted.
+void write_json(std::ostream& out, const analysis::Job& job, const FilesOptions& options, bool with_files);
+
+} // namespace iogauge::report

@@ -1,0 +1,87 @@
+// How a Tracer takes hold of a process, and why it sometimes cannot.
+#include "trap/tracer.hpp"
+
+#include "base/proc.hpp"
+
+#include <cstring>
+#include <filesystem>
+#include <fmt/format.h>
+#include <fstream>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+namespace iogauge::trap {
+namespace {
+
+constexpr long following_threads = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE;
+constexpr long following_children = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+
+std::string why_refused(int pid, int error) {
+    const ProcFile status(pid, "status");
+    if (status.error() != 0 || error == ESRCH)
+        return "there is no such process";
+    if (status.field("State").starts_with('Z'))
+        return "it has already ended";
+    if (const uint64_t tracer = status.number("TracerPid").value_or(0); tracer != 0)
+        return fmt::format("it is already traced by process {}; detach that first", tracer);
+    if (const uint64_t owner = status.number("Uid").value_or(0); owner != geteuid())
+        return fmt::format("it belongs to another user (uid {}); run this as that user", owner);
+    if (int scope = 0; std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope && scope != 0)
+        return fmt::format("ptrace is restricted (kernel.yama.ptrace_scope is {}); have it set to 0, or start the "
+                           "program with `iogauge run`",
+                           scope);
+    return fmt::format("ptrace is forbidden here ({}), as in many containers and for privileged programs; allow it, or "
+                       "start the program with `iogauge run`",
+                       std::strerror(error));
+}
+
+} // namespace
+
+int Tracer::seize_new(int pid) {
+    filtered_ = true;
+    add_task(pid, nullptr);
+    const long options = following_threads | following_children | PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL;
+    return ptrace(PTRACE_SEIZE, pid, nullptr, options) == 0 ? 0 : errno;
+}
+
+std::string Tracer::attach(int pid) {
+    const long options = following_threads | (options_.follows_children ? following_children : 0);
+    const ProcFile status(pid, "status");
+    std::shared_ptr<Program> program;
+    int refusal = ESRCH;
+    // Threads that are not seized yet may start more, so look until a pass finds none.
+    for (bool found_new = true; std::exchange(found_new, false);) {
+        std::error_code gone;
+        for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/task", pid), gone), end; entry != end;
+             entry.increment(gone)) {
+            const int tid = std::stoi(entry->path().filename());
+            if (tasks_.contains(tid))
+                continue;
+            if (ptrace(PTRACE_SEIZE, tid, nullptr, options) != 0) {
+                // It may have ended, or be ours already because a seized thread started it.
+                const int error = errno;
+                const uint64_t tracer = ProcFile(tid, "status").number("TracerPid").value_or(0);
+                const bool is_anothers = tracer != 0 && tracer != static_cast<uint64_t>(gettid());
+                if (tid == pid)
+                    refusal = error;
+                if (is_anothers)
+                    throw std::runtime_error(
+                        fmt::format("cannot attach to process {}: {}", pid, why_refused(tid, error)));
+                continue;
+            }
+            if (!program)
+                program = begin_program(pid, static_cast<int>(status.number("PPid").value_or(0)));
+            add_task(tid, program).just_seized = true;
+            found_new = true;
+        }
+    }
+    if (!program)
+        throw std::runtime_error(fmt::format("cannot attach to process {}: {}", pid, why_refused(pid, refusal)));
+
+    // Once each has been interrupted, none of its later calls can be missed.
+    for (const auto& [tid, task] : tasks_)
+        ptrace(PTRACE_INTERRUPT, tid, nullptr, 0);
+    return program->process.store.path();
+}
+
+} // namespace iogauge::trap

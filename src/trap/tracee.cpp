@@ -1,0 +1,101 @@
+#include "trap/tracee.hpp"
+
+#include "base/proc.hpp"
+
+#include <cstring>
+#include <fmt/format.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+
+namespace iogauge::trap {
+namespace {
+
+std::string descriptor_link(int tid, int fd) {
+    return fmt::format("/proc/{}/fd/{}", tid, fd);
+}
+
+int64_t descriptor_fact(int tid, int fd, std::string_view key, unsigned base) {
+    const auto value = ProcFile(tid, fmt::format("fdinfo/{}", fd)).number(key, base);
+    return value ? static_cast<int64_t>(*value) : -1;
+}
+
+bool copy_from(int tid, uintptr_t address, std::span<char> to) {
+    const iovec local{to.data(), to.size()};
+    const iovec remote{reinterpret_cast<void*>(address), to.size()};
+    return process_vm_readv(tid, &local, 1, &remote, 1, 0) == static_cast<ssize_t>(to.size());
+}
+
+} // namespace
+
+void StoppedThread::become(int tid) {
+    tid_ = tid;
+    copies_.clear();
+}
+
+bool StoppedThread::status(int fd, struct stat& result) const {
+    return stat(descriptor_link(tid_, fd).c_str(), &result) == 0;
+}
+
+bool StoppedThread::file_system(int fd, struct statfs& result) const {
+    return statfs(descriptor_link(tid_, fd).c_str(), &result) == 0;
+}
+
+int64_t StoppedThread::position(int fd) const {
+    return descriptor_fact(tid_, fd, "pos", 10);
+}
+
+int64_t StoppedThread::flags(int fd) const {
+    return descriptor_fact(tid_, fd, "flags", 8);
+}
+
+bool StoppedThread::name(int fd, std::span<char> result) const {
+    return runtime::read_link(descriptor_link(tid_, fd).c_str(), result);
+}
+
+bool StoppedThread::working_directory(std::span<char> result) const {
+    return runtime::read_link(fmt::format("/proc/{}/cwd", tid_).c_str(), result);
+}
+
+const void* StoppedThread::view(uintptr_t address, size_t size) {
+    constexpr size_t largest = size_t{64} << 20;
+    if (size > largest)
+        return nullptr;
+    auto& copy = copies_.emplace_back(size);
+    return copy_from(tid_, address, copy) ? copy.data() : nullptr;
+}
+
+const char* StoppedThread::text(uintptr_t address) {
+    // In pieces that end at a page's end, since the next page may be unmapped.
+    constexpr size_t piece = 512;
+    auto& copy = copies_.emplace_back();
+    while (copy.size() < PATH_MAX) {
+        const size_t had = copy.size();
+        copy.resize(had + piece - (address + had) % piece);
+        if (!copy_from(tid_, address + had, std::span(copy).subspan(had)))
+            break;
+        if (std::memchr(&copy[had], 0, copy.size() - had))
+            return copy.data();
+    }
+    return nullptr;
+}
+
+void hide_interruption([[maybe_unused]] int tid) {
+#if defined(__x86_64__) // on AArch64 the kernel has decided about restarting before the tracer is asked
+    constexpr long restart_unless_handled = -514;
+    // Those that signal(7) lists as never restarted, and that have done nothing when they fail.
+    constexpr long restartable[] = {SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
+                                    SYS_semtimedop, SYS_io_getevents, SYS_read,         SYS_readv,           SYS_write,
+                                    SYS_writev,     SYS_recvfrom,     SYS_recvmsg,      SYS_recvmmsg,        SYS_sendto,
+                                    SYS_sendmsg,    SYS_sendmmsg,     SYS_accept,       SYS_accept4};
+    user_regs_struct registers{};
+    if (ptrace(PTRACE_GETREGS, tid, nullptr, &registers) != 0 || static_cast<long>(registers.rax) != -EINTR ||
+        std::find(std::begin(restartable), std::end(restartable), static_cast<long>(registers.orig_rax)) ==
+            std::end(restartable))
+        return;
+    registers.rax = restart_unless_handled;
+    ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
+#endif
+}
+
+} // namespace iogauge::trap

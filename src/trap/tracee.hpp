@@ -1,0 +1,41 @@
+// A traced process's memory and descriptors, reached through the thread that is stopped at the moment.
+#pragma once
+
+#include "runtime/system_calls.hpp"
+
+#include <deque>
+#include <functional>
+#include <vector>
+
+namespace iogauge::trap {
+
+class StoppedThread final : public runtime::Inspector, public runtime::Memory {
+public:
+    explicit StoppedThread(std::function<bool(int)> has_ended) : has_ended_(std::move(has_ended)) {}
+
+    // Drops what was read of the previous one.
+    void become(int tid);
+
+    bool status(int fd, struct stat& result) const override;
+    bool file_system(int fd, struct statfs& result) const override;
+    [[nodiscard]] int64_t position(int fd) const override;
+    [[nodiscard]] int64_t flags(int fd) const override;
+    bool name(int fd, std::span<char> result) const override;
+    bool working_directory(std::span<char> result) const override;
+    [[nodiscard]] bool thread_has_ended(int tid) const override { return has_ended_(tid); }
+
+    const void* view(uintptr_t address, size_t size) override;
+    const char* text(uintptr_t address) override;
+    const void* view_unchecked(uintptr_t address, size_t size) override { return view(address, size); }
+
+private:
+    std::function<bool(int)> has_ended_;
+    int tid_ = 0;
+    std::deque<std::vector<char>> copies_;
+};
+
+// Stopping a thread, or sending it a signal that it ignores, makes a few calls fail with EINTR that would not have
+// failed untraced. This has the kernel restart such a call, unless a handler is about to run.
+void hide_interruption(int tid);
+
+} // namespace iogauge::trap

@@ -1,0 +1,191 @@
+#include "trap/tracer.hpp"
+
+#include "base/proc.hpp"
+#include "trap/filter.hpp"
+
+#include <fmt/format.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+namespace iogauge::trap {
+namespace {
+
+using recording::Ending;
+
+bool is_stop_signal(int signal) {
+    return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+// The kernel's own codes for "start again", which the program never sees.
+bool is_restart(int64_t result) {
+    return result <= -512 && result >= -516;
+}
+
+} // namespace
+
+Tracer::Tracer(TraceOptions options)
+    : options_(std::move(options)), architecture_(native_architecture()),
+      stopped_([this](int tid) { return !tasks_.contains(tid); }) {}
+
+std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, int parent_pid) {
+    char name[PATH_MAX] = {};
+    runtime::read_link(fmt::format("/proc/{}/exe", pid).c_str(), name);
+    const recording::Identity identity{.source =
+                                           filtered_ ? recording::Source::trapping : recording::Source::attachment,
+                                       .level = options_.level,
+                                       .pid = pid,
+                                       .parent_pid = parent_pid,
+                                       .program = name};
+    auto program = std::make_shared<Program>();
+    program->pid = pid;
+    program->parent_pid = parent_pid;
+    recording::Store& store = program->process.store;
+    if (store.create_in(options_.directory, identity) != 0 && store.spill_into(options_.spill) != 0 &&
+        store.create_anonymous(identity) != 0)
+        throw std::bad_alloc();
+    program->process.begin(stopped_, true, options_.file_limit);
+    return program;
+}
+
+Tracer::Task& Tracer::add_task(int tid, std::shared_ptr<Program> program) {
+    Task& task = tasks_[tid] = {};
+    task.thread = program ? program->process.add_thread(tid) : nullptr;
+    task.program = std::move(program);
+    return task;
+}
+
+// A new thread or process may stop before its parent's event has told of it.
+Tracer::Task& Tracer::task_for(int tid) {
+    if (const auto known = tasks_.find(tid); known != tasks_.end())
+        return known->second;
+    const ProcFile status(tid, "status");
+    const auto pid = static_cast<int>(status.number("Tgid").value_or(tid));
+    if (const auto leader = tasks_.find(pid); leader != tasks_.end())
+        return add_task(tid, leader->second.program);
+    for (const auto& [other, task] : tasks_) // the leader had ended before the attachment
+        if (pid != tid && task.program && task.program->pid == pid)
+            return add_task(tid, task.program);
+    return add_task(tid, begin_program(pid, static_cast<int>(status.number("PPid").value_or(0))));
+}
+
+void Tracer::resume(int tid, const Task& task, int signal) const {
+    ptrace(filtered_ && !task.call ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr, signal);
+}
+
+void Tracer::record(Task& task, const runtime::SystemCall& call) {
+    runtime::record_system_call(*task.thread, call, stopped_);
+    task.thread->finish_call(nullptr);
+}
+
+void Tracer::on_return(Task& task, int64_t value, bool failed, Ticks moment) {
+    std::optional<runtime::SystemCall> call = std::exchange(task.call, std::nullopt);
+    if (call && call->number == SYS_rt_sigreturn) {
+        call = std::exchange(task.interrupted, std::nullopt);
+        if (call && value == -EINTR)
+            record(task, *call);
+    } else if (call) {
+        const bool interrupted = is_restart(value) || value == -EINTR;
+        call->outcome.result = failed ? -1 : value;
+        call->outcome.error = interrupted ? EINTR : failed ? static_cast<int>(-value) : 0;
+        call->outcome.time.end = moment;
+        if (interrupted)
+            task.interrupted = call;
+        else
+            record(task, *call);
+    }
+}
+
+void Tracer::on_system_call(int tid, Task& task, Ticks moment) {
+    __ptrace_syscall_info info{};
+    if (!task.thread || ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) <= 0)
+        return;
+    stopped_.become(tid);
+    if (info.op == PTRACE_SYSCALL_INFO_EXIT) {
+        on_return(task, info.exit.rval, info.exit.is_error != 0, moment);
+        return;
+    }
+    // The stops at entry and at the filter lay out the call alike.
+    const auto number = static_cast<long>(info.entry.nr);
+    const bool wanted =
+        number == SYS_rt_sigreturn ? task.interrupted.has_value() : runtime::is_measured_system_call(number);
+    if (!wanted || info.arch != architecture_)
+        return;
+    runtime::SystemCall& call = task.call.emplace();
+    call.number = number;
+    std::copy(std::begin(info.entry.args), std::end(info.entry.args), call.arguments.begin());
+    if (task.interrupted && task.interrupted->number == number && task.interrupted->arguments == call.arguments) {
+        call = *std::exchange(task.interrupted, std::nullopt); // started again, so it is one call
+        return;
+    }
+    call.outcome.time.start = clock();
+    runtime::begin_system_call(*task.thread, call, stopped_);
+}
+
+void Tracer::on_exec(int pid) {
+    // Whichever thread called exec now has the leader's id, and the others are gone.
+    unsigned long former_tid = 0;
+    ptrace(PTRACE_GETEVENTMSG, pid, nullptr, &former_tid);
+    const std::shared_ptr<Program> replaced = task_for(static_cast<int>(former_tid)).program;
+    tasks_.erase(static_cast<int>(former_tid));
+    add_task(pid, begin_program(pid, static_cast<int>(ProcFile(pid, "status").number("PPid").value_or(0))));
+    if (replaced)
+        replaced->process.store.note_end(Ending::exec, 0);
+}
+
+void Tracer::on_stop(int tid, int status, Ticks moment) {
+    const int signal = WSTOPSIG(status);
+    const int event = status >> 16;
+    if (event == PTRACE_EVENT_EXEC)
+        on_exec(tid);
+    Task& task = task_for(tid);
+    int delivered = 0;
+    if (event == PTRACE_EVENT_SECCOMP || signal == (SIGTRAP | 0x80)) {
+        on_system_call(tid, task, moment);
+    } else if (event == PTRACE_EVENT_STOP && is_stop_signal(signal)) {
+        ptrace(PTRACE_LISTEN, tid, nullptr, 0); // stays stopped until SIGCONT, as job control expects
+        return;
+    } else if (event == PTRACE_EVENT_STOP) {
+        if (std::exchange(task.just_seized, false))
+            hide_interruption(tid);
+    } else if (event == 0) {
+        delivered = signal;
+        if (!is_stop_signal(signal) && signal != SIGCONT)
+            hide_interruption(tid);
+    } else if (task.program && (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)) {
+        task.program->process.doubt_positions();
+    }
+    resume(tid, task, delivered);
+}
+
+void Tracer::on_end(int tid, int status) {
+    const auto ended = tasks_.extract(tid);
+    const Program* program = ended ? ended.mapped().program.get() : nullptr;
+    // The leader's end is reported last, unless it had ended before the attachment.
+    if (!program || (tid != program->pid && ended.mapped().program.use_count() > 1) ||
+        program->process.store.header().ending == Ending::exec)
+        return;
+    if (WIFSIGNALED(status))
+        program->process.store.note_end(Ending::signalled, WTERMSIG(status));
+    else
+        program->process.store.note_end(Ending::exited, WEXITSTATUS(status));
+    if (const auto parent = tasks_.find(program->parent_pid); parent != tasks_.end() && parent->second.program)
+        parent->second.program->process.doubt_positions();
+}
+
+void Tracer::run(const std::atomic<bool>& stop) {
+    while (!stop) {
+        int status = 0;
+        const int tid = waitpid(-1, &status, __WALL | __WNOTHREAD);
+        if (tid < 0 && errno != EINTR)
+            break;
+        if (tid > 0 && WIFSTOPPED(status))
+            on_stop(tid, status, clock());
+        else if (tid > 0)
+            on_end(tid, status);
+    }
+    for (const auto& [tid, task] : tasks_)
+        if (task.program && task.program->process.store.header().ending == Ending::unknown)
+            task.program->process.store.note_end(Ending::detached, 0);
+}
+
+} // namespace iogauge::trap

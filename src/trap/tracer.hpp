@@ -1,0 +1,76 @@
+// Follows processes with ptrace and records their system calls, in one file a program like function replacement.
+// All of a Tracer's life must be on one thread. When that thread ends, the kernel detaches without interrupting anyone.
+#pragma once
+
+#include "trap/tracee.hpp"
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+namespace iogauge::trap {
+
+struct TraceOptions {
+    std::string directory;
+    std::string spill;
+    Level level = Level::time;
+    uint32_t file_limit = runtime::default_file_limit;
+    bool follows_children = true;
+};
+
+class Tracer {
+public:
+    explicit Tracer(TraceOptions options);
+
+    // For a child that is about to install the filter and exec. The kernel kills it and its descendants if the tracer
+    // dies, because their trapped calls would all fail from then on. Returns 0 or an errno value.
+    int seize_new(int pid);
+
+    // Throws, with the reason and the remedy, if the process cannot be traced. Returns the path of its recording.
+    std::string attach(int pid);
+
+    // Returns when no tracee is left, or when a signal interrupts the wait and `stop` is set.
+    void run(const std::atomic<bool>& stop);
+
+private:
+    struct Program {
+        runtime::Process process;
+        int pid = 0;
+        int parent_pid = 0;
+
+        Program() = default;
+        ~Program() { process.end(); }
+        Program(const Program&) = delete;
+        Program& operator=(const Program&) = delete;
+    };
+    struct Task {
+        std::shared_ptr<Program> program; // null before the command's first exec
+        runtime::Thread* thread = nullptr;
+        bool just_seized = false;
+        std::optional<runtime::SystemCall> call;
+        // Cut short by a signal. Only the handler's return shows whether it fails or starts again.
+        std::optional<runtime::SystemCall> interrupted;
+    };
+
+    std::shared_ptr<Program> begin_program(int pid, int parent_pid);
+    Task& add_task(int tid, std::shared_ptr<Program> program);
+    Task& task_for(int tid);
+    void on_stop(int tid, int status, Ticks moment);
+    void on_system_call(int tid, Task& task, Ticks moment);
+    void on_return(Task& task, int64_t value, bool failed, Ticks moment);
+    void record(Task& task, const runtime::SystemCall& call);
+    void on_exec(int pid);
+    void on_end(int tid, int status);
+    void resume(int tid, const Task& task, int signal) const;
+    [[nodiscard]] Ticks clock() const { return options_.level >= Level::time ? now() : 0; }
+
+    TraceOptions options_;
+    bool filtered_ = false;
+    uint32_t architecture_;
+    StoppedThread stopped_;
+    std::unordered_map<int, Task> tasks_;
+};
+
+} // namespace iogauge::trap
