@@ -1,0 +1,30 @@
+project('iogauge', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib'])
+
+python = find_program('python3')
+threads = dependency('threads')
+fmt = dependency('fmt', include_type: 'system')
+cli11 = dependency('CLI11', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+seccomp = dependency('libseccomp', include_type: 'system')
+catch2 = dependency('catch2', include_type: 'system', required: get_option('tests'))
+meson.get_compiler('cpp').has_header('utf8cpp/utf8.h', required: true)
+
+public_headers = include_directories('include')
+install_subdir('include/iogauge', install_dir: get_option('includedir'))
+
+subdir('events')
+subdir('src')
+subdir('component')
+if catch2.found()
+  add_languages('fortran', native: false)
+  subdir('examples')
+  subdir('tests')
+  subdir('benchmarks')
+endif
+
+import('pkgconfig').generate(iogauge_library, name: 'iogauge', description: 'Counts what a program\'s I/O calls did and cost')
+meson.add_devenv(environment({'PATH': meson.current_build_dir() / 'component'}, method: 'prepend'))

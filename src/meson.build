@@ -1,0 +1,72 @@
+includes = [include_directories('.', '../events'), public_headers]
+
+# The command and the library find each other by relative paths, so that a prefix can be moved.
+path_between = [python, '-c', 'import os, sys; print(os.path.relpath(sys.argv[2], sys.argv[1]), end="")']
+bindir = get_option('prefix') / get_option('bindir')
+libdir = get_option('prefix') / get_option('libdir')
+libdir_from_bindir = run_command(path_between, bindir, libdir, check: true).stdout()
+bindir_from_libdir = run_command(path_between, libdir, bindir, check: true).stdout()
+
+# For all code that is loaded into the measured program. With exceptions, any destructor would need libstdc++.
+in_process = {
+  'cpp_args': ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-U_GLIBCXX_ASSERTIONS', '-fno-threadsafe-statics',
+               '-fasynchronous-unwind-tables', '-fno-strict-aliasing', '-fno-plt',
+               '-DIOGAUGE_BINDIR_FROM_LIBDIR="@0@"'.format(bindir_from_libdir)],
+  'override_options': ['cpp_eh=none', 'cpp_rtti=false', 'b_sanitize=none'],
+  'gnu_symbol_visibility': 'inlineshidden',
+  'include_directories': includes,
+}
+
+model_sources = files(
+  'base/clock.cpp', 'base/proc.cpp', 'base/text.cpp',
+  'model/event.cpp', 'model/file_counters.cpp', 'model/totals.cpp',
+  'recording/store.cpp')
+
+# Shared by both sources of calls.
+core = static_library('core', generated_lists, model_sources,
+  'base/arena.cpp',
+  'runtime/descriptor_table.cpp', 'runtime/file_table.cpp', 'runtime/inspector.cpp', 'runtime/metadata.cpp',
+  'runtime/process.cpp', 'runtime/process_descriptors.cpp', 'runtime/process_names.cpp', 'runtime/requests.cpp',
+  'runtime/system_calls.cpp', 'runtime/thread.cpp', 'runtime/transfers.cpp',
+  kwargs: in_process)
+
+exports = []
+if host_machine.cpu_family() == 'x86_64'
+  exports = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
+endif
+
+subdir('intercept/mpi')
+
+iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers, mpi_front_sources,
+  'base/loaded_object.cpp',
+  'runtime/monitor.cpp', 'runtime/settings.cpp', 'runtime/streams.cpp',
+  'intercept/async.cpp', 'intercept/descriptors.cpp', 'intercept/processes.cpp', 'intercept/real.cpp',
+  'intercept/rebind.cpp', 'intercept/startup.cpp', 'intercept/stdio.cpp', 'intercept/stdio_hooks.cpp',
+  'control/event_name.cpp', 'control/event_set.cpp', 'control/other_process.cpp', 'control/provider.cpp',
+  'control/sde.cpp', 'control/selection.cpp',
+  link_with: core,
+  link_language: 'c',
+  # Calls keep arriving after dlclose, and a lazy binding would need the loader inside a wrapper.
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', exports],
+  link_depends: 'exports.map',
+  install: true,
+  kwargs: in_process)
+
+reader_sources = files(
+  'recording/reader.cpp',
+  'analysis/file_merger.cpp', 'analysis/job.cpp', 'analysis/processes.cpp',
+  'report/darshan_text.cpp', 'report/escape.cpp', 'report/files.cpp', 'report/notes.cpp', 'report/summary.cpp',
+  'report/table.cpp')
+reader = declare_dependency(
+  link_with: [static_library('reader', reader_sources, dependencies: [fmt, json], include_directories: includes), core],
+  dependencies: [fmt, json],
+  include_directories: includes)
+
+command = executable('iogauge',
+  'trap/filter.cpp', 'trap/seize.cpp', 'trap/tracee.cpp', 'trap/tracer.cpp',
+  'cli/attach.cpp', 'cli/child.cpp', 'cli/events.cpp', 'cli/main.cpp', 'cli/new_recording.cpp', 'cli/report.cpp',
+  'cli/run.cpp',
+  cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
+             '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
+  dependencies: [reader, cli11, seccomp, threads],
+  install: true)

@@ -1,0 +1,20 @@
+# Test code is built unoptimised, which compiles several times faster.
+quickly = {'override_options': ['optimization=0', 'debug=false']}
+
+test_support = declare_dependency(
+  link_with: static_library('test_support', 'support/main.cpp', 'support/process.cpp', 'support/recorded.cpp',
+    cpp_args: ['-DIOGAUGE_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
+               '-DIOGAUGE_SOURCE_ROOT="@0@"'.format(meson.project_source_root())],
+    dependencies: catch2,
+    kwargs: quickly),
+  include_directories: include_directories('.'),
+  dependencies: [catch2, threads])
+
+product = [command, iogauge_library, papi_build]
+
+subdir('model')
+subdir('papi')
+subdir('run')
+subdir('report')
+subdir('trap')
+subdir('mpi')
