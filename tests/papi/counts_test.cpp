@@ -224,7 +224,7 @@ TEST_CASE_METHOD(Appio, "reads on a socket count twice over, and receives apart"
         message.msg_iovlen = 1;
         recv(channel.near, scratch(), 10, MSG_PEEK);
         recvfrom(channel.near, scratch(), 10, 0, nullptr, nullptr);
-        recvmsg(channel.near, &message, 0);
+        CHECK(recvmsg(channel.near, &message, 0) == 15);
         recv(channel.near, scratch(), 10, 0);
         shutdown(channel.far, SHUT_WR);
         recv(channel.near, scratch(), 10, 0);
@@ -242,7 +242,7 @@ TEST_CASE_METHOD(Appio, "a write that fills a socket is short, and the next woul
     const Channel channel = sockets();
     never_wait(channel.near);
     const int room = 8192;
-    setsockopt(channel.near, SOL_SOCKET, SO_SNDBUF, &room, sizeof room);
+    REQUIRE(setsockopt(channel.near, SOL_SOCKET, SO_SNDBUF, &room, sizeof room) == 0);
     long taken = 0;
     const Counts counts = counted([&] { taken = put(channel.near, 1 << 20), put(channel.near, 1); });
     CHECK(counts == Counts{{"WRITE_BYTES", taken},

@@ -204,7 +204,8 @@ TEST_CASE("PAPI's all_native_events adds, starts and stops every event", "[tools
     const std::string out = output({workload("all_native_events")});
     CHECK(events_missing_from(out, "Added and Stopped ", " successfully.").empty());
     CHECK(events_missing_from(out, "Added and Stopped ", ":scope=process successfully.").empty());
-    CHECK(part_of(out, "Error adding iogauge", "\n") + part_of(out, "Error adding appio", "\n") == std::string());
+    for (const char* failure : {"Error adding iogauge", "Error adding appio"})
+        CHECK_THAT(part_of(out, failure, "\n"), Catch::Equals(""));
     CHECK(out.find("PASSED") != std::string::npos);
 }
 
