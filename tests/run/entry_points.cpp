@@ -229,6 +229,12 @@ TEST_CASE("each form of stream input counts its bytes once", "[entry-points]") {
     files.check("fgetc", {{"STDIO_READS", 10'000}});
 }
 
+TEST_CASE("a wide stream's bytes are those of its encoding", "[entry-points]") {
+    const Scene scene("streams");
+    CAPTURE(scene.program);
+    scene.files("multibyte").check("file", {{"bytes_written", 6}, {"STDIO_BYTES_WRITTEN", 6}});
+}
+
 TEST_CASE("no total adds the stream and descriptor layers", "[entry-points]") {
     const Scene scene("streams");
     CAPTURE(scene.program);

@@ -48,6 +48,16 @@ TEST_CASE("a process is one process through exec", "[survival]") {
     check_counts(measured.totals(), {{"processes", 1}});
 }
 
+TEST_CASE("a child whose only I/O is the flush at exit has ended normally", "[survival]") {
+    const TempDir dir;
+    const auto processes = measure_success(dir, workload("jobs", "forks_with_full_buffer")).rows({"--per-rank"});
+    REQUIRE(processes.size() == 2);
+    for (const CsvRow& process : processes) {
+        check_counts(process, {{"bytes_written", 4}});
+        CHECK(process.at("ending") == "exit status 0");
+    }
+}
+
 TEST_CASE("a running job can be reported on", "[survival]") {
     const TempDir dir;
     Running job(iogauge({"run", "-q", "-o", "out", "--"}) + workload("jobs", "pauses"), {dir.path()});
@@ -186,9 +196,8 @@ TEST_CASE("a full disk costs detail, not the run", "[full-disk]") {
         check_only_detail_lost(recorded, dir, "the recording could not grow");
     }
     SECTION("when it is full before a child starts") {
-        run_on_small_disk("", shell(R"(for i in $(seq 32); do fallocate -l 4k disk/$i 2>&-; done <&-; "$@")") +
-                                  Words{"sh"} + many_files);
-        CHECK(recorded.totals().number("bytes_written") == 20'000 + 9 * 2 + 23 * 3); // with the output of seq
+        run_on_small_disk("", shell(R"(head -c 128k /dev/zero > disk/ballast 2>&-; "$@")") + Words{"sh"} + many_files);
+        check_counts(recorded.totals(), {{"bytes_written", 20'000 + std::ssize(read_file(dir / "copy/ballast"))}});
         CHECK_THAT(recorded.text(), Contains("could not make a recording of their own"));
     }
     SECTION("when it is full from the start") {

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -231,6 +232,7 @@ static void bad_environment(void) {
     char* const variables[] = {(char*)opaque(8), NULL};
     EXPECT_FAULT(execve("/bin/true", arguments, (char**)opaque(8)));
     EXPECT_FAULT(execve("/bin/true", arguments, variables));
+    EXPECT(posix_spawn(NULL, "/bin/true", NULL, NULL, arguments, variables) == EFAULT);
     write_new_file("file", 10);
 }
 

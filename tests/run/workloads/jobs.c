@@ -37,6 +37,13 @@ static void executes_unmeasured(void) {
     EXPECT(execle("/bin/true", "true", NULL, (char*[]){NULL}) == 0);
 }
 
+static void forks_with_full_buffer(void) {
+    EXPECT(fputs("four", stdout) >= 0);
+    const pid_t child = fork();
+    if (child != 0)
+        await_success(child);
+}
+
 // Goes on when its input ends.
 static void pauses(void) {
     work();
@@ -67,9 +74,16 @@ static void many_calls(void) {
 
 int main(int argc, char** argv) {
     (void)argc;
-    const struct Scenario all[] = {
-        SCENARIO(work),       SCENARIO(is_killed),           SCENARIO(crashes), SCENARIO(exits_at_once),
-        SCENARIO(executes),   SCENARIO(executes_unmeasured), SCENARIO(pauses),  SCENARIO(spawns_with_preload_alone),
-        SCENARIO(many_files), SCENARIO(many_calls)};
+    const struct Scenario all[] = {SCENARIO(work),
+                                   SCENARIO(is_killed),
+                                   SCENARIO(crashes),
+                                   SCENARIO(exits_at_once),
+                                   SCENARIO(executes),
+                                   SCENARIO(executes_unmeasured),
+                                   SCENARIO(forks_with_full_buffer),
+                                   SCENARIO(pauses),
+                                   SCENARIO(spawns_with_preload_alone),
+                                   SCENARIO(many_files),
+                                   SCENARIO(many_calls)};
     return perform(argv, all, COUNT(all));
 }

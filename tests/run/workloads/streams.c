@@ -1,6 +1,7 @@
 // Stream calls. Each form has a file of its own name; those that are read exist beforehand.
 #include "workload.h"
 
+#include <locale.h>
 #include <wchar.h>
 
 enum { lines = 1000, width = 10 };
@@ -73,6 +74,12 @@ static void round_trip(void) {
     EXPECT(found == lines && fclose(stream) == 0);
 }
 
+static void multibyte(void) {
+    EXPECT(setlocale(LC_ALL, "C.UTF-8") != NULL);
+    FILE* stream = open_stream("file", "w");
+    EXPECT(fputws(L"\u20ac\u20ac", stream) >= 0 && fclose(stream) == 0);
+}
+
 static void standard(void) {
     char text[32];
     EXPECT(scanf("%9s", text) == 1 && getchar() == '\n');
@@ -103,7 +110,7 @@ static void in_memory(void) {
 
 int main(int argc, char** argv) {
     (void)argc;
-    const struct Scenario all[] = {SCENARIO(writes),  SCENARIO(reads), SCENARIO(round_trip), SCENARIO(standard),
-                                   SCENARIO(reopens), SCENARIO(pipes), SCENARIO(in_memory)};
+    const struct Scenario all[] = {SCENARIO(writes),   SCENARIO(reads),   SCENARIO(round_trip), SCENARIO(multibyte),
+                                   SCENARIO(standard), SCENARIO(reopens), SCENARIO(pipes),      SCENARIO(in_memory)};
     return perform(argv, all, COUNT(all));
 }
