@@ -129,7 +129,9 @@ TEST_CASE("an existing recording is refused and left as it is", "[command]") {
 
 TEST_CASE("a command that cannot start gets a shell's status and leaves nothing behind", "[command]") {
     const TempDir dir;
-    const auto launch = [&](const std::string& command) { return run(iogauge({"run", "--", command}), {dir.path()}); };
+    const auto launch = [&](const std::string& command) {
+        return run(iogauge({"run", "--", command}), {dir.path(), {{"PATH", "/usr/bin"}}});
+    };
     check_one_message(launch("no-such-command"), 127, {"'no-such-command'", "command not found"});
     check_one_message(launch("./missing"), 127, {"'./missing'", "No such file or directory"});
     check_one_message(launch("/etc/passwd"), 126, {"'/etc/passwd'", "Permission denied"});
