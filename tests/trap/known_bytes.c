@@ -1,0 +1,71 @@
+/* Usage: known_bytes alone, family, or write FILE */
+#include "workload.h"
+
+#include <pthread.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+static char* program;
+
+static void write_and_read_back(void) {
+    char buffer[4096];
+    const int fd = create("data");
+    write_pieces(fd, 100, 1000);
+    MUST(lseek(fd, 0, SEEK_SET) == 0);
+    while (read(fd, buffer, sizeof buffer) > 0) {
+    }
+    MUST(close(fd) == 0);
+}
+
+static void* write_in_thread(void* fd) {
+    write_pieces(*(int*)fd, 50, 100);
+    return NULL;
+}
+
+static void* exec_in_thread(void* unused) {
+    execl(program, program, "write", "execed", NULL);
+    return unused;
+}
+
+static void await_success(pid_t child) {
+    int status = 0;
+    MUST(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void run_family(void) {
+    pthread_t threads[4];
+    int fd = create("threads");
+    for (int index = 0; index < 4; index++)
+        MUST(pthread_create(&threads[index], NULL, write_in_thread, &fd) == 0);
+    for (int index = 0; index < 4; index++)
+        pthread_join(threads[index], NULL);
+
+    fd = create("forked");
+    write_pieces(fd, 1, 100);
+    pid_t child = fork();
+    if (child == 0) {
+        write_pieces(fd, 1, 10);
+        _exit(0);
+    }
+    await_success(child);
+    write_pieces(fd, 1, 1);
+
+    MUST(posix_spawn(&child, program, NULL, NULL, (char*[]){program, "write", "spawned", NULL}, environ) == 0);
+    await_success(child);
+
+    MUST(pthread_create(&threads[0], NULL, exec_in_thread, NULL) == 0);
+    pthread_join(threads[0], NULL);
+    give_up("exec replaces the program");
+}
+
+int main(int argc, char** argv) {
+    MUST(argc >= 2);
+    program = argv[0];
+    if (strcmp(argv[1], "alone") == 0)
+        write_and_read_back();
+    else if (strcmp(argv[1], "family") == 0)
+        run_family();
+    else
+        write_pieces(create(argv[2]), 3, 7);
+    return 0;
+}
