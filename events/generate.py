@@ -14,7 +14,24 @@ FAMILIES = {
     "totals": "Further totals",
     "posix": "Darshan's POSIX counters\n\nFor descriptor calls on files, devices and named pipes.",
     "stdio": "Darshan's STDIO counters",
+    "mpiio": "Darshan's MPI-IO counters",
 }
+MPI_KINDS = {
+    "pt2pt": "point-to-point calls, with probes, waits and tests",
+    "coll": "collective calls",
+    "rma": "one-sided calls",
+    "init": "calls that initialise MPI",
+    "finalize": "calls that finalise MPI",
+    "io": "MPI file calls",
+}
+# The suffix of an event, then its field, unit and description.
+MPI_MEASURES = {
+    "CALLS": ("calls", "calls", "Number of {}"),
+    "NSEC": ("time", "nsec", "Time in {}"),
+    "BYTES_SENT": ("bytes_sent", "bytes", "Bytes sent or written by {}"),
+    "BYTES_RECEIVED": ("bytes_received", "bytes", "Bytes received or read by {}"),
+}
+MPI_MOVES = {"-": (), "sends": ("BYTES_SENT",), "receives": ("BYTES_RECEIVED",), "both": ("BYTES_SENT", "BYTES_RECEIVED")}
 BEHAVIOURS = ("sum", "mean", "level", "state")
 UNITS = {
     "calls": "calls",
@@ -46,8 +63,9 @@ def read_table(name: str, *columns: str) -> Iterator[Row]:
     path = TABLES / f"{name}.tsv"
     lines = enumerate(path.read_text(encoding="utf-8-sig").splitlines(), start=1)
     rows = [(f"{path}:{number}", line.split("\t")) for number, line in lines if line.strip() and line[0] != "#"]
-    if not rows or rows[0][1] != list(columns):
-        sys.exit(f"{path}: the header must be {', '.join(columns)}")
+    if not rows or rows[0][1][: len(columns)] != list(columns):
+        sys.exit(f"{path}: the header must start with {', '.join(columns)}")
+    columns = tuple(rows[0][1])
     seen: set[str] = set()
     for place, cells in rows[1:]:
         row = Row(place, dict(zip(columns, cells, strict=False)))
@@ -73,7 +91,7 @@ def read_events(family: str) -> Iterator[Row]:
 
 def event_initialiser(family: str, row: Row) -> str:
     formula = row["formula"]
-    per_file = family in ("posix", "stdio")
+    per_file = family in ("posix", "stdio", "mpiio")
     wanted = {
         "needs_clock": row["unit"] in ("usec", "nsec", "timestamp") or "slowest_size" in formula,
         "needs_probe": "would_block" in formula,
@@ -92,14 +110,60 @@ def event_initialiser(family: str, row: Row) -> str:
             functions[index] = f"[](const Totals& t) -> uint64_t {{ return {part}; }}"
     return (
         f'{{"{row["name"]}", Family::{family}, Behaviour::{row["behaviour"]}, Unit::{row["unit"]}, {needs}, '
-        f'"{row["description"]}", {", ".join(functions)}}},'
+        f'"{row["description"]}", {", ".join(functions)}, {{}}}},'
     )
+
+
+def read_mpi_functions() -> Iterator[Row]:
+    for row in read_table("mpi", "name", "kind", "moves"):
+        if row["kind"] not in (*MPI_KINDS, "other") or row["moves"] not in MPI_MOVES:
+            row.reject(f"the kind must be other, {', '.join(MPI_KINDS)}, and moves one of {', '.join(MPI_MOVES)}")
+        yield row
+
+
+@dataclass
+class MpiGroup:
+    """The functions that events with one prefix sum over."""
+
+    prefix: str
+    subject: str
+    selector: str
+    moves: str
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return ("CALLS", "NSEC", *MPI_MOVES[self.moves])
+
+
+def mpi_groups() -> Iterator[MpiGroup]:
+    yield MpiGroup("MPI", "all MPI calls", "MpiMeasure::all, 0", "both")
+    for kind, subject in MPI_KINDS.items():
+        moves = "-" if kind in ("init", "finalize") else "both"
+        yield MpiGroup(f"MPI_{kind.upper()}", subject, f"MpiMeasure::of_kind, uint16_t(MpiKind::{kind})", moves)
+    for index, row in enumerate(read_mpi_functions()):
+        # MPI_INIT_ and MPI_FINALIZE_ are taken by their kinds.
+        if row["name"].removeprefix("MPI_").lower() not in MPI_KINDS:
+            yield MpiGroup(row["name"].upper(), f"calls of {row['name']}", f"MpiMeasure::of_function, {index}", row["moves"])
 
 
 def events_code() -> Iterator[str]:
     for family in FAMILIES:
         for row in read_events(family):
             yield event_initialiser(family, row)
+    for group in mpi_groups():
+        for suffix in group.suffixes:
+            field, unit, description = MPI_MEASURES[suffix]
+            needs = "needs_mpi | needs_clock" if unit == "nsec" else "needs_mpi"
+            yield (
+                f'{{"{group.prefix}_{suffix}", Family::mpi, Behaviour::sum, Unit::{unit}, {needs}, '
+                f'"{description.format(group.subject)}", nullptr, nullptr, nullptr, nullptr, '
+                f"{{MpiMeasure::{field}, {group.selector}}}}},"
+            )
+
+
+def mpi_names_code() -> Iterator[str]:
+    for row in read_mpi_functions():
+        yield f'{{"{row["name"]}", MpiKind::{row["kind"]}}},'
 
 
 def system_calls_code() -> Iterator[str]:
@@ -163,6 +227,13 @@ def events_page() -> Iterator[str]:
         yield f"\n## {heading}\n\n| Name | Kind | Unit | Meaning |\n|---|---|---|---|"
         for row in read_events(family):
             yield f"| `{row['name']}` | {row['behaviour']} | {UNITS[row['unit']]} | {row['description']} |"
+    yield "\n## MPI\n\nAll are sums. A name is a prefix, an underscore and one of its suffixes, as in `MPI_SEND_CALLS`."
+    yield "\n| Suffix | Unit | Meaning |\n|---|---|---|"
+    for suffix, (_, unit, description) in MPI_MEASURES.items():
+        yield f"| `{suffix}` | {UNITS[unit]} | {description.format('the calls')} |"
+    yield "\n| Prefix | Counts | Suffixes beside `CALLS` and `NSEC` |\n|---|---|---|"
+    for group in mpi_groups():
+        yield f"| `{group.prefix}` | {group.subject} | {' '.join(f'`{suffix}`' for suffix in group.suffixes[2:])} |"
 
 
 def functions_page() -> Iterator[str]:
@@ -183,6 +254,7 @@ OUTPUTS: dict[str, Callable[[], Iterator[str]]] = {
     "generated_events.inc": events_code,
     "generated_system_calls.inc": system_calls_code,
     "generated_entries.inc": entries_code,
+    "generated_mpi_names.inc": mpi_names_code,
     "generated_wrappers.cpp": wrappers_code,
     "events.md": events_page,
     "functions.md": functions_page,

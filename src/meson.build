@@ -18,7 +18,7 @@ in_process = {
 }
 
 model_sources = files(
-  'base/clock.cpp', 'base/proc.cpp', 'base/text.cpp',
+  'base/clock.cpp', 'base/job_place.cpp', 'base/proc.cpp', 'base/text.cpp',
   'model/event.cpp', 'model/file_counters.cpp', 'model/totals.cpp',
   'recording/store.cpp')
 
@@ -54,18 +54,19 @@ iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers,
 
 reader_sources = files(
   'recording/reader.cpp',
-  'analysis/file_merger.cpp', 'analysis/job.cpp', 'analysis/processes.cpp',
-  'report/darshan_text.cpp', 'report/escape.cpp', 'report/files.cpp', 'report/notes.cpp', 'report/summary.cpp',
-  'report/table.cpp')
+  'analysis/file_merger.cpp', 'analysis/job.cpp', 'analysis/mpi.cpp', 'analysis/packed_detail.cpp',
+  'analysis/processes.cpp',
+  'report/darshan_text.cpp', 'report/escape.cpp', 'report/files.cpp', 'report/mpi.cpp', 'report/notes.cpp',
+  'report/summary.cpp', 'report/table.cpp')
 reader = declare_dependency(
   link_with: [static_library('reader', reader_sources, dependencies: [fmt, json], include_directories: includes), core],
-  dependencies: [fmt, json],
+  dependencies: [fmt, json, threads],
   include_directories: includes)
 
 command = executable('iogauge',
   'trap/filter.cpp', 'trap/seize.cpp', 'trap/tracee.cpp', 'trap/tracer.cpp',
   'cli/attach.cpp', 'cli/child.cpp', 'cli/events.cpp', 'cli/main.cpp', 'cli/new_recording.cpp', 'cli/report.cpp',
-  'cli/run.cpp',
+  'cli/run.cpp', 'cli/staging.cpp',
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
              '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
   dependencies: [reader, cli11, seccomp, threads],

@@ -18,28 +18,6 @@ Cost cost_of(const FileCounters& counters) {
     return cost;
 }
 
-// A rank may come as several programs, which count together.
-void add_to_rank(RankComparison& ranks, std::optional<RankSpread::Extreme>& last, const RankSpread::Extreme& cost) {
-    if (last && last->rank == cost.rank) {
-        last->bytes += cost.bytes;
-        last->time += cost.time;
-        return;
-    }
-    if (last)
-        ranks.add(*last);
-    last = cost;
-}
-
-RankSpread spread_of(RankComparison& ranks, const std::optional<RankSpread::Extreme>& last) {
-    if (last)
-        ranks.add(*last);
-    return ranks.spread();
-}
-
-void combine(std::vector<ValueCount>& table) {
-    table.resize(combine_values(table));
-}
-
 bool costs_more(const FileRow& a, const FileRow& b) {
     const auto weight = [](const Cost& cost) {
         return std::tuple(cost.time, cost.bytes[reading] + cost.bytes[writing], cost.opens);
@@ -63,40 +41,81 @@ Cost& Cost::operator+=(const Cost& other) {
     return *this;
 }
 
+void FileMerger::RankFeed::add(const RankSpread::Extreme& cost) {
+    if (last_ && last_->rank == cost.rank) {
+        last_->bytes += cost.bytes;
+        last_->time += cost.time;
+        return;
+    }
+    if (last_)
+        ranks_.add(*last_);
+    last_ = cost;
+}
+
+RankSpread FileMerger::RankFeed::finish() {
+    if (last_)
+        ranks_.add(*last_);
+    return ranks_.spread();
+}
+
+void FileMerger::Shared::add(int rank, const FileDetail& more) {
+    const FileCounters& counters = more.counters;
+    merge(detail.counters, counters);
+    if (counters.has_posix && rank != several_ranks)
+        feeds[0].add(counters.posix_cost(rank));
+    if (counters.has_stdio)
+        feeds[1].add(counters.stdio_cost(rank));
+    if (counters.has_mpiio)
+        feeds[2].add(counters.mpiio_cost(rank));
+
+    size_t entries = 0;
+    for (size_t index = 0; index < detail.tables.size(); ++index) {
+        auto& table = detail.tables[index];
+        table.insert(table.end(), more.tables[index].begin(), more.tables[index].end());
+        entries += table.size();
+    }
+    // Combining them only when they have doubled keeps the time linear in ranks.
+    if (entries > 2 * (combined_entries + distinct_sizes)) {
+        detail.combine_tables();
+        combined_entries = detail.tables[0].size() + detail.tables[1].size() + detail.tables[2].size();
+    }
+}
+
+void FileMerger::pack_shared() {
+    for (auto& [index, shared] : shared_) {
+        shared.detail.combine_tables();
+        for (size_t layer = 0; layer < shared.feeds.size(); ++layer)
+            shared.detail.spreads[layer] = shared.feeds[layer].finish();
+        rows_[index].detail = PackedDetail(shared.detail);
+    }
+    shared_ = {};
+    index_ = {};
+}
+
 size_t FileMerger::row_for(int rank, std::string_view path) {
     if (options_.per_rank && std::exchange(indexed_rank_, rank) != rank)
-        index_ = {};
-    if (const auto found = index_.find(path); found != index_.end()) {
-        if (rows_[found->second].rank != rank)
-            rows_[found->second].rank = several_ranks;
+        pack_shared();
+    if (const auto found = index_.find(path); found != index_.end())
         return found->second;
-    }
     FileRow& row = rows_.emplace_back();
     row.path = path;
     row.rank = rank;
-    if (options_.details) {
-        row.detail = std::make_unique<FileDetail>();
-        pending_.emplace_back();
-    }
     return index_[row.path] = rows_.size() - 1;
 }
 
-void FileMerger::add_detail(FileDetail& detail, Pending& pending, int rank, const recording::FileData& file) {
-    merge(detail.counters, file.counters);
-    if (file.counters.has_posix)
-        add_to_rank(pending.posix_ranks, pending.posix_of_last_rank, file.counters.posix_cost(rank));
-    if (file.counters.has_stdio)
-        add_to_rank(pending.stdio_ranks, pending.stdio_of_last_rank, file.counters.stdio_cost(rank));
-
-    // Whole tables are merged, since a value that is fifth on every rank may be first overall. Combining them only
-    // when they have doubled keeps the time linear in ranks.
-    pending.sizes.insert(pending.sizes.end(), file.sizes.begin(), file.sizes.end());
-    pending.strides.insert(pending.strides.end(), file.strides.begin(), file.strides.end());
-    if (pending.sizes.size() + pending.strides.size() > 2 * (pending.combined_entries + distinct_sizes)) {
-        combine(pending.sizes);
-        combine(pending.strides);
-        pending.combined_entries = pending.sizes.size() + pending.strides.size();
+void FileMerger::add_detail(size_t index, int rank, FileDetail detail) {
+    FileRow& row = rows_[index];
+    if (options_.details && row.detail.is_empty()) {
+        detail.combine_tables();
+        row.detail = PackedDetail(detail);
+    } else if (options_.details) {
+        const auto [shared, is_new] = shared_.try_emplace(index);
+        if (is_new)
+            shared->second.add(row.rank, row.detail.unpack());
+        shared->second.add(rank, detail);
     }
+    if (row.rank != rank)
+        row.rank = several_ranks;
 }
 
 Cost FileMerger::add(int rank, const recording::FileData& file, bool maybe_io_uring) {
@@ -108,31 +127,24 @@ Cost FileMerger::add(int rank, const recording::FileData& file, bool maybe_io_ur
     const bool had_descriptor = file.counters.handling.opens + upkeep.filenos + upkeep.dups != 0;
     cost.maybe_io_uring = maybe_io_uring && had_descriptor && file.kind != FileKind::directory;
     row.cost += cost;
-    if (row.detail)
-        add_detail(*row.detail, pending_[index], rank, file);
+    add_detail(index, rank,
+               options_.details ? FileDetail{file.counters, {file.sizes, file.strides, file.mpi_sizes}, {}}
+                                : FileDetail{});
     return cost;
 }
 
 void FileMerger::add_unattributed(int rank, const Cost& cost) {
-    FileRow& row = rows_[row_for(rank, recording::other_files)];
-    row.cost += cost;
-    if (!row.detail)
-        return;
-    row.detail->counters.has_posix = true;
+    const size_t index = row_for(rank, recording::other_files);
+    rows_[index].cost += cost;
+    FileDetail detail;
+    detail.counters.has_posix = true;
     for (const Direction direction : directions)
-        row.detail->counters.transfers[direction].bytes += cost.bytes[direction];
+        detail.counters.transfers[direction].bytes = cost.bytes[direction];
+    add_detail(index, rank, detail);
 }
 
 std::deque<FileRow> FileMerger::finish() {
-    index_ = {};
-    for (size_t index = 0; !pending_.empty(); ++index, pending_.pop_front()) {
-        Pending& pending = pending_.front();
-        combine(pending.sizes);
-        combine(pending.strides);
-        rows_[index].detail->rankings = {top_four(pending.sizes), top_four(pending.strides),
-                                         spread_of(pending.posix_ranks, pending.posix_of_last_rank),
-                                         spread_of(pending.stdio_ranks, pending.stdio_of_last_rank)};
-    }
+    pack_shared();
     std::sort(rows_.begin(), rows_.end(), costs_more);
     return std::move(rows_);
 }

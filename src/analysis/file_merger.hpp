@@ -9,7 +9,7 @@ namespace iogauge::analysis {
 
 class FileMerger {
 public:
-    explicit FileMerger(const LoadOptions& options) : options_(options) {}
+    explicit FileMerger(LoadOptions options) : options_(std::move(options)) {}
 
     // The file's times must be in nanoseconds already. Returns its cost.
     Cost add(int rank, const recording::FileData& file, bool maybe_io_uring);
@@ -19,25 +19,35 @@ public:
     std::deque<FileRow> finish();
 
 private:
-    // What is needed only until the last rank has been added.
-    struct Pending {
-        std::vector<ValueCount> sizes;
-        std::vector<ValueCount> strides;
+    // Feeds a comparison whole ranks, though a rank may come as several programs.
+    class RankFeed {
+    public:
+        void add(const RankSpread::Extreme& cost);
+        RankSpread finish();
+
+    private:
+        RankComparison ranks_;
+        std::optional<RankSpread::Extreme> last_;
+    };
+
+    // A file that has been met more than once stays unpacked until the end.
+    struct Shared {
+        FileDetail detail;
+        std::array<RankFeed, 3> feeds;
         size_t combined_entries = 0;
-        RankComparison posix_ranks;
-        RankComparison stdio_ranks;
-        std::optional<RankSpread::Extreme> posix_of_last_rank;
-        std::optional<RankSpread::Extreme> stdio_of_last_rank;
+
+        void add(int rank, const FileDetail& more);
     };
 
     size_t row_for(int rank, std::string_view path);
-    static void add_detail(FileDetail& detail, Pending& pending, int rank, const recording::FileData& file);
+    void add_detail(size_t index, int rank, FileDetail detail);
+    void pack_shared();
 
     LoadOptions options_;
     int indexed_rank_ = several_ranks;
     std::deque<FileRow> rows_;
-    std::deque<Pending> pending_; // beside `rows_`, if details are wanted
     std::unordered_map<std::string_view, size_t> index_;
+    std::unordered_map<size_t, Shared> shared_; // by row
 };
 
 } // namespace iogauge::analysis

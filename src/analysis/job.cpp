@@ -4,62 +4,166 @@
 #include "analysis/processes.hpp"
 #include "base/text.hpp"
 
+#include <future>
 #include <map>
+#include <set>
+#include <thread>
 
 namespace iogauge::analysis {
 namespace {
 
 using recording::Header;
 using recording::ProcessFile;
-using recording::Source;
+using ProcessKey = std::pair<std::string, int>; // host and pid
 
-uint64_t excess(uint64_t whole, uint64_t part) {
-    return whole > part ? whole - part : 0;
+ProcessKey key_of(const Header& header, int64_t pid) {
+    return {std::string(text_of(header.host)), static_cast<int>(pid)};
 }
 
-// The bytes of the kinds that the kernel counts in rchar and wchar.
-uint64_t accounted_bytes(const Totals& totals, Direction direction) {
-    return kernel_flow(totals, direction).bytes - totals.message[direction].bytes - totals.unaccounted_bytes[direction];
+// Reads files a little ahead of the merging, on the other cores.
+class ReadAhead {
+public:
+    explicit ReadAhead(std::vector<const Image*> images) : images_(std::move(images)) {}
+
+    // Throws BadRecording. Files come in the order given.
+    ProcessFile next() {
+        // By size too, so that a few huge files are not in memory at once.
+        constexpr uint64_t most_bytes = uint64_t{64} << 20;
+        while (started_ < images_.size() && (reading_.empty() || (reading_.size() < cores_ && bytes_ < most_bytes))) {
+            const Image* image = images_[started_++];
+            bytes_ += image->header.used;
+            reading_.push_back(std::async([image] { return ProcessFile(image->file); }));
+        }
+        bytes_ -= images_[done()]->header.used;
+        auto file = std::move(reading_.front());
+        reading_.pop_front();
+        return file.get();
+    }
+
+    [[nodiscard]] size_t done() const { return started_ - reading_.size(); }
+    [[nodiscard]] size_t size() const { return images_.size(); }
+
+private:
+    std::vector<const Image*> images_;
+    size_t cores_ = std::clamp(std::thread::hardware_concurrency(), 1U, 64U);
+    size_t started_ = 0;
+    uint64_t bytes_ = 0;
+    std::deque<std::future<ProcessFile>> reading_;
+};
+
+std::vector<const Image*> in_merging_order(const Inventory& inventory) {
+    std::vector<const Image*> order;
+    const auto add = [&](const std::vector<Image>& images) {
+        for (const Image& image : images)
+            order.push_back(&image);
+    };
+    add(inventory.launchers);
+    add(inventory.job_launchers);
+    for (const ProcessImages& process : inventory.processes)
+        add(process.images);
+    return order;
 }
+
+// Holds the kernel's account of the job against what was recorded.
+class Reckoning {
+public:
+    void add_kernel_account(const recording::KernelAccount& account) {
+        has_account_ = true;
+        complete_ &= account.known != 0;
+        add_sums(kernel_, account.bytes);
+    }
+
+    void add_recorded(const ProcessFile& file) {
+        // The loader reads each library's header, and the kernel the executable's.
+        constexpr uint64_t for_each_program = 8192;
+        constexpr uint64_t for_each_library = 1024;
+        loaders_ +=
+            for_each_program * (1 + file.header.spilled_processes) + for_each_library * file.header.loaded_objects;
+        for (const Direction direction : directions)
+            for (const Totals* totals : {&file.totals, &file.library_totals})
+                recorded_[direction] += kernel_flow(*totals, direction).bytes - totals->message[direction].bytes -
+                                        totals->unaccounted_bytes[direction];
+        recorded_[writing] += file.header.own_bytes_written;
+    }
+
+    void give_up() { complete_ = false; }
+
+    [[nodiscard]] std::optional<UnseenBytes> result() const {
+        // Children that are reaped automatically, or on other hosts, are not in the account, which then proves nothing.
+        if (!has_account_ || !complete_ || recorded_[reading] > kernel_[reading] ||
+            recorded_[writing] > kernel_[writing])
+            return std::nullopt;
+        const ByDirection<uint64_t> unseen{kernel_[reading] - recorded_[reading],
+                                           kernel_[writing] - recorded_[writing]};
+        return UnseenBytes{kernel_, unseen, unseen[reading] > loaders_ || unseen[writing] != 0};
+    }
+
+private:
+    bool has_account_ = false;
+    bool complete_ = true;
+    ByDirection<uint64_t> kernel_{};
+    ByDirection<uint64_t> recorded_{};
+    uint64_t loaders_ = 0;
+};
 
 class JobBuilder {
 public:
     JobBuilder(const std::filesystem::path& input, const LoadOptions& options)
-        : inventory_(take_inventory(input)), files_(options) {
+        : options_(options), inventory_(take_inventory(input)), files_(options), reader_(in_merging_order(inventory_)) {
         job_.directory = input;
         job_.errors = inventory_.errors;
         job_.unbegun = inventory_.unbegun;
+        job_.missing_ranks = inventory_.missing_ranks;
+        job_.launcher_programs = inventory_.job_launchers.size();
         job_.start_realtime_ns = INT64_MAX;
-        for (const Image& launcher : inventory_.launchers)
-            job_.start_realtime_ns = std::min(job_.start_realtime_ns, launcher.header.start_realtime_ns);
-        if (!inventory_.processes.empty())
-            job_.start_realtime_ns =
-                std::min(job_.start_realtime_ns, inventory_.processes.front().front().header.start_realtime_ns);
+        for (const Image* image : in_merging_order(inventory_)) {
+            job_.start_realtime_ns = std::min(job_.start_realtime_ns, image->header.start_realtime_ns);
+            recorded_processes_.insert(key_of(image->header, image->header.pid));
+        }
     }
 
     Job build() {
-        for (const Image& launcher : inventory_.launchers)
-            try_reading(launcher, [&](ProcessFile& file) { add_launcher(file); });
-        for (const auto& images : inventory_.processes)
-            add_process(images);
+        read_next(inventory_.launchers.size(), [&](ProcessFile& file) { add_launcher(file); });
+        read_next(inventory_.job_launchers.size(), [](ProcessFile&) {});
+        for (const ProcessImages& process : inventory_.processes)
+            add_process(process);
         for (ProcessRow& process : job_.processes)
-            apply_parents_word(process);
-        take_fate_from_command();
+            settle_fate(process);
         if (job_.command.empty() && !job_.processes.empty())
             job_.command = {job_.processes.front().program};
         job_.files = files_.finish();
-        compare_with_kernel();
+        if (job_.errors.empty())
+            job_.unseen = reckoning_.result();
         return std::move(job_);
     }
 
 private:
-    void try_reading(const Image& image, const std::function<void(ProcessFile&)>& add) {
-        try {
-            ProcessFile file(image.file);
-            add(file);
-        } catch (const recording::BadRecording& error) {
-            job_.errors.emplace_back(error.what());
+    void read_next(size_t count, const std::function<void(ProcessFile&)>& add) {
+        for (; count != 0; --count) {
+            try {
+                ProcessFile file = reader_.next();
+                prepare(file);
+                add(file);
+            } catch (const recording::BadRecording& error) {
+                job_.errors.emplace_back(error.what());
+            }
+            if (options_.progress)
+                options_.progress(reader_.done(), reader_.size());
         }
+    }
+
+    // What every file contributes, whoever wrote it.
+    void prepare(ProcessFile& file) {
+        const Header& header = file.header;
+        convert_times(file.totals, timebase_of(header));
+        if ((header.notes & recording::stdio_unhooked) != 0) {
+            file.totals.buffer = file.totals.stream;
+            file.library_totals.buffer = file.library_totals.stream;
+        }
+        reckoning_.add_recorded(file);
+        for (const recording::ChildEnd& end : file.child_ends)
+            if (end.ending == recording::Ending::signalled)
+                killed_[key_of(header, end.pid)] = end.code;
     }
 
     [[nodiscard]] Timebase timebase_of(const Header& header) const {
@@ -67,70 +171,76 @@ private:
                 excess(header.start_realtime_ns, static_cast<uint64_t>(job_.start_realtime_ns))};
     }
 
+    // A parallel job has one for each rank.
     void add_launcher(ProcessFile& file) {
         const Header& header = file.header;
-        job_.command = file.arguments;
-        job_.mounts = file.mounts;
-        job_.level = header.level;
-        job_.fate = fate_of(header);
-        job_.code = header.end_code;
-        command_pids_.push_back(header.command_pid);
+        const Fate fate = fate_of(header);
+        if (commands_.empty()) {
+            job_.command = file.arguments;
+            job_.mounts = file.mounts;
+            job_.level = header.level;
+        }
+        if (commands_.empty() || (job_.fate == Fate::exited && job_.code == 0)) {
+            job_.fate = fate;
+            job_.code = header.end_code;
+        }
+        if (header.end_ticks != 0 && (commands_.empty() || job_.elapsed))
+            job_.elapsed = std::max(job_.elapsed.value_or(0), timebase_of(header).moment(header.end_ticks));
+        else
+            job_.elapsed.reset();
+        const ProcessKey command = key_of(header, header.command_pid);
+        commands_.insert(command);
+        job_.command_unmeasured |= fate != Fate::running && header.spilled_processes == 0 && job_.errors.empty() &&
+                                   job_.unbegun.empty() && !recorded_processes_.contains(command);
         job_.spilled_processes += header.spilled_processes;
-        if (header.end_ticks != 0)
-            job_.elapsed = timebase_of(header).moment(header.end_ticks);
-        if (file.kernel_account.known != 0)
-            kernel_bytes_ = file.kernel_account.bytes;
-        const auto is_command = [&](const auto& images) { return images.front().header.pid == header.command_pid; };
-        job_.command_unmeasured = job_.fate != Fate::running && header.spilled_processes == 0 && job_.errors.empty() &&
-                                  std::none_of(inventory_.processes.begin(), inventory_.processes.end(), is_command);
+        reckoning_.add_kernel_account(file.kernel_account);
         add_counters(file, several_ranks, false);
     }
 
-    void add_process(const std::vector<Image>& images) {
+    void add_process(const ProcessImages& images) {
         ProcessRow process;
-        process.rank = static_cast<int>(job_.processes.size());
-        for (const Image& image : images) {
-            try_reading(image, [&](ProcessFile& file) {
-                const Header& header = file.header;
-                process.pid = header.pid;
-                process.host = text_of(header.host);
-                process.program = text_of(header.program);
-                process.fate = fate_of(header);
-                process.code = header.end_code;
-                job_.source = header.source;
-                job_.level = std::min(job_.level, header.level);
-                merge(process.totals, add_counters(file, process.rank, process.fate == Fate::running));
-            });
-        }
+        process.rank = images.rank;
+        read_next(images.images.size(), [&](ProcessFile& file) {
+            const Header& header = file.header;
+            process.pid = header.pid;
+            process.host = text_of(header.host);
+            process.program = text_of(header.program);
+            process.fate = fate_of(header);
+            process.code = header.end_code;
+            job_.source = header.source;
+            job_.level = std::min(job_.level, header.level);
+            merge(process.totals, file.totals);
+            add_counters(file, process.rank, process.fate == Fate::running);
+            if (file.mpi)
+                add_mpi(file, process);
+        });
+        // The kernel's account holds only the processes that have been waited for.
+        if (process.fate == Fate::running)
+            reckoning_.give_up();
         if (process.pid != 0)
             job_.processes.push_back(std::move(process));
     }
 
-    Totals add_counters(ProcessFile& file, int rank, bool running) {
+    void add_mpi(ProcessFile& file, const ProcessRow& process) {
         const Header& header = file.header;
-        Timebase timebase = timebase_of(header);
-        Totals& totals = file.totals;
-        convert_times(totals, timebase);
-        if ((header.notes & recording::stdio_unhooked) != 0) {
-            totals.buffer = totals.stream;
-            file.library_totals.buffer = file.library_totals.stream;
-        }
-        merge(job_.totals, totals);
+        const Timebase timebase = timebase_of(header);
+        const uint64_t lifetime = header.level >= Level::time
+                                      ? timebase.duration(Interval{header.start_ticks, header.end_ticks}.length())
+                                      : 0;
+        MpiRank rank = make_mpi_rank(process.rank, std::move(*file.mpi), file.totals, timebase, lifetime);
+        rank.running = process.fate == Fate::running;
+        if (!job_.mpi.empty() && job_.mpi.back().rank == process.rank)
+            job_.mpi.back().add(rank);
+        else
+            job_.mpi.push_back(std::move(rank));
+    }
+
+    void add_counters(const ProcessFile& file, int rank, bool running) {
+        const Header& header = file.header;
+        const Timebase timebase = timebase_of(header);
+        merge(job_.totals, file.totals);
         job_.notes |= header.notes;
         job_.uncounted_calls += header.uncounted_calls;
-        for (const recording::ChildEnd& end : file.child_ends)
-            if (end.ending == recording::Ending::signalled)
-                killed_[{std::string(text_of(header.host)), end.pid}] = end.code;
-
-        // The loader reads each library's header, and the kernel the executable's.
-        constexpr uint64_t for_each_program = 8192;
-        constexpr uint64_t for_each_library = 1024;
-        loaders_bytes_ += for_each_program * (1 + header.spilled_processes) + for_each_library * header.loaded_objects;
-        for (const Direction direction : directions)
-            explained_bytes_[direction] +=
-                accounted_bytes(totals, direction) + accounted_bytes(file.library_totals, direction);
-        explained_bytes_[writing] += header.own_bytes_written;
-
         Cost attributed;
         file.for_each_file([&](recording::FileData& data) {
             convert_times(data.counters, timebase);
@@ -138,8 +248,7 @@ private:
         });
         // In a running process the two are read at different moments, and a difference means nothing.
         if (!running || (header.notes & recording::could_not_grow) != 0)
-            add_remainder(rank, totals, attributed);
-        return totals;
+            add_remainder(rank, file.totals, attributed);
     }
 
     void add_remainder(int rank, const Totals& totals, const Cost& attributed) {
@@ -154,53 +263,31 @@ private:
             files_.add_unattributed(rank, rest);
     }
 
-    void apply_parents_word(ProcessRow& process) const {
-        const auto killed = killed_.find({process.host, process.pid});
-        if (killed != killed_.end() && process.fate == Fate::unknown) {
+    void settle_fate(ProcessRow& process) {
+        const ProcessKey key{process.host, process.pid};
+        if (const auto killed = killed_.find(key); killed != killed_.end() && process.fate == Fate::unknown) {
             process.fate = Fate::signalled;
             process.code = killed->second;
         }
-    }
-
-    // The process knows more than the launcher, which may have been killed, or have detached.
-    void take_fate_from_command() {
-        const auto command = std::find_if(job_.processes.begin(), job_.processes.end(), [&](const ProcessRow& process) {
-            return command_pids_.empty() || process.pid == command_pids_.front();
-        });
-        if (command == job_.processes.end())
-            return;
-        command->is_the_command = true;
-        if (job_.fate == Fate::unknown || job_.fate == Fate::detached || command->fate == Fate::immediate_exit) {
-            job_.fate = command->fate;
-            job_.code = command->code;
+        // The command's process knows more than a launcher that was killed, or has detached.
+        process.is_the_command =
+            commands_.empty() ? &process == job_.processes.data() : commands_.size() == 1 && commands_.contains(key);
+        if (process.is_the_command &&
+            (job_.fate == Fate::unknown || job_.fate == Fate::detached || process.fate == Fate::immediate_exit)) {
+            job_.fate = process.fate;
+            job_.code = process.code;
         }
     }
 
-    void compare_with_kernel() {
-        // The kernel's account holds only the processes that have been waited for.
-        const auto is_running = [](const ProcessRow& process) { return process.fate == Fate::running; };
-        if (!kernel_bytes_ || !job_.errors.empty() ||
-            std::any_of(job_.processes.begin(), job_.processes.end(), is_running))
-            return;
-        UnseenBytes unseen{.kernel = *kernel_bytes_};
-        for (const Direction direction : directions) {
-            // Children that are reaped automatically drop out of the account, which then proves nothing.
-            if (explained_bytes_[direction] > unseen.kernel[direction])
-                return;
-            unseen.unseen[direction] = unseen.kernel[direction] - explained_bytes_[direction];
-        }
-        unseen.more_than_the_loaders = unseen.unseen[reading] > loaders_bytes_ || unseen.unseen[writing] != 0;
-        job_.unseen = unseen;
-    }
-
+    const LoadOptions& options_;
     Inventory inventory_;
     FileMerger files_;
+    ReadAhead reader_;
+    Reckoning reckoning_;
     Job job_;
-    std::map<std::pair<std::string, int>, int> killed_; // the signal, by host and pid
-    std::vector<int64_t> command_pids_;
-    std::optional<ByDirection<uint64_t>> kernel_bytes_;
-    ByDirection<uint64_t> explained_bytes_{};
-    uint64_t loaders_bytes_ = 0;
+    std::set<ProcessKey> recorded_processes_;
+    std::set<ProcessKey> commands_;
+    std::map<ProcessKey, int> killed_; // the signal
 };
 
 } // namespace

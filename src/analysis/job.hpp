@@ -1,7 +1,8 @@
 // A whole recording, merged: what every report is made from. Times are in nanoseconds, moments since the job's start.
 #pragma once
 
-#include "recording/reader.hpp"
+#include "analysis/mpi.hpp"
+#include "analysis/packed_detail.hpp"
 
 #include <deque>
 #include <memory>
@@ -22,11 +23,6 @@ struct Cost {
     Cost& operator+=(const Cost& other);
 };
 
-struct FileDetail {
-    FileCounters counters;
-    FileRankings rankings;
-};
-
 inline constexpr int several_ranks = -1;
 
 struct FileRow {
@@ -34,7 +30,7 @@ struct FileRow {
     int rank = several_ranks;
     bool nameless = false; // the row of all pipes, say
     Cost cost;
-    std::unique_ptr<FileDetail> detail; // only on request
+    PackedDetail detail; // only on request
 };
 
 enum class Fate : uint8_t {
@@ -65,6 +61,11 @@ struct UnseenBytes {
     bool more_than_the_loaders = false;
 };
 
+struct RankRange {
+    int first;
+    int last;
+};
+
 struct Job {
     std::filesystem::path directory;
     std::vector<std::string> command;
@@ -80,6 +81,9 @@ struct Job {
     std::vector<ProcessRow> processes; // by rank
     Totals totals;
     std::deque<FileRow> files; // costliest first
+    std::vector<MpiRank> mpi;  // by rank
+    std::vector<RankRange> missing_ranks;
+    size_t launcher_programs = 0; // mpirun and its helpers, whose I/O is left out
     std::optional<UnseenBytes> unseen;
     uint64_t notes = 0; // recording::Note
     uint64_t uncounted_calls = 0;
@@ -96,10 +100,15 @@ struct Job {
 struct LoadOptions {
     bool per_rank = false;
     bool details = false;
+    std::function<void(size_t done, size_t all)> progress = {};
 };
 
 // Throws if `input` is no recording at all. A file in it that cannot be read is listed in `errors`.
 Job load_job(const std::filesystem::path& input, const LoadOptions& options);
+
+inline uint64_t excess(uint64_t whole, uint64_t part) {
+    return whole > part ? whole - part : 0;
+}
 
 // Descriptor calls, and streams where they meet the kernel.
 Flow kernel_flow(const Totals& totals, Direction direction);

@@ -5,6 +5,7 @@
 #include "recording/store.hpp"
 
 #include <fmt/format.h>
+#include <set>
 #include <sstream>
 #include <unistd.h>
 
@@ -60,6 +61,54 @@ bool continues(const Header& earlier, const Header& later) {
             (earlier.ending == Ending::unknown && earlier.parent_pid == later.parent_pid));
 }
 
+// A launcher's children that are no ranks, such as ssh, are part of it. So is a rank's process until it execs.
+void set_job_launchers_apart(std::vector<std::vector<Image>>& processes, Inventory& inventory) {
+    std::set<std::pair<std::string, int>> launching;
+    for (std::vector<Image>& images : processes) {
+        const Header& last = images.back().header;
+        const std::string host(text_of(last.host));
+        const bool is_helper = last.rank < 0 && launching.contains({host, last.parent_pid});
+        if (is_helper || is_job_launcher(text_of(last.program)))
+            launching.emplace(host, last.pid);
+        const auto own = std::stable_partition(images.begin(), images.end(), [&](const Image& image) {
+            return !is_helper && !is_job_launcher(text_of(image.header.program));
+        });
+        std::move(own, images.end(), std::back_inserter(inventory.job_launchers));
+        images.erase(own, images.end());
+    }
+    std::erase_if(processes, [](const auto& images) { return images.empty(); });
+}
+
+void assign_ranks(std::vector<std::vector<Image>> processes, Inventory& inventory) {
+    int ranks = 0;
+    for (const Image& launcher : inventory.launchers)
+        ranks = std::max(ranks, static_cast<int>(launcher.header.ranks));
+    for (std::vector<Image>& images : processes) {
+        int rank = -1;
+        for (const Image& image : images) {
+            rank = image.header.rank >= 0 ? image.header.rank : rank;
+            ranks = std::max({ranks, rank + 1, static_cast<int>(image.header.ranks)});
+        }
+        inventory.processes.push_back({rank, std::move(images)});
+    }
+    int next_rank = ranks;
+    for (ProcessImages& process : inventory.processes)
+        if (process.rank < 0)
+            process.rank = next_rank++;
+    std::stable_sort(inventory.processes.begin(), inventory.processes.end(),
+                     [](const ProcessImages& a, const ProcessImages& b) { return a.rank < b.rank; });
+
+    int expected = 0;
+    const auto reach = [&](int rank) {
+        if (rank > expected)
+            inventory.missing_ranks.push_back({expected, rank - 1});
+        expected = std::max(expected, rank + 1);
+    };
+    for (const ProcessImages& process : inventory.processes)
+        reach(process.rank);
+    reach(ranks);
+}
+
 } // namespace
 
 Inventory take_inventory(const fs::path& input) {
@@ -79,7 +128,7 @@ Inventory take_inventory(const fs::path& input) {
         return std::tuple(text_of(image.header.host), image.header.pid, image.header.start_boottime_ns);
     };
     std::sort(images.begin(), images.end(), [&](const Image& a, const Image& b) { return identity(a) < identity(b); });
-    auto& processes = inventory.processes;
+    std::vector<std::vector<Image>> processes;
     for (Image& image : images) {
         if (processes.empty() || !continues(processes.back().back().header, image.header))
             processes.emplace_back();
@@ -88,6 +137,10 @@ Inventory take_inventory(const fs::path& input) {
     std::stable_sort(processes.begin(), processes.end(), [](const auto& a, const auto& b) {
         return a.front().header.start_realtime_ns < b.front().header.start_realtime_ns;
     });
+    std::stable_sort(inventory.launchers.begin(), inventory.launchers.end(),
+                     [](const Image& a, const Image& b) { return a.header.rank < b.header.rank; });
+    set_job_launchers_apart(processes, inventory);
+    assign_ranks(std::move(processes), inventory);
     return inventory;
 }
 

@@ -11,9 +11,17 @@ struct Image {
     recording::Header header;
 };
 
+struct ProcessImages {
+    // The MPI rank. Other processes follow the job's ranks, in the order of their starts.
+    int rank = 0;
+    std::vector<Image> images;
+};
+
 struct Inventory {
-    std::vector<Image> launchers;
-    std::vector<std::vector<Image>> processes; // in the order of their starts
+    std::vector<Image> launchers;         // iogauge's own, by rank
+    std::vector<Image> job_launchers;     // mpirun and its helpers
+    std::vector<ProcessImages> processes; // by rank
+    std::vector<RankRange> missing_ranks;
     std::vector<std::string> errors;
     std::vector<std::string> unbegun;
 };

@@ -106,13 +106,13 @@ int serve(int pid) {
     const auto answer = [](const std::string& text) {
         send(STDIN_FILENO, text.c_str(), text.size() + 1, MSG_NOSIGNAL);
     };
-    std::string directory = "/dev/shm/iogauge-XXXXXX";
-    if (!mkdtemp(directory.data()) && !mkdtemp((directory = "/tmp/iogauge-XXXXXX").data())) {
+    const auto directory = make_local_directory();
+    if (!directory) {
         answer("cannot create a directory in /dev/shm or /tmp for the counters; free some space there");
         return 1;
     }
     try {
-        const Attachment attachment({.directory = directory, .spill = "", .follows_children = false}, pid);
+        const Attachment attachment({.directory = *directory, .spill = "", .follows_children = false}, pid);
         answer(attachment.path());
         // The component may read on after the process has ended.
         pollfd finished{STDIN_FILENO, POLLIN, 0};
@@ -120,7 +120,7 @@ int serve(int pid) {
     } catch (const std::exception& error) {
         answer(error.what());
     }
-    std::filesystem::remove_all(directory);
+    std::filesystem::remove_all(*directory);
     return 0;
 }
 
@@ -141,7 +141,7 @@ int attach(const AttachOptions& options) {
     sigprocmask(SIG_BLOCK, &enough, nullptr);
     const int signals = signalfd(-1, &enough, SFD_CLOEXEC);
 
-    NewRecording recording(options.record, command_of(pid));
+    NewRecording recording(options.record, command_of(pid), {}, Staging::never);
     recording.store().header().command_pid = pid;
     try {
         const Attachment attachment(recording.trace_options(), pid);
@@ -153,7 +153,7 @@ int attach(const AttachOptions& options) {
         throw;
     }
     recording.store().note_end(recording::Ending::detached, 0);
-    recording.print_summary();
+    recording.finish();
     return 0;
 }
 

@@ -1,5 +1,7 @@
 #include "cli/child.hpp"
 
+#include "base/clock.hpp"
+
 #include <cstring>
 #include <fcntl.h>
 #include <filesystem>
@@ -103,7 +105,8 @@ void Child::start(const std::vector<std::string>& command, const std::function<i
         error == ENOENT ? 127 : 126);
 }
 
-int Child::wait() {
+int Child::wait(double seconds, const std::function<void()>& checkpoint) {
+    int64_t due_ns = clock_ns(CLOCK_MONOTONIC);
     for (std::optional<int> ended;;) {
         int status = 0;
         while (const int pid = std::max(waitpid(-1, &status, WNOHANG), 0))
@@ -111,14 +114,22 @@ int Child::wait() {
                 ended = status;
         if (ended)
             return *ended;
+        if (checkpoint && clock_ns(CLOCK_MONOTONIC) >= due_ns) {
+            checkpoint();
+            due_ns = clock_ns(CLOCK_MONOTONIC) + static_cast<int64_t>(seconds * ns_per_second);
+        }
+        const int64_t left_ns = std::max<int64_t>(due_ns - clock_ns(CLOCK_MONOTONIC), 0);
+        const timespec left{left_ns / ns_per_second, left_ns % ns_per_second};
         siginfo_t info{};
-        if (sigwaitinfo(&passed_on_, &info) < 0 || info.si_signo == SIGCHLD)
+        if (sigtimedwait(&passed_on_, &info, checkpoint ? &left : nullptr) < 0 || info.si_signo == SIGCHLD)
             continue;
         // The terminal signals the whole group, the child included. Only a hang-up goes to the session's leader alone.
         const bool sent_by_a_process = info.si_code <= SI_USER;
         const bool for_the_job = (info.si_signo == SIGHUP && getsid(0) == getpid()) || info.si_signo == SIGALRM;
         if (for_the_job || (sent_by_a_process && info.si_pid != pid_ && info.si_pid != getpid()))
             kill(pid_, info.si_signo);
+        if (info.si_signo == SIGTERM || info.si_signo == SIGINT || info.si_signo == SIGHUP)
+            due_ns = 0;
     }
 }
 

@@ -45,8 +45,9 @@ public:
     // `prepare` runs in the child just before exec, and returns 0 or an errno value.
     void start(const std::vector<std::string>& command, const std::function<int()>& prepare);
 
-    // Passes on signals until the child ends, and returns wait's status.
-    int wait();
+    // Passes on signals until the child ends, and returns wait's status. `checkpoint` runs every `seconds`, and
+    // after a signal that may be the last warning before SIGKILL.
+    int wait(double seconds = 0, const std::function<void()>& checkpoint = {});
 
     [[nodiscard]] int pid() const { return pid_; }
 

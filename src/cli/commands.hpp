@@ -1,7 +1,7 @@
 // The subcommands. Each returns the exit status, or throws an error whose message is for the user.
 #pragma once
 
-#include "report/files.hpp"
+#include "report/summary.hpp"
 #include "runtime/file_table.hpp"
 
 #include <string>
@@ -17,8 +17,12 @@ struct RecordOptions {
     bool quiet = false;
 };
 
+enum class Staging : uint8_t { automatic, always, never };
+
 struct RunOptions {
     RecordOptions record;
+    Staging staging = Staging::automatic;
+    double copy_seconds = 10;
     bool trap = false;
     std::vector<std::string> command;
 };
@@ -32,12 +36,10 @@ struct AttachOptions {
 };
 int attach(const AttachOptions& options);
 
-enum class View : uint8_t { summary, files };
-
 struct ReportOptions {
     std::string input;
     std::string output;
-    View view = View::summary;
+    report::View view = report::View::summary;
     report::Format format = report::Format::text;
     report::FilesOptions files;
     std::optional<size_t> top;

@@ -15,7 +15,8 @@ constexpr const char* overview = R"(Counts what a program's I/O calls did and co
   iogauge report results --view files
 )";
 
-constexpr const char* run_notes = R"(The exit status is COMMAND's.
+constexpr const char* run_notes =
+    R"(The exit status is COMMAND's. For a parallel job: mpirun -n 4096 iogauge run -o DIR -- ./app
 
 --trap also sees static programs, Go programs and raw system calls, but makes each I/O call tens of microseconds
 slower. The filter that it installs cannot be removed, so if the tracer dies, the kernel kills the program and its
@@ -64,6 +65,15 @@ CLI::App* declare_run(CLI::App& app, RunOptions& options) {
     declare_recording(*command, options.record);
     command->add_flag("--trap", options.trap, "Trap system calls instead of replacing functions")
         ->envname("IOGAUGE_TRAP");
+    add_choice(*command, "--stage", options.staging,
+               {{"auto", Staging::automatic}, {"always", Staging::always}, {"never", Staging::never}},
+               "Record in this node's memory and copy to DIR (default: auto, on a network file system)")
+        ->envname("IOGAUGE_STAGE");
+    command->add_option("--stage-interval", options.copy_seconds, "Seconds between those copies")
+        ->envname("IOGAUGE_STAGE_INTERVAL")
+        ->check(CLI::Range(0.01, 1e6).description(""))
+        ->capture_default_str()
+        ->type_name("S");
     return command->prefix_command()->footer(run_notes);
 }
 
@@ -80,9 +90,11 @@ CLI::App* declare_attach(CLI::App& app, AttachOptions& options) {
 
 CLI::App* declare_report(CLI::App& app, ReportOptions& options) {
     using report::Format;
+    using report::View;
     CLI::App* command = app.add_subcommand("report", "Show a recording, finished or not");
     command->add_option("INPUT", options.input, "A recording's directory")->required();
-    add_choice(*command, "--view", options.view, {{"summary", View::summary}, {"files", View::files}},
+    add_choice(*command, "--view", options.view,
+               {{"summary", View::summary}, {"files", View::files}, {"mpi", View::mpi}},
                "What to show (default: summary)");
     add_choice(
         *command, "--format", options.format,
@@ -99,7 +111,9 @@ CLI::App* declare_report(CLI::App& app, ReportOptions& options) {
     add_globs("--include", options.files.include, "Only files that match; may be repeated");
     add_globs("--exclude", options.files.exclude, "No files that match; may be repeated");
     command->add_flag("--counters", options.files.counters, "Add Darshan's counters to the files in CSV and JSON");
-    command->add_option("--top", options.top, "Files to list in text; 0 for all (default: 20, in the summary 5)")
+    command
+        ->add_option("--top", options.top,
+                     "Files, ranks or pairs to list in text; 0 for all (default: 20, in the summary 5)")
         ->type_name("N");
     return command;
 }

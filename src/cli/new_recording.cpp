@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <fmt/chrono.h>
+#include <fstream>
 #include <iostream>
 #include <mntent.h>
 #include <sstream>
@@ -18,11 +19,31 @@ namespace fs = std::filesystem;
 using recording::Ending;
 using recording::Kind;
 
-std::string default_directory(const std::string& program) {
-    std::string name = fs::path(program).filename().string().substr(0, 32);
+std::string plain_name(std::string text) {
     std::replace_if(
-        name.begin(), name.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
-    return fmt::format("iogauge-{}-{:%Y%m%d-%H%M%S}-{}", name, fmt::localtime(std::time(nullptr)), getpid());
+        text.begin(), text.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+    return text.substr(0, 64);
+}
+
+// The same for all ranks of a job, and empty under a launcher that gives none, as MPICH's.
+std::string job_id() {
+    // Under mpirun, Slurm's step is that of the launcher's daemons, and differs between the first node and the others.
+    const bool has_own_launcher = std::getenv("OMPI_COMM_WORLD_RANK") || std::getenv("MPI_LOCALRANKID");
+    for (const char* name : {"PMIX_NAMESPACE", "PALS_APID", "FLUX_JOB_ID"})
+        if (const char* value = std::getenv(name))
+            return plain_name(value);
+    const char* job = std::getenv("SLURM_JOB_ID");
+    const char* step = std::getenv("SLURM_STEP_ID");
+    return job && step && !has_own_launcher ? plain_name(fmt::format("{}_{}", job, step)) : "";
+}
+
+std::string default_directory(const std::string& program, JobPlace place) {
+    const std::string name = plain_name(fs::path(program).filename());
+    if (place.rank < 0 || place.ranks == 1)
+        return fmt::format("iogauge-{}-{:%Y%m%d-%H%M%S}-{}", name, fmt::localtime(std::time(nullptr)), getpid());
+    if (job_id().empty())
+        throw std::runtime_error("this launcher gives its job no id to name a directory after; name one with -o");
+    return fmt::format("iogauge-{}-{}", name, job_id());
 }
 
 [[noreturn]] void fail(const std::string& what, int error, const std::string& remedy) {
@@ -63,36 +84,74 @@ void NewRecording::make_directory() {
                              : "choose another place with -o");
     }
     std::error_code error;
-    for (const auto& entry : fs::directory_iterator(name, error))
-        if (entry.path().extension() == recording::file_suffix)
-            throw occupied(name);
+    directory_ = fs::canonical(name, error);
     if (error)
         fail(fmt::format("cannot record in '{}'", name), error.value(), "choose another place with -o");
-    directory_ = fs::canonical(name);
 }
 
-NewRecording::NewRecording(const RecordOptions& options, const std::vector<std::string>& command) : options_(options) {
-    if (options_.directory.empty())
-        options_.directory = default_directory(command.front());
-    make_directory();
+// The ranks of one job know each other by an empty file that is named after the job. The first creates it.
+void NewRecording::claim_directory() const {
+    const fs::path marker = directory_ / fmt::format("job-{}-ranks-{}", place_.ranks, job_id());
+    const auto is_joinable = [&] { return place_.rank >= 0 && access(marker.c_str(), F_OK) == 0; };
+    if (is_joinable())
+        return;
+    std::error_code error;
+    for (const auto& entry : fs::directory_iterator(directory_, error))
+        if (entry.path().extension() == recording::file_suffix && !is_joinable())
+            throw occupied(options_.directory);
+    if (error)
+        fail(fmt::format("cannot record in '{}'", options_.directory), error.value(), "choose another place with -o");
+    if (place_.rank >= 0)
+        std::ofstream{marker};
+}
+
+void NewRecording::create_own_file(const std::string& program) {
     // Of two runs that start at once, only one can create this name.
-    const int error = store_->create_as((directory_ / "run").string() + recording::file_suffix,
-                                        {.source = recording::Source::launcher,
-                                         .level = options.level,
-                                         .pid = getpid(),
-                                         .parent_pid = getppid(),
-                                         .program = command.front()});
+    const std::string name = (place_.rank < 0 ? "run" : fmt::format("run-{}", place_.rank)) + recording::file_suffix;
+    int error = 0;
+    if (stage_) {
+        const int fd = open((directory_ / name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        error = fd < 0 ? errno : 0;
+        if (fd >= 0 && close(fd) == 0)
+            own_file_ = directory_ / name;
+    }
+    if (error == 0)
+        error = store_->create_as((live_directory() / name).string(), {.source = recording::Source::launcher,
+                                                                       .level = options_.level,
+                                                                       .pid = getpid(),
+                                                                       .parent_pid = getppid(),
+                                                                       .place = place_,
+                                                                       .program = program});
+    if (error == 0) {
+        own_file_ = directory_ / name;
+        return;
+    }
+    discard();
     if (error == EEXIST)
         throw occupied(options_.directory);
-    if (error != 0) {
-        discard();
-        fail(fmt::format("cannot record in '{}'", options_.directory), error, "choose another place with -o");
-    }
+    fail(fmt::format("cannot record in '{}'", options_.directory), error, "choose another place with -o");
+}
+
+NewRecording::NewRecording(const RecordOptions& options, const std::vector<std::string>& command, JobPlace place,
+                           Staging staging)
+    : options_(options), place_(place) {
+    if (options_.directory.empty())
+        options_.directory = default_directory(command.front(), place);
+    make_directory();
+    claim_directory();
+    // Behind mpirun, nobody would copy the files of other nodes.
+    if (staging == Staging::always ||
+        (staging == Staging::automatic && !is_job_launcher(command.front()) && is_on_network_file_system(directory_)))
+        if (const auto local = make_local_directory())
+            stage_.emplace(*local, directory_);
+    create_own_file(command.front());
     command_end_ = store_->append<recording::ChildEnd>(Kind::child_end);
     kernel_account_ = store_->append<recording::KernelAccount>(Kind::kernel_account);
     for (const std::string& word : command)
         store_->append_text(Kind::argument, word);
-    store_mounts();
+    if (place.rank <= 0)
+        store_mounts();
+    copy_out();
 }
 
 void NewRecording::store_mounts() {
@@ -104,8 +163,10 @@ void NewRecording::store_mounts() {
 }
 
 trap::TraceOptions NewRecording::trace_options() const {
-    return {
-        .directory = directory_, .spill = store_->path(), .level = options_.level, .file_limit = options_.file_limit};
+    return {.directory = live_directory(),
+            .spill = store_->path(),
+            .level = options_.level,
+            .file_limit = options_.file_limit};
 }
 
 void NewRecording::note_status(int pid, int status) {
@@ -121,15 +182,33 @@ void NewRecording::note_kernel_account(const recording::KernelAccount& account) 
 
 void NewRecording::discard() {
     std::error_code ignored;
-    if (store_->is_open())
-        fs::remove(store_->path(), ignored);
-    if (made_directory_)
+    fs::remove(own_file_, ignored);
+    if (stage_)
+        fs::remove_all(stage_->local(), ignored);
+    if (made_directory_ && place_.rank < 0) // other ranks may be about to use it
         fs::remove(directory_, ignored);
 }
 
+void NewRecording::copy_out() {
+    if (stage_)
+        stage_->copy_out(); // a failure is reported only if the last copy fails too
+}
+
+void NewRecording::finish() {
+    if (const auto failure = stage_ ? stage_->copy_out() : std::nullopt) {
+        complain(fmt::format("{}; the whole recording stays in '{}'", *failure, stage_->local().string()));
+    } else if (stage_) {
+        std::error_code ignored;
+        fs::remove_all(stage_->local(), ignored);
+    }
+    // Other ranks may still be running, and no rank waits for another.
+    if (!options_.quiet && place_.rank == 0)
+        complain(fmt::format("when the job has ended, see: iogauge report {}", shell_word(options_.directory)));
+    else if (!options_.quiet && place_.rank < 0)
+        print_summary();
+}
+
 void NewRecording::print_summary() const {
-    if (options_.quiet)
-        return;
     try {
         const analysis::Job job = analysis::load_job(directory_, {});
         for (const std::string& error : job.errors)
@@ -138,7 +217,8 @@ void NewRecording::print_summary() const {
         files.top = report::files_in_summary;
         std::ostringstream text;
         report::write_summary_text(text, job, files);
-        text << "more: iogauge report " << shell_word(options_.directory) << " --view files\n";
+        text << "more: iogauge report " << shell_word(options_.directory)
+             << (job.mpi.empty() ? " --view files\n" : " --view files, or --view mpi\n");
         std::cerr << text.str();
     } catch (const std::exception& error) {
         complain(error.what());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
+#include "cli/staging.hpp"
 #include "recording/store.hpp"
 #include "trap/tracer.hpp"
 
@@ -17,10 +18,14 @@ public:
 
 class NewRecording {
 public:
-    // Throws if the directory cannot be made, or holds a recording already.
-    NewRecording(const RecordOptions& options, const std::vector<std::string>& command);
+    // Throws if the directory cannot be made, or holds a recording already that is not this job's.
+    NewRecording(const RecordOptions& options, const std::vector<std::string>& command, JobPlace place,
+                 Staging staging);
 
-    [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
+    // Where processes are to record.
+    [[nodiscard]] const std::filesystem::path& live_directory() const { return stage_ ? stage_->local() : directory_; }
+    [[nodiscard]] bool is_staged() const { return stage_.has_value(); }
+    void copy_out();
     [[nodiscard]] recording::Store& store() { return *store_; }
     [[nodiscard]] trap::TraceOptions trace_options() const;
 
@@ -30,16 +35,23 @@ public:
 
     // For a command that never started: leaves nothing behind.
     void discard();
-    // Unless quiet. A failure is reported, not thrown, since the command's status must still be passed on.
-    void print_summary() const;
+    // Makes the last copy, and prints the summary unless quiet. A failure is reported, not thrown, since the command's
+    // status must still be passed on.
+    void finish();
 
 private:
     void make_directory();
+    void claim_directory() const;
+    void create_own_file(const std::string& program);
     void store_mounts();
+    void print_summary() const;
 
     RecordOptions options_;
     std::filesystem::path directory_;
+    JobPlace place_;
+    std::filesystem::path own_file_;
     bool made_directory_ = false;
+    std::optional<Stage> stage_;
     std::unique_ptr<recording::Store> store_ = std::make_unique<recording::Store>();
     // Appended at the start, so that a disk that has filled up since cannot lose them.
     recording::ChildEnd* command_end_ = nullptr;

@@ -38,7 +38,7 @@ void ask_for_preloading(const std::string& library, NewRecording& recording, con
     prepend_to_variable("LD_PRELOAD", library);
     // AddressSanitizer would refuse to start behind another library.
     prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
-    setenv("IOGAUGE_OUTPUT", recording.directory().c_str(), 1);
+    setenv("IOGAUGE_OUTPUT", recording.live_directory().c_str(), 1);
     setenv("IOGAUGE_SPILL", recording.store().path(), 1);
     setenv("IOGAUGE_LEVEL", std::string(level_names[static_cast<size_t>(options.level)]).c_str(), 1);
     setenv("IOGAUGE_MAX_FILES", std::to_string(options.file_limit).c_str(), 1);
@@ -127,9 +127,16 @@ int run_measured(const RunOptions& options, Child& child, NewRecording& recordin
         tracer.emplace(recording.trace_options());
 
     const recording::KernelAccount before = account_of_children();
-    child.start(options.command, [&] { return tracer ? tracer->submit() : 0; });
+    const bool is_rank = recording.store().header().rank >= 0;
+    child.start(options.command, [&] {
+        // The job's launcher takes this process for the rank, and must not leave the real one behind when it kills it.
+        if (is_rank)
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+        return tracer ? tracer->submit() : 0;
+    });
     recording.store().header().command_pid = child.pid();
-    const int status = child.wait();
+    const int status =
+        recording.is_staged() ? child.wait(options.copy_seconds, [&] { recording.copy_out(); }) : child.wait();
 
     recording::KernelAccount account = account_of_children();
     for (const Direction direction : directions)
@@ -142,7 +149,7 @@ int run_measured(const RunOptions& options, Child& child, NewRecording& recordin
     recording.note_status(child.pid(), status);
     if (tracer)
         tracer->let_finish();
-    recording.print_summary();
+    recording.finish();
     return end_like(status);
 }
 
@@ -154,7 +161,7 @@ int run(const RunOptions& options) {
     std::optional<NewRecording> recording;
     try {
         try {
-            recording.emplace(options.record, options.command);
+            recording.emplace(options.record, options.command, find_job_place(environ), options.staging);
         } catch (const NoRoom& reason) {
             return run_unmeasured(options, child, reason);
         }

@@ -259,7 +259,7 @@ IOGAUGE_INLINE long long EventSet::evaluate(Counter& counter) {
     const Group& group = *counter.group;
     if (!group.thread_has_ended) [[likely]] {
         const Selection& selection = group.selection;
-        const uint64_t raw = event.of_totals ? selection.sum(event.of_totals) : selection.file_value(event);
+        const uint64_t raw = event.of_totals ? selection.sum(event.of_totals) : selection.value(event);
         if (event.behaviour == Behaviour::level && static_cast<int64_t>(raw - counter.base) < 0)
             counter.base = raw;
         counter.count = event.behaviour == Behaviour::state ? raw : raw - counter.base;

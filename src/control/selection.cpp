@@ -54,9 +54,11 @@ void Selection::bind(recording::Store& store, uint32_t thread) {
     out_of_memory_ = false;
     totals_.clear();
     parts_.clear();
+    mpi_calls_.clear();
+    lost_ = 0;
     wanted_threads_.clear();
     names_.clear();
-    if (thread != all_threads && (needs_ & needs_files) == 0) {
+    if (thread != all_threads && (needs_ & (needs_files | needs_mpi)) == 0) {
         walk(store, scanned_, [&](const Record& record) { return take(record) && totals_.size() == 0; });
         only_totals_ = totals_.size() == 1 ? totals_[0] : nullptr;
     }
@@ -64,7 +66,7 @@ void Selection::bind(recording::Store& store, uint32_t thread) {
 
 bool Selection::take_part(const Record& record) {
     const recording::Tag tag = record.tag;
-    if (tag.thread >= wanted_threads_.size() || !wanted_threads_[tag.thread] || tag.subject >= names_.size())
+    if (!is_wanted(tag.thread) || tag.subject >= names_.size())
         return true;
     // The name is matched only now: it may have been half written when its own record was passed.
     const Record& name_record = names_[tag.subject];
@@ -88,6 +90,8 @@ bool Selection::take(const Record& record) {
         names_[tag.subject] = record;
     } else if ((needs_ & needs_files) != 0 && recording::is_file_part(tag.kind())) {
         return take_part(record);
+    } else if ((needs_ & needs_mpi) != 0 && tag.kind() == Kind::mpi_calls && is_wanted(tag.thread)) {
+        return mpi_calls_.push_back(record);
     }
     return true;
 }
@@ -103,10 +107,7 @@ TopFour Selection::rank(Kind kind) {
 
 void Selection::merge_files() {
     counters_ = {};
-    const uint64_t notes = load(store_->header().notes);
-    files_lost_ =
-        (notes & recording::could_not_grow) != 0 || (glob_[0] != '\0' && (notes & recording::file_limit_reached) != 0);
-    counters_.stream_offsets_unknown = (notes & recording::stdio_unhooked) != 0;
+    counters_.stream_offsets_unknown = (store_->header().notes & recording::stdio_unhooked) != 0;
     for (const Part& part : parts_.items()) {
         if (part.record.tag.kind() != Kind::stream && is_nameless(part.name->kind, part.name->path()))
             continue;
@@ -115,13 +116,27 @@ void Selection::merge_files() {
             counters_.file_alignment = std::max<int64_t>(counters_.file_alignment, part.name->file_alignment);
     }
     if ((needs_ & needs_rankings) != 0)
-        rankings_ = {rank(Kind::sizes), rank(Kind::strides), {}, {}};
+        rankings_ = {rank(Kind::sizes), rank(Kind::strides), rank(Kind::mpi_file_sizes), {}, {}, {}};
 }
 
 void Selection::scan_and_merge() {
     out_of_memory_ = !walk(*store_, scanned_, [&](const Record& record) { return take(record); });
     if ((needs_ & needs_files) != 0)
         merge_files();
+    const uint64_t notes = load(store_->header().notes);
+    if ((notes & recording::could_not_grow) != 0)
+        lost_ = needs_files | needs_mpi;
+    else if ((notes & recording::file_limit_reached) != 0 && glob_[0] != '\0')
+        lost_ = needs_files;
+}
+
+uint64_t Selection::value(const Event& event) const {
+    if (event.family != Family::mpi)
+        return event.of_files ? event.of_files(counters_, rankings_) : 0; // one process has no variance
+    uint64_t sum = 0;
+    for (const Record& record : mpi_calls_.items())
+        sum += event.mpi.of(record.tag.subject, record.as<MpiCalls>());
+    return sum;
 }
 
 } // namespace iogauge::control

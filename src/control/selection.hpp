@@ -34,13 +34,12 @@ public:
         return result;
     }
 
-    [[nodiscard]] uint64_t file_value(const Event& event) const {
-        return event.of_files ? event.of_files(counters_, rankings_) : 0; // one process has no variance
-    }
+    // For the events that are no formula over totals.
+    [[nodiscard]] uint64_t value(const Event& event) const;
 
     // False if calls that belong here may have gone elsewhere.
     [[nodiscard]] IOGAUGE_INLINE bool is_complete(const Event& event) const {
-        return !out_of_memory_ && ((event.needs & needs_files) == 0 || !files_lost_);
+        return !out_of_memory_ && (event.needs & lost_) == 0;
     }
     [[nodiscard]] const char* glob() const { return glob_; }
 
@@ -52,6 +51,9 @@ private:
 
     void scan_and_merge();
     bool take(const recording::Record& record);
+    [[nodiscard]] bool is_wanted(uint32_t thread) const {
+        return thread < wanted_threads_.size() && wanted_threads_[thread];
+    }
     bool take_part(const recording::Record& record);
     void merge_files();
     TopFour rank(recording::Kind kind);
@@ -60,7 +62,7 @@ private:
     const char* glob_;
     uint8_t needs_ = 0;
     bool out_of_memory_ = false;
-    bool files_lost_ = false;
+    uint8_t lost_ = 0; // Needs
     recording::Store* store_ = nullptr;
     uint32_t thread_ = all_threads;
     uint64_t scanned_ = 0;
@@ -68,6 +70,7 @@ private:
     MappedVector<bool> wanted_threads_;
     MappedVector<recording::Record> names_; // by file number
     MappedVector<Part> parts_;
+    MappedVector<recording::Record> mpi_calls_;
     MappedVector<ValueCount> values_;
     FileCounters counters_;
     FileRankings rankings_;

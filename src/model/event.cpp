@@ -23,7 +23,23 @@ constexpr Event events[] = {
 #include "generated_events.inc"
 };
 
+constexpr MpiFunction functions[] = {
+#include "generated_mpi_names.inc"
+};
+
 } // namespace
+
+std::span<const MpiFunction> mpi_functions() {
+    return functions;
+}
+
+uint64_t MpiMeasure::of(uint32_t function, const MpiCalls& counters) const {
+    if (function >= std::size(functions) || (scope == of_function && function != which) ||
+        (scope == of_kind && functions[function].kind != static_cast<MpiKind>(which)))
+        return 0;
+    const uint64_t fields[] = {counters.calls, counters.time, counters.bytes[writing], counters.bytes[reading]};
+    return fields[field];
+}
 
 std::span<const Event> all_events() {
     return events;

@@ -6,7 +6,7 @@
 
 namespace iogauge {
 
-enum class Family : uint8_t { appio, totals, posix, stdio };
+enum class Family : uint8_t { appio, totals, posix, stdio, mpiio, mpi };
 
 // What starting or resetting an event set does to the value.
 enum class Behaviour : uint8_t {
@@ -20,19 +20,40 @@ enum class Behaviour : uint8_t {
 enum class Unit : uint8_t { calls, bytes, descriptors, number, bytes_squared, usec, nsec, timestamp, nsec_squared };
 
 // What must be switched on or worked out for an event, beyond counting calls.
-enum Needs : uint8_t { needs_clock = 1, needs_probe = 2, needs_files = 4, needs_rankings = 8 };
+enum Needs : uint8_t { needs_clock = 1, needs_probe = 2, needs_files = 4, needs_rankings = 8, needs_mpi = 16 };
 
+// Which field of which MPI functions an event sums.
+struct MpiMeasure {
+    enum Field : uint8_t { calls, time, bytes_sent, bytes_received };
+    enum Scope : uint8_t { all, of_kind, of_function };
+    Field field;
+    Scope scope;
+    uint16_t which;
+
+    // 0 for a function that the event does not cover.
+    [[nodiscard]] uint64_t of(uint32_t function, const MpiCalls& counters) const;
+};
+
+struct MpiFunction {
+    char name[40];
+    MpiKind kind;
+};
+// A function's place here is its index in recordings.
+std::span<const MpiFunction> mpi_functions();
+
+// The texts are inline: a thousand pointers would have to be relocated at the start of every measured program.
 struct Event {
-    const char* name;
+    char name[56];
     Family family;
     Behaviour behaviour;
     Unit unit;
     uint8_t needs;
-    const char* description;
+    char description[112];
     uint64_t (*of_totals)(const Totals&);
     uint64_t (*weight)(const Totals&);
     uint64_t (*of_files)(const FileCounters&, const FileRankings&);
     double (*variance)(const FileRankings&); // in place of `of_files`: it can exceed 64 bits
+    MpiMeasure mpi;
 };
 
 // appio's 45 come first, in appio's order; Darshan's follow in the order of its logs.

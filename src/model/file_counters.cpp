@@ -1,5 +1,7 @@
 #include "model/file_counters.hpp"
 
+#include "model/totals.hpp"
+
 #include <algorithm>
 
 namespace iogauge {
@@ -19,6 +21,19 @@ void merge(StreamTransfers& into, const StreamTransfers& from) {
     into.kernel_bytes += from.kernel_bytes;
     into.time += from.time;
     merge(into.span, from.span);
+}
+
+// What POSIX and MPI-IO transfers have in common.
+template <class Side>
+void merge_sizes_and_times(Side& into, const Side& from) {
+    into.bytes += from.bytes;
+    into.time += from.time;
+    if (from.slowest_time > into.slowest_time) {
+        into.slowest_time = from.slowest_time;
+        into.slowest_size = from.slowest_size;
+    }
+    merge(into.span, from.span);
+    add_sums(into.sizes, from.sizes);
 }
 
 } // namespace
@@ -49,21 +64,32 @@ void merge(Upkeep& into, const Upkeep& from) {
 }
 
 void merge(Transfers& into, const Transfers& from) {
-    into.bytes += from.bytes;
+    merge_sizes_and_times(into, from);
     into.max_byte = std::max(into.max_byte, from.max_byte);
     into.sequential += from.sequential;
     into.consecutive += from.consecutive;
     into.switches += from.switches;
     into.memory_unaligned += from.memory_unaligned;
     into.file_unaligned += from.file_unaligned;
-    into.time += from.time;
-    if (from.slowest_time > into.slowest_time) {
-        into.slowest_time = from.slowest_time;
-        into.slowest_size = from.slowest_size;
+}
+
+void merge(MpiFileCounters& into, const MpiFileCounters& from) {
+    for (const Direction direction : directions) {
+        merge_sizes_and_times(into.transfers[direction], from.transfers[direction]);
+        add_sums(into.transfers[direction].calls, from.transfers[direction].calls);
     }
-    merge(into.span, from.span);
-    for (size_t bucket = 0; bucket < into.sizes.size(); ++bucket)
-        into.sizes[bucket] += from.sizes[bucket];
+    into.independent_opens += from.independent_opens;
+    into.collective_opens += from.collective_opens;
+    into.syncs += from.syncs;
+    into.hints += from.hints;
+    into.views += from.views;
+    if (from.mode != 0)
+        into.mode = from.mode;
+    into.switches += from.switches;
+    into.sync_time += from.sync_time;
+    into.meta_time += from.meta_time;
+    merge(into.opening, from.opening);
+    merge(into.closing, from.closing);
 }
 
 void merge(StreamCounters& into, const StreamCounters& from) {
@@ -84,6 +110,8 @@ void merge(FileCounters& into, const FileCounters& from) {
     for (const Direction direction : directions)
         merge(into.transfers[direction], from.transfers[direction]);
     merge(into.stream, from.stream);
+    merge(into.mpi, from.mpi);
+    into.has_mpiio |= from.has_mpiio;
     into.file_alignment = std::max(into.file_alignment, from.file_alignment);
     into.has_posix |= from.has_posix;
     into.has_stdio |= from.has_stdio;
@@ -100,6 +128,15 @@ void convert_times(FileCounters& counters, const Timebase& timebase) {
     for (Interval* span : {&counters.handling.opening, &counters.handling.closing, &reads.span, &writes.span,
                            &counters.stream.opening, &counters.stream.closing, &stream_reads.span, &stream_writes.span})
         *span = timebase.moments(*span);
+    if (!counters.has_mpiio)
+        return;
+    MpiFileCounters& mpi = counters.mpi;
+    auto& [mpi_reads, mpi_writes] = mpi.transfers;
+    for (Ticks* time : {&mpi.sync_time, &mpi.meta_time, &mpi_reads.time, &mpi_reads.slowest_time, &mpi_writes.time,
+                        &mpi_writes.slowest_time})
+        *time = timebase.duration(*time);
+    for (Interval* span : {&mpi.opening, &mpi.closing, &mpi_reads.span, &mpi_writes.span})
+        *span = timebase.moments(*span);
 }
 
 RankSpread::Extreme FileCounters::posix_cost(uint64_t rank) const {
@@ -110,6 +147,11 @@ RankSpread::Extreme FileCounters::posix_cost(uint64_t rank) const {
 RankSpread::Extreme FileCounters::stdio_cost(uint64_t rank) const {
     const auto& [reads, writes] = stream.transfers;
     return {rank, reads.bytes + writes.bytes, reads.time + writes.time + stream.meta_time};
+}
+
+RankSpread::Extreme FileCounters::mpiio_cost(uint64_t rank) const {
+    const auto& [reads, writes] = mpi.transfers;
+    return {rank, reads.bytes + writes.bytes, reads.time + writes.time + mpi.sync_time + mpi.meta_time};
 }
 
 void RankComparison::Moments::add(double value, uint64_t count) {

@@ -1,7 +1,7 @@
 // A file's counters as readers see them: the parts of any number of threads and processes, merged.
 #pragma once
 
-#include "model/file_parts.hpp"
+#include "model/mpi.hpp"
 #include "model/timebase.hpp"
 
 #include <string_view>
@@ -52,27 +52,33 @@ struct FileCounters {
     Upkeep upkeep;
     ByDirection<Transfers> transfers;
     StreamCounters stream;
+    MpiFileCounters mpi;
     int64_t file_alignment = -1;
     bool has_posix = false;
     bool has_stdio = false;
+    bool has_mpiio = false;
     bool stream_offsets_unknown = false;
 
     [[nodiscard]] RankSpread::Extreme posix_cost(uint64_t rank) const;
     [[nodiscard]] RankSpread::Extreme stdio_cost(uint64_t rank) const;
+    [[nodiscard]] RankSpread::Extreme mpiio_cost(uint64_t rank) const;
 };
 
 // What can be worked out only when everything is merged.
 struct FileRankings {
     TopFour sizes{};
     TopFour strides{};
+    TopFour mpi_sizes{};
     RankSpread posix;
     RankSpread stdio;
+    RankSpread mpiio;
 };
 
 void merge(Handling& into, const Handling& from);
 void merge(Upkeep& into, const Upkeep& from);
 void merge(Transfers& into, const Transfers& from);
 void merge(StreamCounters& into, const StreamCounters& from);
+void merge(MpiFileCounters& into, const MpiFileCounters& from);
 void merge(FileCounters& into, const FileCounters& from);
 
 void convert_times(FileCounters& counters, const Timebase& timebase);

@@ -23,6 +23,7 @@ struct Flow {
     uint64_t unfilled = 0;       // asked for but not moved, by calls that succeeded
     uint64_t callless_bytes = 0; // part of `bytes`: moved by inline stdio code, which makes no call
 
+    [[nodiscard]] Ticks whole_time() const { return time + idle_time; }
     [[nodiscard]] uint64_t sized_calls() const { return calls - errors - ends_of_file; }
     [[nodiscard]] uint64_t requested() const { return bytes + unfilled - callless_bytes; }
 };

@@ -54,9 +54,10 @@ struct Header {
     uint64_t loaded_objects;
     uint64_t spilled_processes;
     int64_t command_pid; // in a launcher's file, the process that it started or attached to
+    int64_t ranks;       // how many the job has; 0 if unknown
     char host[72];
     char program[256];
-    uint64_t reserved[21];
+    uint64_t reserved[20];
 };
 static_assert(sizeof(Header) == 640);
 

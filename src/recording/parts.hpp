@@ -37,7 +37,8 @@ struct Record {
 // Tables of sizes and strides are left to the caller, who has the memory for them.
 inline void merge_part(FileCounters& counters, const Record& part) {
     const Kind kind = part.tag.kind();
-    (kind == Kind::stream ? counters.has_stdio : counters.has_posix) = true;
+    const bool is_mpi = kind == Kind::mpi_file || kind == Kind::mpi_file_sizes;
+    (kind == Kind::stream ? counters.has_stdio : is_mpi ? counters.has_mpiio : counters.has_posix) = true;
     if (kind == Kind::handling)
         merge(counters.handling, part.as<Handling>());
     else if (kind == Kind::upkeep)
@@ -46,6 +47,8 @@ inline void merge_part(FileCounters& counters, const Record& part) {
         merge(counters.transfers[kind == Kind::reads ? reading : writing], part.as<Transfers>());
     else if (kind == Kind::stream)
         merge(counters.stream, part.as<StreamCounters>());
+    else if (kind == Kind::mpi_file)
+        merge(counters.mpi, part.as<MpiFileCounters>());
 }
 
 } // namespace iogauge::recording

@@ -1,6 +1,8 @@
 #include "recording/reader.hpp"
 
+#include "base/job_place.hpp"
 #include "base/text.hpp"
+#include "model/event.hpp"
 
 #include <cmath>
 #include <fmt/format.h>
@@ -25,7 +27,8 @@ void check_fields(const Header& header, const std::filesystem::path& file) {
     const bool sound = header.source <= Source::attachment && header.level <= Level::time &&
                        header.ending <= Ending::detached && header.used >= sizeof header &&
                        header.used % sizeof(Tag) == 0 && header.used <= header.extent && header.pid > 0 &&
-                       std::isfinite(header.ns_per_tick) && header.ns_per_tick >= 0 &&
+                       header.rank >= -1 && header.rank < most_ranks && header.ranks >= 0 &&
+                       header.ranks <= most_ranks && std::isfinite(header.ns_per_tick) && header.ns_per_tick >= 0 &&
                        is_moment(header.start_realtime_ns) && is_moment(header.start_boottime_ns);
     if (!sound)
         throw BadRecording(file, "damaged: its header holds impossible values");
@@ -51,6 +54,24 @@ Header read_header(std::ifstream& stream, const std::filesystem::path& file) {
     if (const auto size = static_cast<uint64_t>(stream.seekg(0, std::ios::end).tellg()); size < header.extent)
         throw BadRecording(file, fmt::format("truncated: it has {} of its {} bytes", size, header.extent));
     return header;
+}
+
+void take_mpi(MpiData& mpi, const Record& record) {
+    const Tag tag = record.tag;
+    if (tag.kind() == Kind::mpi_process) {
+        // Threads that race to append it may leave an unused one.
+        if (const auto process = record.as<MpiProcess>(); process.flags != 0)
+            mpi.process = process;
+    } else if (tag.kind() == Kind::mpi_peer) {
+        add_sums(mpi.peers[tag.subject], record.as<MpiPeer>());
+    } else if (tag.kind() == Kind::mpi_calls && tag.subject < mpi_functions().size()) {
+        add_sums(mpi.calls[tag.subject], record.as<MpiCalls>());
+    } else if (tag.kind() == Kind::mpi_thread) {
+        const auto thread = record.as<MpiThread>();
+        add_sums(mpi.message_sizes, thread.message_sizes);
+        if (thread.current_function - 1 < mpi_functions().size())
+            mpi.calls_under_way.push_back(thread.current_function - 1);
+    }
 }
 
 } // namespace
@@ -95,7 +116,6 @@ void ProcessFile::take(const Record& record) {
         const bool is_program = tag.subject == static_cast<uint32_t>(Role::program);
         is_program_thread_.resize(std::max<size_t>(is_program_thread_.size(), tag.thread + 1));
         is_program_thread_[tag.thread] = is_program;
-        thread_slots += is_program && tag.thread != 0;
         merge(is_program ? totals : library_totals, record.as<ThreadRecord>().totals);
     } else if (tag.kind() == Kind::name ||
                (is_file_part(tag.kind()) && tag.thread < is_program_thread_.size() && is_program_thread_[tag.thread])) {
@@ -109,6 +129,8 @@ void ProcessFile::take(const Record& record) {
         mounts.push_back({std::string(point), std::string(text_of(record.characters(point.size() + 1)))});
     } else if (tag.kind() == Kind::kernel_account) {
         kernel_account = record.as<KernelAccount>();
+    } else if (tag.kind() >= Kind::mpi_process && tag.kind() <= Kind::mpi_peer) {
+        take_mpi(mpi ? *mpi : mpi.emplace(), record);
     }
 }
 
@@ -121,6 +143,7 @@ void ProcessFile::for_each_file(const std::function<void(FileData&)>& visit) con
         file.counters.stream_offsets_unknown = (header.notes & stdio_unhooked) != 0;
         file.sizes.clear();
         file.strides.clear();
+        file.mpi_sizes.clear();
         for (const uint32_t number = record->tag.subject;
              record != file_records_.end() && record->tag.subject == number; ++record) {
             const Kind kind = record->tag.kind();
@@ -132,14 +155,14 @@ void ProcessFile::for_each_file(const std::function<void(FileData&)>& visit) con
                 continue;
             }
             merge_part(file.counters, *record);
-            if (kind == Kind::sizes || kind == Kind::strides) {
-                auto& table = kind == Kind::sizes ? file.sizes : file.strides;
+            if (kind == Kind::sizes || kind == Kind::strides || kind == Kind::mpi_file_sizes) {
+                auto& table = kind == Kind::sizes ? file.sizes : kind == Kind::strides ? file.strides : file.mpi_sizes;
                 table.insert(table.end(), record->values().begin(), record->values().end());
             }
         }
         if (file.path.empty())
             file.path = other_files;
-        if (file.counters.has_posix || file.counters.has_stdio)
+        if (file.counters.has_posix || file.counters.has_stdio || file.counters.has_mpiio)
             visit(file);
     }
 }

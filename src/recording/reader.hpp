@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -32,11 +33,21 @@ struct FileData {
     FileCounters counters;
     std::vector<ValueCount> sizes;
     std::vector<ValueCount> strides;
+    std::vector<ValueCount> mpi_sizes;
 };
 
 struct Mount {
     std::string point;
     std::string type;
+};
+
+// Merged over the process's threads. Times are in ticks.
+struct MpiData {
+    MpiProcess process;
+    std::map<uint32_t, MpiCalls> calls; // by function
+    std::map<uint32_t, MpiPeer> peers;  // by the receiver's rank
+    SizeHistogram message_sizes{};
+    std::vector<uint32_t> calls_under_way;
 };
 
 class ProcessFile {
@@ -47,11 +58,11 @@ public:
     Header header{};
     Totals totals;         // in ticks
     Totals library_totals; // see Role
-    size_t thread_slots = 0;
     std::vector<ChildEnd> child_ends;
     std::vector<std::string> arguments;
     std::vector<Mount> mounts;
     KernelAccount kernel_account{};
+    std::optional<MpiData> mpi;
 
     // The FileData is valid only during the visit.
     void for_each_file(const std::function<void(FileData&)>& visit) const;

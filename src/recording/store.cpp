@@ -158,7 +158,8 @@ int Store::begin(const Identity& identity, int open_flags) {
     head.level = identity.level;
     head.pid = identity.pid;
     head.parent_pid = identity.parent_pid;
-    head.rank = identity.rank;
+    head.rank = identity.place.rank;
+    head.ranks = identity.place.ranks;
     head.start_ticks = start;
     head.start_realtime_ns = realtime_ns;
     head.start_boottime_ns = clock_ns(CLOCK_BOOTTIME);

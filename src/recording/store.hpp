@@ -1,6 +1,7 @@
 // The writer: appends records to a mapped file, or to anonymous memory. Safe in any thread and any signal handler.
 #pragma once
 
+#include "base/job_place.hpp"
 #include "recording/layout.hpp"
 
 #include <climits>
@@ -13,7 +14,7 @@ struct Identity {
     Level level = Level::time;
     int pid = 0;
     int parent_pid = 0;
-    int rank = -1;
+    JobPlace place{};
     std::string_view program;
 };
 

@@ -24,8 +24,7 @@ std::string mount_columns(const Job& job, std::string_view path) {
     return best ? for_terminal(best->point) + '\t' + for_terminal(best->type) : "UNKNOWN\tUNKNOWN";
 }
 
-std::string value_text(const FileRow& row, const Event& counter, bool timed) {
-    const Cell cell = counter_cell(row, counter, timed);
+std::string value_text(const FileRow& row, const Event& counter, const Cell& cell) {
     const std::string_view name = counter.name;
     const bool moves_data = name == "POSIX_READS" || name == "POSIX_WRITES" || name.starts_with("POSIX_BYTES_");
     const auto* number = std::get_if<int64_t>(&cell);
@@ -36,12 +35,11 @@ std::string value_text(const FileRow& row, const Event& counter, bool timed) {
 }
 
 void write_module(std::ostream& out, const Job& job, const FilesOptions& options, Family family) {
-    const char* module = family == Family::posix ? "POSIX" : "STDIO";
+    const char* module = family == Family::posix ? "POSIX" : family == Family::stdio ? "STDIO" : "MPI-IO";
     bool has_heading = false;
     for (const FileRow& row : job.files) {
-        const FileCounters& counters = row.detail->counters;
-        if (!(family == Family::posix ? counters.has_posix && !row.nameless : counters.has_stdio) ||
-            !options.selects(row))
+        const FileCounterCells values(row, job.is_timed());
+        if (!values.has_record(family) || !options.selects(row))
             continue;
         if (!std::exchange(has_heading, true))
             out << "\n# " << module << " module data\n"
@@ -49,7 +47,7 @@ void write_module(std::ostream& out, const Job& job, const FilesOptions& options
         const std::string before = fmt::format("{}\t{}\t{}\t", module, row.rank, record_id(row.path));
         const std::string after = fmt::format("\t{}\t{}\n", for_terminal(row.path), mount_columns(job, row.path));
         for (const Event& counter : events_of(family))
-            out << before << counter.name << '\t' << value_text(row, counter, job.is_timed()) << after;
+            out << before << counter.name << '\t' << value_text(row, counter, values[counter]) << after;
     }
 }
 
@@ -57,15 +55,15 @@ void write_module(std::ostream& out, const Job& job, const FilesOptions& options
 
 void write_darshan_text(std::ostream& out, const Job& job, const FilesOptions& options) {
     out << "# exe: " << for_terminal(command_line(job)) << "\n# start_time: " << job.start_realtime_ns / ns_per_second
-        << "\n# nprocs: " << job.processes.size() << '\n';
+        << "\n# nprocs: " << (job.processes.empty() ? 0 : job.processes.back().rank + 1) << '\n';
     if (job.elapsed)
         out << "# run time: " << plain_text(Seconds{*job.elapsed}) << '\n';
     out << "# A value of -1 was not measured. Rank -1 stands for several processes, merged.\n"
         << "# Times are summed over threads and processes.\n";
     for (const std::string& note : notes_on(job))
         out << "# note: " << for_terminal(note) << '\n';
-    write_module(out, job, options, Family::posix);
-    write_module(out, job, options, Family::stdio);
+    for (const Family family : darshan_modules)
+        write_module(out, job, options, family);
 }
 
 } // namespace iogauge::report

@@ -42,7 +42,7 @@ struct Fold {
 
 std::vector<const Event*> darshan_counters() {
     std::vector<const Event*> counters;
-    for (const Family family : {Family::posix, Family::stdio})
+    for (const Family family : darshan_modules)
         for (const Event& counter : events_of(family))
             counters.push_back(&counter);
     return counters;
@@ -99,17 +99,27 @@ void write_files_text(std::ostream& out, const Job& job, const FilesOptions& opt
     write_aligned(out, rows);
 }
 
-Cell counter_cell(const FileRow& row, const Event& counter, bool timed) {
-    const auto& [counters, rankings] = *row.detail;
-    const bool has_record = counter.family == Family::posix ? counters.has_posix && !row.nameless : counters.has_stdio;
-    const bool compares_times = std::string_view(counter.name).find("EST_RANK") != std::string_view::npos;
-    const bool needs_times = (counter.needs & needs_clock) != 0 || counter.unit == Unit::nsec_squared ||
-                             (compares_times && row.rank == analysis::several_ranks);
-    if (!has_record || (needs_times && !timed))
+FileCounterCells::FileCounterCells(const FileRow& row, bool timed)
+    : row_(row), timed_(timed), detail_(row.detail.unpack()), rankings_(detail_.rankings()) {}
+
+bool FileCounterCells::has_record(Family family) const {
+    const FileCounters& counters = detail_.counters;
+    if (family == Family::posix)
+        return counters.has_posix && !row_.nameless;
+    return family == Family::stdio ? counters.has_stdio : counters.has_mpiio;
+}
+
+Cell FileCounterCells::operator[](const Event& counter) const {
+    if (!has_record(counter.family))
         return Unknown{};
+    if (!timed_) {
+        const bool compares_times = row_.rank == analysis::several_ranks && std::strstr(counter.name, "EST_RANK");
+        if ((counter.needs & needs_clock) != 0 || counter.unit == Unit::nsec_squared || compares_times)
+            return Unknown{};
+    }
     if (counter.variance)
-        return counter.variance(rankings) / (counter.unit == Unit::nsec_squared ? 1e18 : 1);
-    const uint64_t value = counter.of_files(counters, rankings);
+        return counter.variance(rankings_) / (counter.unit == Unit::nsec_squared ? 1e18 : 1);
+    const uint64_t value = counter.of_files(detail_.counters, rankings_);
     if (counter.unit == Unit::nsec || counter.unit == Unit::timestamp)
         return Seconds{value};
     return static_cast<int64_t>(value);
@@ -142,8 +152,11 @@ void write_files_table(std::ostream& out, const Job& job, const FilesOptions& op
                                                                      : "")};
         if (options.per_rank)
             cells.emplace_back(int64_t{row.rank});
-        for (const Event* counter : counters)
-            cells.push_back(counter_cell(row, *counter, job.is_timed()));
+        if (options.counters) {
+            const FileCounterCells values(row, job.is_timed());
+            for (const Event* counter : counters)
+                cells.push_back(values[*counter]);
+        }
         table.row(cells);
     }
     table.finish();

@@ -22,7 +22,21 @@ void write_files_text(std::ostream& out, const analysis::Job& job, const FilesOp
 void write_files_table(std::ostream& out, const analysis::Job& job, const FilesOptions& options, Format format);
 void write_darshan_text(std::ostream& out, const analysis::Job& job, const FilesOptions& options);
 
-// One of Darshan's counters, in its units: times are in seconds. Unknown if the file has no such record.
-Cell counter_cell(const analysis::FileRow& row, const Event& counter, bool timed);
+// One file's values of Darshan's counters.
+class FileCounterCells {
+public:
+    FileCounterCells(const analysis::FileRow& row, bool timed);
+    [[nodiscard]] bool has_record(Family family) const;
+    // In Darshan's units: times are in seconds. Unknown if the file has no such record.
+    [[nodiscard]] Cell operator[](const Event& counter) const;
+
+private:
+    const analysis::FileRow& row_;
+    bool timed_;
+    analysis::FileDetail detail_;
+    FileRankings rankings_;
+};
+
+inline constexpr std::array darshan_modules{Family::posix, Family::mpiio, Family::stdio};
 
 } // namespace iogauge::report

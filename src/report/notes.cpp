@@ -73,6 +73,50 @@ void note_losses(const Job& job, std::vector<std::string>& notes) {
             fmt::format("{} of the recording's files could not be read, and are left out", job.errors.size()));
 }
 
+std::string ranks_text(const std::vector<analysis::RankRange>& ranges) {
+    constexpr size_t most_ranges = 200;
+    std::string text = ranges.size() == 1 && ranges[0].first == ranges[0].last ? "rank " : "ranks ";
+    for (const auto& [first, last] : std::span(ranges).first(std::min(ranges.size(), most_ranges)))
+        text += first == last ? fmt::format("{},", first) : fmt::format("{}-{},", first, last);
+    text.pop_back();
+    return ranges.size() > most_ranges ? text + " and more" : text;
+}
+
+std::vector<std::string> remarks_on(const analysis::MpiRank& rank) {
+    std::vector<std::string> remarks;
+    for (const uint32_t function : rank.data.calls_under_way)
+        remarks.push_back(fmt::format("{} in {}", rank.running ? "now" : "ended", mpi_functions()[function].name));
+    if (remarks.empty() && rank.has(MpiProcess::initialised) && !rank.has(MpiProcess::finalised))
+        remarks.push_back(fmt::format("{} outside any MPI call", rank.running ? "now" : "ended"));
+    if (rank.has(MpiProcess::initialised) && !rank.has(MpiProcess::finalised) && !rank.running)
+        remarks.emplace_back("did not reach MPI_Finalize; the counts so far are shown");
+    if (rank.has(MpiProcess::no_back_end))
+        remarks.emplace_back("there is no back end for this MPI, so calls and times are counted, but bytes, messages "
+                             "and MPI-IO counters are unknown");
+    if (rank.has(MpiProcess::bytes_lost))
+        remarks.emplace_back("some MPI requests could not be followed, so bytes may be too low");
+    return remarks;
+}
+
+void note_ranks(const Job& job, std::vector<std::string>& notes) {
+    std::map<std::string, std::vector<analysis::RankRange>> alike;
+    for (const analysis::MpiRank& rank : job.mpi) {
+        for (const std::string& remark : remarks_on(rank)) {
+            auto& ranges = alike[remark];
+            if (ranges.empty() || ranges.back().last < rank.rank - 1)
+                ranges.push_back({rank.rank, rank.rank});
+            ranges.back().last = rank.rank;
+        }
+    }
+    for (const auto& [remark, ranges] : alike)
+        notes.push_back(ranks_text(ranges) + ": " + remark);
+    if (!job.missing_ranks.empty() && job.level != Level::none)
+        notes.push_back(ranks_text(job.missing_ranks) + " left no data" +
+                        (job.launcher_programs != 0 ? "; to reach other nodes, put `iogauge run` after mpirun" : ""));
+    if (job.launcher_programs != 0)
+        notes.emplace_back("the I/O of the job's launcher is left out");
+}
+
 } // namespace
 
 std::string fate_text(Fate fate, int code) {
@@ -103,6 +147,7 @@ std::vector<std::string> notes_on(const Job& job) {
     note_blind_spots(job, notes);
     note_losses(job, notes);
     note_fates(job, notes);
+    note_ranks(job, notes);
     return notes;
 }
 

@@ -1,6 +1,7 @@
 #include "report/summary.hpp"
 
 #include "report/escape.hpp"
+#include "report/mpi.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -17,10 +18,6 @@ Tally metadata_of(const Totals& totals) {
     return sum;
 }
 
-uint64_t whole_time(const Flow& flow) {
-    return flow.time + flow.idle_time;
-}
-
 bool has_counts(const Job& job) {
     return !job.processes.empty() || job.spilled_processes != 0;
 }
@@ -32,7 +29,7 @@ void write_totals(std::ostream& out, const Job& job) {
     for (const Direction direction : directions) {
         const Flow flow = analysis::kernel_flow(job.totals, direction);
         rows.push_back({direction == reading ? "reads" : "writes", at_least + human_count(flow.bytes),
-                        at_least + human_count(flow.calls), time(whole_time(flow)), ""});
+                        at_least + human_count(flow.calls), time(flow.whole_time()), ""});
     }
     const Tally metadata = metadata_of(job.totals);
     rows.push_back({"metadata", "", human_count(metadata.calls), time(metadata.time), ""});
@@ -74,8 +71,8 @@ std::vector<Cell> total_cells(const Job& job, const Totals& totals) {
                             writes.calls,
                             metadata.calls,
                             totals.syncs.calls,
-                            time(whole_time(reads)),
-                            time(whole_time(writes)),
+                            time(reads.whole_time()),
+                            time(writes.whole_time()),
                             time(metadata.time),
                             time(totals.syncs.time),
                             totals.mapped_bytes};
@@ -105,6 +102,10 @@ void write_summary_text(std::ostream& out, const Job& job, const FilesOptions& o
             write_processes(out, job);
         else
             write_files_text(out, job, options);
+        out << '\n';
+    }
+    if (!job.mpi.empty()) {
+        write_mpi_overview(out, job);
         out << '\n';
     }
     write_unseen(out, job);
@@ -139,7 +140,7 @@ void write_summary_table(std::ostream& out, const Job& job, bool per_rank, Forma
     table.finish();
 }
 
-void write_json(std::ostream& out, const Job& job, const FilesOptions& options, bool with_files) {
+void write_json(std::ostream& out, const Job& job, const FilesOptions& options, View view) {
     const auto texts = [](const std::vector<std::string>& items) {
         auto array = nlohmann::ordered_json::array();
         for (const std::string& item : items)
@@ -154,7 +155,9 @@ void write_json(std::ostream& out, const Job& job, const FilesOptions& options, 
     write_summary_table(out, job, false, Format::json);
     out << ",\n\"processes\":";
     write_summary_table(out, job, true, Format::json);
-    if (with_files) {
+    if (view == View::mpi)
+        write_mpi_members(out, job, options.per_rank);
+    if (view == View::files) {
         out << ",\n\"files\":";
         write_files_table(out, job, options, Format::json);
     }

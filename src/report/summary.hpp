@@ -5,6 +5,8 @@
 
 namespace iogauge::report {
 
+enum class View : uint8_t { summary, files, mpi };
+
 inline constexpr size_t files_in_summary = 5;
 
 std::string command_line(const analysis::Job& job);
@@ -18,7 +20,7 @@ void write_summary_text(std::ostream& out, const analysis::Job& job, const Files
 // A row for the job, or one for each rank.
 void write_summary_table(std::ostream& out, const analysis::Job& job, bool per_rank, Format format);
 
-// The job's facts, then the summary's rows, then the files if they are wanted.
-void write_json(std::ostream& out, const analysis::Job& job, const FilesOptions& options, bool with_files);
+// The job's facts, then the summary's rows, then the view's own.
+void write_json(std::ostream& out, const analysis::Job& job, const FilesOptions& options, View view);
 
 } // namespace iogauge::report

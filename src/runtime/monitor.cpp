@@ -19,6 +19,7 @@ bool open_store(recording::Store& store) {
     const recording::Identity identity{.level = settings.level,
                                        .pid = monitor.pid,
                                        .parent_pid = static_cast<int>(kernel::call(SYS_getppid)),
+                                       .place = settings.place.value_or(JobPlace{}),
                                        .program = program ? program : ""};
     if (settings.output) {
         int error = store.create_in(settings.output, identity);

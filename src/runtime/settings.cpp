@@ -60,7 +60,9 @@ const char* Settings::value_of(std::string_view name) const {
 
 void Settings::read() {
     const bool privileged = getauxval(AT_SECURE) != 0;
-    for (char** variable = privileged ? nullptr : environment(); variable && *variable; ++variable)
+    char** const all = privileged ? nullptr : environment();
+    place = find_job_place(all);
+    for (char** variable = all; variable && *variable; ++variable)
         if (std::string_view(*variable).starts_with("IOGAUGE_"))
             keep(*variable);
 

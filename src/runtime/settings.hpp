@@ -1,6 +1,7 @@
 // The IOGAUGE_* variables, read once and copied: programs clear and overwrite their environment.
 #pragma once
 
+#include "base/job_place.hpp"
 #include "model/level.hpp"
 
 #include <climits>
@@ -19,6 +20,7 @@ public:
     const char* spill = nullptr;  // the launcher's file
     Level level = Level::none;
     uint32_t file_limit = 0;
+    std::optional<JobPlace> place; // an optional, to stay all zeroes
     Switch stdio_hooks = Switch::unset;
     Switch rebinding = Switch::unset;
     Switch sde = Switch::unset;

@@ -21,6 +21,15 @@ bool is_restart(int64_t result) {
     return result <= -512 && result >= -516;
 }
 
+JobPlace place_in_job(int pid) {
+    std::string block(ProcFile(pid, "environ").text());
+    std::vector<char*> variables;
+    for (size_t at = 0; at < block.size(); at += std::strlen(&block[at]) + 1)
+        variables.push_back(&block[at]);
+    variables.push_back(nullptr);
+    return find_job_place(variables.data());
+}
+
 } // namespace
 
 Tracer::Tracer(TraceOptions options)
@@ -35,6 +44,7 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, int parent_pid) 
                                        .level = options_.level,
                                        .pid = pid,
                                        .parent_pid = parent_pid,
+                                       .place = place_in_job(pid),
                                        .program = name};
     auto program = std::make_shared<Program>();
     program->pid = pid;

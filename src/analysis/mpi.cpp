@@ -1,0 +1,117 @@
+#include "analysis/mpi.hpp"
+
+#include "analysis/job.hpp"
+
+namespace iogauge::analysis {
+namespace {
+
+template <class Wanted>
+uint64_t time_in(const recording::MpiData& data, Wanted wanted) {
+    uint64_t sum = 0;
+    for (const auto& [function, calls] : data.calls)
+        sum += wanted(mpi_functions()[function].kind) ? calls.time : 0;
+    return sum;
+}
+
+uint64_t own_io_time(const Totals& totals) {
+    uint64_t sum = totals.syncs.time;
+    for (const Tally* tally : totals.metadata())
+        sum += tally->time;
+    for (const Direction direction : directions)
+        sum += kernel_flow(totals, direction).whole_time();
+    return excess(sum, totals.time_inside_mpi);
+}
+
+void include(OverRanks& over, uint64_t value, bool first) {
+    over.sum += value;
+    over.least = first ? value : std::min(over.least, value);
+    over.most = std::max(over.most, value);
+}
+
+} // namespace
+
+MpiRank make_mpi_rank(int rank, recording::MpiData data, const Totals& totals, const Timebase& timebase,
+                      uint64_t lifetime) {
+    for (auto& [function, calls] : data.calls)
+        calls.time = timebase.duration(calls.time);
+    data.process.run = timebase.moments(data.process.run);
+    std::optional<TimeSplit> split;
+    if (lifetime != 0 && data.calls_under_way.empty()) {
+        const uint64_t mpi = time_in(data, [](MpiKind kind) { return kind != MpiKind::io; });
+        const uint64_t io = time_in(data, [](MpiKind kind) { return kind == MpiKind::io; }) + own_io_time(totals);
+        split = {lifetime, excess(lifetime, mpi + io), mpi, io};
+    }
+    return {rank, false, std::move(data), split};
+}
+
+void MpiRank::add(const MpiRank& other) {
+    for (const auto& [function, calls] : other.data.calls)
+        add_sums(data.calls[function], calls);
+    for (const auto& [receiver, peer] : other.data.peers)
+        add_sums(data.peers[receiver], peer);
+    add_sums(data.message_sizes, other.data.message_sizes);
+    data.calls_under_way.insert(data.calls_under_way.end(), other.data.calls_under_way.begin(),
+                                other.data.calls_under_way.end());
+    running |= other.running;
+    if (split && other.split)
+        add_sums(*split, *other.split);
+    else
+        split.reset();
+
+    // Jobs that ran one after another: their runs add up, and all must have been finalised.
+    const bool unfinished = (has(MpiProcess::initialised) && !has(MpiProcess::finalised)) ||
+                            (other.has(MpiProcess::initialised) && !other.has(MpiProcess::finalised));
+    data.process.flags =
+        (data.process.flags | other.data.process.flags) & ~uint64_t{unfinished ? MpiProcess::finalised : 0UL};
+    data.process.run = {0, data.process.run.length() + other.data.process.run.length()};
+}
+
+std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks) {
+    std::vector<MpiFunctionRow> rows(mpi_functions().size());
+    std::vector<size_t> callers(rows.size());
+    for (const MpiRank& rank : ranks) {
+        for (const auto& [function, calls] : rank.data.calls) {
+            MpiFunctionRow& row = rows[function];
+            const bool first = callers[function]++ == 0;
+            include(row.calls, calls.calls, first);
+            include(row.time, calls.time, first);
+            for (const Direction direction : directions)
+                include(row.bytes[direction], calls.bytes[direction], first);
+        }
+    }
+    for (size_t function = 0; function < rows.size(); ++function) {
+        MpiFunctionRow& row = rows[function];
+        row.function = &mpi_functions()[function];
+        for (OverRanks* over : {&row.calls, &row.time, &row.bytes[reading], &row.bytes[writing]}) {
+            over->least = callers[function] == ranks.size() ? over->least : 0;
+            over->mean = static_cast<double>(over->sum) / static_cast<double>(ranks.size());
+        }
+    }
+    std::erase_if(rows, [](const MpiFunctionRow& row) { return row.calls.sum == 0; });
+    std::stable_sort(rows.begin(), rows.end(), [](const MpiFunctionRow& a, const MpiFunctionRow& b) {
+        return std::tie(a.time.sum, a.calls.sum) > std::tie(b.time.sum, b.calls.sum);
+    });
+    return rows;
+}
+
+std::optional<Efficiencies> efficiencies_of(std::span<const MpiRank> ranks) {
+    OverRanks useful;
+    uint64_t run_time = 0;
+    for (const MpiRank& rank : ranks) {
+        const uint64_t run = rank.data.process.run.length();
+        if (!rank.has(MpiProcess::finalised) || run == 0)
+            return std::nullopt;
+        const uint64_t inside =
+            time_in(rank.data, [](MpiKind kind) { return kind != MpiKind::init && kind != MpiKind::finalize; });
+        include(useful, excess(run, inside), &rank == ranks.data());
+        run_time = std::max(run_time, run);
+    }
+    if (useful.most == 0)
+        return std::nullopt;
+    const auto most = static_cast<double>(useful.most);
+    const double balance = static_cast<double>(useful.sum) / static_cast<double>(ranks.size()) / most;
+    const double communication = most / static_cast<double>(run_time);
+    return Efficiencies{balance, communication, balance * communication};
+}
+
+} // namespace iogauge::analysis

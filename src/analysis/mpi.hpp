@@ -1,0 +1,58 @@
+// A job's MPI calls, by rank and over ranks. Times are in nanoseconds.
+#pragma once
+
+#include "model/event.hpp"
+#include "recording/reader.hpp"
+
+namespace iogauge::analysis {
+
+// The process's life. MPI and I/O are summed over its threads, and compute is what they leave.
+struct TimeSplit {
+    uint64_t elapsed = 0;
+    uint64_t compute = 0;
+    uint64_t mpi = 0; // but for the file calls
+    uint64_t io = 0;  // MPI's file calls, and the program's own I/O
+};
+
+struct MpiRank {
+    int rank = 0;
+    bool running = false;
+    recording::MpiData data;
+    std::optional<TimeSplit> split; // unknown if the process's end is, or it ended inside a call
+
+    [[nodiscard]] bool has(MpiProcess::Flag flag) const { return (data.process.flags & flag) != 0; }
+    // The processes of one rank count together.
+    void add(const MpiRank& other);
+};
+
+// `lifetime` is 0 if unknown.
+MpiRank make_mpi_rank(int rank, recording::MpiData data, const Totals& totals, const Timebase& timebase,
+                      uint64_t lifetime);
+
+struct OverRanks {
+    uint64_t sum = 0;
+    uint64_t least = 0; // a rank that never called the function counts as 0
+    uint64_t most = 0;
+    double mean = 0;
+};
+
+struct MpiFunctionRow {
+    const MpiFunction* function = nullptr;
+    OverRanks calls;
+    OverRanks time;
+    ByDirection<OverRanks> bytes;
+};
+
+// Costliest first.
+std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks);
+
+// POP's, from the end of Init to the start of Finalize. Useful time is a rank's time outside MPI.
+struct Efficiencies {
+    double load_balance = 0;
+    double communication = 0;
+    double parallel = 0;
+};
+// Unknown unless every rank was timed up to Finalize.
+std::optional<Efficiencies> efficiencies_of(std::span<const MpiRank> ranks);
+
+} // namespace iogauge::analysis

@@ -1,0 +1,34 @@
+// On a network file system, mapped files are slow and other hosts see stale pages. So processes record in this node's
+// memory, and their files are copied out.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <set>
+
+namespace iogauge::cli {
+
+bool is_on_network_file_system(const std::filesystem::path& directory);
+
+// A new private directory in memory, or failing that in /tmp.
+std::optional<std::filesystem::path> make_local_directory();
+
+class Stage {
+public:
+    Stage(std::filesystem::path local, std::filesystem::path target)
+        : local_(std::move(local)), target_(std::move(target)) {}
+
+    [[nodiscard]] const std::filesystem::path& local() const { return local_; }
+
+    // Each copy replaces the previous one whole, so a reader never sees half of one. Returns the first failure.
+    std::optional<std::string> copy_out();
+
+private:
+    void copy_file(const std::filesystem::path& file);
+
+    std::filesystem::path local_;
+    std::filesystem::path target_;
+    std::set<std::filesystem::path> finished_;
+};
+
+} // namespace iogauge::cli
