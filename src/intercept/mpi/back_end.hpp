@@ -1,0 +1,62 @@
+// All that the front knows of one MPI's binary interface. The front includes no mpi.h; a back end includes nothing
+// else.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace iogauge::intercept::mpi {
+
+// Any argument of an MPI function. Where that is narrower, the upper bits are undefined.
+using Word = uintptr_t;
+
+// A communicator, datatype, request and so on, without undefined bits.
+enum class Handle : Word {};
+
+inline constexpr size_t status_words = 4; // enough for every back end
+
+struct CommunicatorShape {
+    int rank;
+    int size;
+    int peers; // the size of the remote group, if there is one
+    bool is_inter;
+};
+
+struct Neighbours {
+    int sources;
+    int destinations;
+    uint64_t absent; // a bit for each one that is MPI_PROC_NULL, at the edge of a Cartesian grid
+};
+
+// No function here communicates.
+struct BackEnd {
+    size_t handle_size;
+    size_t status_size;
+    int proc_null;
+    int root;
+    Word in_place;
+    Word status_ignore;
+    Handle world;
+    Handle no_op;
+    Handle info_null;
+    Handle message_no_proc;
+
+    bool (*is_running)();
+    uint64_t (*type_size)(Handle type);
+    CommunicatorShape (*shape)(Handle comm);
+    Neighbours (*neighbours)(Handle comm);
+    // Negative for a process outside MPI_COMM_WORLD.
+    int (*world_rank)(Handle comm, int peer);
+    uint64_t (*bytes_in)(const void* status);
+    bool (*was_cancelled)(const void* status);
+    // A call on several requests that fails in this way says in each status how that request fared.
+    bool (*is_error_in_status)(int error);
+    bool (*shows_success)(const void* status);
+    bool (*is_complete)(Handle request, void* status);
+};
+
+// A back end's one export. `library` is its MPI, from dlopen. Null if that lacks a function.
+using OpenBackEnd = const BackEnd*(void* library);
+inline constexpr const char* open_back_end_name = "iogauge_open_back_end_1";
+
+} // namespace iogauge::intercept::mpi

@@ -1,0 +1,151 @@
+// Entering and leaving the MPI library. While a thread is inside, its I/O is the library's and goes to its twin.
+#include "intercept/mpi/rules.hpp"
+
+#include <cstdlib>
+#include <pthread.h>
+
+namespace iogauge::intercept::mpi {
+namespace {
+
+using runtime::thread_state;
+
+struct OutermostCall {
+    uintptr_t frame = 0; // 0 outside MPI
+    Thread* thread = nullptr;
+    uint32_t function = 0;
+};
+constinit thread_local OutermostCall outermost __attribute__((tls_model("initial-exec")));
+
+IOGAUGE_INLINE void step_in(const OutermostCall& call) {
+    Thread& thread = *call.thread;
+    outermost = call;
+    thread.mpi->set_current_function(call.function + 1);
+    if (Thread* twin = thread.twin ? thread.twin : thread.process->twin_of(thread))
+        thread_state.thread = twin;
+}
+
+IOGAUGE_INLINE void step_out(Thread& thread) {
+    // The child of a fork inside the call has a slot of its own.
+    if (thread_state.thread == thread.twin) [[likely]]
+        thread_state.thread = &thread;
+    thread.mpi->set_current_function(0);
+    outermost.frame = 0;
+}
+
+// The slot that counts this call, if any does.
+IOGAUGE_INLINE Thread* program_thread(uintptr_t frame, const void* caller) {
+    if (frame < outermost.frame)
+        return nullptr;
+    if (outermost.frame != 0) [[unlikely]] // no deeper on the stack, so a jump has abandoned that call
+        step_out(*outermost.thread);
+    Thread* thread = enter(caller);
+    return thread && thread->role == recording::Role::program ? thread : nullptr;
+}
+
+IOGAUGE_COLD void meet_library() {
+    const int saved_errno = errno;
+    // PAPI events may be added after MPI_Init.
+    if (try_loading_back_end() && has_back_end() && back_end.is_running())
+        note_initialised(start_clock());
+    set_bits(runtime::mpi_process().flags, has_back_end() ? 0 : uint64_t{MpiProcess::no_back_end});
+    errno = saved_errno;
+}
+
+// A program may leave its error handler by longjmp or an exception, so the handler runs as if outside MPI.
+// It has no argument to say which one it is, so each needs an escort of its own.
+constexpr size_t most_handlers = 32;
+constinit Word handlers[most_handlers] = {};
+
+void run_handler(size_t number, Word object, Word code, Word first_extra, Word second_extra) {
+    const OutermostCall interrupted = outermost;
+    if (interrupted.frame != 0)
+        step_out(*interrupted.thread);
+    reinterpret_cast<void (*)(Word, Word, ...)>(load(handlers[number]))(object, code, first_extra, second_extra);
+    if (interrupted.frame != 0 && thread_state.thread == interrupted.thread)
+        step_in(interrupted);
+}
+
+template <size_t number>
+void escort(Word object, Word code, Word first_extra, Word second_extra) {
+    run_handler(number, object, code, first_extra, second_extra);
+}
+
+template <size_t number = 0>
+Word escort_of(Word handler) {
+    if constexpr (number == most_handlers)
+        return handler;
+    else if (replace_if(handlers[number], 0, handler) || load(handlers[number]) == handler)
+        return reinterpret_cast<Word>(&escort<number>);
+    else
+        return escort_of<number + 1>(handler);
+}
+
+struct ThreadStart {
+    void* (*function)(void*);
+    void* argument;
+};
+
+void* run_library_thread(void* allocated) {
+    const ThreadStart start = *static_cast<ThreadStart*>(allocated);
+    std::free(allocated);
+    if (Thread* thread = enter(nullptr))
+        if (Thread* twin = thread->process->twin_of(*thread))
+            thread_state.thread = twin;
+    return start.function(start.argument);
+}
+
+} // namespace
+
+int dispatch(Symbol symbol, uint32_t function, Arguments& arguments, Rule* rule, const void* caller) {
+    void*& known = next_functions[symbol.index][symbol.is_profiling];
+    void* next = load(known);
+    if (!next && !(next = next_definition(known, name_of(symbol)))) [[unlikely]]
+        return answer_without_mpi(symbol, arguments);
+
+    const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+    Thread* thread = program_thread(frame, caller);
+    const bool is_first = thread && !thread->mpi;
+    runtime::MpiSlot* slot = thread ? runtime::MpiSlot::of(*thread) : nullptr;
+    if (!slot)
+        return invoke(next, arguments);
+
+    Call call{next, arguments, function, *slot, slot->calls_of(function)};
+    bump(call.counters.calls);
+    step_in({frame, thread, function});
+    if (is_first) [[unlikely]]
+        meet_library();
+    if (rule)
+        rule(call);
+    else
+        call.make();
+    step_out(*thread);
+    thread->finish_call(caller);
+    return call.error;
+}
+
+void escort_error_handler(Word* function) {
+    if (*function != 0)
+        *function = escort_of(*function);
+}
+
+// A thread that the MPI library starts, to make progress, is the library's for life.
+extern "C" IOGAUGE_EXPORT int replaced_pthread_create(pthread_t* id, const pthread_attr_t* attributes,
+                                                      void* (*function)(void*), void* argument) asm("pthread_create");
+int replaced_pthread_create(pthread_t* id, const pthread_attr_t* attributes, void* (*function)(void*), void* argument) {
+    static constinit void* known = nullptr;
+    auto* create = reinterpret_cast<decltype(&pthread_create)>(next_definition(known, "pthread_create"));
+    if (!create)
+        return ENOSYS;
+    const bool by_library = thread_state.thread && thread_state.thread->role == recording::Role::library;
+    // pthread_create itself calls the allocator.
+    auto* start = static_cast<ThreadStart*>(by_library ? std::malloc(sizeof(ThreadStart)) : nullptr);
+    if (!start)
+        return create(id, attributes, function, argument);
+    *start = {function, argument};
+    const int error = create(id, attributes, run_library_thread, start);
+    if (error != 0)
+        std::free(start);
+    return error;
+}
+
+} // namespace iogauge::intercept::mpi

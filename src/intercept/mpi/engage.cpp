@@ -1,7 +1,0 @@
-#include "intercept/mpi/engage.hpp"
-
-namespace iogauge::intercept::mpi {
-
-void engage() {}
-
-} // namespace iogauge::intercept::mpi

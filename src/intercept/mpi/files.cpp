@@ -1,0 +1,153 @@
+// MPI-IO. A file's counters take the size that was asked for, as Darshan's do; a function's take what was read.
+#include "intercept/mpi/rules.hpp"
+
+#include <cstring>
+
+namespace iogauge::intercept::mpi {
+namespace {
+
+using runtime::File;
+
+struct OpenFile {
+    const File* file = nullptr; // null if files are not told apart
+    uint32_t generation = 0;    // a forked child's recording numbers its files anew
+    uint32_t split_reader = 0;  // the function that began the split read
+    uint64_t split_size = 0;    // 0 unless one is under way
+};
+
+constinit runtime::HandleMap<OpenFile> open_files;
+
+const File* file_of(Word handle) {
+    const OpenFile* open = open_files.find(handle);
+    return open && open->generation == runtime::fork_gate.generation ? open->file : nullptr;
+}
+
+// "ufs:" and the like choose a driver.
+const char* without_prefix(const char* name) {
+    const char* end = name + std::strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
+    constexpr char drivers[][8] = {"ufs",  "nfs",    "xfs",    "pvfs2", "gpfs",   "panfs",
+                                   "daos", "lustre", "testfs", "ime",   "quobyte"};
+    const auto length = static_cast<size_t>(end - name);
+    for (const char* driver : drivers)
+        if (*end == ':' && std::strlen(driver) == length && strncasecmp(name, driver, length) == 0)
+            return end + 1;
+    return name;
+}
+
+File* claim_for_program(const char* path) {
+    File* file = path[0] != '\0' ? monitor.process.file_at({.path = path}) : nullptr;
+    if (file)
+        file->opened_through_mpi = true;
+    return file;
+}
+
+void count_meta_time(MpiFileCounters& counters, const Call& call) {
+    bump(counters.meta_time, call.time.length());
+}
+
+// Returns the size that was asked for.
+uint64_t count_access(const Call& call, Word handle, Direction direction, MpiFileCounters::Form form, Buffer buffer) {
+    const uint64_t size = buffer.bytes();
+    if (const File* file = file_of(handle))
+        call.slot.count_access(*file, {direction, form, size, call.time});
+    if (direction == writing)
+        call.moved(writing, size);
+    return size;
+}
+
+// After an empty read, the library may leave the status as it was.
+uint64_t bytes_read(Statuses status, uint64_t requested) {
+    return std::min(back_end.bytes_in(status[0]), requested);
+}
+
+} // namespace
+
+void open_file(Call& call, Handle comm, const char* name, int mode, Handle info, const Word* opened) {
+    const File* file = name ? claim_for_program(without_prefix(name)) : nullptr;
+    if (name && without_prefix(name) != name) // Open MPI takes the prefix as part of the name
+        claim_for_program(name);
+    if (!call.make() || !has_back_end())
+        return;
+    if (OpenFile* open = open_files.find_or_add(*opened, runtime::mpi_arena))
+        *open = {.file = file, .generation = runtime::fork_gate.generation};
+    if (!file)
+        return;
+    MpiFileCounters& counters = call.slot.counters_of(*file);
+    bump(shape_of(comm).size == 1 ? counters.independent_opens : counters.collective_opens);
+    bump(counters.hints, info != back_end.info_null);
+    counters.mode = static_cast<uint64_t>(mode);
+    count_meta_time(counters, call);
+    extend(counters.opening, call.time);
+}
+
+void close_file(Call& call, const Word* closed) {
+    const File* file = closed ? file_of(*closed) : nullptr;
+    if (OpenFile* open = file ? open_files.find(*closed) : nullptr)
+        *open = {};
+    if (!call.make() || !file)
+        return;
+    MpiFileCounters& counters = call.slot.counters_of(*file);
+    count_meta_time(counters, call);
+    extend(counters.closing, call.time);
+}
+
+void sync_file(Call& call, Word handle) {
+    if (const File* file = call.make() ? file_of(handle) : nullptr) {
+        MpiFileCounters& counters = call.slot.counters_of(*file);
+        bump(counters.syncs);
+        bump(counters.sync_time, call.time.length());
+    }
+}
+
+void set_view(Call& call, Word handle, Handle info) {
+    if (const File* file = call.make() ? file_of(handle) : nullptr) {
+        MpiFileCounters& counters = call.slot.counters_of(*file);
+        bump(counters.views);
+        bump(counters.hints, info != back_end.info_null);
+        count_meta_time(counters, call);
+    }
+}
+
+void access_file(Call& call, Word handle, Direction direction, MpiFileCounters::Form form, Buffer buffer,
+                 Statuses status) {
+    StatusRoom room{};
+    if (direction == reading)
+        status.if_ignored_use(room.data());
+    if (!call.make())
+        return;
+    const uint64_t size = count_access(call, handle, direction, form, buffer);
+    if (direction == reading && status.argument != 0)
+        call.moved(reading, bytes_read(status, size));
+}
+
+void start_access(Call& call, Word handle, Direction direction, Buffer buffer, Handles request) {
+    if (!call.make())
+        return;
+    const uint64_t size = count_access(call, handle, direction, nonblocking, buffer);
+    if (direction == reading && size != 0)
+        await_read(call, request, size);
+    else
+        renew(call, request);
+}
+
+void begin_access(Call& call, Word handle, Direction direction, Buffer buffer) {
+    if (!call.make())
+        return;
+    const uint64_t size = count_access(call, handle, direction, split, buffer);
+    if (OpenFile* open = direction == reading ? open_files.find_or_add(handle, runtime::mpi_arena) : nullptr) {
+        open->split_reader = call.function;
+        open->split_size = size;
+    }
+}
+
+void end_access(Call& call, Word handle, Statuses status) {
+    OpenFile* open = open_files.find(handle);
+    const uint64_t requested = open ? std::exchange(open->split_size, 0) : 0;
+    StatusRoom room{};
+    if (requested != 0)
+        status.if_ignored_use(room.data());
+    if (call.make() && requested != 0 && status.argument != 0)
+        bump(call.slot.calls_of(open->split_reader).bytes[reading], bytes_read(status, requested));
+}
+
+} // namespace iogauge::intercept::mpi

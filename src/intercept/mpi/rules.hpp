@@ -1,0 +1,68 @@
+// The vocabulary of events/mpi.tsv. docs/mpi-bytes.md states the rules in words.
+// A function that takes the Call makes the real call, unless it says otherwise.
+#pragma once
+
+#include "intercept/mpi/arguments.hpp"
+#include "intercept/mpi/call.hpp"
+
+#pragma GCC visibility push(hidden)
+namespace iogauge::intercept::mpi {
+
+using enum MpiFileCounters::Form;
+
+void initialise(Call& call);
+void finalise(Call& call);
+void abort_job(Call& call);
+void note_initialised(Ticks moment);
+void escort_error_handler(Word* function);
+// For a program that found a wrapper by probing, and has no MPI behind it.
+int answer_without_mpi(Symbol symbol, const Arguments& arguments);
+
+void send(Call& call, Buffer buffer, int dest, Handle comm);
+void receive(Call& call, int source, Statuses status);
+void send_and_receive(Call& call, Buffer sent, int dest, int source, Handle comm, Statuses status);
+void one_sided(Call& call, int target_rank, Buffer sent, Buffer received);
+// MPI_PROC_NULL, or some other rank.
+int source_of(Handles message);
+// Nothing, if the operation ignores it.
+Buffer operand(Handle op, Buffer buffer);
+
+// After the real call: it has made a request whose completion brings no bytes.
+void renew(const Call& call, Handles request);
+// After the real call: it has started a read from a file.
+void await_read(const Call& call, Handles request, uint64_t requested);
+void post_receive(Call& call, int source, Handles request);
+void prepare_send(Call& call, Buffer buffer, int dest, Handle comm, Handles request);
+void prepare_receive(Call& call, int source, Handles request);
+void start(Call& call, int64_t count, Handles requests);
+// `flag` is null in a Wait.
+void complete_all(Call& call, int64_t count, Handles requests, const int* flag, Statuses statuses);
+void complete_any(Call& call, int64_t count, Handles requests, const int* index, Statuses status);
+void complete_some(Call& call, int64_t count, Handles requests, const int* completed, const int* indices,
+                   Statuses statuses);
+void free_request(Call& call, Handles request);
+
+void broadcast(Call& call, Buffer buffer, int root, Handle comm);
+void reduce(Call& call, Buffer buffer, int root, Handle comm);
+void reduce_to_all(Call& call, Buffer buffer);
+void exclusive_scan(Call& call, Buffer buffer, Handle comm);
+void reduce_scatter(Call& call, const Blocks& blocks, Handle comm);
+void gather(Call& call, Word sendbuf, Buffer sent, const Blocks& received, int root, Handle comm);
+void scatter(Call& call, const Blocks& sent, Word recvbuf, Buffer received, int root, Handle comm);
+void gather_to_all(Call& call, Word sendbuf, Buffer sent, const Blocks& received, Handle comm);
+void all_to_all(Call& call, Word sendbuf, const Blocks& sent, const Blocks& received, Handle comm);
+void with_neighbours(Call& call, const Blocks& sent, const Blocks& received, Handle comm);
+
+// A file's handle is a pointer in every MPI.
+void open_file(Call& call, Handle comm, const char* name, int mode, Handle info, const Word* opened);
+void close_file(Call& call, const Word* closed);
+void sync_file(Call& call, Word handle);
+void set_view(Call& call, Word handle, Handle info);
+void access_file(Call& call, Word handle, Direction direction, MpiFileCounters::Form form, Buffer buffer,
+                 Statuses status);
+void start_access(Call& call, Word handle, Direction direction, Buffer buffer, Handles request);
+void begin_access(Call& call, Word handle, Direction direction, Buffer buffer);
+void end_access(Call& call, Word handle, Statuses status);
+
+} // namespace iogauge::intercept::mpi
+#pragma GCC visibility pop
