@@ -369,7 +369,8 @@ TEST_CASE("the library exports what it replaces and its own interface, and nothi
         return name.starts_with("iogauge_") || name.starts_with("MPI_") || name.starts_with("PMPI_") ||
                name == "pthread_create";
     });
-    CHECK(exported == std::set<std::string>{});
+    CAPTURE(exported);
+    CHECK(exported.empty());
 }
 
 TEST_CASE("every specified entry point is replaced, or left alone for a stated reason", "[specified-symbols]") {
@@ -378,7 +379,8 @@ TEST_CASE("every specified entry point is replaced, or left alone for a stated r
     for (const auto& known :
          {symbols("src/libiogauge.so", "--defined-only"), names_in(source("events/not_replaced.tsv"))})
         std::erase_if(missing, [&](const std::string& name) { return known.contains(name); });
-    CHECK(missing == std::set<std::string>{});
+    CAPTURE(missing);
+    CHECK(missing.empty());
 }
 
 } // namespace iogauge::test

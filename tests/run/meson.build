@@ -3,7 +3,7 @@ as_written = ['-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno
 fortified = ['-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', '-D_FILE_OFFSET_BITS=64']
 
 run_workloads = [
-  executable('fstream', 'workloads/fstream.cpp', kwargs: quickly),
+  executable('file_streams', 'workloads/file_streams.cpp', kwargs: quickly),
   executable('records', 'workloads/records.f90', kwargs: quickly),
   shared_module('other_tool', 'workloads/other_tool.c', c_args: as_written, kwargs: quickly),
 ]

@@ -79,7 +79,7 @@ TEST_CASE("a Fortran program's formatted and unformatted files", "[programs]") {
 }
 
 TEST_CASE("an fstream is one file, though it is opened as a stream and used as a descriptor", "[programs]") {
-    compare_with_unmeasured(workload("fstream"))
+    compare_with_unmeasured(workload("file_streams"))
         .files.check("output", {{"bytes_written", 1 << 20}, {"bytes_read", 1 << 20}, {"opens", 2}});
 }
 

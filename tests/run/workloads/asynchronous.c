@@ -40,13 +40,13 @@ static void posix_aio_lists(void) {
     const int second = create("second");
     struct aiocb blocks[] = {request(first, LIO_WRITE, 0), request(first, LIO_WRITE, block_size),
                              request(second, LIO_WRITE, 0), request(second, LIO_NOP, 0)};
-    struct aiocb* const list[] = {&blocks[0], NULL, &blocks[1], &blocks[2], &blocks[3]};
-    EXPECT(lio_listio(LIO_WAIT, list, COUNT(list), NULL) == 0);
+    struct aiocb* const list[5] = {&blocks[0], NULL, &blocks[1], &blocks[2], &blocks[3]};
+    EXPECT(lio_listio(LIO_WAIT, list, 5, NULL) == 0);
     for (int index = 0; index < 3; ++index) {
         EXPECT(aio_return(&blocks[index]) == block_size);
         blocks[index].aio_lio_opcode = LIO_READ;
     }
-    EXPECT(lio_listio(LIO_NOWAIT, list, COUNT(list), NULL) == 0);
+    EXPECT(lio_listio(LIO_NOWAIT, list, 5, NULL) == 0);
     for (int index = 0; index < 3; ++index)
         EXPECT(result_of(&blocks[index]) == block_size);
 }
