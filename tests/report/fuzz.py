@@ -15,7 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SECONDS = 30
-SANITIZERS = ["-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
+FLAGS = ["-std=c++20", "-O1", "-gline-tables-only", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
 SEEDS = {
     "files": ([], "write 100 a write 3000 b.tmp fork read 10 a read 20 /etc/passwd"),
     "trapped": (["--trap"], "write 100 a read 10 a"),
@@ -25,7 +25,7 @@ SEEDS = {
 
 def build_fuzzer(build: Path, sources: list[str], work: Path) -> Path:
     includes = [f"-I{folder}" for folder in (ROOT / "src", ROOT / "include", build / "events")]
-    compiler = [*filter(None, [shutil.which("ccache")]), "clang++", "-std=c++20", "-gline-tables-only", *SANITIZERS]
+    compiler = [*filter(None, [shutil.which("ccache")]), "clang++", *FLAGS]
 
     def compile_one(source: str) -> Path:
         output = work / f"{Path(source).parent.name}_{Path(source).stem}.o"
@@ -50,6 +50,8 @@ def write_seeds(build: Path, scratch: Path) -> Path:
     use_files = build / "tests/report/use_files"
     runs = {name: [*options, "--", use_files, *actions.split()] for name, (options, actions) in SEEDS.items()}
     runs["streams"] = ["--", "sh", "-c", "sed -n 1p /etc/passwd >line; kill -9 $$"]
+    subprocess.run(["mpicc.mpich", "-o", scratch / "mpi_seed", ROOT / "tests/report/mpi_seed.c"], check=True)
+    runs["mpi"] = ["--max-files", "8", "--", scratch / "mpi_seed"]
     for name, arguments in runs.items():
         subprocess.run([build / "src/iogauge", "run", "-q", "-o", name, *arguments], cwd=scratch, check=False)
         (corpus / name).write_bytes(b"".join(used_part(file) for file in sorted((scratch / name).iterdir())))
@@ -63,7 +65,7 @@ def main() -> int:
     fuzzer = build_fuzzer(build, sys.argv[2:], work)
     with tempfile.TemporaryDirectory() as scratch:
         limits = [f"-max_total_time={SECONDS}", "-timeout=60", "-malloc_limit_mb=64", "-max_len=40000"]
-        options = ["-seed=1", "-verbosity=0", "-print_final_stats=1", f"-artifact_prefix={work}/"]
+        options = ["-seed=1", "-verbosity=0", "-print_funcs=0", "-print_final_stats=1", f"-artifact_prefix={work}/"]
         corpus = write_seeds(build, Path(scratch))
         return subprocess.run([fuzzer, *limits, *options, corpus], cwd=scratch, check=False).returncode
 

@@ -1,4 +1,5 @@
-// libFuzzer's entry: an input is a recording's files, one after another, and goes through every report.
+// libFuzzer's entry: an input is a recording's files, one after another, which are loaded and reported.
+#include "report/mpi.hpp"
 #include "report/summary.hpp"
 
 #include <fstream>
@@ -25,31 +26,37 @@ void write_recording(const fs::path& directory, std::string_view input) {
     }
 }
 
-void write_every_report(const analysis::Job& job, bool per_rank) {
+// One for each input, which lets several times more inputs be tried.
+void write_a_report(const analysis::Job& job, bool per_rank, size_t choice) {
     std::ostringstream out;
-    report::FilesOptions options;
-    options.per_rank = per_rank;
-    options.counters = true;
-    options.exclude = {"*.tmp"};
-    options.top = 3;
-    report::write_summary_text(out, job, options);
-    report::write_summary_table(out, job, per_rank, report::Format::csv);
-    report::write_files_text(out, job, options);
-    report::write_files_table(out, job, options, report::Format::csv);
-    report::write_darshan_text(out, job, options);
-    report::write_json(out, job, options, true);
+    const report::FilesOptions options{
+        .include = {}, .exclude = {"*.tmp"}, .per_rank = per_rank, .counters = true, .top = 3};
+    const std::function<void()> writers[] = {
+        [&] { report::write_summary_text(out, job, options); },
+        [&] { report::write_summary_table(out, job, per_rank, report::Format::csv); },
+        [&] { report::write_files_text(out, job, options); },
+        [&] { report::write_files_table(out, job, options, report::Format::csv); },
+        [&] { report::write_darshan_text(out, job, options); },
+        [&] { report::write_json(out, job, options, report::View::files); },
+        [&] { report::write_mpi_text(out, job, per_rank, options.top); },
+        [&] { report::write_mpi_table(out, job, per_rank, report::Format::csv); },
+        [&] { report::write_json(out, job, options, report::View::mpi); },
+    };
+    writers[choice % std::size(writers)]();
 }
 
 } // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const fs::path directory = "fuzzed";
-    write_recording(directory, {reinterpret_cast<const char*>(data), size});
+    const std::string_view input(reinterpret_cast<const char*>(data), size);
+    const size_t choice = std::hash<std::string_view>()(input);
+    write_recording(directory, input);
     try {
-        const bool per_rank = size % 16 == 0;
+        const bool per_rank = choice % 2 == 0;
         const analysis::Job job = analysis::load_job(directory, {.per_rank = per_rank, .details = true});
         if (!job.is_empty())
-            write_every_report(job, per_rank);
+            write_a_report(job, per_rank, choice / 2);
     } catch (const recording::BadRecording&) {
         // The one way to refuse an input. Any other exception is a finding.
     }

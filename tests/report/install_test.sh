@@ -3,7 +3,7 @@
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/../..")
 scratch=$(realpath "$(mktemp -d)")
-trap 'rm -rf "$scratch"; wait' EXIT
+trap 'rm -f "$scratch/writer"; wait; rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 expect() {
@@ -24,10 +24,10 @@ read -ra flags <<<"$(pkg-config --define-prefix --cflags --libs papi)"
 cc -o count_reads "$root/examples/count_reads.c" "${flags[@]}" -Wl,-rpath,"$scratch/moved/lib"
 expect $'READ_BYTES 10000\n.*READ_CALLS 4\n.*READ_SHORT 1$' "$(./count_reads input)"
 
-# Gives its pid, then writes ten bytes at a time until the scratch folder goes.
+# Gives its pid, then writes ten bytes at a time for as long as this script exists.
 cat >writer <<'END'
 echo $$ >"$1.pid"
-while [ -e "$PWD/writer" ]; do printf 0123456789; sleep 0.01; done >"$1.out"
+while [ -e writer ]; do printf 0123456789; sleep 0.01; done >"$1.out"
 END
 iogauge run -q -o sampled -- sh writer recorded &
 sh writer trapped &
