@@ -12,6 +12,6 @@ test('million', report_tests, args: '[million]', depends: recorders, suite: 'ful
 fuzz_entry = files('fuzz_reader.cpp')
 static_library('fuzz_entry', fuzz_entry, dependencies: reader, kwargs: quickly)
 test('fuzz', python, args: [files('fuzz.py'), meson.project_build_root(), fuzz_entry, model_sources, reader_sources],
-  depends: recorders, suite: 'full', timeout: 1800)
+  depends: [recorders, mpi_back_ends], suite: 'full', timeout: 1800)
 
 test('install', find_program('install_test.sh'), suite: 'full', timeout: 3600)

@@ -106,7 +106,7 @@ TEST_CASE("attach ends with the process, whose parent still gets its status", "[
 
 TEST_CASE("a stopped process is still stopped after attach", "[attach]") {
     const TempDir dir;
-    Running cat({"cat"});
+    Running cat({built("tests/trap/server"), "cat"}); // a stop would make the server's own epoll_wait fail
     cat.send("before\n");
     REQUIRE(cat.await_output("before\n"));
     kill(cat.pid(), SIGSTOP);

@@ -79,7 +79,7 @@ TEST_CASE("a Go program reports its known bytes", "[trap]") {
     const TempDir dir;
     const Finished build =
         run({"go", "build", "-o", dir / "program", source("tests/trap/known_bytes.go")},
-            {dir.path(), {{"GOCACHE", built("tests/trap/go-cache")}, {"GOPATH", dir / "go"}, {"CGO_ENABLED", "0"}}});
+            {dir.path(), {{"GOCACHE", dir / "cache"}, {"GOPATH", dir / "go"}, {"CGO_ENABLED", "0"}}});
     INFO(build.err);
     REQUIRE(build.status == 0);
 

@@ -1,4 +1,4 @@
-/* Runs until its input ends, and fails if any call is disturbed. Usage: server [busy|undumpable]
+/* Runs until its input ends, and fails if any call is disturbed. Usage: server [busy|undumpable|cat]
    Each 'w' of the input writes 100 bytes to "log" and reads 10 of "table"; each 'f' has a child write "child". */
 #include "workload.h"
 
@@ -76,6 +76,8 @@ int main(int argc, char** argv) {
     prctl(PR_SET_PTRACER, getppid());
     if (strcmp(mode, "undumpable") == 0)
         MUST(prctl(PR_SET_DUMPABLE, 0) == 0);
+    if (strcmp(mode, "cat") == 0)
+        MUST(execlp("cat", "cat", NULL) == 0);
     signal(SIGUSR1, on_signal);
 
     char* names[workers] = {"count-0", "count-1", "count-2", "count-3"};
