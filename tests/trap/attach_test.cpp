@@ -151,6 +151,8 @@ TEST_CASE("killing attach leaves the process running, and keeps what was counted
     Server server(dir);
     Attached attached(server, dir / "recording");
     server.serve("ww");
+    // If the tracer dies just as epoll_wait is entered, the kernel itself interrupts that call.
+    REQUIRE(eventually([&] { return status_of(server.pid(), "State") == "S"; }));
 
     CHECK(attached.end_with(SIGKILL).signal == SIGKILL);
 
