@@ -29,6 +29,8 @@ struct MpiSlot {
     // Null when out of memory.
     IOGAUGE_INLINE static MpiSlot* of(Thread& thread) { return thread.mpi ? thread.mpi : create(thread); }
 
+    [[nodiscard]] Thread& thread() const { return *thread_; }
+
     IOGAUGE_INLINE MpiCalls& calls_of(uint32_t function) {
         return calls_[function] ? *calls_[function] : add_calls(function);
     }

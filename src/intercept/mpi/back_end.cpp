@@ -11,12 +11,13 @@ namespace {
 static_assert(sizeof(MPI_Status) <= status_words * sizeof(uint64_t));
 static_assert(sizeof(MPI_File) == sizeof(Word));
 
-#define IOGAUGE_QUERIES(X)                                                                                             \
-    X(Initialized)                                                                                                     \
-    X(Finalized)                                                                                                       \
-    X(Type_size_x) X(Comm_rank) X(Comm_size) X(Comm_test_inter) X(Comm_remote_size) X(Comm_group) X(Comm_remote_group) \
-        X(Group_translate_ranks) X(Group_free) X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count)      \
-            X(Dist_graph_neighbors_count) X(Get_elements_x) X(Test_cancelled) X(Error_class) X(Request_get_status)
+// clang-format off
+#define IOGAUGE_QUERIES(X) \
+    X(Initialized) X(Finalized) X(Error_class) X(Request_get_status) X(Type_size_x) \
+    X(Comm_rank) X(Comm_size) X(Comm_test_inter) X(Comm_remote_size) \
+    X(Comm_group) X(Comm_remote_group) X(Group_translate_ranks) X(Group_free) \
+    X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+// clang-format on
 
 // The library's own definitions, so that neither the front nor another tool sees these calls.
 struct {
@@ -115,17 +116,26 @@ int world_rank(Handle handle, int peer) {
     return rank == MPI_UNDEFINED ? -1 : rank;
 }
 
+// These fields are part of each binary interface. MPI_Get_elements_x is too slow to call for each receive.
+#ifdef OPEN_MPI
 uint64_t bytes_in(const void* status) {
-    MPI_Count bytes = 0;
-    real.Get_elements_x(static_cast<const MPI_Status*>(status), MPI_BYTE, &bytes);
-    return bytes > 0 ? static_cast<uint64_t>(bytes) : 0;
+    return static_cast<const MPI_Status*>(status)->_ucount;
 }
 
 bool was_cancelled(const void* status) {
-    int cancelled = 0;
-    real.Test_cancelled(static_cast<const MPI_Status*>(status), &cancelled);
-    return cancelled != 0;
+    return static_cast<const MPI_Status*>(status)->_cancelled != 0;
 }
+#else
+uint64_t bytes_in(const void* status) {
+    const auto& fields = *static_cast<const MPI_Status*>(status);
+    const uint64_t high = static_cast<uint32_t>(fields.count_hi_and_cancelled) >> 1;
+    return high << 32 | static_cast<uint32_t>(fields.count_lo);
+}
+
+bool was_cancelled(const void* status) {
+    return (static_cast<const MPI_Status*>(status)->count_hi_and_cancelled & 1) != 0;
+}
+#endif
 
 bool is_error_in_status(int error) {
     int error_class = MPI_ERR_UNKNOWN;

@@ -9,7 +9,7 @@ namespace {
 using runtime::File;
 
 struct OpenFile {
-    const File* file = nullptr; // null if files are not told apart
+    const File* file = nullptr; // null if its opening was not counted
     uint32_t generation = 0;    // a forked child's recording numbers its files anew
     uint32_t split_reader = 0;  // the function that began the split read
     uint64_t split_size = 0;    // 0 unless one is under way
@@ -35,10 +35,28 @@ const char* without_prefix(const char* name) {
 }
 
 File* claim_for_program(const char* path) {
+    // Even if no event asks about files: only their names tell the program's I/O from the library's.
+    if (!monitor.process.store.is_spilling()) {
+        monitor.tells_files_apart = true;
+        monitor.process.start_telling_files_apart();
+    }
     File* file = path[0] != '\0' ? monitor.process.file_at({.path = path}) : nullptr;
     if (file)
         file->opened_through_mpi = true;
     return file;
+}
+
+// PAPI events may be added when a file is already open. Such files share one name.
+const File* counted_file(Word handle) {
+    const File* file = file_of(handle);
+    return file ? file : monitor.process.file_at({.path = "/(opened before counting)"});
+}
+
+// Makes the real call. If it is unknown which file is the program's, all I/O in the call is taken to be.
+bool make_on(Call& call, Word handle) {
+    if (!file_of(handle))
+        runtime::thread_state.thread = &call.slot.thread();
+    return call.make();
 }
 
 void count_meta_time(MpiFileCounters& counters, const Call& call) {
@@ -48,7 +66,7 @@ void count_meta_time(MpiFileCounters& counters, const Call& call) {
 // Returns the size that was asked for.
 uint64_t count_access(const Call& call, Word handle, Direction direction, MpiFileCounters::Form form, Buffer buffer) {
     const uint64_t size = buffer.bytes();
-    if (const File* file = file_of(handle))
+    if (const File* file = counted_file(handle))
         call.slot.count_access(*file, {direction, form, size, call.time});
     if (direction == writing)
         call.moved(writing, size);
@@ -92,7 +110,7 @@ void close_file(Call& call, const Word* closed) {
 }
 
 void sync_file(Call& call, Word handle) {
-    if (const File* file = call.make() ? file_of(handle) : nullptr) {
+    if (const File* file = make_on(call, handle) ? counted_file(handle) : nullptr) {
         MpiFileCounters& counters = call.slot.counters_of(*file);
         bump(counters.syncs);
         bump(counters.sync_time, call.time.length());
@@ -100,7 +118,7 @@ void sync_file(Call& call, Word handle) {
 }
 
 void set_view(Call& call, Word handle, Handle info) {
-    if (const File* file = call.make() ? file_of(handle) : nullptr) {
+    if (const File* file = make_on(call, handle) ? counted_file(handle) : nullptr) {
         MpiFileCounters& counters = call.slot.counters_of(*file);
         bump(counters.views);
         bump(counters.hints, info != back_end.info_null);
@@ -113,7 +131,7 @@ void access_file(Call& call, Word handle, Direction direction, MpiFileCounters::
     StatusRoom room{};
     if (direction == reading)
         status.if_ignored_use(room.data());
-    if (!call.make())
+    if (!make_on(call, handle))
         return;
     const uint64_t size = count_access(call, handle, direction, form, buffer);
     if (direction == reading && status.argument != 0)
@@ -121,7 +139,7 @@ void access_file(Call& call, Word handle, Direction direction, MpiFileCounters::
 }
 
 void start_access(Call& call, Word handle, Direction direction, Buffer buffer, Handles request) {
-    if (!call.make())
+    if (!make_on(call, handle))
         return;
     const uint64_t size = count_access(call, handle, direction, nonblocking, buffer);
     if (direction == reading && size != 0)
@@ -131,7 +149,7 @@ void start_access(Call& call, Word handle, Direction direction, Buffer buffer, H
 }
 
 void begin_access(Call& call, Word handle, Direction direction, Buffer buffer) {
-    if (!call.make())
+    if (!make_on(call, handle))
         return;
     const uint64_t size = count_access(call, handle, direction, split, buffer);
     if (OpenFile* open = direction == reading ? open_files.find_or_add(handle, runtime::mpi_arena) : nullptr) {
@@ -146,7 +164,7 @@ void end_access(Call& call, Word handle, Statuses status) {
     StatusRoom room{};
     if (requested != 0)
         status.if_ignored_use(room.data());
-    if (call.make() && requested != 0 && status.argument != 0)
+    if (make_on(call, handle) && requested != 0 && status.argument != 0)
         bump(call.slot.calls_of(open->split_reader).bytes[reading], bytes_read(status, requested));
 }
 
