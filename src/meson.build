@@ -43,7 +43,7 @@ iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers,
   'intercept/async.cpp', 'intercept/descriptors.cpp', 'intercept/processes.cpp', 'intercept/real.cpp',
   'intercept/rebind.cpp', 'intercept/startup.cpp', 'intercept/stdio.cpp', 'intercept/stdio_hooks.cpp',
   'control/event_name.cpp', 'control/event_set.cpp', 'control/other_process.cpp', 'control/provider.cpp',
-  'control/sde.cpp', 'control/selection.cpp',
+  'control/sde.cpp', 'control/selection.cpp', 'control/trap_helper.cpp',
   link_with: core,
   link_language: 'c',
   # Calls keep arriving after dlclose, and a lazy binding would need the loader inside a wrapper.
@@ -64,7 +64,7 @@ reader = declare_dependency(
   include_directories: includes)
 
 command = executable('iogauge',
-  'trap/filter.cpp', 'trap/seize.cpp', 'trap/tracee.cpp', 'trap/tracer.cpp',
+  'trap/filter.cpp', 'trap/interruption.cpp', 'trap/seize.cpp', 'trap/tracee.cpp', 'trap/tracer.cpp',
   'cli/attach.cpp', 'cli/child.cpp', 'cli/events.cpp', 'cli/main.cpp', 'cli/new_recording.cpp', 'cli/report.cpp',
   'cli/run.cpp', 'cli/staging.cpp',
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),

@@ -39,9 +39,18 @@ EventSet::~EventSet() {
     stop();
     for (Counter& counter : counters_.items())
         leave_group(counter);
-    while (Source* source = sources_) {
-        sources_ = source->next;
-        destroy(source);
+    release_unused_sources();
+}
+
+void EventSet::release_unused_sources() {
+    for (Source** link = &sources_; *link;) {
+        const Group* user = groups_;
+        while (user && user->other != &(*link)->process)
+            user = user->next;
+        if (user)
+            link = &(*link)->next;
+        else
+            destroy(std::exchange(*link, (*link)->next));
     }
 }
 
@@ -81,6 +90,7 @@ iogauge_status EventSet::join_group(Counter& counter) {
         push_front(groups_, group, &Group::next);
     }
     group->selection.need(needs);
+    group->has_state_events |= request.event->behaviour == Behaviour::state;
     ++group->members;
     counter.group = group;
     return IOGAUGE_OK;
@@ -114,12 +124,14 @@ iogauge_status EventSet::put(int position, const EventRequest& request) {
     const iogauge_status status = join_group(counter);
     if (status == IOGAUGE_OK)
         counters_[position] = counter;
+    release_unused_sources();
     return status;
 }
 
 void EventSet::remove(int position) {
     leave_group(counters_[position]);
     counters_[position] = {};
+    release_unused_sources();
 }
 
 iogauge_status EventSet::attach(int tid) {
@@ -138,6 +150,7 @@ iogauge_status EventSet::attach(int tid) {
         if ((status = join_group(counter)) == IOGAUGE_OK)
             leave_group(before);
     }
+    release_unused_sources();
     if (status != IOGAUGE_OK && tid != 0) {
         Problem reason;
         TextBuilder(reason) << problem_;
@@ -157,13 +170,19 @@ void EventSet::bind(Group& group) {
     recording::Store& store = group.other ? group.other->store() : monitor.process.store;
     uint32_t slot = Selection::all_threads;
     group.attached_thread = nullptr;
-    group.thread_has_ended = false;
+    group.thread_is_lost = false;
     if (!group.whole_process && !(group.other && group.other->is_from_proc())) {
         if (attached_tid_ != 0 && !group.other)
             monitor.process.reserve_thread(attached_tid_);
         slot = attached_tid_ != 0 ? slot_of_thread(store, attached_tid_, &group.attached_thread) : thread_->index;
     }
-    group.selection.bind(store, slot);
+    // A sum forgets an earlier thread in the same slot by subtraction, but a highest offset cannot.
+    uint64_t own_parts = 0;
+    if (group.has_state_events && !group.whole_process && attached_tid_ == 0) {
+        own_parts = thread_->separate_from_predecessors();
+        runtime::forget_stream_counters(*thread_);
+    }
+    group.selection.bind(store, slot, own_parts);
     group.timebase = {group.other ? store.header().ns_per_tick : 0, store.header().start_ticks};
     if (!group.other && (own_needs_ & needs_clock) != 0)
         group.timebase.ns_per_tick = own_ns_per_tick();
@@ -257,16 +276,15 @@ void EventSet::carry_over(const OtherProcess* from) {
 IOGAUGE_INLINE long long EventSet::evaluate(Counter& counter) {
     const Event& event = *counter.event;
     const Group& group = *counter.group;
-    if (!group.thread_has_ended) [[likely]] {
-        const Selection& selection = group.selection;
-        const uint64_t raw = event.of_totals ? selection.sum(event.of_totals) : selection.value(event);
-        if (event.behaviour == Behaviour::level && static_cast<int64_t>(raw - counter.base) < 0)
-            counter.base = raw;
-        counter.count = event.behaviour == Behaviour::state ? raw : raw - counter.base;
-        if (event.weight)
-            counter.weight = selection.sum(event.weight) - counter.weight_base;
-    }
-    if (!group.selection.is_complete(event) || (group.other && !group.other->is_followed())) [[unlikely]]
+    const Selection& selection = group.selection;
+    const uint64_t raw = event.of_totals ? selection.sum(event.of_totals) : selection.value(event);
+    if (event.behaviour == Behaviour::level && static_cast<int64_t>(raw - counter.base) < 0)
+        counter.base = raw;
+    counter.count = event.behaviour == Behaviour::state ? raw : raw - counter.base;
+    if (event.weight)
+        counter.weight = selection.sum(event.weight) - counter.weight_base;
+    if (!selection.is_complete(event) || (group.other && (group.thread_is_lost || !group.other->is_followed())))
+        [[unlikely]]
         return not_measured;
     if (event.weight)
         return counter.weight == 0 ? 0 : static_cast<long long>(counter.count / counter.weight);
@@ -275,9 +293,12 @@ IOGAUGE_INLINE long long EventSet::evaluate(Counter& counter) {
 
 void EventSet::evaluate_all() {
     for (Group* group = groups_; group; group = group->next) {
-        // Its slot has gone to another thread, whose calls must not count.
-        if (group->attached_thread && load(group->attached_thread->tid) != attached_tid_)
-            group->thread_has_ended = true;
+        if (group->other && !group->whole_process && !group->other->is_from_proc()) [[unlikely]] {
+            if (!group->attached_thread) // a new program's recording may not have had its first thread yet
+                bind(*group);
+            else // once its slot has gone to another thread, its own calls cannot be told from that one's
+                group->thread_is_lost |= load(group->attached_thread->tid) != attached_tid_;
+        }
         group->selection.refresh();
     }
     for (size_t position = 0; position < counters_.size(); ++position)

@@ -42,7 +42,8 @@ private:
         uint32_t members = 0;
         Timebase timebase;
         const recording::ThreadRecord* attached_thread = nullptr;
-        bool thread_has_ended = false;
+        bool has_state_events = false;
+        bool thread_is_lost = false;
         Group* next = nullptr;
     };
     struct Source {
@@ -66,6 +67,7 @@ private:
 
     iogauge_status join_group(Counter& counter);
     void leave_group(Counter& counter);
+    void release_unused_sources();
     OtherProcess* other_process_for(const EventRequest& request);
     void bind(Group& group);
     void carry_over(const OtherProcess* from);

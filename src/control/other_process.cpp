@@ -1,48 +1,14 @@
 #include "control/other_process.hpp"
 
-#include "base/loaded_object.hpp"
 #include "base/proc.hpp"
 #include "base/text.hpp"
 #include "control/selection.hpp"
-
-#include <cstdlib>
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 namespace iogauge::control {
 namespace {
 
 using recording::Ending;
 using recording::Source;
-
-// The command is installed in a known place beside the library; in the build tree they share a folder.
-bool find_command(std::span<char> command) {
-    char folder[PATH_MAX];
-    const auto library = own_object();
-    if (!library || !realpath(library->path(), folder))
-        return false;
-    *std::strrchr(folder, '/') = '\0';
-    for (const char* place : {"/" IOGAUGE_BINDIR_FROM_LIBDIR "/iogauge", "/iogauge"}) {
-        TextBuilder(command) << folder << place;
-        if (kernel::call(SYS_faccessat, AT_FDCWD, command.data(), X_OK) == 0)
-            return true;
-    }
-    return false;
-}
-
-// Reads up to a NUL, or the end.
-void receive(int socket, std::span<char> text) {
-    size_t length = 0;
-    for (long got = 0; length + 1 < text.size() && (length == 0 || text[length - 1] != '\0'); length += got) {
-        while ((got = kernel::call(SYS_recvfrom, socket, &text[length], text.size() - length - 1)) == -EINTR) {
-        }
-        if (got <= 0)
-            break;
-    }
-    text[length] = '\0';
-}
 
 bool is_in_kernel_account(const Event& event) {
     const std::string_view name = event.name;
@@ -68,34 +34,16 @@ bool OtherProcess::find_recording(int holder) {
     return false;
 }
 
-// The helper answers on its standard input, with its recording's path or its reason, and traps until that is closed.
-bool OtherProcess::start_helper() {
-    char text[PATH_MAX];
-    char pid[16];
-    TextBuilder(pid) << static_cast<uint64_t>(pid_);
-    int sockets[2] = {};
-    if (!find_command(text) || kernel::call(SYS_socketpair, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) {
-        TextBuilder(why_not_trapped_) << "the iogauge command, which traps it, is not installed beside the library";
+bool OtherProcess::use_helper() {
+    if (!(helper_ = TrapHelper::acquire(pid_, why_not_trapped_)))
         return false;
-    }
-    const char* const arguments[] = {text, "attach", pid, "--serve", nullptr};
-    char* const no_variables[] = {nullptr};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, sockets[1], STDIN_FILENO);
-    pid_t helper = 0;
-    const int error = posix_spawn(&helper, text, &actions, nullptr, const_cast<char**>(arguments), no_variables);
-    posix_spawn_file_actions_destroy(&actions);
-    kernel::call(SYS_close, sockets[1]);
-    helper_socket_ = sockets[0];
-    helper_owner_ = kernel::process_id();
-    // The helper forks and leaves at once, so that the program's own `wait` never meets it.
-    while (error == 0 && kernel::call(SYS_wait4, helper, nullptr, 0, nullptr) == -EINTR) {
-    }
-    receive(helper_socket_, text);
-    if (text[0] == '/' && store().observe(text) == 0)
+    // The helper may have been at work for another set since before an exec.
+    if (store().observe(helper_->first_recording()) == 0) {
+        while (follow_exec()) {
+        }
         return true;
-    TextBuilder(why_not_trapped_) << (text[0] == '\0' || text[0] == '/' ? "the helper that traps it failed" : text);
+    }
+    TextBuilder(why_not_trapped_) << "the helper that traps it failed";
     close();
     return false;
 }
@@ -110,7 +58,7 @@ bool OtherProcess::open(Problem& problem) {
     }
     pid_ = static_cast<int>(status.number("Tgid").value_or(pid_));
     const auto tracer = static_cast<int>(status.number("TracerPid").value_or(0));
-    if (find_recording(pid_) || (tracer != 0 && find_recording(tracer)) || start_helper())
+    if (find_recording(pid_) || (tracer != 0 && !TrapHelper::exists(pid_) && find_recording(tracer)) || use_helper())
         return true;
     from_proc_ = ProcFile(pid_, "io").error() == 0 && store().create_anonymous({.program = {}}) == 0;
     if (!from_proc_)
@@ -121,16 +69,8 @@ bool OtherProcess::open(Problem& problem) {
 void OtherProcess::close() {
     store().close();
     from_proc_ = false;
-    if (helper_socket_ < 0)
-        return;
-    // Waiting for the helper's end means that the process can be traced again at once.
-    if (helper_owner_ == kernel::process_id()) {
-        char nothing[2];
-        kernel::call(SYS_shutdown, helper_socket_, SHUT_WR);
-        receive(helper_socket_, nothing);
-    }
-    kernel::call(SYS_close, helper_socket_);
-    helper_socket_ = -1;
+    if (helper_)
+        std::exchange(helper_, nullptr)->release();
 }
 
 bool OtherProcess::can_give(const Event& event, Problem& problem) const {

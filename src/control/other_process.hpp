@@ -1,6 +1,7 @@
 // Counting another process.
 #pragma once
 
+#include "control/trap_helper.hpp"
 #include "model/event.hpp"
 #include "recording/store.hpp"
 
@@ -38,12 +39,11 @@ public:
 private:
     [[nodiscard]] const recording::Header& header() const { return stores_[current_].header(); }
     bool find_recording(int holder);
-    bool start_helper();
+    bool use_helper();
 
     int pid_;
     int tid_;
-    int helper_socket_ = -1;
-    int helper_owner_ = 0;
+    TrapHelper* helper_ = nullptr;
     bool from_proc_ = false;
     Problem why_not_trapped_ = {};
     recording::Store stores_[2];

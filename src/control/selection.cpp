@@ -46,7 +46,8 @@ uint32_t slot_of_thread(recording::Store& store, int tid, const recording::Threa
     return slot;
 }
 
-void Selection::bind(recording::Store& store, uint32_t thread) {
+void Selection::bind(recording::Store& store, uint32_t thread, uint64_t own_parts) {
+    own_parts_ = own_parts;
     store_ = &store;
     thread_ = thread;
     scanned_ = sizeof(recording::Header);
@@ -66,7 +67,9 @@ void Selection::bind(recording::Store& store, uint32_t thread) {
 
 bool Selection::take_part(const Record& record) {
     const recording::Tag tag = record.tag;
-    if (!is_wanted(tag.thread) || tag.subject >= names_.size())
+    // MPI-IO parts are not made afresh for a new thread.
+    if ((scanned_ < own_parts_ && tag.kind() < Kind::mpi_file) || !is_wanted(tag.thread) ||
+        tag.subject >= names_.size())
         return true;
     // The name is matched only now: it may have been half written when its own record was passed.
     const Record& name_record = names_[tag.subject];

@@ -16,8 +16,8 @@ public:
     explicit Selection(const char* glob) : glob_(glob) {}
 
     void need(uint8_t needs) { needs_ |= needs; }
-    // Starts over on `store`, for the thread slot with this index.
-    void bind(recording::Store& store, uint32_t thread);
+    // Starts over on `store`, for the thread slot with this index. Its file parts begin at the offset `own_parts`.
+    void bind(recording::Store& store, uint32_t thread, uint64_t own_parts);
 
     // Takes in what was appended since the last time, and merges the files' counters.
     IOGAUGE_INLINE void refresh() {
@@ -66,6 +66,7 @@ private:
     recording::Store* store_ = nullptr;
     uint32_t thread_ = all_threads;
     uint64_t scanned_ = 0;
+    uint64_t own_parts_ = 0;
     MappedVector<const Totals*> totals_;
     MappedVector<bool> wanted_threads_;
     MappedVector<recording::Record> names_; // by file number

@@ -47,13 +47,17 @@ std::span<const char* const> entry_names() {
 }
 
 bool precedes_libc() {
+    // Decided once: when libpapi is opened later, the loader moves this library in its list, though not in its lookups.
+    static constinit std::optional<bool> decided;
+    if (decided)
+        return *decided;
     bool seen_libc = false;
     bool precedes = false;
     for_each_loaded_object([&](const LoadedObject& object) {
         seen_libc = seen_libc || object.definition("gnu_get_libc_version");
         precedes = precedes || (is_own(object) && !seen_libc);
     });
-    return precedes;
+    return decided.emplace(precedes);
 }
 
 void resolve_real_functions() {

@@ -73,7 +73,8 @@ Thread* Process::thread_with_id(int tid) const {
 
 void Process::reserve_thread(int tid) {
     has_reserved_threads_ = true;
-    add_thread(tid);
+    if (Thread* thread = add_thread(tid))
+        thread->pinned = true;
 }
 
 Thread* Process::add_thread(int tid) {
@@ -88,7 +89,8 @@ Thread* Process::add_thread(int tid) {
             break;
         iogauge::store(next_to_check_, candidate->next);
         const int owner = load(candidate->tid);
-        if ((owner == tid || inspector_->thread_has_ended(owner)) && replace_if(candidate->tid, owner, tid)) {
+        if (!candidate->pinned && (owner == tid || inspector_->thread_has_ended(owner)) &&
+            replace_if(candidate->tid, owner, tid)) {
             candidate->hand_over();
             if (candidate->record) {
                 candidate->record->tid = tid;

@@ -263,6 +263,12 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     }
 }
 
+void forget_stream_counters(const Thread& thread) {
+    for (Stream* stream = load(all_streams); stream; stream = stream->next)
+        if (stream->user == &thread)
+            stream->ready = {};
+}
+
 void forget_stream_users() {
     for (Stream* stream = all_streams; stream; stream = stream->next) {
         stream->ready = {};

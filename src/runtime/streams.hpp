@@ -118,6 +118,8 @@ void stream_closing(Thread& thread, Stream& stream);
 
 void record_buffer_transfer(Thread& thread, FILE* file, const Transfer& call);
 
+// Makes the thread look up its streams' counters again.
+void forget_stream_counters(const Thread& thread);
 // In a forked child.
 void forget_stream_users();
 

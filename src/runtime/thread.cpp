@@ -26,6 +26,12 @@ FileUse* Thread::find_use(File& file) {
         created->thread = index;
         replace_if(*link, nullptr, created);
     }
+    if (use->tenure < separate_tenure_) {
+        use->transfers = {};
+        use->sizes = nullptr;
+        use->handling = nullptr;
+        use->rare = nullptr;
+    }
     if (use->tenure != tenure_) {
         use->tenure = tenure_;
         use->cursor = {};
@@ -36,6 +42,15 @@ FileUse* Thread::find_use(File& file) {
 void Thread::hand_over() {
     ++tenure_;
     std::fill(std::begin(recent_), std::end(recent_), nullptr);
+}
+
+uint64_t Thread::separate_from_predecessors() {
+    if (tenure_ != separate_tenure_) {
+        hand_over();
+        separate_tenure_ = tenure_;
+        own_parts_offset_ = load(process->store.header().used);
+    }
+    return own_parts_offset_;
 }
 
 template <class T>

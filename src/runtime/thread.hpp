@@ -42,6 +42,7 @@ public:
     recording::Role role = recording::Role::program;
     uint32_t index = 0; // 0 without a record
     int tid = 0;
+    bool pinned = false; // a reader follows this very thread, so the slot is not handed over
     Thread* next = nullptr;
     Thread* twin = nullptr;  // takes this thread's calls that are not the program's
     Thread* owner = nullptr; // of a twin
@@ -87,6 +88,9 @@ public:
 
     // Patterns are judged within a thread, so the new one must not continue the old one's.
     void hand_over();
+    // Gives this thread file parts that no earlier one has written. Returns the offset in the recording where they
+    // begin.
+    uint64_t separate_from_predecessors();
 
 private:
     FileUse* find_use(File& file);
@@ -99,6 +103,8 @@ private:
     bool count_in(FileUse& use, ValueCount*& table, recording::Kind kind, size_t entries, uint64_t value);
 
     uint32_t tenure_ = 0;
+    uint32_t separate_tenure_ = 0; // parts from before it are not used again
+    uint64_t own_parts_offset_ = 0;
     FileUse* recent_[64] = {};
 };
 

@@ -23,7 +23,8 @@ std::string why_refused(int pid, int error) {
     if (status.field("State").starts_with('Z'))
         return "it has already ended";
     if (const uint64_t tracer = status.number("TracerPid").value_or(0); tracer != 0)
-        return fmt::format("it is already traced by process {}; detach that first", tracer);
+        return fmt::format("it is already traced by process {}; detach that first",
+                           ProcFile(static_cast<int>(tracer), "status").number("Tgid").value_or(tracer));
     if (const uint64_t owner = status.number("Uid").value_or(0); owner != geteuid())
         return fmt::format("it belongs to another user (uid {}); run this as that user", owner);
     if (int scope = 0; std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope && scope != 0)

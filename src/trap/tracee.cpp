@@ -4,9 +4,7 @@
 
 #include <cstring>
 #include <fmt/format.h>
-#include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 
 namespace iogauge::trap {
 namespace {
@@ -78,24 +76,6 @@ const char* StoppedThread::text(uintptr_t address) {
             return copy.data();
     }
     return nullptr;
-}
-
-void hide_interruption([[maybe_unused]] int tid) {
-#if defined(__x86_64__) // on AArch64 the kernel has decided about restarting before the tracer is asked
-    constexpr long restart_unless_handled = -514;
-    // Those that signal(7) lists as never restarted, and that have done nothing when they fail.
-    constexpr long restartable[] = {SYS_epoll_wait, SYS_epoll_pwait,  SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
-                                    SYS_semtimedop, SYS_io_getevents, SYS_read,         SYS_readv,           SYS_write,
-                                    SYS_writev,     SYS_recvfrom,     SYS_recvmsg,      SYS_recvmmsg,        SYS_sendto,
-                                    SYS_sendmsg,    SYS_sendmmsg,     SYS_accept,       SYS_accept4};
-    user_regs_struct registers{};
-    if (ptrace(PTRACE_GETREGS, tid, nullptr, &registers) != 0 || static_cast<long>(registers.rax) != -EINTR ||
-        std::find(std::begin(restartable), std::end(restartable), static_cast<long>(registers.orig_rax)) ==
-            std::end(restartable))
-        return;
-    registers.rax = restart_unless_handled;
-    ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
-#endif
 }
 
 } // namespace iogauge::trap

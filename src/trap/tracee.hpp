@@ -34,8 +34,4 @@ private:
     std::deque<std::vector<char>> copies_;
 };
 
-// Stopping a thread, or sending it a signal that it ignores, makes a few calls fail with EINTR that would not have
-// failed untraced. This has the kernel restart such a call, unless a handler is about to run.
-void hide_interruption(int tid);
-
 } // namespace iogauge::trap

@@ -2,6 +2,7 @@
 
 #include "base/proc.hpp"
 #include "trap/filter.hpp"
+#include "trap/interruption.hpp"
 
 #include <fmt/format.h>
 #include <sys/ptrace.h>
@@ -19,6 +20,11 @@ bool is_stop_signal(int signal) {
 // The kernel's own codes for "start again", which the program never sees.
 bool is_restart(int64_t result) {
     return result <= -512 && result >= -516;
+}
+
+bool ignores(int tid, int signal) {
+    const std::string mask(ProcFile(tid, "status").field("SigIgn"));
+    return (std::strtoull(mask.c_str(), nullptr, 16) >> (signal - 1) & 1) != 0;
 }
 
 JobPlace place_in_job(int pid) {
@@ -98,6 +104,7 @@ void Tracer::on_return(Task& task, int64_t value, bool failed, Ticks moment) {
         call->outcome.result = failed ? -1 : value;
         call->outcome.error = interrupted ? EINTR : failed ? static_cast<int>(-value) : 0;
         call->outcome.time.end = moment;
+        task.failed_with_eintr = value == -EINTR;
         if (interrupted)
             task.interrupted = call;
         else
@@ -127,8 +134,23 @@ void Tracer::on_system_call(int tid, Task& task, Ticks moment) {
         call = *std::exchange(task.interrupted, std::nullopt); // started again, so it is one call
         return;
     }
+    task.call_began_ns = clock_ns(CLOCK_MONOTONIC);
     call.outcome.time.start = clock();
     runtime::begin_system_call(*task.thread, call, stopped_);
+}
+
+void Tracer::on_needless_wakeup(int tid, Task& task) {
+    // A restart begins the timeout afresh, so frequent signals could put it off for ever.
+    stopped_.become(tid);
+    const auto limit = task.interrupted && task.failed_with_eintr
+                           ? timeout_of(task.program->pid, *task.interrupted, stopped_)
+                           : std::nullopt;
+    if (!limit || clock_ns(CLOCK_MONOTONIC) - task.call_began_ns < limit->ns) {
+        hide_interruption(tid);
+    } else if (hide_interruption(tid, limit->result)) {
+        task.call = std::exchange(task.interrupted, std::nullopt);
+        on_return(task, limit->result, limit->result < 0, clock());
+    }
 }
 
 void Tracer::on_exec(int pid) {
@@ -149,18 +171,26 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
         on_exec(tid);
     Task& task = task_for(tid);
     int delivered = 0;
+    // Any stop uses up the interruption that attaching began with.
+    const bool is_job_stop = event == PTRACE_EVENT_STOP && is_stop_signal(signal);
+    if (std::exchange(task.just_seized, false) && event != 0 && !is_job_stop)
+        hide_interruption(tid);
     if (event == PTRACE_EVENT_SECCOMP || signal == (SIGTRAP | 0x80)) {
         on_system_call(tid, task, moment);
-    } else if (event == PTRACE_EVENT_STOP && is_stop_signal(signal)) {
+    } else if (is_job_stop) {
+        task.job_stopped = true;
         ptrace(PTRACE_LISTEN, tid, nullptr, 0); // stays stopped until SIGCONT, as job control expects
         return;
     } else if (event == PTRACE_EVENT_STOP) {
-        if (std::exchange(task.just_seized, false))
-            hide_interruption(tid);
+        // SIGCONT brings every thread here, whether or not it had been stopped.
+        task.was_job_stopped = std::exchange(task.job_stopped, false);
+        if (!task.was_job_stopped)
+            on_needless_wakeup(tid, task);
     } else if (event == 0) {
         delivered = signal;
-        if (!is_stop_signal(signal) && signal != SIGCONT)
-            hide_interruption(tid);
+        // A real stop interrupts those calls even without a tracer.
+        if (is_stop_signal(signal) ? ignores(tid, signal) : signal != SIGCONT || !task.was_job_stopped)
+            on_needless_wakeup(tid, task);
     } else if (task.program && (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)) {
         task.program->process.doubt_positions();
     }
@@ -182,10 +212,36 @@ void Tracer::on_end(int tid, int status) {
         parent->second.program->process.doubt_positions();
 }
 
+// The kernel always reports its first waiting tracee, so busy ones could starve the rest. Collecting all that wait
+// before serving any is fair.
+int Tracer::next_stop(int& status) {
+    if (waiting_.empty()) {
+        int tid = waitpid(-1, &status, __WALL | __WNOTHREAD);
+        if (tid < 0 || tasks_.size() < 2)
+            return tid;
+        do
+            waiting_.emplace_back(tid, status);
+        while ((tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG)) > 0);
+    }
+    const int tid = waiting_.front().first;
+    status = waiting_.front().second;
+    waiting_.pop_front();
+    return tid;
+}
+
 void Tracer::run(const std::atomic<bool>& stop) {
-    while (!stop) {
+    // A thread that is left with the interruption of attaching would see it. One that sleeps in the kernel may not
+    // come.
+    int64_t patience_ns = 0;
+    const auto may_leave = [&] {
+        if (patience_ns == 0)
+            patience_ns = clock_ns(CLOCK_MONOTONIC) + 2 * ns_per_second;
+        return clock_ns(CLOCK_MONOTONIC) > patience_ns ||
+               std::none_of(tasks_.begin(), tasks_.end(), [](const auto& entry) { return entry.second.just_seized; });
+    };
+    while (!stop || !waiting_.empty() || !may_leave()) {
         int status = 0;
-        const int tid = waitpid(-1, &status, __WALL | __WNOTHREAD);
+        const int tid = next_stop(status);
         if (tid < 0 && errno != EINTR)
             break;
         if (tid > 0 && WIFSTOPPED(status))

@@ -49,6 +49,10 @@ private:
         std::shared_ptr<Program> program; // null before the command's first exec
         runtime::Thread* thread = nullptr;
         bool just_seized = false;
+        bool job_stopped = false;
+        bool was_job_stopped = false;   // at the last SIGCONT
+        bool failed_with_eintr = false; // rather than being left to the kernel to restart
+        int64_t call_began_ns = 0;
         std::optional<runtime::SystemCall> call;
         // Cut short by a signal. Only the handler's return shows whether it fails or starts again.
         std::optional<runtime::SystemCall> interrupted;
@@ -57,10 +61,12 @@ private:
     std::shared_ptr<Program> begin_program(int pid, int parent_pid);
     Task& add_task(int tid, std::shared_ptr<Program> program);
     Task& task_for(int tid);
+    int next_stop(int& status);
     void on_stop(int tid, int status, Ticks moment);
     void on_system_call(int tid, Task& task, Ticks moment);
     void on_return(Task& task, int64_t value, bool failed, Ticks moment);
     void record(Task& task, const runtime::SystemCall& call);
+    void on_needless_wakeup(int tid, Task& task);
     void on_exec(int pid);
     void on_end(int tid, int status);
     void resume(int tid, const Task& task, int signal) const;
@@ -71,6 +77,7 @@ private:
     uint32_t architecture_;
     StoppedThread stopped_;
     std::unordered_map<int, Task> tasks_;
+    std::deque<std::pair<int, int>> waiting_; // thread ids and wait statuses
 };
 
 } // namespace iogauge::trap

@@ -1,0 +1,22 @@
+// Stopping a thread, or sending it a signal that it ignores, makes a few calls fail with EINTR that would not have
+// failed untraced.
+#pragma once
+
+#include "runtime/system_calls.hpp"
+
+#include <optional>
+
+namespace iogauge::trap {
+
+inline constexpr long restart_unless_handled = -514; // the kernel's ERESTARTNOHAND
+
+// If the stopped thread is in such a call, gives that call this result instead. Returns whether it was.
+bool hide_interruption(int tid, long result = restart_unless_handled);
+
+struct Timeout {
+    int64_t ns;
+    long result; // of the call, when the time is up
+};
+std::optional<Timeout> timeout_of(int pid, const runtime::SystemCall& call, runtime::Memory& memory);
+
+} // namespace iogauge::trap
