@@ -10,12 +10,14 @@ namespace iogauge {
 
 template <class T>
 IOGAUGE_INLINE T load(const T& field) {
-    return __atomic_load_n(&field, __ATOMIC_ACQUIRE);
+    T value;
+    __atomic_load(&field, &value, __ATOMIC_ACQUIRE);
+    return value;
 }
 
 template <class T>
 IOGAUGE_INLINE void store(T& field, std::type_identity_t<T> value) {
-    __atomic_store_n(&field, value, __ATOMIC_RELEASE);
+    __atomic_store(&field, &value, __ATOMIC_RELEASE);
 }
 
 template <class T>

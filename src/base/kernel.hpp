@@ -3,6 +3,7 @@
 
 #include "base/arch.hpp"
 
+#include <cerrno>
 #include <csignal>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -46,6 +47,37 @@ inline std::byte* map_zeroed(size_t size) {
 inline void unmap(const void* address, size_t size) {
     call(SYS_munmap, address, size);
 }
+
+// Tells whether memory can be read, for a pointer that the kernel has not seen yet. Asks once for each run of one page.
+class Readability {
+public:
+    bool holds(const void* address, size_t size) {
+        const auto first = reinterpret_cast<uintptr_t>(address);
+        if (first < page_size || first + size < first)
+            return false;
+        for (uintptr_t page = first / page_size; page * page_size < first + size; ++page) {
+            if (page == recent_[0] || page == recent_[1])
+                continue;
+            // The kernel reads the mask before it rejects the made-up operation.
+            if (call(SYS_rt_sigprocmask, -1, page * page_size, nullptr, sizeof(uint64_t)) == -EFAULT)
+                return false;
+            recent_[1] = recent_[0];
+            recent_[0] = page;
+        }
+        return true;
+    }
+
+    bool holds_text(const char* text) {
+        for (; holds(text, 1); ++text)
+            if (*text == '\0')
+                return true;
+        return false;
+    }
+
+private:
+    static constexpr size_t page_size = 4096;
+    uintptr_t recent_[2] = {};
+};
 
 // Keeps the program's handlers away from a step that must not be re-entered or abandoned.
 class SignalsBlocked {

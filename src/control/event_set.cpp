@@ -403,4 +403,13 @@ void EventSet::read_sets_of_this_thread() {
             set->read();
 }
 
+void EventSet::watch_again_in_child() {
+    const runtime::Thread* parents = runtime::thread_state.thread;
+    for (auto* set = parents ? static_cast<EventSet*>(parents->watchers) : nullptr; set;) {
+        EventSet* watching = std::exchange(set, set->next_running_);
+        if (watching->watches_calls_)
+            watching->read();
+    }
+}
+
 } // namespace iogauge::control

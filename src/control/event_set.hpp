@@ -30,6 +30,8 @@ public:
 
     // So that a forked child goes on from its parent's values.
     static void read_sets_of_this_thread();
+    // So that its overflow handlers run from its first call on.
+    static void watch_again_in_child();
 
 private:
     // The events that read the same records.

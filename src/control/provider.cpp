@@ -32,7 +32,7 @@ const control::Qualifier* example_in(const control::EventRequest& request) {
 iogauge_health iogauge_provider_open(const void* inside_papi) {
     static constinit bool opened = false;
     if (!exchange(opened, true))
-        pthread_atfork(EventSet::read_sets_of_this_thread, nullptr, nullptr);
+        pthread_atfork(EventSet::read_sets_of_this_thread, nullptr, EventSet::watch_again_in_child);
     control::begin_measuring_clock();
     if (const auto papi = object_holding(inside_papi); papi && papi->file_name().starts_with("libpapi"))
         runtime::monitor.papi_code = papi->extent();

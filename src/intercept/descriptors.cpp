@@ -11,33 +11,12 @@ public:
     const char* text(uintptr_t address) override { return reinterpret_cast<const char*>(address); }
 
     const void* view_unchecked(uintptr_t address, size_t size) override {
-        if (address + size < address)
-            return nullptr;
-        for (uintptr_t page = address / page_size; page * page_size < address + size; ++page)
-            if (!is_readable(page))
-                return nullptr;
-        return view(address, size);
+        return readability_.holds(view(address, size), size) ? view(address, size) : nullptr;
     }
 
 private:
-    static constexpr size_t page_size = 4096;
-
-    // The kernel reads the mask before it rejects the made-up operation. Control blocks are used again and again, so
-    // remembering their pages leaves no system call in the steady state.
-    bool is_readable(uintptr_t page) {
-        uintptr_t& known = readable_pages_[page % std::size(readable_pages_)];
-        if (page == 0 || load(known) == page)
-            return page != 0;
-        if (kernel::call(SYS_rt_sigprocmask, -1, page * page_size, nullptr, sizeof(uint64_t)) == -EFAULT)
-            return false;
-        store(known, page);
-        return true;
-    }
-
-    uintptr_t readable_pages_[128] = {};
+    kernel::Readability readability_;
 };
-
-constinit OwnMemory own_memory;
 
 bool would_wait(const runtime::SystemCall& call) {
     const auto fd = static_cast<int>(call.arguments[0]);
@@ -69,11 +48,13 @@ bool is_not_ready(int fd, Direction direction) {
 void begin_own_system_call(Thread& thread, runtime::SystemCall& system_call) {
     system_call.not_ready = monitor.probe_users != 0 && would_wait(system_call);
     system_call.outcome.time.start = start_clock();
+    OwnMemory own_memory;
     runtime::begin_system_call(thread, system_call, own_memory);
 }
 
 void end_own_system_call(Thread& thread, runtime::SystemCall& system_call, int64_t result, const void* caller) {
     system_call.outcome = outcome_since(system_call.outcome.time.start, result);
+    OwnMemory own_memory;
     runtime::record_system_call(thread, system_call, own_memory);
     thread.finish_call(caller);
 }

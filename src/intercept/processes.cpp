@@ -32,8 +32,14 @@ int execute_with(Entry entry, Entry with_variables, const char* path, char* cons
 
 void note_end(recording::Ending ending, int code) {
     const recording::Store* store = runtime::own_store();
-    if (!store)
+    if (!store) {
+        // A forked child's first call may yet come, when exit flushes its streams.
+        if (runtime::fork_gate.generation == 0) {
+            runtime::fork_gate.ending = ending;
+            runtime::fork_gate.end_code = code;
+        }
         return;
+    }
     if (Thread* thread = enter(nullptr)) {
         runtime::settle_all_streams(*thread);
         if (!thread->record)
@@ -48,7 +54,10 @@ size_t size_with_settings(char* const* variables) {
         return 0;
     bool preloaded = false;
     size_t count = 0;
-    for (; variables[count]; ++count) {
+    kernel::Readability memory; // a bad pointer is for the real call to report
+    for (; !memory.holds(&variables[count], sizeof(char*)) || variables[count]; ++count) {
+        if (!memory.holds(&variables[count], sizeof(char*)) || !memory.holds_text(variables[count]))
+            return 0;
         const std::string_view variable = variables[count];
         if (variable.starts_with("IOGAUGE_OUTPUT="))
             return 0;

@@ -1,7 +1,7 @@
 // The formulas of events/entry_points.tsv for calls that start, replace, await and end processes.
 #pragma once
 
-#include "intercept/call.hpp"
+#include "intercept/descriptors.hpp"
 
 #include <alloca.h>
 #include <sched.h>
@@ -55,6 +55,15 @@ int waits_for_id(const Call<Real>& call, const siginfo_t* info) {
     const int result = call();
     if (result == 0 && info && info->si_pid > 0)
         note_child(info->si_pid, info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED ? info->si_status : 0);
+    return result;
+}
+
+// The parent leaves inside the call, by an _exit that no wrapper sees.
+template <class Real>
+int daemonises(const Call<Real>& call) {
+    note_end(recording::Ending::immediate_exit, 0);
+    const int result = replaces_standard_descriptors(call, -1);
+    note_end(recording::Ending::unknown, 0);
     return result;
 }
 

@@ -124,7 +124,7 @@ std::string fate_text(Fate fate, int code) {
     case Fate::exited:
         return fmt::format("exit status {}", code & 0xff);
     case Fate::immediate_exit:
-        return fmt::format("ended by _exit, status {}", code & 0xff);
+        return fmt::format("exit status {}, by _exit", code & 0xff);
     case Fate::signalled:
         return fmt::format("killed by {}", signal_name(code));
     case Fate::unmeasured_exec:

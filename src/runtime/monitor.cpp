@@ -46,6 +46,8 @@ void open_process() {
     process.begin(own_inspector(), monitor.tells_files_apart, monitor.settings.file_limit);
     if (monitor.stdio_unhooked)
         process.store.note(recording::stdio_unhooked);
+    if (fork_gate.ending != recording::Ending::unknown)
+        process.store.note_end(fork_gate.ending, fork_gate.end_code);
     forget_stream_users();
     store(fork_gate.generation, ++monitor.generations);
 }

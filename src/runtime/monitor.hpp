@@ -42,6 +42,8 @@ extern constinit Monitor monitor;
 struct alignas(arch::largest_page) ForkGate {
     uint32_t generation = 0; // 0 while this process has no recording
     uint32_t opening = 0;
+    recording::Ending ending = recording::Ending::unknown; // noted before there was a recording
+    int end_code = 0;
 };
 extern constinit ForkGate fork_gate;
 

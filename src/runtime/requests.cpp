@@ -84,9 +84,15 @@ void complete_request(Thread& thread, RequestKey key, int64_t result, int error,
     count_in_totals(thread, call, pending->file, pending->kind);
     if (call.outcome.failed())
         return;
-    if (call.direction == writing)
-        thread.process->doubt_sizes();
-    count_in_file(thread, pending->file, call, call.offset, pending->file_alignment);
+    int64_t offset = call.offset;
+    if (call.direction == writing) {
+        Process& process = *thread.process;
+        process.doubt_sizes();
+        Description* description = process.descriptors.find(call.fd);
+        if (description && description->file == pending->file && description->has_position())
+            offset = process.place(*description, call.fd, writing, offset, result, false);
+    }
+    count_in_file(thread, pending->file, call, offset, pending->file_alignment);
 }
 
 } // namespace iogauge::runtime

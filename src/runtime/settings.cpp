@@ -28,7 +28,8 @@ Switch parse_switch(const char* value) {
 
 } // namespace
 
-void Settings::keep(std::string_view variable) {
+void Settings::keep(char*& entry) {
+    std::string_view variable = entry;
     constexpr std::string_view output_name = "IOGAUGE_OUTPUT=";
     if (variable_count_ == std::size(variables_) || variable.ends_with('=') ||
         text_used_ + variable.size() + 2 > sizeof text_)
@@ -43,6 +44,7 @@ void Settings::keep(std::string_view variable) {
                 return;
             room = room.subspan(std::strlen(room.data()));
             room[0] = '/';
+            entry = copy; // so that a child which starts in another directory records in the same place
             room = room.subspan(1);
         }
     }

@@ -29,7 +29,7 @@ public:
     [[nodiscard]] std::span<char* const> variables() const { return {variables_, variable_count_}; }
 
 private:
-    void keep(std::string_view variable);
+    void keep(char*& entry);
     [[nodiscard]] const char* value_of(std::string_view name) const;
 
     size_t variable_count_ = 0;

@@ -43,14 +43,19 @@ void note_stream_offset(Thread& thread, const Stream& stream, StreamTransfers& t
         reach(transfers.max_byte, load(description->position) + from_kernel_position);
 }
 
+StreamCounters* add_callless_bytes(Thread& thread, Stream& stream, Direction direction, uint64_t bytes) {
+    StreamCounters* counters = thread.stream(thread.process->file_of(stream.file->_fileno));
+    add_stream_bytes(thread, {&stream, counters}, direction, bytes);
+    bump(thread.totals->stream[direction].callless_bytes, bytes);
+    return counters;
+}
+
 void settle(Thread& thread, Stream& stream, Direction direction) {
     const uint64_t bytes = uncounted_bytes(stream, direction);
     const uint64_t unwritten = direction == writing && !stream.shared ? unwritten_bytes(*stream.file) : 0;
     if (bytes == 0 && (unwritten == 0 || !thread.process->tells_files_apart()))
         return;
-    StreamCounters* counters = thread.stream(thread.process->file_of(stream.file->_fileno));
-    add_stream_bytes(thread, {&stream, counters}, direction, bytes);
-    bump(thread.totals->stream[direction].callless_bytes, bytes);
+    StreamCounters* counters = add_callless_bytes(thread, stream, direction, bytes);
     if (counters && direction == reading)
         note_stream_offset(thread, stream, counters->transfers[reading],
                            -static_cast<int64_t>(unread_bytes(*stream.file)));
@@ -245,8 +250,10 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
             resume_reading(*stream);
         bump(stream->kernel_bytes[call.direction], bytes);
     }
-
     Description* description = process.tells_files_apart() ? process.examined(call.fd, bytes) : nullptr;
+    // A wide stream's bytes exist only from here on, and no call follows its last flush.
+    if (stream && call.direction == writing && file->_mode > 0 && !twin)
+        add_callless_bytes(thread, *stream, writing, uncounted_bytes(*stream, writing));
     if (!description)
         return;
     const bool positioned = description->has_position();

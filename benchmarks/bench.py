@@ -1,0 +1,226 @@
+#!/usr/bin/env python3
+"""Measures what iogauge adds to each call, beside its peers in the same run, and holds that against the targets."""
+
+import argparse
+import csv
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+Command = list[str | Path]
+SHELL_LOOP = "i=0; while [ $i -lt 100 ]; do cat data >/dev/null; i=$((i+1)); done"
+OPEN_MPI = ["mpirun.openmpi", "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+OPEN_MPI += ["--mca", "oob_tcp_if_include", "lo", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
+
+
+@dataclass
+class Timing:
+    bare: float
+    added: float
+
+    @property
+    def whole(self) -> float:
+        return self.bare + self.added
+
+
+def output_of(command: Sequence[str | Path], cwd: Path | None = None) -> str:
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stdout[-2000:]}{result.stderr[-2000:]}")
+    return result.stdout
+
+
+def build_appio(build: Path, papi_source: Path) -> Path:
+    """PAPI's own appio, linked statically: its shared build counts nothing."""
+    tree = build / "benchmarks/appio"
+    if not (tree / "libpapi.a").exists():
+        print("Building PAPI's appio...", file=sys.stderr)
+        shutil.rmtree(tree, ignore_errors=True)
+        shutil.copytree(papi_source, tree, symlinks=True)
+        options = ["--with-components=appio", "--with-shared-lib=no", "--with-tests=", "--with-pfm-prefix=/usr"]
+        output_of(["./configure", *options], tree)
+        output_of(["make", f"-j{os.cpu_count()}", "libpapi.a"], tree)
+    program = tree / "appio_calls"
+    libraries: Command = [tree / "libpapi.a", "-lpfm", "-pthread"]
+    output_of(["cc", "-O2", "-DWITH_PAPI", f"-I{tree}", HERE / "calls.c", *libraries, "-o", program])
+    return program
+
+
+class Bench:
+    def __init__(self, build: Path, repeats: int) -> None:
+        self.build, self.repeats = build, repeats
+        self.iogauge = build / "src/iogauge"
+        self.recordings = 0
+        self.missed = 0
+
+    def monitored(self, *options: str) -> Command:
+        self.recordings += 1
+        return [self.iogauge, "run", "-q", "-o", f"recording{self.recordings}", *options, "--"]
+
+    def recorded(self, view: str, key: str, column: str) -> int:
+        report: Command = [self.iogauge, "report", f"recording{self.recordings}", "--view", view, "--format", "csv"]
+        rows = csv.DictReader(output_of([*report, *(["--counters"] if view == "files" else [])]).splitlines())
+        return sum(int(row[column] or 0) for row in rows if key in next(iter(row.values())))
+
+    def time(self, command: Callable[[], Command], counted: Callable[[], int] | None = None) -> Timing:
+        """The median of several runs, each of which must have counted the calls that it timed."""
+        runs = []
+        for _ in range(self.repeats):
+            words = command()
+            bare, added, made, own_count = output_of(words).split()
+            seen = counted() if counted else int(own_count)
+            if seen != -1 and not {"papi_read", "untrapped"} & set(words) and seen < int(made):
+                sys.exit(f"{words}: only {seen} of {made} calls were counted")
+            runs.append((float(bare), float(added)))
+        return Timing(*map(statistics.median, zip(*runs, strict=True)))
+
+    def calls(self, case: str, threads: int = 1) -> Command:
+        return [self.build / "benchmarks/calls", case, str(threads), "big"]
+
+    def own(self, case: str, *options: str, threads: int = 1) -> Timing:
+        counter = {"write": "POSIX_WRITES", "open": "POSIX_OPENS", "first_open": "POSIX_OPENS", "stat": "POSIX_STATS"}
+        column = (counter | {"fwrite": "STDIO_WRITES"}).get(case, "POSIX_READS")
+        key = "/links/" if case == "first_open" else "/big"
+        return self.time(
+            lambda: self.monitored(*options) + self.calls(case, threads), lambda: self.recorded("files", key, column)
+        )
+
+    def preloaded(self, library: Path, case: str, threads: int = 1) -> Timing:
+        return self.time(lambda: ["env", f"LD_PRELOAD={library}", *self.calls(case, threads)])
+
+    def with_papi(self, program: Path, component: str, case: str) -> Timing:
+        return self.time(lambda: ["env", f"COMPONENT={component}", program, case, "1", "big"])
+
+    def show(self, case: str, own: float, against: str, peer: float, target: float | None, unit: str = "ns") -> None:
+        ratio = own / peer
+        verdict = "" if target is None else f"{target:g}, {'met' if ratio <= target else '**missed**'}"
+        self.missed += target is not None and ratio > target
+        print(f"| {case} | {own:,.1f} {unit} | {against} | {peer:,.1f} {unit} | {ratio:.2f} | {verdict} |", flush=True)
+
+
+def bench_transfers(bench: Bench, appio: Path, peers: list[Path]) -> float:
+    floor_library = bench.build / "benchmarks/libfloor.so"
+    for case in ("write", "read"):
+        floor = bench.preloaded(floor_library, case).added
+        timed = bench.own(case).added
+        bench.show(f"`{case}`, level count", bench.own(case, "--level", "count").added, "the floor", floor, 1)
+        bench.show(f"`{case}`, level time", timed, "the floor", floor, 2)
+        bench.show(f"`{case}`, level time", timed, "appio", bench.with_papi(appio, "appio", case).added, 0.1)
+    for peer in peers:
+        bench.show("`read`, level time", timed, peer.stem, bench.preloaded(peer, "read").added, 0.25)
+    two_floors = bench.preloaded(floor_library, "read", threads=2).added
+    bench.show("`read`, two threads", bench.own("read", threads=2).added, "the floor, two threads", two_floors, 2.4)
+    return floor
+
+
+def bench_other_calls(bench: Bench, appio: Path, peers: list[Path]) -> None:
+    stream = bench.own("fwrite")
+    bench.show("buffered 8-byte `fwrite`, whole", stream.whole, "bare", stream.bare, 1.5)
+    ours = bench.with_papi(bench.build / "benchmarks/papi_calls", "iogauge", "papi_read")
+    theirs = bench.with_papi(appio, "appio", "papi_read")
+    bench.show("`PAPI_read` of four events, whole", ours.whole, "appio", theirs.whole, 3)
+    opening, first, stat = bench.own("open"), bench.own("first_open"), bench.own("stat")
+    bench.show("`open` and `close`", opening.added, "the bare calls", opening.bare, None)
+    for peer in peers:
+        peers_opening = bench.preloaded(peer, "open").added
+        bench.show("`open` and `close`", opening.added, peer.stem, peers_opening, 0.5)
+        bench.show("the same, a new name each time", first.added, peer.stem, bench.preloaded(peer, "first_open").added, 0.5)
+        bench.show("`stat`", stat.added, f"{peer.stem}'s `open` and `close`", peers_opening, 0.5)
+
+
+def bench_processes(bench: Bench, peers: list[Path]) -> None:
+    def milliseconds(prefix: Command) -> float:
+        start = time.perf_counter()
+        output_of([*prefix, "sh", "-c", SHELL_LOOP])
+        return (time.perf_counter() - start) * 1000
+
+    def resident_kib(prefix: Command) -> int:
+        status = output_of([*prefix, "cat", "/proc/self/status"])
+        return int(status.split("VmHWM:")[1].split()[0])
+
+    rounds = [(milliseconds([]), milliseconds(bench.monitored())) for _ in range(5 * bench.repeats)]
+    if bench.recorded("files", "/data", "opens") != 100:
+        sys.exit("the shell's children were not all counted")
+    bare, own = map(statistics.median, zip(*rounds, strict=True))
+    bench.show("a shell that runs `cat` 100 times, whole", own, "bare", bare, 1.5, "ms")
+    for peer in peers:
+        theirs = statistics.median(milliseconds(["env", f"LD_PRELOAD={peer}"]) for _ in range(bench.repeats))
+        bench.show("the same", own, peer.stem, theirs, None, "ms")
+    more = statistics.median(resident_kib(bench.monitored()) - resident_kib([]) for _ in range(5 * bench.repeats))
+    bench.show("resident memory of `cat`", more, "the allowance", 2048, 1, "KiB")
+
+
+def bench_trapping(bench: Bench) -> None:
+    strace: Command = ["strace", "-f", "-c", "--seccomp-bpf", "-e", "trace=read", "-o", "/dev/null"]
+    theirs = bench.time(lambda: strace + bench.calls("trapped"))
+    bench.show("a trapped `read`, whole", bench.own("trapped", "--trap").whole, "strace", theirs.whole, 1)
+    bare = bench.time(lambda: bench.calls("untrapped"))
+    bench.show("a call that is not trapped, whole", bench.own("untrapped", "--trap").whole, "bare", bare.whole, 1.25)
+
+
+def bench_mpi(bench: Bench, floor: float) -> None:
+    program = bench.build / "benchmarks/mpi_calls"
+    if not program.exists() or not shutil.which("NPopenmpi"):
+        print("Open MPI or NetPIPE is not installed, so MPI was NOT measured.", file=sys.stderr)
+        return
+    send = bench.time(
+        lambda: [*OPEN_MPI, "-n", "1", *bench.monitored(), program], lambda: bench.recorded("mpi", "MPI_Send", "calls")
+    )
+    bench.show("`MPI_Send`, level time", send.added, "the floor", floor, 2)
+
+    def latency_ns(prefix: Command) -> float:
+        output_of([*OPEN_MPI, "-n", "2", *prefix, "NPopenmpi", "-l", "8", "-u", "8", "-p", "0", "-n", "100000", "-o", "np"])
+        size, megabits, _ = Path("np").read_text().split()  # its own time column has too few digits
+        return int(size) * 8 / (float(megabits) * 2**20) * 1e9
+
+    rounds = [(latency_ns([]), latency_ns(bench.monitored())) for _ in range(2 * bench.repeats)]
+    if bench.recorded("mpi", "MPI_Send", "calls") < 100_000:
+        sys.exit("NetPIPE's sends were not counted")
+    bare, own = map(statistics.median, zip(*rounds, strict=True))
+    bench.show("NetPIPE's 8-byte latency, whole", own, "bare", bare, 1.15)
+
+
+def main() -> int:
+    groups = ("transfers", "calls", "processes", "trapping", "mpi")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="a build tree with the tests enabled")
+    parser.add_argument("--papi-source", type=Path, default=HERE.parent / "subprojects/papi-7.0.0/src")
+    parser.add_argument("--peer", type=Path, action="append", default=[], help="another library to preload, held to Darshan's targets")
+    parser.add_argument("--only", choices=groups, action="append")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    wanted = options.only or groups
+    peers = [peer.resolve(strict=True) for peer in options.peer]
+    bench = Bench(options.build.resolve(), options.repeats)
+    appio = build_appio(bench.build, options.papi_source.resolve())
+
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        Path("big").write_bytes(bytes(1 << 20))
+        Path("data").write_text("some text\n")
+        Path("links").mkdir()
+        for number in range(2000):
+            os.link("data", f"links/{number}")
+        print("| Case | iogauge adds | Against | Its figure | Ratio | Target |\n|---|--:|---|--:|--:|---|")
+        floor = bench_transfers(bench, appio, peers) if "transfers" in wanted else None
+        if "calls" in wanted:
+            bench_other_calls(bench, appio, peers)
+        if "processes" in wanted:
+            bench_processes(bench, peers)
+        if "trapping" in wanted:
+            bench_trapping(bench)
+        if "mpi" in wanted:
+            bench_mpi(bench, floor or bench.preloaded(bench.build / "benchmarks/libfloor.so", "read").added)
+    return 1 if bench.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

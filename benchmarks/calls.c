@@ -1,0 +1,206 @@
+/* Times one kind of call. Usage: calls CASE THREADS FILE
+ *
+ * Short batches of the function, which a monitor may have replaced, alternate with batches that no monitor can replace.
+ * Prints the median nanoseconds of the bare call, the median added to it, and how many calls of the function it made.
+ * Built with -DWITH_PAPI it counts them in an event set of the component that COMPONENT names, and prints that too. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+#ifdef WITH_PAPI
+#include <papi.h>
+#endif
+
+enum { BATCH = 200, ROUNDS = 1500, MOST_THREADS = 64 };
+
+struct worker {
+    int fd;
+    FILE* stream;
+    int event_set;
+    long next_name;
+    double bare_ns;
+    double added_ns;
+    long long counted;
+};
+
+struct bench_case {
+    const char* name;
+    void (*replaced)(struct worker*);
+    void (*bare)(struct worker*);
+    int rounds;
+};
+
+static const char* path;
+static size_t (*libc_fwrite)(const void*, size_t, size_t, FILE*);
+static const struct bench_case* chosen;
+static pthread_barrier_t together;
+static char bytes[8] __attribute__((aligned(8)));
+
+__attribute__((noinline)) static long raw(long number, long a, long b, long c) {
+#if defined(__x86_64__)
+    register long d __asm__("r10") = 0;
+    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(d) : "rcx", "r11", "memory");
+    return number;
+#else
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c, x3 __asm__("x3") = 0;
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
+    return x0;
+#endif
+}
+
+static void check(int ok) {
+    if (!ok) {
+        perror(chosen->name);
+        exit(1);
+    }
+}
+
+#define BATCH_OF(name, ...)                                                                                            \
+    static void name(struct worker* w) {                                                                               \
+        char buffer[sizeof(struct stat)] __attribute__((aligned(8), unused));                                          \
+        (void)w;                                                                                                       \
+        for (int i = 0; i < BATCH; i++)                                                                                \
+            check(__VA_ARGS__);                                                                                        \
+    }
+
+/* Hard links to one file. */
+static const char* new_name(struct worker* w, char* buffer) {
+    snprintf(buffer, sizeof(struct stat), "links/%ld", w->next_name++);
+    return buffer;
+}
+
+BATCH_OF(replaced_read, read(w->fd, buffer, 1) == 1)
+BATCH_OF(bare_read, raw(SYS_read, w->fd, (long)buffer, 1) == 1)
+BATCH_OF(replaced_write, write(w->fd, bytes, 1) == 1)
+BATCH_OF(bare_write, raw(SYS_write, w->fd, (long)bytes, 1) == 1)
+BATCH_OF(replaced_open, close(open(path, O_RDONLY)) == 0)
+BATCH_OF(bare_open, raw(SYS_close, raw(SYS_openat, AT_FDCWD, (long)path, O_RDONLY), 0, 0) == 0)
+BATCH_OF(replaced_first_open, close(open(new_name(w, buffer), O_RDONLY)) == 0)
+BATCH_OF(bare_first_open, raw(SYS_close, raw(SYS_openat, AT_FDCWD, (long)new_name(w, buffer), O_RDONLY), 0, 0) == 0)
+BATCH_OF(replaced_stat, stat(path, (struct stat*)buffer) == 0)
+BATCH_OF(bare_stat, raw(SYS_newfstatat, AT_FDCWD, (long)path, (long)buffer) == 0)
+BATCH_OF(replaced_fwrite, fwrite(bytes, 1, sizeof bytes, w->stream) == sizeof bytes)
+BATCH_OF(bare_fwrite, libc_fwrite(bytes, 1, sizeof bytes, w->stream) == sizeof bytes)
+BATCH_OF(untrapped, raw(SYS_getppid, 0, 0, 0) > 0)
+#ifdef WITH_PAPI
+BATCH_OF(papi_read, PAPI_read(w->event_set, (long long*)buffer) == PAPI_OK)
+BATCH_OF(nothing, 1)
+#endif
+
+static const struct bench_case cases[] = {
+    {"read", replaced_read, bare_read, ROUNDS},
+    {"write", replaced_write, bare_write, ROUNDS},
+    {"open", replaced_open, bare_open, ROUNDS / 5},
+    {"first_open", replaced_first_open, bare_first_open, 5}, /* within Darshan's 1,024 records */
+    {"stat", replaced_stat, bare_stat, ROUNDS / 5},
+    {"fwrite", replaced_fwrite, bare_fwrite, ROUNDS},
+    {"trapped", replaced_read, bare_read, ROUNDS / 50},
+    {"untrapped", untrapped, untrapped, ROUNDS / 5},
+#ifdef WITH_PAPI
+    {"papi_read", papi_read, nothing, ROUNDS},
+#endif
+};
+
+static double ns_per_call(void (*batch)(struct worker*), struct worker* w) {
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    batch(w);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) / BATCH;
+}
+
+static int ascending(const void* a, const void* b) {
+    return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
+}
+
+static double median(double* values, int count) {
+    qsort(values, count, sizeof *values, ascending);
+    return values[count / 2];
+}
+
+static void start_counting(struct worker* w) {
+#ifdef WITH_PAPI
+    const char* events[] = {"READ_CALLS", "WRITE_CALLS", "READ_BYTES", "READ_USEC"};
+    w->event_set = PAPI_NULL;
+    check(PAPI_create_eventset(&w->event_set) == PAPI_OK);
+    for (int i = 0; i < 4; i++) {
+        char name[64];
+        snprintf(name, sizeof name, "%s:::%s", getenv("COMPONENT"), events[i]);
+        check(PAPI_add_named_event(w->event_set, name) == PAPI_OK);
+    }
+    check(PAPI_start(w->event_set) == PAPI_OK);
+#endif
+    (void)w;
+}
+
+static long long calls_counted(const struct worker* w) {
+#ifdef WITH_PAPI
+    long long values[4];
+    check(PAPI_stop(w->event_set, values) == PAPI_OK);
+    return values[0] + values[1];
+#else
+    uint64_t (*floor_calls)(void) = dlsym(RTLD_DEFAULT, "floor_calls");
+    (void)w;
+    return floor_calls ? (long long)floor_calls() : -1;
+#endif
+}
+
+static void* work(void* argument) {
+    struct worker* w = argument;
+    double bare[ROUNDS], added[ROUNDS];
+    w->fd = open(path, O_RDWR);
+    w->stream = fopen(path, "r+");
+    /* Large enough that the timed calls stay inside the buffer. */
+    check(w->fd >= 0 && w->stream && setvbuf(w->stream, malloc(1 << 24), _IOFBF, 1 << 24) == 0);
+    start_counting(w);
+    pthread_barrier_wait(&together);
+    for (int round = 0; round < chosen->rounds; round++) {
+        bare[round] = ns_per_call(chosen->bare, w);
+        added[round] = ns_per_call(chosen->replaced, w) - bare[round];
+    }
+    w->counted = calls_counted(w);
+    w->bare_ns = median(bare, chosen->rounds);
+    w->added_ns = median(added, chosen->rounds);
+    return NULL;
+}
+
+int main(int argc, char** argv) {
+    static struct worker workers[MOST_THREADS];
+    pthread_t threads[MOST_THREADS];
+    const int count = argc == 4 ? atoi(argv[2]) : 0;
+    for (size_t i = 0; count > 0 && i < sizeof cases / sizeof *cases; i++)
+        if (strcmp(argv[1], cases[i].name) == 0)
+            chosen = &cases[i];
+    if (!chosen || count > MOST_THREADS) {
+        fputs("usage: calls CASE THREADS FILE\n", stderr);
+        return 2;
+    }
+    path = argv[3];
+    libc_fwrite = dlsym(dlopen("libc.so.6", RTLD_NOW), "fwrite");
+#ifdef WITH_PAPI
+    check(PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT && count == 1);
+#endif
+    pthread_barrier_init(&together, NULL, count);
+    for (int i = 1; i < count; i++)
+        check(pthread_create(&threads[i], NULL, work, &workers[i]) == 0);
+    work(&workers[0]);
+    for (int i = 1; i < count; i++)
+        pthread_join(threads[i], NULL);
+
+    struct worker sum = {0};
+    for (int i = 0; i < count; i++) {
+        sum.bare_ns += workers[i].bare_ns / count;
+        sum.added_ns += workers[i].added_ns / count;
+        sum.counted += workers[i].counted;
+    }
+    printf("%f %f %d %lld\n", sum.bare_ns, sum.added_ns, count * chosen->rounds * BATCH, sum.counted);
+    return 0;
+}
