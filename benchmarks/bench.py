@@ -31,6 +31,10 @@ class Timing:
         return self.bare + self.added
 
 
+def name_of(library: Path) -> str:
+    return library.name.removeprefix("lib").partition(".")[0]
+
+
 def output_of(command: Sequence[str | Path], cwd: Path | None = None) -> str:
     result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
     if result.returncode != 0:
@@ -115,7 +119,7 @@ def bench_transfers(bench: Bench, appio: Path, peers: list[Path]) -> float:
         bench.show(f"`{case}`, level time", timed, "the floor", floor, 2)
         bench.show(f"`{case}`, level time", timed, "appio", bench.with_papi(appio, "appio", case).added, 0.1)
     for peer in peers:
-        bench.show("`read`, level time", timed, peer.stem, bench.preloaded(peer, "read").added, 0.25)
+        bench.show("`read`, level time", timed, name_of(peer), bench.preloaded(peer, "read").added, 0.25)
     two_floors = bench.preloaded(floor_library, "read", threads=2).added
     bench.show("`read`, two threads", bench.own("read", threads=2).added, "the floor, two threads", two_floors, 2.4)
     return floor
@@ -131,9 +135,9 @@ def bench_other_calls(bench: Bench, appio: Path, peers: list[Path]) -> None:
     bench.show("`open` and `close`", opening.added, "the bare calls", opening.bare, None)
     for peer in peers:
         peers_opening = bench.preloaded(peer, "open").added
-        bench.show("`open` and `close`", opening.added, peer.stem, peers_opening, 0.5)
-        bench.show("the same, a new name each time", first.added, peer.stem, bench.preloaded(peer, "first_open").added, 0.5)
-        bench.show("`stat`", stat.added, f"{peer.stem}'s `open` and `close`", peers_opening, 0.5)
+        bench.show("`open` and `close`", opening.added, name_of(peer), peers_opening, 0.5)
+        bench.show("the same, a new name each time", first.added, name_of(peer), bench.preloaded(peer, "first_open").added, 0.5)
+        bench.show("`stat`", stat.added, f"{name_of(peer)}'s `open` and `close`", peers_opening, 0.5)
 
 
 def bench_processes(bench: Bench, peers: list[Path]) -> None:
@@ -153,7 +157,7 @@ def bench_processes(bench: Bench, peers: list[Path]) -> None:
     bench.show("a shell that runs `cat` 100 times, whole", own, "bare", bare, 1.5, "ms")
     for peer in peers:
         theirs = statistics.median(milliseconds(["env", f"LD_PRELOAD={peer}"]) for _ in range(bench.repeats))
-        bench.show("the same", own, peer.stem, theirs, None, "ms")
+        bench.show("the same", own, name_of(peer), theirs, None, "ms")
     more = statistics.median(resident_kib(bench.monitored()) - resident_kib([]) for _ in range(5 * bench.repeats))
     bench.show("resident memory of `cat`", more, "the allowance", 2048, 1, "KiB")
 

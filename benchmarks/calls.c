@@ -50,7 +50,8 @@ __attribute__((noinline)) static long raw(long number, long a, long b, long c) {
     __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(d) : "rcx", "r11", "memory");
     return number;
 #else
-    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c, x3 __asm__("x3") = 0;
+    register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c,
+                     x3 __asm__("x3") = 0;
     __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
     return x0;
 #endif
@@ -136,6 +137,7 @@ static void start_counting(struct worker* w) {
         snprintf(name, sizeof name, "%s:::%s", getenv("COMPONENT"), events[i]);
         check(PAPI_add_named_event(w->event_set, name) == PAPI_OK);
     }
+    check(printf(" ") == 1); /* as in a real program, a stream is in use */
     check(PAPI_start(w->event_set) == PAPI_OK);
 #endif
     (void)w;

@@ -7,7 +7,12 @@
 #if defined(__x86_64__)
 #define CYCLES() __builtin_ia32_rdtsc()
 #else
-#define CYCLES() ({ uint64_t value; __asm__ volatile("mrs %0, cntvct_el0" : "=r"(value)); value; })
+#define CYCLES()                                                                                                       \
+    ({                                                                                                                 \
+        uint64_t value;                                                                                                \
+        __asm__ volatile("mrs %0, cntvct_el0" : "=r"(value));                                                          \
+        value;                                                                                                         \
+    })
 #endif
 
 static __thread uint64_t calls __attribute__((tls_model("initial-exec")));

@@ -11,6 +11,8 @@
 
 namespace iogauge::arch {
 
+inline constexpr size_t cache_line = 64;
+
 #if defined(__x86_64__)
 
 inline constexpr size_t largest_page = 4096;
@@ -25,6 +27,12 @@ IOGAUGE_INLINE uint64_t cycle_counter() {
 // One instruction, so that a signal handler cannot split it; no lock prefix, since a counter has one writer.
 IOGAUGE_INLINE void add_unshared(uint64_t& counter, uint64_t amount) {
     asm("addq %1, %0" : "+m"(counter) : "er"(amount) : "cc");
+}
+
+// Returns the old value.
+IOGAUGE_INLINE int64_t fetch_add_unshared(int64_t& value, int64_t amount) {
+    asm("xaddq %0, %1" : "+r"(amount), "+m"(value) : : "cc");
+    return amount;
 }
 
 IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, long e, long f) {
@@ -59,6 +67,10 @@ IOGAUGE_INLINE uint64_t cycle_counter() {
 
 IOGAUGE_INLINE void add_unshared(uint64_t& counter, uint64_t amount) {
     __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
+}
+
+IOGAUGE_INLINE int64_t fetch_add_unshared(int64_t& value, int64_t amount) {
+    return __atomic_fetch_add(&value, amount, __ATOMIC_RELAXED);
 }
 
 IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, long e, long f) {

@@ -47,6 +47,11 @@ IOGAUGE_INLINE void raise_shared(T& field, std::type_identity_t<T> value) {
         seen = load(field);
 }
 
+// Keeps the compiler from moving memory accesses past a point that a signal handler relies on.
+IOGAUGE_INLINE void signal_fence() {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 // Adds to a counter that only this thread and its signal handlers write.
 IOGAUGE_INLINE void bump(uint64_t& counter, uint64_t amount = 1) {
     arch::add_unshared(counter, amount);

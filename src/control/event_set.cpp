@@ -28,13 +28,6 @@ double own_ns_per_tick() {
     return std::bit_cast<double>(load(clock_rate_bits));
 }
 
-long long in_unit(const Event& event, uint64_t count, const Timebase& timebase) {
-    if (event.unit < Unit::usec) [[likely]]
-        return static_cast<long long>(count);
-    const uint64_t ns = event.unit == Unit::timestamp ? timebase.moment(count) : timebase.duration(count);
-    return static_cast<long long>(event.unit == Unit::usec ? ns / 1000 : ns);
-}
-
 EventSet::~EventSet() {
     stop();
     for (Counter& counter : counters_.items())
@@ -232,6 +225,12 @@ iogauge_status EventSet::start() {
     count_as_user(1);
     for (Group* group = groups_; group; group = group->next)
         bind(*group);
+    const auto is_own_sum = [](const Counter& counter) {
+        return counter.event && counter.event->behaviour == Behaviour::sum && !counter.group->other &&
+               counter.group->selection.only_totals();
+    };
+    only_own_sums_ =
+        groups_ && !groups_->next && std::all_of(counters_.items().begin(), counters_.items().end(), is_own_sum);
     reset();
     return IOGAUGE_OK;
 }
@@ -317,6 +316,14 @@ void EventSet::refresh() {
         }
         if (runtime::thread_state.thread == thread_)
             runtime::settle_own_streams(*thread_);
+    }
+    if (const Totals* totals = only_own_sums_ ? groups_->selection.only_totals() : nullptr) [[likely]] {
+        long long* value = values_;
+        for (Counter& counter : counters_.items()) {
+            counter.count = counter.event->of_totals(*totals) - counter.base;
+            *value++ = in_unit(*counter.event, counter.count, groups_->timebase);
+        }
+        return;
     }
     for (Source* source = sources_; source; source = source->next) {
         OtherProcess& other = source->process;

@@ -89,6 +89,7 @@ private:
     uint32_t generation_ = 0;
     bool running_ = false;
     bool frozen_ = false;
+    bool only_own_sums_ = false; // the commonest kind of set, which is read with the fewest decisions
     bool busy_ = false;
     bool in_handler_ = false;
     bool watches_calls_ = false;
@@ -106,6 +107,11 @@ double own_ns_per_tick();
 void begin_measuring_clock();
 
 // A count in the event's unit.
-long long in_unit(const Event& event, uint64_t count, const Timebase& timebase);
+IOGAUGE_INLINE long long in_unit(const Event& event, uint64_t count, const Timebase& timebase) {
+    if (event.unit < Unit::usec) [[likely]]
+        return static_cast<long long>(count);
+    const uint64_t ns = event.unit == Unit::timestamp ? timebase.moment(count) : timebase.duration(count);
+    return static_cast<long long>(event.unit == Unit::usec ? ns / 1000 : ns);
+}
 
 } // namespace iogauge::control

@@ -41,6 +41,7 @@ public:
     [[nodiscard]] IOGAUGE_INLINE bool is_complete(const Event& event) const {
         return !out_of_memory_ && (event.needs & lost_) == 0;
     }
+    [[nodiscard]] const Totals* only_totals() const { return only_totals_; }
     [[nodiscard]] const char* glob() const { return glob_; }
 
 private:

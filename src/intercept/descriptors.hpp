@@ -17,7 +17,7 @@ namespace iogauge::intercept {
 bool is_not_ready(int fd, Direction direction);
 
 IOGAUGE_INLINE bool probe(int fd, Direction direction) {
-    return monitor.probe_users != 0 && is_not_ready(fd, direction);
+    return __builtin_expect(monitor.probe_users != 0, false) && is_not_ready(fd, direction);
 }
 
 template <Direction direction, class Real>
@@ -29,13 +29,18 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
     const bool not_ready = probe(fd, direction);
     const Ticks start = start_clock();
     const ssize_t result = call();
-    runtime::record_transfer_inline(*thread, {.direction = direction,
-                                              .fd = fd,
-                                              .offset = offset,
-                                              .requested = size,
-                                              .buffer = reinterpret_cast<uintptr_t>(buffer),
-                                              .outcome = outcome_since(start, result),
-                                              .not_ready = not_ready});
+    const Interval time{start, start != 0 ? now() : 0};
+    const auto address = reinterpret_cast<uintptr_t>(buffer);
+    const bool may_repeat = offset == at_position && result >= 0 && static_cast<size_t>(result) == size && !not_ready;
+    if (!may_repeat || !runtime::continue_streak(*thread, monitor.process, direction, fd, size, address, time))
+        [[unlikely]]
+        runtime::record_transfer(*thread, {.direction = direction,
+                                           .fd = fd,
+                                           .offset = offset,
+                                           .requested = size,
+                                           .buffer = address,
+                                           .outcome = {result, result < 0 ? errno : 0, time},
+                                           .not_ready = not_ready});
     thread->finish_call(call.caller);
     return result;
 }

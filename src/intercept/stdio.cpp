@@ -45,7 +45,8 @@ void record_stream_open(Thread& thread, const Outcome& outcome, const char* path
     if (!description)
         return;
     constexpr int reads_by_mapping = 1; // mode "rm", in FILE::_flags2
-    if (struct stat status {}; (file->_flags2 & reads_by_mapping) != 0 && thread.process->inspector().status(file->_fileno, status))
+    if (struct stat status{};
+        (file->_flags2 & reads_by_mapping) != 0 && thread.process->inspector().status(file->_fileno, status))
         runtime::record_mmap(thread, {}, file->_fileno, status.st_size);
     if (appends(file)) // libc has moved to the end
         description->epoch = 0;

@@ -60,11 +60,23 @@ IOGAUGE_INLINE auto items(size_t size, size_t count) {
 template <class Real, class Size>
 IOGAUGE_INLINE auto puts_data(const Call<Real>& call, FILE* file, Size size) {
     Thread* thread = enter(call.caller);
-    const StreamCall counted = thread ? runtime::begin_stream_call(*thread, file, writing) : StreamCall{};
-    if (!counted.stream) [[unlikely]]
+    if (!thread) [[unlikely]]
         return call();
+    if (Stream* stream = runtime::ready_stream(*thread, file, writing)) [[likely]] {
+        const auto result = call.make();
+        const StreamResult moved = size(Returned{result.number(), *stream, writing});
+        if (moved.status == StreamResult::Status::moved && moved.bytes == moved.requested) [[likely]]
+            runtime::record_whole_write(*thread, *stream, moved.bytes);
+        else
+            runtime::record_stream_call(*thread, {stream, stream->counters}, writing, moved);
+        thread->finish_call(call.caller);
+        return result.get();
+    }
+    const StreamCall counted = runtime::prepare_stream(*thread, file, writing);
     const auto result = call.make();
-    runtime::record_stream_write(*thread, counted, size(Returned{result.number(), *counted.stream, writing}));
+    if (counted.stream)
+        runtime::record_stream_call(*thread, counted, writing,
+                                    size(Returned{result.number(), *counted.stream, writing}));
     thread->finish_call(call.caller);
     return result.get();
 }

@@ -66,7 +66,7 @@ void merge(Upkeep& into, const Upkeep& from) {
 void merge(Transfers& into, const Transfers& from) {
     merge_sizes_and_times(into, from);
     into.max_byte = std::max(into.max_byte, from.max_byte);
-    into.sequential += from.sequential;
+    into.skips += from.skips;
     into.consecutive += from.consecutive;
     into.switches += from.switches;
     into.memory_unaligned += from.memory_unaligned;

@@ -56,7 +56,7 @@ struct Upkeep {
 struct Transfers {
     uint64_t bytes = 0;
     uint64_t max_byte = 0;
-    uint64_t sequential = 0;
+    uint64_t skips = 0; // sequential, but not consecutive
     uint64_t consecutive = 0;
     uint64_t switches = 0; // into this direction
     uint64_t memory_unaligned = 0;
@@ -140,6 +140,17 @@ IOGAUGE_INLINE bool is_misaligned(uint64_t offset, uint32_t alignment) {
     return offset % alignment != 0;
 }
 
+IOGAUGE_INLINE void count_time(Transfers& transfers, Interval time, uint64_t size) {
+    if (time.end == 0)
+        return;
+    bump(transfers.time, time.length());
+    extend(transfers.span, time);
+    if (time.length() > transfers.slowest_time) [[unlikely]] {
+        transfers.slowest_time = time.length();
+        transfers.slowest_size = size;
+    }
+}
+
 // Applies Darshan's rules, oddities included, so that values compare. Returns the stride.
 IOGAUGE_INLINE uint64_t count(Transfers& transfers, Cursor& cursor, const Access& access) {
     const auto offset = static_cast<uint64_t>(access.offset);
@@ -158,21 +169,12 @@ IOGAUGE_INLINE uint64_t count(Transfers& transfers, Cursor& cursor, const Access
     bump(transfers.memory_unaligned, access.buffer % memory_alignment != 0);
     bump(transfers.file_unaligned, is_misaligned(offset, access.file_alignment));
 
-    if (access.time.end != 0) {
-        const Ticks length = access.time.length();
-        bump(transfers.time, length);
-        extend(transfers.span, access.time);
-        if (length > transfers.slowest_time) [[unlikely]] {
-            transfers.slowest_time = length;
-            transfers.slowest_size = access.size;
-        }
-    }
+    count_time(transfers, access.time, access.size);
 
     if (access.offset <= last)
         return 0;
     const uint64_t gap = offset - static_cast<uint64_t>(last) - 1;
-    bump(transfers.sequential);
-    bump(transfers.consecutive, gap == 0);
+    bump(gap == 0 ? transfers.consecutive : transfers.skips);
     return last == 0 ? 0 : gap;
 }
 

@@ -82,8 +82,9 @@ enum class Kind : uint8_t {
     mpi_peer,  // its subject is the receiver's rank
     mpi_file,
     mpi_file_sizes,
+    filler, // keeps two threads' counters out of one cache line
 };
-inline constexpr Kind last_kind = Kind::mpi_file_sizes;
+inline constexpr Kind last_kind = Kind::filler;
 
 inline bool is_file_part(Kind kind) {
     return (kind >= Kind::handling && kind <= Kind::stream) || kind == Kind::mpi_file || kind == Kind::mpi_file_sizes;

@@ -213,6 +213,8 @@ std::byte* Store::grow(const Segment& segment) {
 }
 
 void* Store::append(Kind kind, size_t size, uint32_t thread, uint32_t subject) {
+    if (thread != 0 && load(last_thread_) != thread && exchange(last_thread_, thread) != 0)
+        append(Kind::filler, arch::cache_line - sizeof(Tag));
     const uint64_t words = (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
     const Tag wanted{words, static_cast<uint64_t>(kind), thread, subject};
     const Tag padding{0, static_cast<uint64_t>(Kind::padding), 0, 0};

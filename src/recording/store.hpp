@@ -72,6 +72,7 @@ private:
 
     ClockPair origin_;
     bool spilling_ = false;
+    uint32_t last_thread_ = 0; // to have appended a record
     uint32_t failed_growths_ = 0;
     char path_[PATH_MAX] = {};
     std::byte* segments_[Segment::most] = {};

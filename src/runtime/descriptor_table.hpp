@@ -6,9 +6,10 @@
 namespace iogauge::runtime {
 
 struct Stream;
+class Thread;
 
 // An open file description: shared by duplicates, and between threads.
-struct Description {
+struct alignas(arch::cache_line) Description {
     File* file = nullptr; // null when files are not told apart
     int64_t position = 0;
     uint32_t epoch = 0; // `position` and `appends` hold while this is the process's epoch
@@ -18,6 +19,14 @@ struct Description {
     uint32_t references = 0;
     uint64_t inode = 0; // a hash of device and inode number
     Description* next_free = nullptr;
+    // While one thread alone moves the position, it needs no locked instruction.
+    const Thread* sole_mover = nullptr;
+    bool has_several_movers = false;
+
+    IOGAUGE_INLINE void note_mover(const Thread* thread) {
+        if (sole_mover != thread && !has_several_movers && !replace_if(sole_mover, nullptr, thread))
+            store(has_several_movers, true);
+    }
 
     [[nodiscard]] IOGAUGE_INLINE bool has_position() const {
         return kind == FileKind::regular || kind == FileKind::block_device;
@@ -35,6 +44,11 @@ public:
     // Takes any int. Null if nothing was ever stored near `fd`.
     [[nodiscard]] IOGAUGE_INLINE DescriptorSlot* slot(int fd) {
         return static_cast<uint32_t>(fd) < page_size ? &first_page_.slots[fd] : high_slot(fd, false);
+    }
+
+    // The same with no call, for the first thousand only.
+    [[nodiscard]] IOGAUGE_INLINE const DescriptorSlot* low_slot(int fd) const {
+        return static_cast<uint32_t>(fd) < page_size ? &first_page_.slots[fd] : nullptr;
     }
 
     [[nodiscard]] IOGAUGE_INLINE Description* find(int fd) {

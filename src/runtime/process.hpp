@@ -72,9 +72,15 @@ public:
             return place_append(description, fd, offset, size);
         if (offset == at_position)
             offset = fetch_add(description.position, size);
-        if (direction == writing && has_appended_ && size != 0) [[unlikely]]
+        if (direction == writing && is_appended_to(description) && size != 0) [[unlikely]]
             note_end_of_write(description, offset + size);
         return offset;
+    }
+
+    // Whether a transfer at the position needs nothing but the position moved.
+    [[nodiscard]] IOGAUGE_INLINE bool is_plain(const Description& description, Direction direction) const {
+        return description.epoch == epoch_ && !description.has_several_movers &&
+               (direction == reading || !(description.appends || is_appended_to(description)));
     }
 
     // Another process may have moved positions: after a fork, and after waiting for a child.
@@ -99,6 +105,9 @@ private:
         int fd;
     };
 
+    [[nodiscard]] IOGAUGE_INLINE bool is_appended_to(const Description& description) const {
+        return has_appended_ && sizes_[description.inode % std::size(sizes_)].key != 0;
+    }
     Description* examine(int fd, int64_t just_moved);
     Description* discover(int fd);
     bool classify(Description& description, int fd, struct stat& status);

@@ -81,18 +81,14 @@ void complete_request(Thread& thread, RequestKey key, int64_t result, int error,
         record_sync_of(thread, call.outcome, pending->file, *sync);
         return;
     }
-    count_in_totals(thread, call, pending->file, pending->kind);
-    if (call.outcome.failed())
-        return;
-    int64_t offset = call.offset;
-    if (call.direction == writing) {
+    if (call.direction == writing && result >= 0) {
         Process& process = *thread.process;
         process.doubt_sizes();
         Description* description = process.descriptors.find(call.fd);
         if (description && description->file == pending->file && description->has_position())
-            offset = process.place(*description, call.fd, writing, offset, result, false);
+            call.offset = process.place(*description, call.fd, writing, call.offset, result, false);
     }
-    count_in_file(thread, pending->file, call, offset, pending->file_alignment);
+    record_placed_transfer(thread, call, pending->file, pending->kind, pending->file_alignment);
 }
 
 } // namespace iogauge::runtime

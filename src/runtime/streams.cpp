@@ -2,10 +2,17 @@
 
 #include "base/kernel.hpp"
 
+extern "C" FILE _IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_;
+
 namespace iogauge::runtime {
 namespace {
 
 constinit Stream* all_streams = nullptr;
+
+// Not `stdout` and its kin, which a program may point elsewhere.
+bool is_standard(const FILE* file) {
+    return file == &_IO_2_1_stdin_ || file == &_IO_2_1_stdout_ || file == &_IO_2_1_stderr_;
+}
 
 uint64_t unread_bytes(const FILE& file) {
     const ptrdiff_t behind_backup = file._flags & stream_in_backup ? file._IO_save_end - file._IO_save_base : 0;
@@ -68,9 +75,17 @@ void restart(Stream& stream, FILE* file) {
     stream.counted_by_user = stream.counted_otherwise = stream.kernel_bytes = {};
     stream.pushed_back = 0;
     stream.user = stream.opener = nullptr;
-    stream.shared = stream.in_read_mode = false;
+    stream.shared = stream.in_read_mode = stream.had_buffer = false;
+    stream.in_libc = is_standard(file);
     store(stream.file, file);
     store(stream.closing, false);
+}
+
+IOGAUGE_INLINE bool has_moved(Stream& stream) {
+    // The write pointer matters too, since the highest offset lags until the stream is settled.
+    const char* written_to = stream.file->_IO_write_ptr;
+    return std::exchange(stream.settled_at, written_to) != written_to || balance(stream, writing) != 0 ||
+           (stream.in_read_mode && balance(stream, reading) != 0);
 }
 
 template <class Wanted>
@@ -78,10 +93,13 @@ void settle_streams(Thread& thread, Wanted wanted) {
     for (Stream* stream = load(all_streams); stream; stream = stream->next) {
         if (!load(stream->file) || !wanted(*stream))
             continue;
-        fetch_add(stream->onlookers, 1);
-        if (!load(stream->closing) && load(stream->file))
+        const bool may_be_freed = !stream->in_libc;
+        if (may_be_freed)
+            fetch_add(stream->onlookers, 1);
+        if (!load(stream->closing) && load(stream->file) && has_moved(*stream))
             settle_stream(thread, *stream);
-        fetch_add(stream->onlookers, -1);
+        if (may_be_freed)
+            fetch_add(stream->onlookers, -1);
     }
 }
 
@@ -114,7 +132,9 @@ void resume_reading(Stream& stream) {
 
 void settle_own_streams(Thread& thread) {
     settle_streams(thread, [&](const Stream& stream) {
-        return !stream.shared && (stream.user ? stream.user : stream.opener) == &thread;
+        if (stream.user)
+            return stream.user == &thread && !stream.shared;
+        return stream.opener == &thread && (stream.had_buffer || stream.kernel_bytes[writing] != 0);
     });
 }
 
@@ -145,7 +165,7 @@ Stream* stream_of(Thread& thread, FILE* file) {
             return nullptr;
         }
         // Two threads may meet a stream for the first time at once. Only one entry may come of it.
-        stream->file = file;
+        restart(*stream, file);
         do {
             stream->next_on_descriptor = load(slot->streams);
             if (Stream* known = known_stream(process, file, fd))
@@ -161,6 +181,7 @@ Stream* stream_of(Thread& thread, FILE* file) {
 void adopt_stream(Thread& thread, FILE* file) {
     if (Stream* stream = stream_of(thread, file)) {
         stream->opener = &thread;
+        stream->had_buffer = file->_IO_buf_base != nullptr;
         write_off_balance(*stream, writing);
         resume_reading(*stream);
     }
@@ -257,6 +278,7 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     if (!description)
         return;
     const bool positioned = description->has_position();
+    description->note_mover(&calling_thread);
     const int64_t offset =
         positioned ? process.place(*description, call.fd, call.direction, at_position, bytes, false) : 0;
     if (StreamCounters* counters = thread.stream(description->file)) {

@@ -42,6 +42,9 @@ struct Stream {
     bool shared = false;
     bool in_read_mode = false; // the read side is followed only then: a write discards its buffer
     bool closing = false;
+    bool in_libc = false;    // one of the three standard streams, which are never freed
+    bool had_buffer = false; // when it was adopted, so that inline code can use it with no call at all
+    const char* settled_at = nullptr;
     uint32_t onlookers = 0; // threads that are reading `*file` without the program's leave
     Stream* next_on_descriptor = nullptr;
     Stream* next = nullptr;
@@ -62,11 +65,17 @@ struct StreamResult {
 
 StreamCall prepare_stream(Thread& thread, FILE* file, Direction direction);
 
-IOGAUGE_INLINE StreamCall begin_stream_call(Thread& thread, FILE* file, Direction direction) {
-    const DescriptorSlot* slot = thread.process->descriptors.slot(descriptor_of(file));
+// The stream, if this thread's last call on it was in the same direction and nothing has changed since.
+IOGAUGE_INLINE Stream* ready_stream(const Thread& thread, const FILE* file, Direction direction) {
+    const DescriptorSlot* slot = monitor.process.descriptors.low_slot(descriptor_of(file));
     Stream* stream = slot ? slot->streams : nullptr;
-    if (stream && stream->file == file && stream->ready[direction] == &thread &&
-        stream->descriptor_changes == slot->changes) [[likely]]
+    const bool ready = stream && stream->file == file && stream->ready[direction] == &thread &&
+                       stream->descriptor_changes == slot->changes;
+    return ready ? stream : nullptr;
+}
+
+IOGAUGE_INLINE StreamCall begin_stream_call(Thread& thread, FILE* file, Direction direction) {
+    if (Stream* stream = ready_stream(thread, file, direction)) [[likely]]
         return {stream, stream->counters};
     return prepare_stream(thread, file, direction);
 }
@@ -85,15 +94,16 @@ IOGAUGE_INLINE void add_stream_bytes(Thread& thread, StreamCall call, Direction 
 void record_stream_call(Thread& thread, StreamCall call, Direction direction, StreamResult result,
                         uint64_t cut_off = 0);
 
-IOGAUGE_INLINE void record_stream_write(Thread& thread, StreamCall call, StreamResult result) {
-    if (result.status != StreamResult::Status::moved || result.bytes != result.requested) [[unlikely]] {
-        record_stream_call(thread, call, writing, result);
-        return;
+// For a stream that `ready_stream` gave.
+IOGAUGE_INLINE void record_whole_write(Thread& thread, Stream& stream, uint64_t bytes) {
+    Flow& flow = thread.totals->stream[writing];
+    bump(flow.calls);
+    bump(flow.bytes, bytes);
+    bump(stream.counted_by_user[writing], bytes);
+    if (StreamCounters* counters = stream.counters) [[likely]] {
+        bump(counters->transfers[writing].calls);
+        bump(counters->transfers[writing].bytes, bytes);
     }
-    bump(thread.totals->stream[writing].calls);
-    if (call.counters)
-        bump(call.counters->transfers[writing].calls);
-    add_stream_bytes(thread, call, writing, result.bytes);
 }
 
 // The bytes that have passed through the stream but are not counted yet: all that scanf, say, has just consumed.

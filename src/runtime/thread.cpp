@@ -6,6 +6,16 @@ namespace iogauge::runtime {
 
 using recording::Kind;
 
+uint64_t* FileUse::count_of_size(uint64_t size) const {
+    ValueCount* more = rare ? rare->more_sizes : nullptr;
+    for (const auto table :
+         {std::span(sizes, sizes ? first_values : 0), std::span(more, more ? distinct_sizes - first_values : 0)})
+        for (ValueCount& entry : table)
+            if (entry.key == size + 1)
+                return &entry.count;
+    return nullptr;
+}
+
 FileUse* Thread::find_use(File& file) {
     if (Thread& answerable = answerable_for(&file); &answerable != this)
         return answerable.use_of(&file);
@@ -42,6 +52,8 @@ FileUse* Thread::find_use(File& file) {
 void Thread::hand_over() {
     ++tenure_;
     std::fill(std::begin(recent_), std::end(recent_), nullptr);
+    std::fill(std::begin(streaks_), std::end(streaks_), ByDirection<Streak>{});
+    in_streak = false;
 }
 
 uint64_t Thread::separate_from_predecessors() {

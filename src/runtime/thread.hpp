@@ -1,7 +1,7 @@
 // A thread's slot: the counters that it alone writes. The slot of an ended thread goes to a new one.
 #pragma once
 
-#include "runtime/file_table.hpp"
+#include "runtime/descriptor_table.hpp"
 
 namespace iogauge::runtime {
 
@@ -9,7 +9,7 @@ class Process;
 struct MpiSlot;
 
 // One slot's parts of one file. Each is appended to the recording when it is first needed.
-struct FileUse {
+struct alignas(arch::cache_line) FileUse {
     struct Rare {
         Upkeep* upkeep = nullptr;
         StreamCounters* stream = nullptr;
@@ -29,6 +29,27 @@ struct FileUse {
     ValueCount* sizes = nullptr;
     Handling* handling = nullptr;
     Rare* rare = nullptr;
+
+    // Null if the table of sizes does not hold this one.
+    [[nodiscard]] uint64_t* count_of_size(uint64_t size) const;
+};
+
+// Nearly all small transfers repeat the previous one: the same descriptor and size, from where that one ended. Such a
+// call changes the same counters again, so a streak remembers where they are. See `continue_streak`.
+struct alignas(arch::cache_line) Streak {
+    int fd = -1; // for none: no call on it succeeds
+    uint32_t descriptor_changes = 0;
+    uint64_t size = 0;
+    const DescriptorSlot* slot = nullptr;
+    Description* description = nullptr;
+    int64_t* position = nullptr; // the description's, or `own_position`
+    Flow* flow = nullptr;
+    Transfers* transfers = nullptr; // null when files are not told apart
+    Cursor* cursor = nullptr;
+    uint64_t* size_bucket = nullptr;
+    uint64_t* size_count = nullptr;
+    uint64_t alignment_mask = 0;
+    int64_t own_position = 0; // for a pipe or a device
 };
 
 // Every function that returns counters returns null when there is no file, or no room for them.
@@ -48,6 +69,12 @@ public:
     Thread* owner = nullptr; // of a twin
     MpiSlot* mpi = nullptr;
     void* watchers = nullptr; // belongs to `after_call`
+
+    bool in_streak = false; // keeps a signal handler from changing a streak that is in use
+
+    IOGAUGE_INLINE Streak& streak_for(int fd, Direction direction) {
+        return streaks_[static_cast<uint32_t>(fd) % std::size(streaks_)][direction];
+    }
 
     IOGAUGE_INLINE void finish_call(const void* caller) {
         if (after_call) [[unlikely]]
@@ -106,6 +133,7 @@ private:
     uint32_t separate_tenure_ = 0; // parts from before it are not used again
     uint64_t own_parts_offset_ = 0;
     FileUse* recent_[64] = {};
+    ByDirection<Streak> streaks_[8];
 };
 
 } // namespace iogauge::runtime

@@ -1,4 +1,4 @@
-// Recording reads and writes: the hot path, inlined into the commonest wrappers.
+// Recording reads and writes.
 #pragma once
 
 #include "runtime/process.hpp"
@@ -7,49 +7,49 @@
 
 namespace iogauge::runtime {
 
-IOGAUGE_INLINE void count_in_totals(Thread& thread, const Transfer& call, const File* file, FileKind kind) {
-    Thread& answerable = thread.answerable_for(file);
-    Totals& totals = *answerable.totals;
-    if (&answerable != &thread) [[unlikely]]
-        bump(totals.time_inside_mpi, call.outcome.time.length());
-    auto& flows = call.route == Route::message ? totals.message
-                  : kind == FileKind::socket   ? totals.socket
-                                               : totals.direct;
-    count(flows[call.direction], call);
-    if (call.route == Route::unaccounted && !call.outcome.failed())
-        bump(totals.unaccounted_bytes[call.direction], call.outcome.result);
+// Counts a whole transfer at the position, if it repeats the thread's previous one on `fd`: what `count` in
+// src/model does for such a call, with every decision already taken. False if `record_transfer` must do it.
+IOGAUGE_INLINE bool continue_streak(Thread& thread, const Process& process, Direction direction, int fd, uint64_t size,
+                                    uintptr_t buffer, Interval time) {
+    if (thread.in_streak) [[unlikely]]
+        return false;
+    thread.in_streak = true;
+    signal_fence();
+    const Streak& streak = thread.streak_for(fd, direction);
+    bool repeats = streak.fd == fd && streak.size == size && streak.slot->changes == streak.descriptor_changes;
+    if (repeats && streak.transfers) [[likely]] {
+        Cursor& cursor = *streak.cursor;
+        repeats = process.is_plain(*streak.description, direction) && *streak.position == cursor.last[direction] + 1 &&
+                  cursor.previous == direction + 1;
+        if (repeats) [[likely]] {
+            Transfers& transfers = *streak.transfers;
+            const int64_t offset = arch::fetch_add_unshared(*streak.position, static_cast<int64_t>(size));
+            const uint64_t last = offset + size - 1;
+            cursor.last[direction] = static_cast<int64_t>(last);
+            transfers.max_byte = std::max(transfers.max_byte, last);
+            bump(transfers.bytes, size);
+            bump(transfers.consecutive);
+            bump(*streak.size_bucket);
+            bump(*streak.size_count);
+            bump(transfers.file_unaligned, (offset & streak.alignment_mask) != 0);
+            if (buffer % memory_alignment != 0)
+                bump(transfers.memory_unaligned);
+            count_time(transfers, time, size);
+        }
+    }
+    if (repeats) [[likely]] {
+        bump(streak.flow->calls);
+        bump(streak.flow->bytes, size);
+        if (time.end != 0)
+            bump(streak.flow->time, time.length());
+    }
+    signal_fence();
+    thread.in_streak = false;
+    return repeats;
 }
 
-// `offset` may be `at_position` only for a pipe, socket or terminal, whose transfers follow one another by nature.
-IOGAUGE_INLINE void count_in_file(Thread& thread, File* file, const Transfer& call, int64_t offset,
-                                  uint32_t file_alignment) {
-    FileUse* use = thread.use_of(file);
-    Transfers* transfers = use ? thread.transfers(*use, call.direction) : nullptr;
-    if (!transfers) [[unlikely]]
-        return;
-    thread.count_access(*use, *transfers,
-                        {.direction = call.direction,
-                         .offset = offset == at_position ? static_cast<int64_t>(transfers->bytes) : offset,
-                         .size = static_cast<uint64_t>(call.outcome.result),
-                         .buffer = call.buffer,
-                         .file_alignment = file_alignment,
-                         .time = call.outcome.time});
-}
-
-IOGAUGE_INLINE void record_transfer_inline(Thread& thread, const Transfer& call) {
-    Process& process = *thread.process;
-    const bool failed = call.outcome.failed();
-    const int64_t moved = !failed && call.offset == at_position ? call.outcome.result : 0;
-    Description* description = process.examined(call.fd, moved);
-    count_in_totals(thread, call, description ? description->file : nullptr,
-                    description ? description->kind : FileKind::unknown);
-    if (failed || !description || !description->file) [[unlikely]]
-        return;
-    const int64_t offset = description->has_position() ? process.place(*description, call.fd, call.direction,
-                                                                       call.offset, call.outcome.result, call.appends)
-                                                       : call.offset;
-    count_in_file(thread, description->file, call, offset, description->file_alignment);
-}
+// For a transfer whose file and place are known already.
+void record_placed_transfer(Thread& thread, const Transfer& call, File* file, FileKind kind, uint32_t file_alignment);
 
 void record_transfer(Thread& thread, const Transfer& call);
 

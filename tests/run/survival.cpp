@@ -25,7 +25,7 @@ TEST_CASE("every completed call is kept, and the report says how the program end
         {"work", 0, "exit status 0"},
         {"is_killed", 128 + SIGKILL, "killed by SIGKILL"},
         {"crashes", 128 + SIGSEGV, "killed by SIGSEGV"},
-        {"exits_at_once", 3, "ended by _exit, status 3"},
+        {"exits_at_once", 3, "exit status 3, by _exit"},
         {"executes_unmeasured", 0, "ended by exec"},
     }));
     const bool as_child = GENERATE(false, true);
