@@ -82,21 +82,24 @@ def wrappers(index: int, function: Function) -> Iterator[str]:
         yield from rule_body(function, "arguments")
         yield "}"
     elif when != "-":
-        yield f"static void rule_{name}(Call& call) {{"
+        yield f"IOGAUGE_INLINE static void rule_{name}(Call& call) {{"
         if when == "known":
             yield "    if (!has_back_end())\n        return void(call.make());"
         yield from rule_body(function, "call.arguments")
         yield "}"
 
     words = [f"word{position}" for position in range(len(function.parameters))]
-    rule = f"rule_{name}" if when in ("known", "counted") else "nullptr"
+    rule = f"rule_{name}" if when in ("known", "counted") else "no_bytes"
     for prefix, profiling in (("", "false"), ("P", "true")):
         yield f'extern "C" IOGAUGE_EXPORT int {prefix}{name}({", ".join(f"Word {word}" for word in words)}) {{'
         yield f"    Arguments arguments{{{', '.join(words)}}};"
         if when == "always":
             yield f"    before_{name}(arguments);"
-        symbol = f"{{{index}, {profiling}}}"
-        yield f"    return dispatch({symbol}, {function.row_index}, arguments, {rule}, __builtin_return_address(0));\n}}"
+        common = f"{{{index}, {profiling}}}, {function.row_index}, arguments"
+        if function.row["kind"] == "pt2pt" and not function.large and not name.endswith("_init"):
+            yield f"    return dispatch_quickly<{rule}>({common}, __builtin_return_address(0));\n}}"
+        else:
+            yield f"    return dispatch({common}, {rule}, __builtin_return_address(0));\n}}"
 
 
 def wrappers_code() -> Iterator[str]:

@@ -31,6 +31,7 @@ struct MpiSlot {
 
     [[nodiscard]] Thread& thread() const { return *thread_; }
 
+    IOGAUGE_INLINE MpiCalls* existing_calls_of(uint32_t function) { return calls_[function]; }
     IOGAUGE_INLINE MpiCalls& calls_of(uint32_t function) {
         return calls_[function] ? *calls_[function] : add_calls(function);
     }

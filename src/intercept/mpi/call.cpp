@@ -5,32 +5,10 @@
 #include <pthread.h>
 
 namespace iogauge::intercept::mpi {
-namespace {
 
-using runtime::thread_state;
-
-struct OutermostCall {
-    uintptr_t frame = 0; // 0 outside MPI
-    Thread* thread = nullptr;
-    uint32_t function = 0;
-};
 constinit thread_local OutermostCall outermost __attribute__((tls_model("initial-exec")));
 
-IOGAUGE_INLINE void step_in(const OutermostCall& call) {
-    Thread& thread = *call.thread;
-    outermost = call;
-    thread.mpi->set_current_function(call.function + 1);
-    if (Thread* twin = thread.twin ? thread.twin : thread.process->twin_of(thread))
-        thread_state.thread = twin;
-}
-
-IOGAUGE_INLINE void step_out(Thread& thread) {
-    // The child of a fork inside the call has a slot of its own.
-    if (thread_state.thread == thread.twin) [[likely]]
-        thread_state.thread = &thread;
-    thread.mpi->set_current_function(0);
-    outermost.frame = 0;
-}
+namespace {
 
 // The slot that counts this call, if any does.
 IOGAUGE_INLINE Thread* program_thread(uintptr_t frame, const void* caller) {
@@ -96,7 +74,7 @@ void* run_library_thread(void* allocated) {
 
 } // namespace
 
-int dispatch(Symbol symbol, uint32_t function, Arguments& arguments, Rule* rule, const void* caller) {
+int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller) {
     void*& known = next_functions[symbol.index][symbol.is_profiling];
     void* next = load(known);
     if (!next && !(next = next_definition(known, name_of(symbol)))) [[unlikely]]
@@ -114,10 +92,7 @@ int dispatch(Symbol symbol, uint32_t function, Arguments& arguments, Rule* rule,
     step_in({frame, thread, function});
     if (is_first) [[unlikely]]
         meet_library();
-    if (rule)
-        rule(call);
-    else
-        call.make();
+    rule(call);
     step_out(*thread);
     thread->finish_call(caller);
     return call.error;

@@ -43,8 +43,54 @@ struct Call {
 
 using Rule = void(Call&);
 
-// `rule` may be null.
-int dispatch(Symbol symbol, uint32_t function, Arguments& arguments, Rule* rule, const void* caller);
+IOGAUGE_INLINE void no_bytes(Call& call) {
+    call.make();
+}
+
+using runtime::thread_state;
+
+struct OutermostCall {
+    uintptr_t frame = 0; // 0 outside MPI
+    Thread* thread = nullptr;
+    uint32_t function = 0;
+};
+extern constinit thread_local OutermostCall outermost __attribute__((tls_model("initial-exec")));
+
+IOGAUGE_INLINE void step_in(const OutermostCall& call) {
+    Thread& thread = *call.thread;
+    outermost = call;
+    thread.mpi->set_current_function(call.function + 1);
+    if (Thread* twin = thread.twin ? thread.twin : thread.process->twin_of(thread))
+        thread_state.thread = twin;
+}
+
+IOGAUGE_INLINE void step_out(Thread& thread) {
+    // The child of a fork inside the call has a slot of its own.
+    if (thread_state.thread == thread.twin) [[likely]]
+        thread_state.thread = &thread;
+    thread.mpi->set_current_function(0);
+    outermost.frame = 0;
+}
+
+int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller);
+
+// The same for point-to-point calls, where nanoseconds matter. All is inline after a thread's first call of a function.
+template <Rule* rule>
+IOGAUGE_INLINE int dispatch_quickly(Symbol symbol, uint32_t function, Arguments arguments, const void* caller) {
+    void* next = load(next_functions[symbol.index][symbol.is_profiling]);
+    Thread* thread = runtime::thread_if_ready(caller);
+    MpiCalls* counters = thread && thread->mpi ? thread->mpi->existing_calls_of(function) : nullptr;
+    if (!counters || !next || outermost.frame != 0) [[unlikely]]
+        return dispatch(symbol, function, arguments, rule, caller);
+
+    Call call{next, arguments, function, *thread->mpi, *counters};
+    bump(counters->calls);
+    step_in({reinterpret_cast<uintptr_t>(__builtin_frame_address(0)), thread, function});
+    rule(call);
+    step_out(*thread);
+    thread->finish_call(caller);
+    return call.error;
+}
 
 } // namespace iogauge::intercept::mpi
 #pragma GCC visibility pop

@@ -47,7 +47,7 @@ void note_bytes_lost() {
     set_bits(runtime::mpi_process().flags, MpiProcess::bytes_lost);
 }
 
-Request* follow(Handle handle) {
+IOGAUGE_INLINE Request* follow(Handle handle) {
     Request* request = known_requests.find_or_add(key_of(handle), runtime::mpi_arena);
     if (request)
         request->reset();
@@ -62,12 +62,12 @@ struct Awaited {
     uint64_t ticket;
     uint64_t limit;
 
-    static Awaited of(Handle handle) {
+    IOGAUGE_INLINE static Awaited of(Handle handle) {
         Request* request = known_requests.find(key_of(handle));
         return request ? Awaited{request, load(request->ticket), request->limit} : Awaited{};
     }
 
-    void settle(const Call& call, const void* status) const {
+    IOGAUGE_INLINE void settle(const Call& call, const void* status) const {
         if (ticket == 0 || (call.error != 0 && !back_end.shows_success(status)))
             return;
         replace_if(request->ticket, ticket, 0);
@@ -148,6 +148,10 @@ private:
 
 } // namespace
 
+int source_of(Handles message) {
+    return message && message[0] == back_end.message_no_proc ? back_end.proc_null : 0;
+}
+
 void renew(const Call& call, Handles request) {
     // The handle's last request may have failed, or have been completed inside another MPI call.
     if (Request* stale = call.error == 0 ? known_requests.find(key_of(request[0])) : nullptr)
@@ -203,6 +207,15 @@ void start(Call& call, int64_t count, Handles requests) {
             call.slot.count_message(plan.world_rank, plan.bytes);
         }
     }
+}
+
+void complete_one(Call& call, Handles request, const int* flag, Statuses status) {
+    const Awaited awaited = request ? Awaited::of(request[0]) : Awaited{};
+    StatusRoom room{};
+    if (awaited.ticket != 0)
+        status.if_ignored_use(room.data());
+    if (call.make() && (!flag || *flag))
+        awaited.settle(call, status[0]);
 }
 
 void complete_all(Call& call, int64_t count, Handles requests, const int* flag, Statuses statuses) {

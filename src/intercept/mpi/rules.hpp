@@ -18,9 +18,33 @@ void escort_error_handler(Word* function);
 // For a program that found a wrapper by probing, and has no MPI behind it.
 int answer_without_mpi(Symbol symbol, const Arguments& arguments);
 
-void send(Call& call, Buffer buffer, int dest, Handle comm);
-void receive(Call& call, int source, Statuses status);
-void send_and_receive(Call& call, Buffer sent, int dest, int source, Handle comm, Statuses status);
+// After the real call.
+IOGAUGE_INLINE void count_send(const Call& call, Buffer buffer, int dest, Handle comm) {
+    if (dest == back_end.proc_null)
+        return;
+    const uint64_t bytes = buffer.bytes();
+    call.moved(writing, bytes);
+    call.slot.count_message(world_rank_of(comm, dest), bytes);
+}
+
+IOGAUGE_INLINE void send(Call& call, Buffer buffer, int dest, Handle comm) {
+    if (call.make())
+        count_send(call, buffer, dest, comm);
+}
+
+IOGAUGE_INLINE void receive(Call& call, int source, Statuses status) {
+    StatusRoom room{};
+    status.if_ignored_use(room.data());
+    if (call.make() && source != back_end.proc_null)
+        call.moved(reading, back_end.bytes_in(status[0]));
+}
+
+IOGAUGE_INLINE void send_and_receive(Call& call, Buffer sent, int dest, int source, Handle comm, Statuses status) {
+    receive(call, source, status);
+    if (call.error == 0)
+        count_send(call, sent, dest, comm);
+}
+
 void one_sided(Call& call, int target_rank, Buffer sent, Buffer received);
 // MPI_PROC_NULL, or some other rank.
 int source_of(Handles message);
@@ -36,6 +60,7 @@ void prepare_send(Call& call, Buffer buffer, int dest, Handle comm, Handles requ
 void prepare_receive(Call& call, int source, Handles request);
 void start(Call& call, int64_t count, Handles requests);
 // `flag` is null in a Wait.
+void complete_one(Call& call, Handles request, const int* flag, Statuses status);
 void complete_all(Call& call, int64_t count, Handles requests, const int* flag, Statuses statuses);
 void complete_any(Call& call, int64_t count, Handles requests, const int* index, Statuses status);
 void complete_some(Call& call, int64_t count, Handles requests, const int* completed, const int* indices,

@@ -1,16 +1,8 @@
-// The rules for calls whose bytes are known when they return.
+// The rules for one-sided and collective calls, whose bytes are known when they return.
 #include "intercept/mpi/rules.hpp"
 
 namespace iogauge::intercept::mpi {
 namespace {
-
-IOGAUGE_INLINE void count_send(const Call& call, Buffer buffer, int dest, Handle comm) {
-    if (dest == back_end.proc_null)
-        return;
-    const uint64_t bytes = buffer.bytes();
-    call.moved(writing, bytes);
-    call.slot.count_message(world_rank_of(comm, dest), bytes);
-}
 
 // A process's parts in a call with a root. Within one group the root is also a member; between two, the others in the
 // root's group are neither.
@@ -38,28 +30,6 @@ void count_rooted(const Call& call, Direction of_member, Word own_address, Buffe
 }
 
 } // namespace
-
-void send(Call& call, Buffer buffer, int dest, Handle comm) {
-    if (call.make())
-        count_send(call, buffer, dest, comm);
-}
-
-void receive(Call& call, int source, Statuses status) {
-    StatusRoom room{};
-    status.if_ignored_use(room.data());
-    if (call.make() && source != back_end.proc_null)
-        call.moved(reading, back_end.bytes_in(status[0]));
-}
-
-void send_and_receive(Call& call, Buffer sent, int dest, int source, Handle comm, Statuses status) {
-    receive(call, source, status);
-    if (call.error == 0)
-        count_send(call, sent, dest, comm);
-}
-
-int source_of(Handles message) {
-    return message && message[0] == back_end.message_no_proc ? back_end.proc_null : 0;
-}
 
 void one_sided(Call& call, int target_rank, Buffer sent, Buffer received) {
     if (!call.make() || target_rank == back_end.proc_null)
