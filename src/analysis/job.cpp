@@ -83,6 +83,8 @@ public:
             for (const Totals* totals : {&file.totals, &file.library_totals})
                 recorded_[direction] += kernel_flow(*totals, direction).bytes - totals->message[direction].bytes -
                                         totals->unaccounted_bytes[direction];
+        constexpr uint64_t for_naming_threads = 256; // which libc does by writing to /proc
+        libcs_ += for_naming_threads;
         recorded_[writing] += file.header.own_bytes_written;
     }
 
@@ -95,7 +97,7 @@ public:
             return std::nullopt;
         const ByDirection<uint64_t> unseen{kernel_[reading] - recorded_[reading],
                                            kernel_[writing] - recorded_[writing]};
-        return UnseenBytes{kernel_, unseen, unseen[reading] > loaders_ || unseen[writing] != 0};
+        return UnseenBytes{kernel_, unseen, unseen[reading] > loaders_ || unseen[writing] > libcs_};
     }
 
 private:
@@ -104,6 +106,7 @@ private:
     ByDirection<uint64_t> kernel_{};
     ByDirection<uint64_t> recorded_{};
     uint64_t loaders_ = 0;
+    uint64_t libcs_ = 0;
 };
 
 class JobBuilder {

@@ -29,12 +29,6 @@ IOGAUGE_INLINE void add_unshared(uint64_t& counter, uint64_t amount) {
     asm("addq %1, %0" : "+m"(counter) : "er"(amount) : "cc");
 }
 
-// Returns the old value.
-IOGAUGE_INLINE int64_t fetch_add_unshared(int64_t& value, int64_t amount) {
-    asm("xaddq %0, %1" : "+r"(amount), "+m"(value) : : "cc");
-    return amount;
-}
-
 IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, long e, long f) {
     register long r10 asm("r10") = d;
     register long r8 asm("r8") = e;
@@ -43,6 +37,12 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, lon
                  : "+a"(number)
                  : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                  : "rcx", "r11", "memory");
+    return number;
+}
+
+// With three arguments, which leaves more registers free.
+IOGAUGE_INLINE long system_call(long number, long a, long b, long c) {
+    asm volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
     return number;
 }
 
@@ -69,10 +69,6 @@ IOGAUGE_INLINE void add_unshared(uint64_t& counter, uint64_t amount) {
     __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
 }
 
-IOGAUGE_INLINE int64_t fetch_add_unshared(int64_t& value, int64_t amount) {
-    return __atomic_fetch_add(&value, amount, __ATOMIC_RELAXED);
-}
-
 IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, long e, long f) {
     register long x8 asm("x8") = number;
     register long x0 asm("x0") = a;
@@ -83,6 +79,10 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, lon
     register long x5 asm("x5") = f;
     asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
     return x0;
+}
+
+IOGAUGE_INLINE long system_call(long number, long a, long b, long c) {
+    return system_call(number, a, b, c, 0, 0, 0);
 }
 
 #define IOGAUGE_FRAMELESS_WRAPPER(name, chooser)                                                                       \

@@ -20,7 +20,18 @@ IOGAUGE_INLINE bool probe(int fd, Direction direction) {
     return __builtin_expect(monitor.probe_users != 0, false) && is_not_ready(fd, direction);
 }
 
-template <Direction direction, class Real>
+IOGAUGE_INLINE ssize_t direct_call(long number, int fd, const void* buffer, size_t size, int64_t offset) {
+    const long result = kernel::call(number, fd, buffer, size, offset);
+    if (result >= 0) [[likely]]
+        return result;
+    errno = static_cast<int>(-result);
+    return -1;
+}
+
+// `number` is given for a function that is nothing but that system call, which is then made here when it may be.
+// Kernels that guard against speculation clear the processor's return predictor, so returning through libc's frame
+// would cost as much as all the counting.
+template <Direction direction, long number = -1, class Real>
 IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buffer, size_t size,
                                 int64_t offset = at_position) {
     Thread* thread = enter(call.caller);
@@ -28,7 +39,7 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
         return call();
     const bool not_ready = probe(fd, direction);
     const Ticks start = start_clock();
-    const ssize_t result = call();
+    const ssize_t result = number >= 0 && *may_skip_libc ? direct_call(number, fd, buffer, size, offset) : call();
     const Interval time{start, start != 0 ? now() : 0};
     const auto address = reinterpret_cast<uintptr_t>(buffer);
     const bool may_repeat = offset == at_position && result >= 0 && static_cast<size_t>(result) == size && !not_ready;
@@ -43,6 +54,59 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
                                            .not_ready = not_ready});
     thread->finish_call(call.caller);
     return result;
+}
+
+// What is left to do when `lean_transfer` meets anything but a streak. `result` is the kernel's.
+template <Direction direction>
+__attribute__((noinline)) ssize_t finish_transfer(int fd, const void* buffer, size_t size, long result, Ticks start,
+                                                  const void* caller) {
+    const int error = result < 0 ? static_cast<int>(-result) : 0;
+    const Outcome outcome{result < 0 ? -1 : result, error, {start, start != 0 ? now() : 0}};
+    Thread& thread = *runtime::thread_state.thread;
+    runtime::record_transfer(thread, {.direction = direction,
+                                      .fd = fd,
+                                      .requested = size,
+                                      .buffer = reinterpret_cast<uintptr_t>(buffer),
+                                      .outcome = outcome});
+    thread.finish_call(caller);
+    if (error != 0)
+        errno = error;
+    return outcome.result;
+}
+
+template <Direction direction, bool timed>
+IOGAUGE_INLINE ssize_t lean_transfer(Thread& thread, int fd, const void* buffer, size_t size, const void* caller) {
+    const Ticks start = timed ? now() : 0;
+    const long result =
+        arch::system_call(direction == reading ? SYS_read : SYS_write, fd, kernel::word(buffer), kernel::word(size));
+    if (result > 0 && static_cast<size_t>(result) == size &&
+        runtime::continue_streak(thread, monitor.process, direction, fd, size, reinterpret_cast<uintptr_t>(buffer),
+                                 {start, timed ? now() : 0})) [[likely]]
+        return result;
+    return finish_transfer<direction>(fd, buffer, size, result, start, caller);
+}
+
+template <Direction direction>
+__attribute__((noinline)) ssize_t full_transfer(int fd, const void* buffer, size_t size, const void* caller) {
+    const auto real_call = [&] {
+        return real<ssize_t(int, const void*, size_t)>(direction == reading ? Entry::read : Entry::write)(fd, buffer,
+                                                                                                          size);
+    };
+    return transfer<direction>(Call{real_call, caller}, fd, buffer, size);
+}
+
+// For read and write themselves. The usual case calls no function, so it saves no registers either.
+template <Direction direction, class Real>
+IOGAUGE_INLINE ssize_t plain_transfer(const Call<Real>& call, int fd, const void* buffer, size_t size) {
+    Thread* thread = runtime::thread_if_ready(call.caller);
+    if (!thread || !*may_skip_libc || monitor.probe_users != 0 || thread->after_call) [[unlikely]] {
+        const auto next = static_cast<size_t>(direction == reading ? Entry::read : Entry::write);
+        if (monitor.idle && real_functions[next])
+            return call();
+        return full_transfer<direction>(fd, buffer, size, call.caller);
+    }
+    return monitor.clock_users != 0 ? lean_transfer<direction, true>(*thread, fd, buffer, size, call.caller)
+                                    : lean_transfer<direction, false>(*thread, fd, buffer, size, call.caller);
 }
 
 template <class Real>

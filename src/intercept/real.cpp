@@ -2,11 +2,14 @@
 
 #include "base/loaded_object.hpp"
 
+#include <algorithm>
 #include <cerrno>
 
 namespace iogauge::intercept {
 
 constinit void* real_functions[static_cast<size_t>(Entry::count)] = {};
+
+constinit const char* may_skip_libc = "";
 
 namespace {
 
@@ -40,6 +43,16 @@ void resolve(size_t first, size_t end) {
     });
 }
 
+void allow_skipping_libc() {
+    const auto libc = object_holding(find_symbol("gnu_get_libc_version"));
+    const auto* single_threaded = static_cast<const char*>(find_symbol("__libc_single_threaded")); // since glibc 2.32
+    const auto is_libcs = [&](Entry entry) { return libc->extent().holds(real_functions[static_cast<size_t>(entry)]); };
+    constexpr Entry skipped[] = {Entry::read,   Entry::write,   Entry::pread,
+                                 Entry::pwrite, Entry::pread64, Entry::pwrite64};
+    if (libc && single_threaded && std::all_of(std::begin(skipped), std::end(skipped), is_libcs))
+        may_skip_libc = single_threaded;
+}
+
 } // namespace
 
 std::span<const char* const> entry_names() {
@@ -65,6 +78,7 @@ void resolve_real_functions() {
     if (load(resolved))
         return;
     resolve(0, std::size(names));
+    allow_skipping_libc();
     store(resolved, true);
 }
 

@@ -29,6 +29,10 @@ void resolve_real_functions();
 extern constinit void* real_functions[static_cast<size_t>(Entry::count)];
 void* resolve_real_function(Entry entry);
 
+// Points at a true value while libc's read and write would do nothing but make their system call: they are the next
+// definitions, and there is no other thread that could cancel this one.
+extern constinit const char* may_skip_libc;
+
 template <class Function>
 IOGAUGE_INLINE Function* real(Entry entry) {
     void* address = real_functions[static_cast<size_t>(entry)];

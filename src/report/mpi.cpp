@@ -161,7 +161,8 @@ void write_mpi_text(std::ostream& out, const Job& job, bool per_rank, size_t top
         }
     } else {
         const auto functions = analysis::functions_over_ranks(job.mpi);
-        out << "MPI calls, summed over " << human_count(job.mpi.size()) << " ranks and their threads\n";
+        out << "MPI calls, summed over " << human_count(job.mpi.size())
+            << (job.mpi.size() == 1 ? " rank and its threads\n" : " ranks and their threads\n");
         write_function_sums(out, job, functions);
         write_function_ranges(out, job, functions);
     }

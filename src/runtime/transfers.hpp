@@ -11,41 +11,44 @@ namespace iogauge::runtime {
 // src/model does for such a call, with every decision already taken. False if `record_transfer` must do it.
 IOGAUGE_INLINE bool continue_streak(Thread& thread, const Process& process, Direction direction, int fd, uint64_t size,
                                     uintptr_t buffer, Interval time) {
+    const Streak& streak = thread.streak_for(fd, direction);
     if (thread.in_streak) [[unlikely]]
         return false;
     thread.in_streak = true;
     signal_fence();
-    const Streak& streak = thread.streak_for(fd, direction);
-    bool repeats = streak.fd == fd && streak.size == size && streak.slot->changes == streak.descriptor_changes;
-    if (repeats && streak.transfers) [[likely]] {
+    const auto leave = [&](bool counted) __attribute__((always_inline)) {
+        signal_fence();
+        thread.in_streak = false;
+        return counted;
+    };
+    if (streak.fd != fd || streak.size != size || streak.slot->changes != streak.descriptor_changes) [[unlikely]]
+        return leave(false);
+    if (Transfers* transfers = streak.transfers) [[likely]] {
         Cursor& cursor = *streak.cursor;
-        repeats = process.is_plain(*streak.description, direction) && *streak.position == cursor.last[direction] + 1 &&
-                  cursor.previous == direction + 1;
-        if (repeats) [[likely]] {
-            Transfers& transfers = *streak.transfers;
-            const int64_t offset = arch::fetch_add_unshared(*streak.position, static_cast<int64_t>(size));
-            const uint64_t last = offset + size - 1;
-            cursor.last[direction] = static_cast<int64_t>(last);
-            transfers.max_byte = std::max(transfers.max_byte, last);
-            bump(transfers.bytes, size);
-            bump(transfers.consecutive);
-            bump(*streak.size_bucket);
-            bump(*streak.size_count);
-            bump(transfers.file_unaligned, (offset & streak.alignment_mask) != 0);
-            if (buffer % memory_alignment != 0)
-                bump(transfers.memory_unaligned);
-            count_time(transfers, time, size);
-        }
+        const int64_t offset = cursor.last[direction] + 1;
+        if (!process.is_plain(*streak.description, direction) || *streak.position != offset ||
+            cursor.previous != direction + 1) [[unlikely]]
+            return leave(false);
+        const uint64_t last = offset + size - 1;
+        bump(*reinterpret_cast<uint64_t*>(streak.position), size);
+        cursor.last[direction] = static_cast<int64_t>(last);
+        if (last > transfers->max_byte) [[likely]]
+            transfers->max_byte = last;
+        bump(transfers->bytes, size);
+        bump(transfers->consecutive);
+        bump(*streak.size_bucket);
+        bump(*streak.size_count);
+        if ((offset & streak.alignment_mask) != 0) [[likely]]
+            bump(transfers->file_unaligned);
+        if (buffer % memory_alignment != 0)
+            bump(transfers->memory_unaligned);
+        count_time(*transfers, time, size);
     }
-    if (repeats) [[likely]] {
-        bump(streak.flow->calls);
-        bump(streak.flow->bytes, size);
-        if (time.end != 0)
-            bump(streak.flow->time, time.length());
-    }
-    signal_fence();
-    thread.in_streak = false;
-    return repeats;
+    bump(streak.flow->calls);
+    bump(streak.flow->bytes, size);
+    if (time.end != 0)
+        bump(streak.flow->time, time.length());
+    return leave(true);
 }
 
 // For a transfer whose file and place are known already.

@@ -72,7 +72,7 @@ std::string Tracer::attach(int pid) {
             }
             if (!program)
                 program = begin_program(pid, static_cast<int>(status.number("PPid").value_or(0)));
-            add_task(tid, program).just_seized = true;
+            add_task(tid, program).owes_stop = true;
             found_new = true;
         }
     }

@@ -85,7 +85,9 @@ Tracer::Task& Tracer::task_for(int tid) {
 }
 
 void Tracer::resume(int tid, const Task& task, int signal) const {
-    ptrace(filtered_ && !task.call ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr, signal);
+    if (task.owes_stop) // any other stop takes the place of the one that was asked for
+        ptrace(PTRACE_INTERRUPT, tid, nullptr, 0);
+    ptrace(leaving_ || (filtered_ && !task.call) ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr, signal);
 }
 
 void Tracer::record(Task& task, const runtime::SystemCall& call) {
@@ -117,6 +119,7 @@ void Tracer::on_system_call(int tid, Task& task, Ticks moment) {
     if (!task.thread || ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) <= 0)
         return;
     stopped_.become(tid);
+    task.inside_call = info.op != PTRACE_SYSCALL_INFO_EXIT;
     if (info.op == PTRACE_SYSCALL_INFO_EXIT) {
         on_return(task, info.exit.rval, info.exit.is_error != 0, moment);
         return;
@@ -171,10 +174,9 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
         on_exec(tid);
     Task& task = task_for(tid);
     int delivered = 0;
-    // Any stop uses up the interruption that attaching began with.
     const bool is_job_stop = event == PTRACE_EVENT_STOP && is_stop_signal(signal);
-    if (std::exchange(task.just_seized, false) && event != 0 && !is_job_stop)
-        hide_interruption(tid);
+    task.inside_call = false;
+    task.owes_stop = task.owes_stop && event != PTRACE_EVENT_STOP;
     if (event == PTRACE_EVENT_SECCOMP || signal == (SIGTRAP | 0x80)) {
         on_system_call(tid, task, moment);
     } else if (is_job_stop) {
@@ -229,26 +231,36 @@ int Tracer::next_stop(int& status) {
     return tid;
 }
 
+// False if a signal or the lack of tracees ended the wait.
+bool Tracer::serve_next_stop() {
+    int status = 0;
+    const int tid = next_stop(status);
+    if (tid > 0 && WIFSTOPPED(status))
+        on_stop(tid, status, clock());
+    else if (tid > 0)
+        on_end(tid, status);
+    return tid > 0;
+}
+
+// A thread that is detached while it is stopped at a call's entry makes that call as if a signal were pending. So each
+// thread that may yet stop there is brought to a safe stop first. One that is blocked in a call is left alone.
+void Tracer::let_go() {
+    leaving_ = true;
+    for (auto& [tid, task] : tasks_)
+        if (!task.inside_call && !task.job_stopped && ptrace(PTRACE_INTERRUPT, tid, nullptr, 0) == 0)
+            task.owes_stop = true;
+    const auto owes_stop = [](const auto& entry) { return entry.second.owes_stop; };
+    // A thread may hang in the kernel. The caller's signals, one a millisecond, bound the wait.
+    for (int patience = 2000;
+         !waiting_.empty() || (patience > 0 && std::any_of(tasks_.begin(), tasks_.end(), owes_stop));)
+        patience -= serve_next_stop() ? 0 : 1;
+}
+
 void Tracer::run(const std::atomic<bool>& stop) {
-    // A thread that is left with the interruption of attaching would see it. One that sleeps in the kernel may not
-    // come.
-    int64_t patience_ns = 0;
-    const auto may_leave = [&] {
-        if (patience_ns == 0)
-            patience_ns = clock_ns(CLOCK_MONOTONIC) + 2 * ns_per_second;
-        return clock_ns(CLOCK_MONOTONIC) > patience_ns ||
-               std::none_of(tasks_.begin(), tasks_.end(), [](const auto& entry) { return entry.second.just_seized; });
-    };
-    while (!stop || !waiting_.empty() || !may_leave()) {
-        int status = 0;
-        const int tid = next_stop(status);
-        if (tid < 0 && errno != EINTR)
-            break;
-        if (tid > 0 && WIFSTOPPED(status))
-            on_stop(tid, status, clock());
-        else if (tid > 0)
-            on_end(tid, status);
+    while (!stop && (serve_next_stop() || errno == EINTR)) {
     }
+    if (stop)
+        let_go();
     for (const auto& [tid, task] : tasks_)
         if (task.program && task.program->process.store.header().ending == Ending::unknown)
             task.program->process.store.note_end(Ending::detached, 0);

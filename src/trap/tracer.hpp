@@ -48,7 +48,8 @@ private:
     struct Task {
         std::shared_ptr<Program> program; // null before the command's first exec
         runtime::Thread* thread = nullptr;
-        bool just_seized = false;
+        bool owes_stop = false;   // was interrupted by the tracer, and its call may fail unless that is hidden
+        bool inside_call = false; // its last stop was a call's entry
         bool job_stopped = false;
         bool was_job_stopped = false;   // at the last SIGCONT
         bool failed_with_eintr = false; // rather than being left to the kernel to restart
@@ -62,6 +63,8 @@ private:
     Task& add_task(int tid, std::shared_ptr<Program> program);
     Task& task_for(int tid);
     int next_stop(int& status);
+    bool serve_next_stop();
+    void let_go();
     void on_stop(int tid, int status, Ticks moment);
     void on_system_call(int tid, Task& task, Ticks moment);
     void on_return(Task& task, int64_t value, bool failed, Ticks moment);
@@ -74,6 +77,7 @@ private:
 
     TraceOptions options_;
     bool filtered_ = false;
+    bool leaving_ = false;
     uint32_t architecture_;
     StoppedThread stopped_;
     std::unordered_map<int, Task> tasks_;
