@@ -31,6 +31,9 @@ class Timing:
         return self.bare + self.added
 
 
+Run = Callable[[], Timing]
+
+
 def name_of(library: Path) -> str:
     return library.name.removeprefix("lib").partition(".")[0]
 
@@ -74,34 +77,46 @@ class Bench:
         rows = csv.DictReader(output_of([*report, *(["--counters"] if view == "files" else [])]).splitlines())
         return sum(int(row[column] or 0) for row in rows if key in next(iter(row.values())))
 
-    def time(self, command: Callable[[], Command], counted: Callable[[], int] | None = None) -> Timing:
-        """The median of several runs, each of which must have counted the calls that it timed."""
-        runs = []
-        for _ in range(self.repeats):
+    def timed(self, command: Callable[[], Command], counted: Callable[[], int] | None = None) -> Run:
+        """A run that must have counted the calls that it timed."""
+
+        def run() -> Timing:
             words = command()
             bare, added, made, own_count = output_of(words).split()
             seen = counted() if counted else int(own_count)
             if seen != -1 and not {"papi_read", "untrapped"} & set(words) and seen < int(made):
                 sys.exit(f"{words}: only {seen} of {made} calls were counted")
-            runs.append((float(bare), float(added)))
-        return Timing(*map(statistics.median, zip(*runs, strict=True)))
+            return Timing(float(bare), float(added))
+
+        return run
+
+    def in_turn(self, *runs: Run) -> list[Timing]:
+        """The medians of runs that take turns, so that a machine whose speed drifts treats them alike."""
+        rounds = [[run() for run in runs] for _ in range(self.repeats)]
+        return [
+            Timing(statistics.median(each.bare for each in timings), statistics.median(each.added for each in timings))
+            for timings in zip(*rounds, strict=True)
+        ]
 
     def calls(self, case: str, threads: int = 1) -> Command:
         return [self.build / "benchmarks/calls", case, str(threads), "big"]
 
-    def own(self, case: str, *options: str, threads: int = 1) -> Timing:
+    def own(self, case: str, *options: str, threads: int = 1) -> Run:
         counter = {"write": "POSIX_WRITES", "open": "POSIX_OPENS", "first_open": "POSIX_OPENS", "stat": "POSIX_STATS"}
-        column = (counter | {"fwrite": "STDIO_WRITES"}).get(case, "POSIX_READS")
+        column = (counter | {"fwrite": "STDIO_WRITES"}).get(case.removeprefix("varied_"), "POSIX_READS")
         key = "/links/" if case == "first_open" else "/big"
-        return self.time(
+        return self.timed(
             lambda: self.monitored(*options) + self.calls(case, threads), lambda: self.recorded("files", key, column)
         )
 
-    def preloaded(self, library: Path, case: str, threads: int = 1) -> Timing:
-        return self.time(lambda: ["env", f"LD_PRELOAD={library}", *self.calls(case, threads)])
+    def preloaded(self, library: Path, case: str, threads: int = 1) -> Run:
+        return self.timed(lambda: ["env", f"LD_PRELOAD={library}", *self.calls(case, threads)])
 
-    def with_papi(self, program: Path, component: str, case: str) -> Timing:
-        return self.time(lambda: ["env", f"COMPONENT={component}", program, case, "1", "big"])
+    def floor(self, case: str, threads: int = 1) -> Run:
+        return self.preloaded(self.build / "benchmarks/libfloor.so", case, threads)
+
+    def with_papi(self, program: Path, component: str, case: str) -> Run:
+        return self.timed(lambda: ["env", f"COMPONENT={component}", program, case, "1", "big"])
 
     def show(self, case: str, own: float, against: str, peer: float, target: float | None, unit: str = "ns") -> None:
         ratio = own / peer
@@ -110,34 +125,38 @@ class Bench:
         print(f"| {case} | {own:,.1f} {unit} | {against} | {peer:,.1f} {unit} | {ratio:.2f} | {verdict} |", flush=True)
 
 
-def bench_transfers(bench: Bench, appio: Path, peers: list[Path]) -> float:
-    floor_library = bench.build / "benchmarks/libfloor.so"
-    for case in ("write", "read"):
-        floor = bench.preloaded(floor_library, case).added
-        timed = bench.own(case).added
-        bench.show(f"`{case}`, level count", bench.own(case, "--level", "count").added, "the floor", floor, 1)
+def bench_transfers(bench: Bench, appio: Path, peers: list[Path]) -> None:
+    for case in ("read", "write"):
+        runs = [bench.floor(case), bench.own(case, "--level", "count"), bench.own(case), bench.own(f"varied_{case}")]
+        runs += [bench.with_papi(appio, "appio", case), *(bench.preloaded(peer, case) for peer in peers)]
+        floor, counted, timed, varied, appios, *theirs = (timing.added for timing in bench.in_turn(*runs))
+        bench.show(f"`{case}`, level count", counted, "the floor", floor, 1)
         bench.show(f"`{case}`, level time", timed, "the floor", floor, 2)
-        bench.show(f"`{case}`, level time", timed, "appio", bench.with_papi(appio, "appio", case).added, 0.1)
-    for peer in peers:
-        bench.show("`read`, level time", timed, name_of(peer), bench.preloaded(peer, "read").added, 0.25)
-    two_floors = bench.preloaded(floor_library, "read", threads=2).added
-    bench.show("`read`, two threads", bench.own("read", threads=2).added, "the floor, two threads", two_floors, 2.4)
-    return floor
+        bench.show("the same", timed, "appio", appios, 0.1)
+        for peer, added in zip(peers, theirs, strict=True):
+            bench.show("the same", timed, name_of(peer), added, 0.25)
+        bench.show(f"`{case}` of varying sizes, level time", varied, "the floor", floor, None)
+    floors, own = bench.in_turn(bench.floor("read", threads=2), bench.own("read", threads=2))
+    bench.show("`read`, two threads", own.added, "the floor, two threads", floors.added, 2.4)
 
 
 def bench_other_calls(bench: Bench, appio: Path, peers: list[Path]) -> None:
-    stream = bench.own("fwrite")
+    (stream,) = bench.in_turn(bench.own("fwrite"))
     bench.show("buffered 8-byte `fwrite`, whole", stream.whole, "bare", stream.bare, 1.5)
-    ours = bench.with_papi(bench.build / "benchmarks/papi_calls", "iogauge", "papi_read")
-    theirs = bench.with_papi(appio, "appio", "papi_read")
-    bench.show("`PAPI_read` of four events, whole", ours.whole, "appio", theirs.whole, 3)
-    opening, first, stat = bench.own("open"), bench.own("first_open"), bench.own("stat")
+    own_program = bench.build / "benchmarks/papi_calls"
+    own, theirs = bench.in_turn(
+        bench.with_papi(own_program, "iogauge", "papi_read"), bench.with_papi(appio, "appio", "papi_read")
+    )
+    bench.show("`PAPI_read` of four events, whole", own.whole, "appio", theirs.whole, 3)
+
+    runs = [bench.own("open"), bench.own("first_open"), bench.own("stat")]
+    runs += [bench.preloaded(peer, case) for peer in peers for case in ("open", "first_open")]
+    opening, first, stat, *others = bench.in_turn(*runs)
     bench.show("`open` and `close`", opening.added, "the bare calls", opening.bare, None)
-    for peer in peers:
-        peers_opening = bench.preloaded(peer, "open").added
-        bench.show("`open` and `close`", opening.added, name_of(peer), peers_opening, 0.5)
-        bench.show("the same, a new name each time", first.added, name_of(peer), bench.preloaded(peer, "first_open").added, 0.5)
-        bench.show("`stat`", stat.added, f"{name_of(peer)}'s `open` and `close`", peers_opening, 0.5)
+    for peer, peers_opening, peers_first in zip(peers, others[::2], others[1::2], strict=True):
+        bench.show("the same", opening.added, name_of(peer), peers_opening.added, 0.5)
+        bench.show("the same, a new name each time", first.added, name_of(peer), peers_first.added, 0.5)
+        bench.show("`stat`", stat.added, f"{name_of(peer)}'s `open` and `close`", peers_opening.added, 0.5)
 
 
 def bench_processes(bench: Bench, peers: list[Path]) -> None:
@@ -150,7 +169,7 @@ def bench_processes(bench: Bench, peers: list[Path]) -> None:
         status = output_of([*prefix, "cat", "/proc/self/status"])
         return int(status.split("VmHWM:")[1].split()[0])
 
-    rounds = [(milliseconds([]), milliseconds(bench.monitored())) for _ in range(5 * bench.repeats)]
+    rounds = [(milliseconds([]), milliseconds(bench.monitored())) for _ in range(3 * bench.repeats)]
     if bench.recorded("files", "/data", "opens") != 100:
         sys.exit("the shell's children were not all counted")
     bare, own = map(statistics.median, zip(*rounds, strict=True))
@@ -158,34 +177,37 @@ def bench_processes(bench: Bench, peers: list[Path]) -> None:
     for peer in peers:
         theirs = statistics.median(milliseconds(["env", f"LD_PRELOAD={peer}"]) for _ in range(bench.repeats))
         bench.show("the same", own, name_of(peer), theirs, None, "ms")
-    more = statistics.median(resident_kib(bench.monitored()) - resident_kib([]) for _ in range(5 * bench.repeats))
+    more = statistics.median(resident_kib(bench.monitored()) - resident_kib([]) for _ in range(3 * bench.repeats))
     bench.show("resident memory of `cat`", more, "the allowance", 2048, 1, "KiB")
 
 
 def bench_trapping(bench: Bench) -> None:
     strace: Command = ["strace", "-f", "-c", "--seccomp-bpf", "-e", "trace=read", "-o", "/dev/null"]
-    theirs = bench.time(lambda: strace + bench.calls("trapped"))
-    bench.show("a trapped `read`, whole", bench.own("trapped", "--trap").whole, "strace", theirs.whole, 1)
-    bare = bench.time(lambda: bench.calls("untrapped"))
-    bench.show("a call that is not trapped, whole", bench.own("untrapped", "--trap").whole, "bare", bare.whole, 1.25)
+    own, theirs = bench.in_turn(bench.own("trapped", "--trap"), bench.timed(lambda: strace + bench.calls("trapped")))
+    bench.show("a trapped `read`, whole", own.whole, "strace", theirs.whole, 1)
+    own, bare = bench.in_turn(bench.own("untrapped", "--trap"), bench.timed(lambda: bench.calls("untrapped")))
+    bench.show("a call that is not trapped, whole", own.whole, "bare", bare.whole, 1.25)
 
 
-def bench_mpi(bench: Bench, floor: float) -> None:
+def bench_mpi(bench: Bench) -> None:
     program = bench.build / "benchmarks/mpi_calls"
     if not program.exists() or not shutil.which("NPopenmpi"):
         print("Open MPI or NetPIPE is not installed, so MPI was NOT measured.", file=sys.stderr)
         return
-    send = bench.time(
+    sends = bench.timed(
         lambda: [*OPEN_MPI, "-n", "1", *bench.monitored(), program], lambda: bench.recorded("mpi", "MPI_Send", "calls")
     )
-    bench.show("`MPI_Send`, level time", send.added, "the floor", floor, 2)
+    send, floor = bench.in_turn(sends, bench.floor("read"))
+    bench.show("`MPI_Send`, level time", send.added, "the floor", floor.added, 2)
 
     def latency_ns(prefix: Command) -> float:
-        output_of([*OPEN_MPI, "-n", "2", *prefix, "NPopenmpi", "-l", "8", "-u", "8", "-p", "0", "-n", "100000", "-o", "np"])
+        output_of(
+            [*OPEN_MPI, "-n", "2", *prefix, "NPopenmpi", "-l", "8", "-u", "8", "-p", "0", "-n", "100000", "-o", "np"]
+        )
         size, megabits, _ = Path("np").read_text().split()  # its own time column has too few digits
         return int(size) * 8 / (float(megabits) * 2**20) * 1e9
 
-    rounds = [(latency_ns([]), latency_ns(bench.monitored())) for _ in range(2 * bench.repeats)]
+    rounds = [(latency_ns([]), latency_ns(bench.monitored())) for _ in range(bench.repeats)]
     if bench.recorded("mpi", "MPI_Send", "calls") < 100_000:
         sys.exit("NetPIPE's sends were not counted")
     bare, own = map(statistics.median, zip(*rounds, strict=True))
@@ -197,9 +219,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="a build tree with the tests enabled")
     parser.add_argument("--papi-source", type=Path, default=HERE.parent / "subprojects/papi-7.0.0/src")
-    parser.add_argument("--peer", type=Path, action="append", default=[], help="another library to preload, held to Darshan's targets")
+    parser.add_argument(
+        "--peer", type=Path, action="append", default=[], help="another library to preload, held to Darshan's targets"
+    )
     parser.add_argument("--only", choices=groups, action="append")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=9)
     options = parser.parse_args()
     wanted = options.only or groups
     peers = [peer.resolve(strict=True) for peer in options.peer]
@@ -208,13 +232,14 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        Path("big").write_bytes(bytes(1 << 20))
+        Path("big").write_bytes(bytes(1 << 21))
         Path("data").write_text("some text\n")
         Path("links").mkdir()
         for number in range(2000):
             os.link("data", f"links/{number}")
         print("| Case | iogauge adds | Against | Its figure | Ratio | Target |\n|---|--:|---|--:|--:|---|")
-        floor = bench_transfers(bench, appio, peers) if "transfers" in wanted else None
+        if "transfers" in wanted:
+            bench_transfers(bench, appio, peers)
         if "calls" in wanted:
             bench_other_calls(bench, appio, peers)
         if "processes" in wanted:
@@ -222,7 +247,7 @@ def main() -> int:
         if "trapping" in wanted:
             bench_trapping(bench)
         if "mpi" in wanted:
-            bench_mpi(bench, floor or bench.preloaded(bench.build / "benchmarks/libfloor.so", "read").added)
+            bench_mpi(bench)
     return 1 if bench.missed else 0
 
 

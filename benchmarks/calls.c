@@ -19,7 +19,7 @@
 #include <papi.h>
 #endif
 
-enum { BATCH = 200, ROUNDS = 1500, MOST_THREADS = 64 };
+enum { BATCH = 200, ROUNDS = 750, MOST_THREADS = 64 };
 
 struct worker {
     int fd;
@@ -82,6 +82,10 @@ BATCH_OF(replaced_read, read(w->fd, buffer, 1) == 1)
 BATCH_OF(bare_read, raw(SYS_read, w->fd, (long)buffer, 1) == 1)
 BATCH_OF(replaced_write, write(w->fd, bytes, 1) == 1)
 BATCH_OF(bare_write, raw(SYS_write, w->fd, (long)bytes, 1) == 1)
+BATCH_OF(varied_read, read(w->fd, buffer, 1 + i % 3) > 0)
+BATCH_OF(bare_varied_read, raw(SYS_read, w->fd, (long)buffer, 1 + i % 3) > 0)
+BATCH_OF(varied_write, write(w->fd, bytes, 1 + i % 3) > 0)
+BATCH_OF(bare_varied_write, raw(SYS_write, w->fd, (long)bytes, 1 + i % 3) > 0)
 BATCH_OF(replaced_open, close(open(path, O_RDONLY)) == 0)
 BATCH_OF(bare_open, raw(SYS_close, raw(SYS_openat, AT_FDCWD, (long)path, O_RDONLY), 0, 0) == 0)
 BATCH_OF(replaced_first_open, close(open(new_name(w, buffer), O_RDONLY)) == 0)
@@ -99,6 +103,8 @@ BATCH_OF(nothing, 1)
 static const struct bench_case cases[] = {
     {"read", replaced_read, bare_read, ROUNDS},
     {"write", replaced_write, bare_write, ROUNDS},
+    {"varied_read", varied_read, bare_varied_read, ROUNDS},
+    {"varied_write", varied_write, bare_varied_write, ROUNDS},
     {"open", replaced_open, bare_open, ROUNDS / 5},
     {"first_open", replaced_first_open, bare_first_open, 5}, /* within Darshan's 1,024 records */
     {"stat", replaced_stat, bare_stat, ROUNDS / 5},

@@ -16,6 +16,7 @@ FAMILIES = {
     "stdio": "Darshan's STDIO counters",
     "mpiio": "Darshan's MPI-IO counters",
 }
+PER_FILE = ("posix", "stdio", "mpiio")
 MPI_KINDS = {
     "pt2pt": "point-to-point calls, with probes, waits and tests",
     "coll": "collective calls",
@@ -31,7 +32,12 @@ MPI_MEASURES = {
     "BYTES_SENT": ("bytes_sent", "bytes", "Bytes sent or written by {}"),
     "BYTES_RECEIVED": ("bytes_received", "bytes", "Bytes received or read by {}"),
 }
-MPI_MOVES = {"-": (), "sends": ("BYTES_SENT",), "receives": ("BYTES_RECEIVED",), "both": ("BYTES_SENT", "BYTES_RECEIVED")}
+MPI_MOVES = {
+    "-": (),
+    "sends": ("BYTES_SENT",),
+    "receives": ("BYTES_RECEIVED",),
+    "both": ("BYTES_SENT", "BYTES_RECEIVED"),
+}
 BEHAVIOURS = ("sum", "mean", "level", "state")
 UNITS = {
     "calls": "calls",
@@ -91,27 +97,33 @@ def read_events(family: str) -> Iterator[Row]:
 
 def event_initialiser(family: str, row: Row) -> str:
     formula = row["formula"]
-    per_file = family in ("posix", "stdio", "mpiio")
     wanted = {
         "needs_clock": row["unit"] in ("usec", "nsec", "timestamp") or "slowest_size" in formula,
         "needs_probe": "would_block" in formula,
-        "needs_files": per_file,
+        "needs_files": family in PER_FILE,
         "needs_rankings": formula.startswith("r."),
     }
     needs = " | ".join(need for need, applies in wanted.items() if applies) or "0"
-    functions = ["nullptr"] * 4
-    if row["unit"].endswith("_squared"):
-        functions[3] = f"[](const FileRankings& r) {{ return {formula}; }}"
-    elif per_file:
-        parameters = "[[maybe_unused]] const FileCounters& f, [[maybe_unused]] const FileRankings& r"
-        functions[2] = f"[]({parameters}) -> uint64_t {{ return {formula}; }}"
-    else:
-        for index, part in enumerate(formula.split(" / ")):
-            functions[index] = f"[](const Totals& t) -> uint64_t {{ return {part}; }}"
     return (
         f'{{"{row["name"]}", Family::{family}, Behaviour::{row["behaviour"]}, Unit::{row["unit"]}, {needs}, '
-        f'"{row["description"]}", {", ".join(functions)}, {{}}}},'
+        f'"{row["description"]}", {{}}}},'
     )
+
+
+def formulas_code() -> Iterator[str]:
+    for family in FAMILIES:
+        for row in read_events(family):
+            formula = row["formula"]
+            functions = ["nullptr"] * 4
+            if row["unit"].endswith("_squared"):
+                functions[3] = f"[](const FileRankings& r) {{ return {formula}; }}"
+            elif family in PER_FILE:
+                parameters = "[[maybe_unused]] const FileCounters& f, [[maybe_unused]] const FileRankings& r"
+                functions[2] = f"[]({parameters}) -> uint64_t {{ return {formula}; }}"
+            else:
+                for index, part in enumerate(formula.split(" / ")):
+                    functions[index] = f"[](const Totals& t) -> uint64_t {{ return {part}; }}"
+            yield f"{{{', '.join(functions)}}},"
 
 
 def read_mpi_functions() -> Iterator[Row]:
@@ -143,7 +155,9 @@ def mpi_groups() -> Iterator[MpiGroup]:
     for index, row in enumerate(read_mpi_functions()):
         # MPI_INIT_ and MPI_FINALIZE_ are taken by their kinds.
         if row["name"].removeprefix("MPI_").lower() not in MPI_KINDS:
-            yield MpiGroup(row["name"].upper(), f"calls of {row['name']}", f"MpiMeasure::of_function, {index}", row["moves"])
+            yield MpiGroup(
+                row["name"].upper(), f"calls of {row['name']}", f"MpiMeasure::of_function, {index}", row["moves"]
+            )
 
 
 def events_code() -> Iterator[str]:
@@ -156,7 +170,7 @@ def events_code() -> Iterator[str]:
             needs = "needs_mpi | needs_clock" if unit == "nsec" else "needs_mpi"
             yield (
                 f'{{"{group.prefix}_{suffix}", Family::mpi, Behaviour::sum, Unit::{unit}, {needs}, '
-                f'"{description.format(group.subject)}", nullptr, nullptr, nullptr, nullptr, '
+                f'"{description.format(group.subject)}", '
                 f"{{MpiMeasure::{field}, {group.selector}}}}},"
             )
 
@@ -252,6 +266,7 @@ def functions_page() -> Iterator[str]:
 
 OUTPUTS: dict[str, Callable[[], Iterator[str]]] = {
     "generated_events.inc": events_code,
+    "generated_formulas.inc": formulas_code,
     "generated_system_calls.inc": system_calls_code,
     "generated_entries.inc": entries_code,
     "generated_mpi_names.inc": mpi_names_code,

@@ -4,7 +4,7 @@ tables = files('appio.tsv', 'totals.tsv', 'posix.tsv', 'stdio.tsv', 'mpiio.tsv',
 
 generated_lists = custom_target('lists',
   output: ['generated_events.inc', 'generated_system_calls.inc', 'generated_entries.inc',
-           'generated_mpi_names.inc'],
+           'generated_formulas.inc', 'generated_mpi_names.inc'],
   command: [python, table_generator, '@OUTPUT@'], depend_files: tables)
 generated_wrappers = custom_target('wrappers',
   output: 'generated_wrappers.cpp',

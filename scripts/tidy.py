@@ -14,13 +14,19 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def compile_commands(build: Path) -> dict[Path, dict[str, str]]:
     """One for each file, though some are built several ways, and none for generated code."""
-    entries = {(build / entry["file"]).resolve(): entry for entry in json.loads((build / "compile_commands.json").read_text())}
+    entries = {
+        (build / entry["file"]).resolve(): entry for entry in json.loads((build / "compile_commands.json").read_text())
+    }
     # PAPI's own makefile compiles this one.
     vector = ROOT / "component/vector.c"
     papi = next(build.glob("component/*.p/src"))
-    flags = f'-isystem {papi} -I{ROOT}/include -D_GNU_SOURCE -DOSLOCK=\\"linux-lock.h\\" -DOSCONTEXT=\\"linux-context.h\\"'
+    flags = (
+        f'-isystem {papi} -I{ROOT}/include -D_GNU_SOURCE -DOSLOCK=\\"linux-lock.h\\" -DOSCONTEXT=\\"linux-context.h\\"'
+    )
     entries[vector] = {"directory": str(build), "file": str(vector), "command": f"cc {flags} -c {vector}"}
-    return {file: entry for file, entry in entries.items() if build not in file.parents and "subprojects" not in file.parts}
+    return {
+        file: entry for file, entry in entries.items() if build not in file.parents and "subprojects" not in file.parts
+    }
 
 
 def main() -> int:

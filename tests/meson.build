@@ -10,7 +10,7 @@ test_support = declare_dependency(
   include_directories: include_directories('.'),
   dependencies: [catch2, threads])
 
-product = [command, iogauge_library, papi_build]
+product = [command, iogauge_library, papi_build, mpi_back_ends]
 
 subdir('model')
 subdir('papi')

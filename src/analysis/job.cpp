@@ -217,6 +217,8 @@ private:
             if (file.mpi)
                 add_mpi(file, process);
         });
+        if (images.images.back().became_launcher)
+            process.fate = Fate::became_launcher;
         // The kernel's account holds only the processes that have been waited for.
         if (process.fate == Fate::running)
             reckoning_.give_up();

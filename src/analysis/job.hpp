@@ -38,6 +38,7 @@ enum class Fate : uint8_t {
     immediate_exit,
     signalled,
     unmeasured_exec, // became a program that left no recording
+    became_launcher,
     detached,
     running,
     unknown,

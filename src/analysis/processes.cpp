@@ -70,9 +70,13 @@ void set_job_launchers_apart(std::vector<std::vector<Image>>& processes, Invento
         const bool is_helper = last.rank < 0 && launching.contains({host, last.parent_pid});
         if (is_helper || is_job_launcher(text_of(last.program)))
             launching.emplace(host, last.pid);
+        const bool became_launcher = is_helper || is_job_launcher(text_of(last.program));
         const auto own = std::stable_partition(images.begin(), images.end(), [&](const Image& image) {
             return !is_helper && !is_job_launcher(text_of(image.header.program));
         });
+        // What ran before it in the same process, a job script say, is the user's.
+        if (became_launcher && own != images.begin())
+            own[-1].became_launcher = true;
         std::move(own, images.end(), std::back_inserter(inventory.job_launchers));
         images.erase(own, images.end());
     }

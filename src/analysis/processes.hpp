@@ -9,6 +9,7 @@ namespace iogauge::analysis {
 struct Image {
     std::filesystem::path file;
     recording::Header header;
+    bool became_launcher = false; // by exec
 };
 
 struct ProcessImages {

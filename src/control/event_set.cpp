@@ -113,6 +113,7 @@ iogauge_status EventSet::put(int position, const EventRequest& request) {
         return IOGAUGE_NO_MEMORY;
     Counter counter{};
     counter.event = request.event;
+    counter.formula = request.event->formula();
     counter.request = request;
     const iogauge_status status = join_group(counter);
     if (status == IOGAUGE_OK)
@@ -276,16 +277,16 @@ IOGAUGE_INLINE long long EventSet::evaluate(Counter& counter) {
     const Event& event = *counter.event;
     const Group& group = *counter.group;
     const Selection& selection = group.selection;
-    const uint64_t raw = event.of_totals ? selection.sum(event.of_totals) : selection.value(event);
+    const uint64_t raw = counter.formula.of_totals ? selection.sum(counter.formula.of_totals) : selection.value(event);
     if (event.behaviour == Behaviour::level && static_cast<int64_t>(raw - counter.base) < 0)
         counter.base = raw;
     counter.count = event.behaviour == Behaviour::state ? raw : raw - counter.base;
-    if (event.weight)
-        counter.weight = selection.sum(event.weight) - counter.weight_base;
+    if (counter.formula.weight)
+        counter.weight = selection.sum(counter.formula.weight) - counter.weight_base;
     if (!selection.is_complete(event) || (group.other && (group.thread_is_lost || !group.other->is_followed())))
         [[unlikely]]
         return not_measured;
-    if (event.weight)
+    if (counter.formula.weight)
         return counter.weight == 0 ? 0 : static_cast<long long>(counter.count / counter.weight);
     return in_unit(event, counter.count, group.timebase);
 }
@@ -320,7 +321,7 @@ void EventSet::refresh() {
     if (const Totals* totals = only_own_sums_ ? groups_->selection.only_totals() : nullptr) [[likely]] {
         long long* value = values_;
         for (Counter& counter : counters_.items()) {
-            counter.count = counter.event->of_totals(*totals) - counter.base;
+            counter.count = counter.formula.of_totals(*totals) - counter.base;
             *value++ = in_unit(*counter.event, counter.count, groups_->timebase);
         }
         return;

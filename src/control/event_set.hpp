@@ -57,6 +57,7 @@ private:
     };
     struct Counter {
         const Event* event; // null at a free position
+        Formula formula;
         Group* group;
         uint64_t base;
         uint64_t weight_base;

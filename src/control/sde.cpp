@@ -30,7 +30,7 @@ long long read_event(void* argument) {
     uint64_t count = 0;
     for (const runtime::Thread* thread = monitor.process.threads(); thread; thread = thread->next)
         if (whole_process || thread == own)
-            count += event.of_totals(*thread->totals);
+            count += event.formula().of_totals(*thread->totals);
     return in_unit(event, count, {.ns_per_tick = (event.needs & needs_clock) != 0 ? own_ns_per_tick() : 0});
 }
 
@@ -61,7 +61,7 @@ void register_events() {
     void* library = init("iogauge");
     for (const Event& event : all_events()) {
         // Means and levels do not survive PAPI's subtraction, and nothing says when to probe for blocking.
-        if (!event.of_totals || event.behaviour != Behaviour::sum || (event.needs & needs_probe) != 0)
+        if (!event.formula().of_totals || event.behaviour != Behaviour::sum || (event.needs & needs_probe) != 0)
             continue;
         char thread_name[96];
         TextBuilder(thread_name) << "THREAD_" << event.name;

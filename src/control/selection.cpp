@@ -135,7 +135,8 @@ void Selection::scan_and_merge() {
 
 uint64_t Selection::value(const Event& event) const {
     if (event.family != Family::mpi)
-        return event.of_files ? event.of_files(counters_, rankings_) : 0; // one process has no variance
+        return event.formula().of_files ? event.formula().of_files(counters_, rankings_)
+                                        : 0; // one process has no variance
     uint64_t sum = 0;
     for (const Record& record : mpi_calls_.items())
         sum += event.mpi.of(record.tag.subject, record.as<MpiCalls>());

@@ -47,8 +47,8 @@ void allow_skipping_libc() {
     const auto libc = object_holding(find_symbol("gnu_get_libc_version"));
     const auto* single_threaded = static_cast<const char*>(find_symbol("__libc_single_threaded")); // since glibc 2.32
     const auto is_libcs = [&](Entry entry) { return libc->extent().holds(real_functions[static_cast<size_t>(entry)]); };
-    constexpr Entry skipped[] = {Entry::read,   Entry::write,   Entry::pread,
-                                 Entry::pwrite, Entry::pread64, Entry::pwrite64};
+    constexpr Entry skipped[] = {Entry::read,    Entry::write,    Entry::pread, Entry::pwrite,
+                                 Entry::pread64, Entry::pwrite64, Entry::fwrite};
     if (libc && single_threaded && std::all_of(std::begin(skipped), std::end(skipped), is_libcs))
         may_skip_libc = single_threaded;
 }

@@ -81,6 +81,23 @@ IOGAUGE_INLINE auto puts_data(const Call<Real>& call, FILE* file, Size size) {
     return result.get();
 }
 
+// What fwrite does when the data fits in the buffer, as putc_unlocked does inline: it costs less than the call to libc.
+template <class Real>
+IOGAUGE_INLINE size_t puts_items(const Call<Real>& call, FILE* file, const void* data, size_t size, size_t count) {
+    Thread* thread = runtime::thread_if_ready(call.caller);
+    Stream* stream = thread && *may_skip_libc ? runtime::ready_stream(*thread, file, writing) : nullptr;
+    size_t bytes = 0;
+    // A stream that is buffered by lines, or not at all, shows no room.
+    if (!stream || __builtin_mul_overflow(size, count, &bytes) || bytes == 0 || file->_mode >= 0 ||
+        file->_IO_write_end <= file->_IO_write_ptr ||
+        bytes > static_cast<size_t>(file->_IO_write_end - file->_IO_write_ptr))
+        return puts_data(call, file, items(size, count));
+    file->_IO_write_ptr = static_cast<char*>(mempcpy(file->_IO_write_ptr, data, bytes));
+    runtime::record_whole_write(*thread, *stream, bytes);
+    thread->finish_call(call.caller);
+    return count;
+}
+
 // fread consumes the bytes of a last, incomplete item but does not return them; `item_size` allows for that.
 template <class Real, class Size>
 IOGAUGE_INLINE auto gets_data(const Call<Real>& call, FILE* file, Size size, size_t item_size = 1) {

@@ -23,11 +23,21 @@ constexpr Event events[] = {
 #include "generated_events.inc"
 };
 
+// In the order of `events`.
+constexpr Formula formulas[] = {
+#include "generated_formulas.inc"
+    {}, // for all of MPI's
+};
+
 constexpr MpiFunction functions[] = {
 #include "generated_mpi_names.inc"
 };
 
 } // namespace
+
+const Formula& Event::formula() const {
+    return formulas[std::min<size_t>(this - events, std::size(formulas) - 1)];
+}
 
 std::span<const MpiFunction> mpi_functions() {
     return functions;

@@ -41,7 +41,15 @@ struct MpiFunction {
 // A function's place here is its index in recordings.
 std::span<const MpiFunction> mpi_functions();
 
-// The texts are inline: a thousand pointers would have to be relocated at the start of every measured program.
+// An event has one of these, and a mean a weight too. An MPI event has none.
+struct Formula {
+    uint64_t (*of_totals)(const Totals&);
+    uint64_t (*weight)(const Totals&);
+    uint64_t (*of_files)(const FileCounters&, const FileRankings&);
+    double (*variance)(const FileRankings&); // it can exceed 64 bits
+};
+
+// Holds no pointer, which the loader would have to relocate at the start of every measured program.
 struct Event {
     char name[56];
     Family family;
@@ -49,11 +57,9 @@ struct Event {
     Unit unit;
     uint8_t needs;
     char description[112];
-    uint64_t (*of_totals)(const Totals&);
-    uint64_t (*weight)(const Totals&);
-    uint64_t (*of_files)(const FileCounters&, const FileRankings&);
-    double (*variance)(const FileRankings&); // in place of `of_files`: it can exceed 64 bits
     MpiMeasure mpi;
+
+    [[nodiscard]] const Formula& formula() const;
 };
 
 // appio's 45 come first, in appio's order; Darshan's follow in the order of its logs.

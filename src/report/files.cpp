@@ -117,9 +117,9 @@ Cell FileCounterCells::operator[](const Event& counter) const {
         if ((counter.needs & needs_clock) != 0 || counter.unit == Unit::nsec_squared || compares_times)
             return Unknown{};
     }
-    if (counter.variance)
-        return counter.variance(rankings_) / (counter.unit == Unit::nsec_squared ? 1e18 : 1);
-    const uint64_t value = counter.of_files(detail_.counters, rankings_);
+    if (counter.formula().variance)
+        return counter.formula().variance(rankings_) / (counter.unit == Unit::nsec_squared ? 1e18 : 1);
+    const uint64_t value = counter.formula().of_files(detail_.counters, rankings_);
     if (counter.unit == Unit::nsec || counter.unit == Unit::timestamp)
         return Seconds{value};
     return static_cast<int64_t>(value);

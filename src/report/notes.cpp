@@ -23,7 +23,8 @@ void note_fates(const Job& job, std::vector<std::string>& notes) {
     for (const analysis::ProcessRow& process : job.processes) {
         const bool is_the_command = process.is_the_command && process.fate == job.fate;
         const bool has_status = process.fate == Fate::immediate_exit || process.fate == Fate::signalled;
-        if (process.fate != Fate::exited && process.fate != Fate::detached && !is_the_command)
+        if (process.fate != Fate::exited && process.fate != Fate::detached && process.fate != Fate::became_launcher &&
+            !is_the_command)
             alike[{process.fate, has_status ? process.code : 0}].push_back(&process);
     }
     for (const auto& [fate, processes] : alike) {
@@ -129,6 +130,8 @@ std::string fate_text(Fate fate, int code) {
         return fmt::format("killed by {}", signal_name(code));
     case Fate::unmeasured_exec:
         return "ended by exec of a program that was not measured";
+    case Fate::became_launcher:
+        return "became the job's launcher";
     case Fate::detached:
         return "left running";
     case Fate::running:
