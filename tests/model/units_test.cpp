@@ -98,7 +98,7 @@ TEST_CASE("records that threads append at once are all there, each inside one se
     Tag tag{};
     for (uint64_t offset = first; offset < used; offset = recording::offset_after(offset, tag)) {
         std::memcpy(&tag, &bytes[offset], sizeof tag);
-        if (tag.kind() == Kind::padding)
+        if (tag.kind() == Kind::padding || tag.kind() == Kind::filler)
             continue;
         const uint32_t number = found.at(tag.thread)++;
         REQUIRE(static_cast<uint32_t>(tag.subject) == number);
