@@ -99,7 +99,7 @@ std::optional<Efficiencies> efficiencies_of(std::span<const MpiRank> ranks) {
     uint64_t run_time = 0;
     for (const MpiRank& rank : ranks) {
         const uint64_t run = rank.data.process.run.length();
-        if (!rank.has(MpiProcess::finalised) || run == 0)
+        if (!rank.has(MpiProcess::finalised) || run == 0 || rank.data.process.size > std::ssize(ranks))
             return std::nullopt;
         const uint64_t inside =
             time_in(rank.data, [](MpiKind kind) { return kind != MpiKind::init && kind != MpiKind::finalize; });

@@ -57,8 +57,8 @@ bool is_running_here(const Header& header) {
 
 bool continues(const Header& earlier, const Header& later) {
     return text_of(earlier.host) == text_of(later.host) && earlier.pid == later.pid &&
-           (earlier.ending == Ending::exec ||
-            (earlier.ending == Ending::unknown && earlier.parent_pid == later.parent_pid));
+           (earlier.ending == Ending::exec || (earlier.ending == Ending::unknown &&
+                                               earlier.parent_pid == later.parent_pid && earlier.rank == later.rank));
 }
 
 // A launcher's children that are no ranks, such as ssh, are part of it. So is a rank's process until it execs.

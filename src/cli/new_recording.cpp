@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <fmt/chrono.h>
+#include <fnmatch.h>
 #include <fstream>
 #include <iostream>
 #include <mntent.h>
@@ -35,6 +36,11 @@ std::string job_id() {
     const char* job = std::getenv("SLURM_JOB_ID");
     const char* step = std::getenv("SLURM_STEP_ID");
     return job && step && !has_own_launcher ? plain_name(fmt::format("{}_{}", job, step)) : "";
+}
+
+bool is_marker(const fs::directory_entry& entry) {
+    std::error_code ignored;
+    return fnmatch("job-[0-9]*-ranks-*", entry.path().filename().c_str(), 0) == 0 && entry.file_size(ignored) == 0;
 }
 
 std::string default_directory(const std::string& program, JobPlace place) {
@@ -96,11 +102,18 @@ void NewRecording::claim_directory() const {
     if (is_joinable())
         return;
     std::error_code error;
-    for (const auto& entry : fs::directory_iterator(directory_, error))
+    std::vector<fs::path> other_markers;
+    for (const auto& entry : fs::directory_iterator(directory_, error)) {
         if (entry.path().extension() == recording::file_suffix && !is_joinable())
             throw occupied(options_.directory);
+        if (entry.path() != marker && is_marker(entry))
+            other_markers.push_back(entry.path());
+    }
     if (error)
         fail(fmt::format("cannot record in '{}'", options_.directory), error.value(), "choose another place with -o");
+    // A job that failed to start left its marker, which would let its next attempt into this recording.
+    for (const fs::path& stale : other_markers)
+        fs::remove(stale, error);
     if (place_.rank >= 0)
         std::ofstream{marker};
 }
@@ -143,7 +156,7 @@ NewRecording::NewRecording(const RecordOptions& options, const std::vector<std::
     if (staging == Staging::always ||
         (staging == Staging::automatic && !is_job_launcher(command.front()) && is_on_network_file_system(directory_)))
         if (const auto local = make_local_directory())
-            stage_.emplace(*local, directory_);
+            stage_.emplace(*local, directory_, place.rank);
     create_own_file(command.front());
     command_end_ = store_->append<recording::ChildEnd>(Kind::child_end);
     kernel_account_ = store_->append<recording::KernelAccount>(Kind::kernel_account);

@@ -49,7 +49,10 @@ void Stage::copy_file(const fs::path& file) {
     std::ifstream in(file, std::ios::binary);
     in.seekg(sizeof header);
 
-    const fs::path partial = target_ / ("." + file.filename().string() + ".part");
+    // Ranks in containers can have the same host name and pid, and would replace each other's copies.
+    const bool needs_rank = rank_ >= 0 && header.source != recording::Source::launcher;
+    const std::string name = (needs_rank ? fmt::format("rank-{}-", rank_) : "") + file.filename().string();
+    const fs::path partial = target_ / ("." + name + ".part");
     std::ofstream out(partial, std::ios::binary);
     std::error_code error;
     fs::permissions(partial, fs::perms::owner_read | fs::perms::owner_write, error);
@@ -66,7 +69,7 @@ void Stage::copy_file(const fs::path& file) {
         throw std::runtime_error(
             fmt::format("cannot copy the recording to '{}': {}", target_.string(), std::strerror(cause)));
     }
-    fs::rename(partial, target_ / file.filename());
+    fs::rename(partial, target_ / name);
     if (is_final)
         finished_.insert(file);
 }

@@ -15,8 +15,9 @@ std::optional<std::filesystem::path> make_local_directory();
 
 class Stage {
 public:
-    Stage(std::filesystem::path local, std::filesystem::path target)
-        : local_(std::move(local)), target_(std::move(target)) {}
+    // `rank` is -1 outside a parallel job.
+    Stage(std::filesystem::path local, std::filesystem::path target, int rank)
+        : local_(std::move(local)), target_(std::move(target)), rank_(rank) {}
 
     [[nodiscard]] const std::filesystem::path& local() const { return local_; }
 
@@ -28,6 +29,7 @@ private:
 
     std::filesystem::path local_;
     std::filesystem::path target_;
+    int rank_;
     std::set<std::filesystem::path> finished_;
 };
 
