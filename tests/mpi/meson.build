@@ -1,7 +1,17 @@
 mpi_tests = executable('mpi_tests',
-  'launch.cpp', 'bytes_test.cpp', 'jobs_test.cpp', 'applications_test.cpp',
+  'launch.cpp', 'bytes_test.cpp', 'jobs_test.cpp', 'applications_test.cpp', 'nodes_test.cpp',
   dependencies: [test_support, json, papi],
   kwargs: quickly)
+
+appender = executable('appender', 'workloads/appender.c', kwargs: quickly)
+foreach tag : ['ranks', 'containers']
+  test('mpi ' + tag, mpi_tests, args: '[@0@]'.format(tag), depends: [product, appender], timeout: 600)
+endforeach
+
+merging_tests = executable('merging_tests', 'merging_test.cpp', objects: mpi_tests.extract_objects('launch.cpp'),
+  dependencies: [test_support, reader], kwargs: quickly)
+test('mpi merging', merging_tests, args: '[merging]', depends: command, timeout: 300)
+test('mpi scale', merging_tests, args: '[scale]', depends: command, suite: 'full', timeout: 1800)
 
 unknown_mpi = shared_library('unknown_mpi', 'workloads/unknown_mpi.c', dependencies: threads)
 mpi_tool = shared_module('tool', 'workloads/tool.c', dependencies: dependency('dl'))
@@ -43,7 +53,7 @@ foreach name : ['mpich', 'openmpi']
 
   # A test is for both MPIs unless it has one's name as a tag. MPICH's ranks spin, so its tests run alone.
   not_other = name == 'mpich' ? '~[openmpi]' : '~[mpich]'
-  foreach tag, suite : {'bytes': [], 'jobs': [], 'applications': 'full'}
+  foreach tag, suite : {'bytes': [], 'jobs': [], 'hosts': [], 'applications': 'full'}
     test('mpi @0@ @1@'.format(name, tag), mpi_tests, args: '[@0@]@1@'.format(tag, not_other),
       env: {'TESTED_MPI': name}, suite: suite, depends: workloads, is_parallel: name != 'mpich', timeout: 900)
   endforeach
