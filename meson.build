@@ -26,5 +26,7 @@ if catch2.found()
   subdir('benchmarks')
 endif
 
-import('pkgconfig').generate(iogauge_library, name: 'iogauge', description: 'Counts what a program\'s I/O calls did and cost')
+# Programs link libpapi, not libiogauge.so: its MPI wrappers would make the linker drop their real MPI as unneeded.
+import('pkgconfig').generate(name: 'iogauge', description: 'Counts what a program\'s I/O and MPI calls did and cost',
+  requires: 'papi')
 meson.add_devenv(environment({'PATH': meson.current_build_dir() / 'component'}, method: 'prepend'))

@@ -83,6 +83,11 @@ public:
             for (const Totals* totals : {&file.totals, &file.library_totals})
                 recorded_[direction] += kernel_flow(*totals, direction).bytes - totals->message[direction].bytes -
                                         totals->unaccounted_bytes[direction];
+        // Libraries that were opened later, as MPI's many are, are counted only at a normal exit.
+        constexpr uint64_t uncounted_libraries = 256;
+        if (file.header.ending == recording::Ending::unknown ||
+            (file.mpi && file.header.ending != recording::Ending::exited))
+            loaders_ += for_each_library * uncounted_libraries;
         constexpr uint64_t for_naming_threads = 256; // which libc does by writing to /proc
         libcs_ += for_naming_threads;
         recorded_[writing] += file.header.own_bytes_written;

@@ -96,6 +96,21 @@ std::vector<std::string> command_of(int pid) {
     return words.empty() ? std::vector{fmt::format("process {}", pid)} : words;
 }
 
+// The id that a shell gives for `iogauge run -- COMMAND &` stands for the command, and a thread's for its process.
+int process_meant_by(int id) {
+    const ProcFile maps(id, "maps");
+    for (std::string_view rest = maps.text(); const auto path = recording::take_mapped_recording(rest);) {
+        const auto store = std::make_unique<recording::Store>();
+        if (store->observe(*path) != 0)
+            continue;
+        const int command = recording::command_started_by(store->header(), id);
+        store->close();
+        if (command != 0)
+            return command;
+    }
+    return static_cast<int>(ProcFile(id, "status").number("Tgid").value_or(id));
+}
+
 // For the PAPI component, which holds the other end of standard input. It is sent the recording's path or the reason
 // for a failure, and closes its end when it has finished.
 int serve(int pid) {
@@ -127,7 +142,7 @@ int serve(int pid) {
 } // namespace
 
 int attach(const AttachOptions& options) {
-    const auto pid = static_cast<int>(ProcFile(options.pid, "status").number("Tgid").value_or(options.pid));
+    const int pid = process_meant_by(options.pid);
     if (options.serve)
         return serve(pid);
     if (options.record.level == Level::none)

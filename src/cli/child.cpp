@@ -1,6 +1,7 @@
 #include "cli/child.hpp"
 
 #include "base/clock.hpp"
+#include "base/proc.hpp"
 
 #include <cstring>
 #include <fcntl.h>
@@ -15,6 +16,32 @@
 #include <utility>
 
 namespace iogauge::cli {
+namespace {
+
+bool holds_terminal(int child) {
+    const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    const int foreground = tcgetpgrp(terminal);
+    close(terminal);
+    return foreground > 0 && (foreground == getpgrp() || foreground == getpgid(child));
+}
+
+std::vector<int> open_descriptors() {
+    std::vector<int> open;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
+        open.push_back(std::stoi(entry.path().filename()));
+    return open;
+}
+
+// So that the other end of a pipe sees it close when the child closes it. Standard error stays, for the summary.
+void release_inherited_descriptors() {
+    const int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (const int fd : open_descriptors())
+        if (fd != STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+            dup2(nowhere, fd);
+    close(nowhere);
+}
+
+} // namespace
 
 Pipe::Pipe() {
     if (pipe2(ends_, O_CLOEXEC) != 0)
@@ -44,12 +71,36 @@ int Pipe::receive(int otherwise, int timeout_ms) const {
 }
 
 void close_all_descriptors_but(std::initializer_list<int> kept) {
-    std::vector<int> open;
-    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
-        open.push_back(std::stoi(entry.path().filename()));
-    for (const int fd : open)
+    for (const int fd : open_descriptors())
         if (std::find(kept.begin(), kept.end(), fd) == kept.end())
             close(fd);
+}
+
+void SignalWitness::start() {
+    if (fork() != 0) {
+        answers_.close_writer();
+        return;
+    }
+    // Under another name, or `pkill iogauge` would look like a signal to the group.
+    prctl(PR_SET_NAME, "signal-witness");
+    const ProcFile command_line(getpid(), "cmdline");
+    std::memset(program_invocation_name, 0, command_line.text().size());
+    close_all_descriptors_but({questions_.reader(), answers_.writer()});
+    while (const int signal = questions_.receive(0)) {
+        // Some launchers signal a job's processes one by one.
+        constexpr timespec patience{0, 20'000'000};
+        sigset_t only;
+        sigemptyset(&only);
+        sigaddset(&only, signal);
+        answers_.send(sigtimedwait(&only, nullptr, &patience) == signal ? 1 : 0);
+    }
+    _exit(0);
+}
+
+bool SignalWitness::also_got(int signal) const {
+    constexpr int patience_ms = 2000;
+    questions_.send(signal);
+    return answers_.receive(0, patience_ms) != 0;
 }
 
 Child::Child() {
@@ -61,6 +112,7 @@ Child::Child() {
     // Were it ignored, the child's status would be thrown away.
     struct sigaction default_action {};
     sigaction(SIGCHLD, &default_action, &original_child_action_);
+    witness_.start();
 }
 
 void Child::become(const std::vector<std::string>& command, const std::function<int()>& prepare,
@@ -91,8 +143,10 @@ void Child::start(const std::vector<std::string>& command, const std::function<i
         become(command, prepare, failure);
     failure.close_writer();
     const int error = failure.receive(0);
-    if (error == 0)
+    if (error == 0) {
+        release_inherited_descriptors();
         return;
+    }
     waitpid(pid_, nullptr, 0);
     if (error < 0)
         throw CannotStart(fmt::format("cannot trap system calls: {}; ptrace or seccomp is forbidden here, or this "
@@ -109,9 +163,12 @@ int Child::wait(double seconds, const std::function<void()>& checkpoint) {
     int64_t due_ns = clock_ns(CLOCK_MONOTONIC);
     for (std::optional<int> ended;;) {
         int status = 0;
-        while (const int pid = std::max(waitpid(-1, &status, WNOHANG), 0))
-            if (pid == pid_)
+        while (const int pid = std::max(waitpid(-1, &status, WNOHANG | WUNTRACED), 0)) {
+            if (pid == pid_ && !WIFSTOPPED(status))
                 ended = status;
+            else if (pid == pid_ && holds_terminal(pid_))
+                std::raise(WSTOPSIG(status)); // or the shell would never take its terminal back
+        }
         if (ended)
             return *ended;
         if (checkpoint && clock_ns(CLOCK_MONOTONIC) >= due_ns) {
@@ -123,10 +180,10 @@ int Child::wait(double seconds, const std::function<void()>& checkpoint) {
         siginfo_t info{};
         if (sigtimedwait(&passed_on_, &info, checkpoint ? &left : nullptr) < 0 || info.si_signo == SIGCHLD)
             continue;
-        // The terminal signals the whole group, the child included. Only a hang-up goes to the session's leader alone.
-        const bool sent_by_a_process = info.si_code <= SI_USER;
-        const bool for_the_job = (info.si_signo == SIGHUP && getsid(0) == getpid()) || info.si_signo == SIGALRM;
-        if (for_the_job || (sent_by_a_process && info.si_pid != pid_ && info.si_pid != getpid()))
+        // What the terminal sends to the group is not for a child that has left it.
+        const bool from_child = info.si_code <= SI_USER && (info.si_pid == pid_ || info.si_pid == getpid());
+        const bool to_the_group = witness_.also_got(info.si_signo);
+        if (!from_child && (!to_the_group || (info.si_code <= SI_USER && getpgid(pid_) != getpgrp())))
             kill(pid_, info.si_signo);
         if (info.si_signo == SIGTERM || info.si_signo == SIGINT || info.si_signo == SIGHUP)
             due_ns = 0;

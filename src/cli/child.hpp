@@ -37,6 +37,19 @@ public:
     int status; // as a shell would give
 };
 
+// An idle process in the job's group. A signal that it gets too was sent to the whole group, so the child has had its
+// own.
+class SignalWitness {
+public:
+    // With the signals blocked.
+    void start();
+    [[nodiscard]] bool also_got(int signal) const;
+
+private:
+    Pipe questions_;
+    Pipe answers_;
+};
+
 class Child {
 public:
     // From here on, signals wait to be passed on.
@@ -55,6 +68,7 @@ private:
     [[noreturn]] void become(const std::vector<std::string>& command, const std::function<int()>& prepare,
                              const Pipe& failure) const;
 
+    SignalWitness witness_;
     sigset_t passed_on_{};
     sigset_t original_mask_{};
     struct sigaction original_child_action_ {};

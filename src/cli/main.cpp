@@ -21,11 +21,11 @@ constexpr const char* run_notes =
 --trap also sees static programs, Go programs and raw system calls, but makes each I/O call tens of microseconds
 slower. The filter that it installs cannot be removed, so if the tracer dies, the kernel kills the program and its
 descendants rather than let their calls fail. They cannot be debugged meanwhile, and unless you are root, setuid
-programs among them gain no privileges.)";
+programs among them gain no privileges. A signal that the program ignores can cut a long blocking write short.)";
 
 constexpr const char* attach_notes =
     R"(Ends at Ctrl-C, after --duration, or with the process. Every system call of the process is slower meanwhile.
-Afterwards it runs on as before, even if iogauge is killed.)";
+Afterwards it runs on as before, even if iogauge is killed. Attaching can cut a long blocking write short.)";
 
 template <class Value>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, Value& value,

@@ -126,6 +126,9 @@ int run_measured(const RunOptions& options, Child& child, NewRecording& recordin
     else if (options.record.level != Level::none)
         tracer.emplace(recording.trace_options());
 
+    if (tracer) // LeakSanitizer needs ptrace for itself, and would fail the program
+        prepend_to_variable("ASAN_OPTIONS", "detect_leaks=0");
+
     const recording::KernelAccount before = account_of_children();
     const bool is_rank = recording.store().header().rank >= 0;
     child.start(options.command, [&] {

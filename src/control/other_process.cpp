@@ -20,11 +20,12 @@ bool is_in_kernel_account(const Event& event) {
 // A forked child also maps its ancestors' recordings, and a tracer those of all its tracees.
 bool OtherProcess::find_recording(int holder) {
     const ProcFile maps(holder, "maps");
-    for (std::string_view rest = maps.text(); !rest.empty();) {
-        std::string_view path = take_line(rest);
-        path.remove_prefix(std::min(path.find('/'), path.size()));
-        if (!path.ends_with(recording::file_suffix) || store().observe(path) != 0)
+    for (std::string_view rest = maps.text(); const auto path = recording::take_mapped_recording(rest);) {
+        if (store().observe(*path) != 0)
             continue;
+        // The id that a shell gives for `iogauge run -- COMMAND &` stands for the command.
+        if (const int command = recording::command_started_by(header(), pid_); command != 0 && tid_ == 0)
+            command_pid_ = command;
         const recording::ThreadRecord* thread = nullptr;
         if (header().pid == pid_ && header().source != Source::launcher && load(header().ending) == Ending::unknown &&
             (tid_ == 0 || slot_of_thread(store(), tid_, &thread) != 0))
@@ -58,7 +59,13 @@ bool OtherProcess::open(Problem& problem) {
     }
     pid_ = static_cast<int>(status.number("Tgid").value_or(pid_));
     const auto tracer = static_cast<int>(status.number("TracerPid").value_or(0));
-    if (find_recording(pid_) || (tracer != 0 && !TrapHelper::exists(pid_) && find_recording(tracer)) || use_helper())
+    if (find_recording(pid_))
+        return true;
+    if (command_pid_ != 0) {
+        pid_ = std::exchange(command_pid_, 0);
+        return open(problem);
+    }
+    if ((tracer != 0 && !TrapHelper::exists(pid_) && find_recording(tracer)) || use_helper())
         return true;
     from_proc_ = ProcFile(pid_, "io").error() == 0 && store().create_anonymous({.program = {}}) == 0;
     if (!from_proc_)

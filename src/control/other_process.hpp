@@ -43,6 +43,7 @@ private:
 
     int pid_;
     int tid_;
+    int command_pid_ = 0; // if `pid_` turns out to be an `iogauge run`
     TrapHelper* helper_ = nullptr;
     bool from_proc_ = false;
     Problem why_not_trapped_ = {};

@@ -71,6 +71,8 @@ StreamClosing::StreamClosing(Thread& thread, FILE* file)
     runtime::DescriptorTable& descriptors = thread.process->descriptors;
     if (stream_) {
         runtime::stream_closing(thread, *stream_);
+        stream_uses_ = stream_->uses;
+        closed_ = file;
         // A standard stream that was never used gets no record for being closed.
         if (descriptors.find(fd_) || file->_IO_write_ptr > file->_IO_write_base)
             file_ = thread.process->file_of(fd_);
@@ -85,10 +87,10 @@ Outcome StreamClosing::finish(int64_t result) {
     const Ticks flush_time = thread_.totals->buffer[writing].time - write_time_;
     outcome.time.start += std::min(flush_time, outcome.time.length());
 
-    // Usually the close hook has done this already, at the right moment.
+    // Usually the close hook has done this already, at the right moment, and another thread may have the entry by now.
     runtime::DescriptorTable& descriptors = thread_.process->descriptors;
-    if (stream_ && load(stream_->closing) && load(stream_->file)) {
-        store(stream_->file, nullptr);
+    if (stream_ && load(stream_->closing) && load(stream_->uses) == stream_uses_ &&
+        replace_if(stream_->file, closed_, nullptr)) {
         if (descriptors.slot(fd_)->changes == descriptor_changes_)
             descriptors.forget(fd_);
     }

@@ -87,8 +87,8 @@ IOGAUGE_INLINE size_t puts_items(const Call<Real>& call, FILE* file, const void*
     Thread* thread = runtime::thread_if_ready(call.caller);
     Stream* stream = thread && *may_skip_libc ? runtime::ready_stream(*thread, file, writing) : nullptr;
     size_t bytes = 0;
-    // A stream that is buffered by lines, or not at all, shows no room.
     if (!stream || __builtin_mul_overflow(size, count, &bytes) || bytes == 0 || file->_mode >= 0 ||
+        (file->_flags & (runtime::stream_unbuffered | runtime::stream_line_buffered)) != 0 ||
         file->_IO_write_end <= file->_IO_write_ptr ||
         bytes > static_cast<size_t>(file->_IO_write_end - file->_IO_write_ptr))
         return puts_data(call, file, items(size, count));
@@ -188,7 +188,9 @@ private:
     Thread& thread_;
     int fd_;
     Stream* stream_;
+    FILE* closed_ = nullptr;
     runtime::File* file_ = nullptr;
+    uint32_t stream_uses_ = 0;
     uint32_t descriptor_changes_ = 0;
     Ticks write_time_ = 0;
     Ticks start_ = 0;

@@ -1,6 +1,6 @@
 #include "recording/store.hpp"
 
-#include "base/kernel.hpp"
+#include "base/proc.hpp"
 #include "base/text.hpp"
 
 #include <fcntl.h>
@@ -63,6 +63,20 @@ void host_name(std::span<char> name) {
     kernel::call(SYS_uname, &system);
     TextBuilder(name) << system.nodename;
     std::replace(name.begin(), name.end(), '/', '_');
+}
+
+std::optional<std::string_view> take_mapped_recording(std::string_view& maps) {
+    while (!maps.empty()) {
+        std::string_view path = take_line(maps);
+        path.remove_prefix(std::min(path.find('/'), path.size()));
+        if (path.ends_with(file_suffix))
+            return path;
+    }
+    return std::nullopt;
+}
+
+int command_started_by(const Header& header, int pid) {
+    return header.source == Source::launcher && header.pid == pid ? static_cast<int>(header.command_pid) : 0;
 }
 
 void Store::forget() {

@@ -21,6 +21,11 @@ struct Identity {
 // As it stands in headers and file names.
 void host_name(std::span<char> name);
 
+// Takes lines of /proc/PID/maps off `maps`, up to the next that names a recording's file.
+std::optional<std::string_view> take_mapped_recording(std::string_view& maps);
+// 0 unless the header is that of the launcher `pid`.
+int command_started_by(const Header& header, int pid);
+
 // All zeroes is a closed store, so that one in static memory costs no page until it is used.
 class Store {
 public:

@@ -16,6 +16,7 @@ struct alignas(arch::cache_line) Description {
     uint32_t file_alignment = 0;
     FileKind kind = FileKind::unknown; // unknown until the kernel has been asked
     bool appends = false;
+    uint8_t doubts = 0; // times that it could not be told from another description
     uint32_t references = 0;
     uint64_t inode = 0; // a hash of device and inode number
     Description* next_free = nullptr;

@@ -114,7 +114,7 @@ private:
     File* kernel_name(int fd, FileKind kind, bool deleted);
     File* directory_of(PathAt at);
     File* working_directory();
-    Description* join_duplicate(Description& description, int fd, int64_t position);
+    Description* lookalike_of(const Description& description, int fd, int64_t position);
     uint32_t file_alignment(uint64_t device, int fd, const char* path);
     int64_t place_append(Description& description, int fd, int64_t offset, int64_t size);
     void note_end_of_write(const Description& description, int64_t end);

@@ -119,17 +119,16 @@ void Process::note_position(Description& description, int64_t position) const {
     iogauge::store(description.position, position);
 }
 
-// Two inherited descriptors, such as standard output and error after `>log 2>&1`, may share one description. They do
-// if a call on one has brought both to the same new position.
-Description* Process::join_duplicate(Description& description, int fd, int64_t position) {
+// Two inherited descriptors, such as standard output and error after `>log 2>&1`, may share one description. Returns
+// the one that was met earlier, if it is on the same file and the kernel has it at the same position.
+Description* Process::lookalike_of(const Description& description, int fd, int64_t position) {
     Inherited& entry = inherited_[description.inode % std::size(inherited_)];
-    const Inherited earlier = entry;
+    Description* other = entry.inode == description.inode ? descriptors.find(entry.fd) : nullptr;
+    if (other && other != &description && other->inode == description.inode && other->epoch == load(epoch_) &&
+        inspector_->position(entry.fd) == position)
+        return other;
     entry = {description.inode, fd};
-    Description* other = earlier.inode == description.inode ? descriptors.find(earlier.fd) : nullptr;
-    if (!other || other == &description || other->inode != description.inode || other->epoch != load(epoch_) ||
-        other->position == position || inspector_->position(earlier.fd) != position)
-        return &description;
-    return descriptors.attach(fd, other) ? other : nullptr;
+    return nullptr;
 }
 
 Description* Process::examine(int fd, int64_t just_moved) {
@@ -138,15 +137,22 @@ Description* Process::examine(int fd, int64_t just_moved) {
     if (!description || (description->kind == FileKind::unknown && !classify(*description, fd, status)))
         return nullptr;
     const uint32_t epoch = load(epoch_);
+    constexpr uint8_t most_doubts = 4; // one that is only ever used with pread must not be asked about for ever
+    bool decided = true;
     if (description->epoch != epoch && description->has_position() && description->file) {
         const int64_t position = inspector_->position(fd);
-        if (!(description = join_duplicate(*description, fd, position)))
-            return nullptr;
+        if (Description* other = lookalike_of(*description, fd, position)) {
+            // They are one if this call has moved the other as well. Only a call that moves can tell.
+            if (other->position != position && !descriptors.attach(fd, description = other))
+                return nullptr;
+            decided = description == other || just_moved != 0 || ++description->doubts > most_doubts;
+        }
         const int64_t flags = inspector_->flags(fd);
         description->appends = flags > 0 && (flags & O_APPEND) != 0;
         note_position(*description, std::max<int64_t>(position - just_moved, 0));
     }
-    description->epoch = epoch;
+    if (decided)
+        description->epoch = epoch;
     return description;
 }
 

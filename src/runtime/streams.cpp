@@ -39,15 +39,20 @@ bool is_papis(const Stream& stream) {
     return stream.opener && stream.opener->role != recording::Role::program;
 }
 
-void note_stream_offset(Thread& thread, const Stream& stream, StreamTransfers& transfers,
-                        int64_t from_kernel_position) {
-    const Description* description = thread.process->examined(stream.file->_fileno, 0);
+// The kernel's position is that of the end of what the buffer has read ahead.
+void note_stream_offset(Thread& thread, const Stream& stream, StreamCounters& counters, Direction direction,
+                        uint64_t cut_off = 0) {
+    const FILE& file = *stream.file;
+    const Description* description = thread.process->examined(file._fileno, 0);
     if (!description || !monitor.stdio_hooked)
         return;
+    StreamTransfers& transfers = counters.transfers[direction];
     if (!description->has_position())
         reach(transfers.max_byte, static_cast<int64_t>(transfers.bytes));
-    else if (from_kernel_position <= 0 || !description->appends)
-        reach(transfers.max_byte, load(description->position) + from_kernel_position);
+    else if (direction == reading)
+        reach(transfers.max_byte, load(description->position) - static_cast<int64_t>(unread_bytes(file) + cut_off));
+    else if (!description->appends)
+        reach(transfers.max_byte, load(description->position) + (file._IO_write_ptr - file._IO_read_end));
 }
 
 StreamCounters* add_callless_bytes(Thread& thread, Stream& stream, Direction direction, uint64_t bytes) {
@@ -63,14 +68,12 @@ void settle(Thread& thread, Stream& stream, Direction direction) {
     if (bytes == 0 && (unwritten == 0 || !thread.process->tells_files_apart()))
         return;
     StreamCounters* counters = add_callless_bytes(thread, stream, direction, bytes);
-    if (counters && direction == reading)
-        note_stream_offset(thread, stream, counters->transfers[reading],
-                           -static_cast<int64_t>(unread_bytes(*stream.file)));
-    else if (counters && unwritten != 0)
-        note_stream_offset(thread, stream, counters->transfers[writing], static_cast<int64_t>(unwritten));
+    if (counters && (direction == reading || unwritten != 0))
+        note_stream_offset(thread, stream, *counters, direction);
 }
 
 void restart(Stream& stream, FILE* file) {
+    fetch_add(stream.uses, 1);
     stream.ready = {};
     stream.counted_by_user = stream.counted_otherwise = stream.kernel_bytes = {};
     stream.pushed_back = 0;
@@ -251,10 +254,9 @@ void record_stream_call(Thread& thread, StreamCall call, Direction direction, St
     add_stream_bytes(thread, call, direction, fresh);
     if (!call.counters)
         return;
-    StreamTransfers& transfers = call.counters->transfers[direction];
-    bump(transfers.calls);
+    bump(call.counters->transfers[direction].calls);
     if (direction == reading && result.bytes != 0)
-        note_stream_offset(thread, stream, transfers, -static_cast<int64_t>(unread_bytes(*stream.file) + cut_off));
+        note_stream_offset(thread, stream, *call.counters, reading, cut_off);
 }
 
 void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& call) {

@@ -18,6 +18,7 @@ enum StreamFlag : unsigned {
     stream_at_end = 0x10,
     stream_temporary = 0x40,
     stream_in_backup = 0x100,
+    stream_line_buffered = 0x200,
     stream_appends = 0x1000,
     stream_has_descriptor = 0x2000,
     stream_user_locks = 0x8000,
@@ -45,6 +46,7 @@ struct Stream {
     bool in_libc = false;    // one of the three standard streams, which are never freed
     bool had_buffer = false; // when it was adopted, so that inline code can use it with no call at all
     const char* settled_at = nullptr;
+    uint32_t uses = 0;      // of this entry, by one FILE after another
     uint32_t onlookers = 0; // threads that are reading `*file` without the program's leave
     Stream* next_on_descriptor = nullptr;
     Stream* next = nullptr;

@@ -7,7 +7,7 @@ run_workloads = [
   executable('records', 'workloads/records.f90', kwargs: quickly),
   shared_module('other_tool', 'workloads/other_tool.c', c_args: as_written, kwargs: quickly),
 ]
-foreach name : ['early', 'hazards', 'jobs']
+foreach name : ['early', 'hazards', 'jobs', 'sharing']
   # Lazy binding would take more stack than anything that is being tested.
   run_workloads += executable(name, 'workloads' / name + '.c',
     c_args: as_written, link_args: '-Wl,-z,now', dependencies: threads, kwargs: quickly)
@@ -26,12 +26,12 @@ foreach name, libraries : {
 endforeach
 
 run_tests = executable('run_tests',
-  'checks.cpp', 'command.cpp', 'entry_points.cpp', 'programs.cpp', 'safety.cpp', 'survival.cpp',
+  'checks.cpp', 'command.cpp', 'entry_points.cpp', 'programs.cpp', 'safety.cpp', 'sharing.cpp', 'survival.cpp',
   dependencies: test_support,
   kwargs: quickly)
 
 # Those that may be skipped stand alone, since a skip ends the test program.
-foreach tag : ['programs', 'entry-points', 'async', 'library', 'safety', 'survival', 'command',
+foreach tag : ['programs', 'entry-points', 'async', 'library', 'safety', 'sharing', 'survival', 'command',
                'specified-symbols', 'io-uring', 'full-disk']
   test('run-' + tag, run_tests, args: '[@0@]'.format(tag), depends: [product, run_workloads], timeout: 600)
 endforeach
