@@ -219,6 +219,10 @@ private:
             job_.level = std::min(job_.level, header.level);
             merge(process.totals, file.totals);
             add_counters(file, process.rank, process.fate == Fate::running);
+            // One that outlived the command is not in the kernel's account.
+            if (job_.elapsed && timebase_of(header).moment(header.end_ticks) > *job_.elapsed &&
+                !commands_.contains(key_of(header, header.pid)))
+                reckoning_.give_up();
             if (file.mpi)
                 add_mpi(file, process);
         });

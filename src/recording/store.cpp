@@ -20,17 +20,21 @@ uint64_t page_offset(const Segment& segment) {
     return segment.start % arch::largest_page;
 }
 
-// Blocks are reserved before they are mapped: a store to a hole on a full disk would raise SIGBUS.
-int reserve(long fd, const Segment& segment, uint64_t& bytes_written) {
+// Going past it would raise SIGXFSZ.
+bool within_file_size_limit(const Segment& segment) {
     rlimit limit{};
     kernel::call(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit);
-    if (segment.end() > limit.rlim_cur) // going on would raise SIGXFSZ
+    return segment.end() <= limit.rlim_cur;
+}
+
+// Blocks are reserved before they are mapped: a store to a hole on a full disk would raise SIGBUS.
+int reserve(long fd, const Segment& segment, uint64_t& bytes_written) {
+    if (!within_file_size_limit(segment))
         return EFBIG;
     const long result = kernel::call(SYS_fallocate, fd, 0, segment.start, segment.size);
     if (result != -EOPNOTSUPP)
         return static_cast<int>(-result);
 
-    // Appending cannot overwrite what a racing thread has already recorded.
     static char zeroes[Segment::smallest];
     for (long size = 0; (size = kernel::call(SYS_lseek, fd, 0, SEEK_END)) < static_cast<long>(segment.end());) {
         const long written =
@@ -82,7 +86,7 @@ int command_started_by(const Header& header, int pid) {
 void Store::forget() {
     for (size_t index = 0; index < Segment::most && segments_[index]; ++index)
         segments_[index] = nullptr;
-    spilling_ = false;
+    spilling_ = growing_ = false;
     failed_growths_ = 0;
     path_[0] = '\0';
     origin_ = ClockPair::take();
@@ -193,6 +197,8 @@ int Store::map_segment(const Segment& segment, int open_flags) {
         fd = kernel::call(SYS_openat, AT_FDCWD, path_, open_flags, 0600);
         if (fd < 0)
             return static_cast<int>(-fd);
+        if (open_flags & O_CREAT)
+            kernel::call(SYS_fchmod, fd, 0600); // whatever the program's umask
         error = reserve(fd, segment, bytes_written);
     }
     std::byte* memory = error == 0 ? map_segment_of(fd, segment, PROT_READ | PROT_WRITE) : nullptr;
@@ -203,27 +209,65 @@ int Store::map_segment(const Segment& segment, int open_flags) {
             kernel::call(SYS_unlinkat, AT_FDCWD, path_, 0);
         return error != 0 ? error : ENOMEM;
     }
-    if (!replace_if(segments_[segment.index], nullptr, memory))
-        unmap_segment(memory, segment);
+    store(segments_[segment.index], memory);
     raise_shared(header().extent, segment.end());
     fetch_add(header().own_bytes_written, bytes_written);
     return 0;
 }
 
-std::byte* Store::grow(const Segment& segment) {
-    // A full disk or descriptor table may pass, but asking at every call would slow the program down.
-    constexpr uint32_t retry_interval = 4096;
-    const uint32_t failures = load(failed_growths_);
-    if (failures % retry_interval == 0 || std::has_single_bit(failures)) {
-        const kernel::SignalsBlocked while_holding_a_descriptor;
-        if (map_segment(segment, open_existing) == 0) {
-            store(failed_growths_, 0);
-            refine_clock();
-            return load(segments_[segment.index]);
-        }
+// Needs no descriptor, over which another thread could dup2 one of the program's own files. EINVAL before Linux 5.14.
+int Store::extend_mapping(const Segment& segment) {
+    constexpr int populate_write = 23; // MADV_POPULATE_WRITE, which older headers lack
+    const Segment previous = Segment::holding(segment.start - 1);
+    std::byte* const source = segments_[previous.index] - page_offset(previous);
+    if (path_[0] == '\0' || kernel::call(SYS_madvise, source, 0, populate_write) != 0)
+        return EINVAL;
+    if (!within_file_size_limit(segment))
+        return EFBIG;
+
+    // With an old size of 0, mremap makes a second mapping of the same file, which may reach further.
+    const uint64_t source_start = previous.start - page_offset(previous);
+    const long copy = kernel::call(SYS_mremap, source, 0, segment.end() - source_start, MREMAP_MAYMOVE);
+    if (copy < 0)
+        return static_cast<int>(-copy);
+    std::byte* const memory = reinterpret_cast<std::byte*>(copy) + (segment.start - source_start);
+    kernel::call(SYS_munmap, copy, segment.start - page_offset(segment) - source_start);
+
+    // Populating reserves the blocks, and fails where a store would raise SIGBUS.
+    long result = kernel::call(SYS_truncate, path_, segment.end());
+    if (result == 0)
+        result = kernel::call(SYS_madvise, memory - page_offset(segment), page_offset(segment) + segment.size,
+                              populate_write);
+    if (result != 0) {
+        unmap_segment(memory, segment);
+        kernel::call(SYS_truncate, path_, segment.start);
+        return ENOSPC;
     }
-    fetch_add(failed_growths_, 1);
-    return nullptr;
+    raise_shared(header().extent, segment.end());
+    store(segments_[segment.index], memory);
+    return 0;
+}
+
+std::byte* Store::grow(const Segment& segment) {
+    // A full disk may pass, but asking at every call would slow the program down.
+    constexpr uint32_t retry_interval = 4096;
+    if (const uint32_t failures = load(failed_growths_);
+        failures % retry_interval != 0 && !std::has_single_bit(failures)) {
+        fetch_add(failed_growths_, 1);
+        return nullptr;
+    }
+
+    const kernel::SignalsBlocked while_growing;
+    if (exchange(growing_, true)) {
+        kernel::await_briefly([&] { return !load(growing_) || load(segments_[segment.index]); });
+        return load(segments_[segment.index]);
+    }
+    if (!load(segments_[segment.index]) && extend_mapping(segment) == EINVAL)
+        map_segment(segment, open_existing);
+    store(failed_growths_, segments_[segment.index] ? 0 : load(failed_growths_) + 1);
+    refine_clock();
+    store(growing_, false);
+    return segments_[segment.index];
 }
 
 void* Store::append(Kind kind, size_t size, uint32_t thread, uint32_t subject) {

@@ -73,10 +73,12 @@ private:
     int open_foreign(std::string_view path, bool writable);
     int map_foreign(const Segment& segment, bool writable);
     int map_segment(const Segment& segment, int open_flags);
+    int extend_mapping(const Segment& segment);
     std::byte* grow(const Segment& segment);
 
     ClockPair origin_;
     bool spilling_ = false;
+    bool growing_ = false;
     uint32_t last_thread_ = 0; // to have appended a record
     uint32_t failed_growths_ = 0;
     char path_[PATH_MAX] = {};

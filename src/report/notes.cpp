@@ -42,7 +42,7 @@ void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
     else if (job.unseen && job.unseen->more_than_the_loaders && job.level != Level::none)
         notes.emplace_back(job.source == Source::replacement
                                ? "some I/O bypassed the library: raw system calls, a static program, or a child that "
-                                 "cleared LD_PRELOAD; `iogauge run --trap` sees those"
+                                 "cleared LD_PRELOAD or changed user; `iogauge run --trap` sees those"
                                : "the kernel counted I/O that was not trapped");
     if ((job.notes & recording::used_io_uring) != 0)
         notes.emplace_back("the program used io_uring; the bytes that went through it are unknown, not zero");

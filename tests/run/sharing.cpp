@@ -31,6 +31,32 @@ TEST_CASE("a write into a buffer that has read ahead has its own offset", "[shar
         .check("file", {{"STDIO_MAX_BYTE_READ", 29}, {"STDIO_MAX_BYTE_WRITTEN", 109}});
 }
 
+TEST_CASE("the recording grows without a descriptor that the program could take", "[sharing]") {
+    const TempDir dir;
+    CHECK(measure_success(dir, workload("sharing", "takes_the_free_descriptor")).totals().number("metadata_calls") >
+          40'000);
+    CHECK(fs::file_size(dir / "own") == 0);
+}
+
+TEST_CASE("a program's umask does not lock its recording away", "[sharing]") {
+    const TempDir dir;
+    REQUIRE(
+        run(iogauge({"run", "-q", "-o", "recording", "--", "sh", "-c", "umask 777; cat /dev/null; :"}), {dir.path()})
+            .status == 0);
+    for (const auto& file : fs::directory_iterator(dir / "recording"))
+        CHECK(file.status().permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+}
+
+TEST_CASE("a child that outlives the command makes the unseen bytes unknown", "[sharing]") {
+    const TempDir dir;
+    const Measured job =
+        measure_success(dir, shell("mkfifo go; (read line <go; echo late >late) & env -i /bin/cp /bin/sh copy"));
+    write_file(dir / "go", "now\n");
+    REQUIRE(eventually(
+        [&] { return read_file(dir / "late") == "late\n" && job.text().find("still running") == std::string::npos; }));
+    CHECK(job.totals().at("unseen_bytes_written").empty());
+}
+
 TEST_CASE("a pipe closes when the program closes it", "[sharing]") {
     const TempDir dir;
     Running job({"sh", "-c", "\"$0\" run -q -o recording -- sh -c 'exec >&-; read line' | (cat; echo closed)",

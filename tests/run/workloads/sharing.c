@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 static const char line[] = "123456789\n";
 
@@ -43,6 +44,28 @@ static void updates_in_place(void) {
     EXPECT(fputs(line, stream) >= 0 && fclose(stream) == 0);
 }
 
+static void* use_many_names(void* finished) {
+    char name[32];
+    for (int number = 0; number < 20000; ++number) {
+        snprintf(name, sizeof name, "name%d", number);
+        EXPECT(link("other", name) == 0 && stat(name, &(struct stat){0}) == 0);
+    }
+    __atomic_store_n((int*)finished, 1, __ATOMIC_SEQ_CST);
+    return NULL;
+}
+
+// Takes the lowest free number again and again, while the other thread makes the recording grow.
+static void takes_the_free_descriptor(void) {
+    int finished = 0;
+    pthread_t thread;
+    const int own = create("own");
+    const int lowest_free = create("other");
+    EXPECT(close(lowest_free) == 0 && pthread_create(&thread, NULL, use_many_names, &finished) == 0);
+    while (!__atomic_load_n(&finished, __ATOMIC_SEQ_CST))
+        EXPECT(dup2(own, lowest_free) == lowest_free && close(lowest_free) == 0);
+    EXPECT(pthread_join(thread, NULL) == 0);
+}
+
 // Real-time signals queue, so a second copy cannot hide. They arrive in the order of their numbers.
 static void counts_signals(void) {
     sigset_t awaited;
@@ -58,7 +81,8 @@ static void counts_signals(void) {
 
 int main(int argc, char** argv) {
     (void)argc;
-    const struct Scenario all[] = {SCENARIO(becomes_line_buffered), SCENARIO(reopens_in_threads),
-                                   SCENARIO(alternates_streams), SCENARIO(updates_in_place), SCENARIO(counts_signals)};
+    const struct Scenario all[] = {SCENARIO(becomes_line_buffered),     SCENARIO(reopens_in_threads),
+                                   SCENARIO(alternates_streams),        SCENARIO(updates_in_place),
+                                   SCENARIO(takes_the_free_descriptor), SCENARIO(counts_signals)};
     return perform(argv, all, COUNT(all));
 }
