@@ -21,12 +21,13 @@ CHOICES = {
 READINGS = {
     r"flag|index|indices|outcount": "reinterpret_cast<const int*>({word})",
     r"\w*count": "as_count({word}, {large})",
+    r"partition_size": "as_count({word}, true)",
     r"\w*counts": "Counts{{{word}, {large}}}",
     r"\w*type|comm|op|info": "as_handle({word})",
     r"\w*types|requests?|message|freed": "Handles{{{word}}}",
     r"handle": "Handles{{reinterpret_cast<Word>(&{word})}}",
     r"status(es)?": "Statuses{{{word}}}",
-    r"dest|source|root|target_rank|amode": "static_cast<int>({word})",
+    r"dest|source|root|target_rank|amode|partitions": "static_cast<int>({word})",
     r"sendbuf|recvbuf|fh": "{word}",
     r"opened|closed": "reinterpret_cast<const Word*>({word})",
     r"filename": "reinterpret_cast<const char*>({word})",
@@ -96,7 +97,9 @@ def wrappers(index: int, function: Function) -> Iterator[str]:
         if when == "always":
             yield f"    before_{name}(arguments);"
         common = f"{{{index}, {profiling}}}, {function.row_index}, arguments"
-        if function.row["kind"] == "pt2pt" and not function.large and not name.endswith("_init"):
+        if function.row["name"].endswith("_init"):
+            yield f"    return dispatch_preparation({common}, {rule}, __builtin_return_address(0));\n}}"
+        elif function.row["kind"] == "pt2pt" and not function.large:
             yield f"    return dispatch_quickly<{rule}>({common}, __builtin_return_address(0));\n}}"
         else:
             yield f"    return dispatch({common}, {rule}, __builtin_return_address(0));\n}}"

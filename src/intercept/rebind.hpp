@@ -14,4 +14,8 @@ bool rebinding_works();
 // Returns false if some call could not be redirected.
 bool rebind(std::span<const char* const> names, std::span<void* const> targets);
 
+// The reverse. Sets to null each weak reference that the loader bound to this library, if `is_absent` says so of its
+// name.
+void unbind_weak_references(bool (*is_absent)(const char* name));
+
 } // namespace iogauge::intercept

@@ -87,6 +87,7 @@ void after_fork_in_child() {
 __attribute__((constructor(101))) void construct() {
     const int saved_errno = errno;
     enter_slowly(nullptr);
+    mpi::survey_program();
     note_loaded_objects();
     pthread_atfork(
         nullptr, [] { after_child(0); }, after_fork_in_child);

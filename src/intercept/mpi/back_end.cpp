@@ -13,7 +13,7 @@ static_assert(sizeof(MPI_File) == sizeof(Word));
 
 // clang-format off
 #define IOGAUGE_QUERIES(X) \
-    X(Initialized) X(Finalized) X(Error_class) X(Request_get_status) X(Type_size_x) \
+    X(Initialized) X(Finalized) X(Query_thread) X(Error_class) X(Request_get_status) X(Type_size_x) \
     X(Comm_rank) X(Comm_size) X(Comm_test_inter) X(Comm_remote_size) \
     X(Comm_group) X(Comm_remote_group) X(Group_translate_ranks) X(Group_free) \
     X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
@@ -47,6 +47,12 @@ bool is_running() {
     real.Initialized(&initialised);
     real.Finalized(&finalised);
     return initialised && !finalised;
+}
+
+bool is_thread_multiple() {
+    int level = MPI_THREAD_MULTIPLE;
+    real.Query_thread(&level);
+    return level == MPI_THREAD_MULTIPLE;
 }
 
 uint64_t type_size(Handle type) {
@@ -176,6 +182,7 @@ extern "C" __attribute__((visibility("default"))) const BackEnd* iogauge_open_ba
         .info_null = opaque(MPI_INFO_NULL),
         .message_no_proc = opaque(MPI_MESSAGE_NO_PROC),
         .is_running = is_running,
+        .is_thread_multiple = is_thread_multiple,
         .type_size = type_size,
         .shape = shape,
         .neighbours = neighbours,

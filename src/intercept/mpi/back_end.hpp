@@ -42,6 +42,7 @@ struct BackEnd {
     Handle message_no_proc;
 
     bool (*is_running)();
+    bool (*is_thread_multiple)();
     uint64_t (*type_size)(Handle type);
     CommunicatorShape (*shape)(Handle comm);
     Neighbours (*neighbours)(Handle comm);

@@ -22,8 +22,10 @@ IOGAUGE_INLINE Thread* program_thread(uintptr_t frame, const void* caller) {
 
 IOGAUGE_COLD void meet_library() {
     const int saved_errno = errno;
+    static constinit bool met = false;
+    try_loading_back_end();
     // PAPI events may be added after MPI_Init.
-    if (try_loading_back_end() && has_back_end() && back_end.is_running())
+    if (has_back_end() && !exchange(met, true) && back_end.is_running())
         note_initialised(start_clock());
     set_bits(runtime::mpi_process().flags, has_back_end() ? 0 : uint64_t{MpiProcess::no_back_end});
     errno = saved_errno;
@@ -75,10 +77,14 @@ void* run_library_thread(void* allocated) {
 } // namespace
 
 int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller) {
-    void*& known = next_functions[symbol.index][symbol.is_profiling];
-    void* next = load(known);
-    if (!next && !(next = next_definition(known, name_of(symbol)))) [[unlikely]]
+    const auto [next, target] = route_of(next_functions[symbol.index][symbol.is_profiling], name_of(symbol), caller);
+    if (!next) [[unlikely]]
         return answer_without_mpi(symbol, arguments);
+    if (target != Route::measured_mpi) [[unlikely]] { // the back end would misread its handles
+        if (target == Route::second_mpi && enter(caller))
+            note_bytes_lost();
+        return invoke(next, arguments);
+    }
 
     const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
     Thread* thread = program_thread(frame, caller);
@@ -98,6 +104,20 @@ int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, 
     return call.error;
 }
 
+int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller) {
+    const Route route = route_of(next_functions[symbol.index][symbol.is_profiling], name_of(symbol), caller);
+    if (!load(monitor.idle) || !route.next || route.target != Route::measured_mpi)
+        return dispatch(symbol, function, arguments, rule, caller);
+    const int saved_errno = errno;
+    try_loading_back_end();
+    errno = saved_errno;
+    static constinit runtime::MpiSlot unused{};
+    MpiCalls uncounted{};
+    Call call{route.next, arguments, function, unused, uncounted};
+    rule(call);
+    return call.error;
+}
+
 void escort_error_handler(Word* function) {
     if (*function != 0)
         *function = escort_of(*function);
@@ -108,7 +128,9 @@ extern "C" IOGAUGE_EXPORT int replaced_pthread_create(pthread_t* id, const pthre
                                                       void* (*function)(void*), void* argument) asm("pthread_create");
 int replaced_pthread_create(pthread_t* id, const pthread_attr_t* attributes, void* (*function)(void*), void* argument) {
     static constinit void* known = nullptr;
-    auto* create = reinterpret_cast<decltype(&pthread_create)>(next_definition(known, "pthread_create"));
+    if (!load(known))
+        store(known, find_next("pthread_create"));
+    auto* create = reinterpret_cast<decltype(&pthread_create)>(load(known));
     if (!create)
         return ENOSYS;
     const bool by_library = thread_state.thread && thread_state.thread->role == recording::Role::library;

@@ -74,6 +74,9 @@ IOGAUGE_INLINE void step_out(Thread& thread) {
 
 int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller);
 
+// The same for a call that makes a persistent request, which may still be in use when measuring begins.
+int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller);
+
 // The same for point-to-point calls, where nanoseconds matter. All is inline after a thread's first call of a function.
 template <Rule* rule>
 IOGAUGE_INLINE int dispatch_quickly(Symbol symbol, uint32_t function, Arguments arguments, const void* caller) {

@@ -4,7 +4,7 @@
 #include "intercept/mpi/engage.hpp"
 #include "intercept/real.hpp"
 #include "intercept/rebind.hpp"
-#include "runtime/monitor.hpp"
+#include "runtime/mpi.hpp"
 
 #include <cstdlib>
 #include <cstring>
@@ -34,6 +34,11 @@ constexpr KnownLibrary known_libraries[] = {
 
 // From the folder of libiogauge.so: in a prefix, and in the build tree.
 constexpr char back_end_folders[][16] = {"iogauge/", "intercept/mpi/"};
+
+constinit size_t linked_objects = 0; // those that every caller sees, which come first
+constinit AddressRange own_code;
+constinit const void* measured_mark = nullptr; // of the one MPI whose calls are counted
+constinit bool found_without_mpi = false;
 
 bool is_own(const LoadedObject& object) {
     return object.extent().holds(&back_end);
@@ -69,6 +74,104 @@ void keep_loaded(const void* address) {
         dlopen(object->path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
+// Another library's constructor may call MPI before this one's has run.
+void note_linked_objects() {
+    static constinit bool noted = false;
+    if (load(noted))
+        return;
+    size_t objects = 0;
+    const void* mark = nullptr;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        ++objects;
+        mark = mark ? mark : object.address_of(mark_of_mpi);
+        if (is_own(object))
+            own_code = object.extent();
+    });
+    if (precedes_libc()) { // otherwise this library may itself come from dlopen
+        linked_objects = objects;
+        replace_if(measured_mark, nullptr, mark);
+    }
+    store(noted, true);
+}
+
+// Counts from 0 in load order. After all others, if no object holds the address.
+size_t load_order_of(const void* address) {
+    size_t earlier = 0;
+    bool found = false;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        found = found || object.extent().holds(address);
+        earlier += found ? 0 : 1;
+    });
+    return earlier;
+}
+
+void* unless_own(void* address) {
+    return own_code.holds(address) ? nullptr : address;
+}
+
+// Searches the library that holds `address`, and those that it needs.
+void* definition_near(const void* address, const char* name) {
+    const auto object = object_holding(address);
+    void* library = object && object->path()[0] != '\0' ? dlopen(object->path(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    if (!library)
+        return nullptr;
+    void* definition = dlsym(library, name);
+    dlclose(library);
+    return unless_own(definition);
+}
+
+// As the loader would have bound `name`. Null if the caller could not have reached it, as after a tail call.
+void* definition_for(const void* caller, const char* name) {
+    void* global = unless_own(dlsym(comes_too_late() ? RTLD_DEFAULT : RTLD_NEXT, name));
+    // Open MPI makes itself global in MPI_Init, by when the libraries loaded so far have been bound.
+    static constinit size_t bound_without_mpi = 0;
+    if (!dlsym(RTLD_DEFAULT, mark_of_mpi))
+        store(bound_without_mpi, load_order_of(nullptr));
+    if (global && load_order_of(caller) >= std::max(load_order_of(global), load(bound_without_mpi)))
+        return global;
+    void* local = definition_near(caller, name);
+    return local ? local : global;
+}
+
+// For a function from dlopen, which other libraries may define as well.
+Route choose_route(const char* name, const void* caller, void* first) {
+    void* next = definition_for(caller, name);
+    if (!next)
+        next = definition_near(load(measured_mark), name);
+    if (!next)
+        next = first;
+    keep_loaded(next);
+    const void* mark = definition_near(next, mark_of_mpi);
+    if (!mark && next == dlsym(RTLD_DEFAULT, name)) // a tool, or the program itself, need not name its MPI
+        mark = dlsym(RTLD_DEFAULT, mark_of_mpi);
+    dlerror(); // the failed searches are not the program's
+    if (!mark)
+        return {next, Route::serial_stub};
+    replace_if(measured_mark, nullptr, mark);
+    return {next, load(measured_mark) == mark ? Route::measured_mpi : Route::second_mpi};
+}
+
+// Good until another object is loaded, perhaps in the caller's place. Threads that race store the same values.
+struct KnownRoute {
+    uint64_t objects;
+    Route route;
+};
+constinit runtime::HandleMap<runtime::HandleMap<KnownRoute>> known_routes; // by function, then by caller
+
+KnownRoute* known_route(void* const& function, const void* caller) {
+    auto* by_caller = known_routes.find_or_add(reinterpret_cast<uintptr_t>(&function), runtime::mpi_arena);
+    return by_caller ? by_caller->find_or_add(reinterpret_cast<uintptr_t>(caller), runtime::mpi_arena) : nullptr;
+}
+
+// Whether a weak reference to `name` would be null without this library.
+bool is_absent_function(const char* name) {
+    if (!std::string_view(name).starts_with("MPI_") && !std::string_view(name).starts_with("PMPI_"))
+        return false;
+    // A program that finds MPI_Init in a tool is safer if it finds the rest too.
+    const bool is_misled = !measured_mark && definition_after_own("MPI_Init", true);
+    return !is_misled && !definition_after_own(name, true);
+}
+
 void* open_back_end_file(const char* file_name) {
     const auto own = own_object();
     char path[PATH_MAX + sizeof back_end_folders + sizeof(KnownLibrary)];
@@ -84,7 +187,8 @@ void* open_back_end_file(const char* file_name) {
 }
 
 const BackEnd* find_back_end() {
-    const void* mark = definition_after_own(mark_of_mpi, true);
+    replace_if(measured_mark, nullptr, static_cast<const void*>(find_symbol(mark_of_mpi)));
+    const void* mark = load(measured_mark);
     for (const KnownLibrary& known : known_libraries) {
         // Behind a library that translates between binary interfaces, a known MPI is loaded but not the one called.
         void* library = dlopen(known.soname, RTLD_LAZY | RTLD_NOLOAD);
@@ -108,18 +212,54 @@ const char* name_of(Symbol symbol) {
 }
 
 void* find_next(const char* name) {
-    void* address = definition_after_own(name, comes_too_late());
-    if (address && std::strstr(name, "MPI_"))
-        keep_loaded(address);
-    return address;
+    return definition_after_own(name, comes_too_late());
 }
 
-bool try_loading_back_end() {
+Route find_route(void*& common, const char* name, const void* caller) {
+    // The last function that was reached may end in a jump to another one, which then seems to be called from here.
+    static constinit thread_local const void* last_reached __attribute__((tls_model("initial-exec"))) = nullptr;
+    note_linked_objects();
+    if (own_code.holds(caller))
+        caller = last_reached;
+
+    const uint64_t objects = objects_loaded();
+    KnownRoute* known = known_route(common, caller);
+    if (known && load(known->objects) == objects) {
+        last_reached = known->route.next;
+        return known->route;
+    }
+
+    const int saved_errno = errno;
+    Route route{find_next(name)};
+    keep_loaded(route.next);
+    if (!route.next)
+        store(found_without_mpi, true);
+    else if (load_order_of(route.next) < linked_objects)
+        store(common, route.next);
+    else
+        route = choose_route(name, caller, route.next);
+    if (known) {
+        known->route = route;
+        store(known->objects, objects);
+    }
+    last_reached = route.next;
+    errno = saved_errno;
+    return route;
+}
+
+void survey_program() {
+    note_linked_objects();
+    // An earlier constructor that has found a wrapper may call it again.
+    if (runtime::monitor.settings.rebinding != runtime::Switch::off && !load(found_without_mpi))
+        unbind_weak_references(is_absent_function);
+}
+
+void try_loading_back_end() {
     static constinit bool begun = false;
     static constinit bool ended = false;
     if (exchange(begun, true)) {
         kernel::await_briefly([] { return load(ended); });
-        return false;
+        return;
     }
     if (const BackEnd* found = find_back_end()) {
         back_end = *found;
@@ -127,7 +267,6 @@ bool try_loading_back_end() {
     }
     dlerror(); // the failed searches are not the program's
     store(ended, true);
-    return true;
 }
 
 void engage() {
@@ -140,13 +279,15 @@ void engage() {
     const void* mark = find_symbol(mark_of_mpi);
     if (mark && comes_too_late() && names.grow_to(2 * name_count) && targets.grow_to(2 * name_count)) {
         keep_loaded(mark);
+        const bool is_common = dlsym(RTLD_DEFAULT, mark_of_mpi) == mark;
+        dlerror();
         for (size_t place = 0; place < names.size(); ++place) {
             const Symbol symbol{static_cast<uint16_t>(place % name_count), place >= name_count};
             names[place] = name_of(symbol);
             void*& next = next_functions[symbol.index][symbol.is_profiling];
-            if (!load(next))
-                replace_if(next, nullptr, definition_after_own(names[place], true));
-            targets[place] = load(next);
+            targets[place] = load(next) ? load(next) : definition_after_own(names[place], true);
+            if (is_common)
+                replace_if(next, nullptr, targets[place]);
         }
         rebind(names.items(), targets.items());
     }

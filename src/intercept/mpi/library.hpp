@@ -15,14 +15,25 @@ struct Symbol {
 
 const char* name_of(Symbol symbol);
 
-// The definition that a call of `name` goes on to: never this library's own. Null if there is none.
+// The first definition after this library's own. Null if there is none.
 void* find_next(const char* name);
 
-// Looks again each time until there is one, since the MPI library may be loaded late.
-IOGAUGE_INLINE void* next_definition(void*& known, const char* name) {
-    if (!load(known)) [[unlikely]]
-        replace_if(known, nullptr, find_next(name));
-    return load(known);
+// Where a call goes on to: the definition that its caller would have reached without this library.
+struct Route {
+    enum Target : uint8_t { measured_mpi, second_mpi, serial_stub };
+
+    void* next = nullptr; // null if there is none
+    Target target = measured_mpi;
+};
+
+Route find_route(void*& common, const char* name, const void* caller);
+
+// `common` keeps the function's definition if that is the same for every caller, as when the program was linked with
+// it.
+IOGAUGE_INLINE Route route_of(void*& common, const char* name, const void* caller) {
+    if (void* next = load(common)) [[likely]]
+        return {next};
+    return find_route(common, name, caller);
 }
 
 extern constinit void* next_functions[][2];
@@ -35,8 +46,8 @@ IOGAUGE_INLINE bool has_back_end() {
     return load(back_end_loaded);
 }
 
-// Returns true to the one caller that made the attempt, and makes the others wait for it.
-bool try_loading_back_end();
+// The first caller makes the attempt, and the others wait for it.
+void try_loading_back_end();
 
 } // namespace iogauge::intercept::mpi
 #pragma GCC visibility pop

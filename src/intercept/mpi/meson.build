@@ -5,8 +5,8 @@ mpi_generated = custom_target('mpi_wrappers',
 
 # The front is part of libiogauge.so.
 mpi_front_sources = [mpi_generated, files(
-  'arguments.cpp', 'call.cpp', 'files.cpp', 'library.cpp', 'lifetime.cpp', 'requests.cpp', 'transfers.cpp',
-  '../../runtime/mpi.cpp')]
+  'absence.cpp', 'arguments.cpp', 'call.cpp', 'files.cpp', 'library.cpp', 'lifetime.cpp', 'requests.cpp',
+  'transfers.cpp', '../../runtime/mpi.cpp')]
 
 # Each MPI that was found, by the name of its option.
 mpi_libraries = {}

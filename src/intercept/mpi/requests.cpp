@@ -2,6 +2,9 @@
 #include "intercept/mpi/rules.hpp"
 
 #include <bit>
+#include <cstring>
+#include <string_view>
+#include <unistd.h>
 
 namespace iogauge::intercept::mpi {
 namespace {
@@ -16,11 +19,12 @@ struct Ticket {
 
 // What each start of a persistent request does.
 struct Plan {
-    enum Action : uint8_t { nothing, sends, receives };
+    enum Action : uint8_t { unknown, transfers, sends, receives }; // only `sends` has a rank, and `receives` no bytes
 
-    Action action = nothing;
+    Action action = unknown;
     int world_rank = 0;
-    uint64_t bytes = 0;
+    uint64_t sent = 0;
+    uint64_t received = 0;
 };
 
 struct Request {
@@ -43,10 +47,6 @@ struct Request {
 
 constinit runtime::HandleMap<Request> known_requests;
 
-void note_bytes_lost() {
-    set_bits(runtime::mpi_process().flags, MpiProcess::bytes_lost);
-}
-
 IOGAUGE_INLINE Request* follow(Handle handle) {
     Request* request = known_requests.find_or_add(key_of(handle), runtime::mpi_arena);
     if (request)
@@ -56,7 +56,23 @@ IOGAUGE_INLINE Request* follow(Handle handle) {
     return request;
 }
 
-// Taken before the real call, since another thread may be given the handle as soon as the request is complete.
+// The request was made by a function that has no wrapper, or before calls were redirected.
+IOGAUGE_COLD void note_unknown_plan() {
+    static constinit bool warned = false;
+    constexpr std::string_view warning =
+        "iogauge: a persistent MPI request was made unseen, so its bytes are left out; "
+        "link -lpapi before MPI, or add an event before making it\n";
+    note_bytes_lost();
+    if (!monitor.settings.output && !exchange(warned, true)) // there will be no report to say so
+        kernel::call(SYS_write, STDERR_FILENO, warning.data(), warning.size());
+}
+
+void adopt(const Call& call, Handles request, const Plan& plan) {
+    if (Request* persistent = call.error == 0 ? follow(request[0]) : nullptr)
+        persistent->plan = plan;
+}
+
+// Taken before the real call if another thread may be given the handle as soon as the request is complete.
 struct Awaited {
     Request* request;
     uint64_t ticket;
@@ -114,39 +130,55 @@ private:
     uint64_t own_[256];
 };
 
-// A Wait or a Test, with room for the statuses that the program does not want.
+// A Wait or a Test, with room for the statuses that the program does not want. A program may poll thousands of
+// requests, so if it is safe their handles are only copied, and just the completed ones are looked up.
 class Completion {
 public:
     Completion(Call& call, int64_t count, Handles requests, Statuses statuses, int64_t status_count)
         : call_(call), room_(call.slot) {
         if (count <= 0 || !requests)
             return;
-        auto* awaited = room_.take<Awaited>(count, static_cast<size_t>(status_count) * sizeof(StatusRoom));
-        for (int64_t index = 0; awaited && index < count; ++index)
-            if ((awaited[index] = Awaited::of(requests[index])).ticket != 0)
-                awaited_ = {awaited, static_cast<size_t>(count)};
-        if (!awaited_.empty())
-            statuses.if_ignored_use(reinterpret_cast<uint64_t*>(awaited + count));
+        auto* entries = room_.take<Awaited>(count, static_cast<size_t>(status_count) * sizeof(StatusRoom));
+        if (!entries)
+            return;
+        count_ = static_cast<size_t>(count);
+        if (load(calls_may_overlap)) {
+            for (int64_t index = 0; index < count; ++index)
+                entries[index] = Awaited::of(requests[index]);
+            awaited_ = entries;
+        } else {
+            std::memcpy(static_cast<void*>(entries), reinterpret_cast<const void*>(requests.address),
+                        count_ * back_end.handle_size);
+            handles_ = {reinterpret_cast<Word>(entries)};
+        }
+        statuses.if_ignored_use(reinterpret_cast<uint64_t*>(entries + count));
     }
 
     // Makes the real call, and says whether its results are worth reading.
     bool make() {
         const bool succeeded = call_.make();
-        return !awaited_.empty() && (succeeded || back_end.is_error_in_status(call_.error));
+        return count_ != 0 && (succeeded || back_end.is_error_in_status(call_.error));
     }
 
     void settle(int64_t index, const void* status) const {
-        if (static_cast<size_t>(index) < awaited_.size()) // MPI_UNDEFINED is negative
-            awaited_[static_cast<size_t>(index)].settle(call_, status);
+        if (static_cast<size_t>(index) < count_) // MPI_UNDEFINED is negative
+            (awaited_ ? awaited_[index] : Awaited::of(handles_[index])).settle(call_, status);
     }
 
 private:
     Call& call_;
     Room room_;
-    std::span<const Awaited> awaited_; // empty if no request brings bytes
+    size_t count_ = 0;
+    const Awaited* awaited_ = nullptr;
+    Handles handles_;
 };
 
 } // namespace
+
+void note_bytes_lost() {
+    if (!load(monitor.idle))
+        set_bits(runtime::mpi_process().flags, MpiProcess::bytes_lost);
+}
 
 int source_of(Handles message) {
     return message && message[0] == back_end.message_no_proc ? back_end.proc_null : 0;
@@ -171,18 +203,35 @@ void post_receive(Call& call, int source, Handles request) {
         receive->await_bytes(call.function, no_limit);
 }
 
+void post_exchange(Call& call, Buffer sent, int dest, Buffer received, int source, Handle comm, Handles request) {
+    send(call, sent, dest, comm);
+    renew(call, request);
+    // MPICH gives this request the status of an earlier one, so the buffer's size must stand for what arrives.
+    if (call.error == 0 && source != back_end.proc_null)
+        call.moved(reading, received.bytes());
+}
+
 void prepare_send(Call& call, Buffer buffer, int dest, Handle comm, Handles request) {
-    if (!call.make() || dest == back_end.proc_null)
-        renew(call, request);
-    else if (Request* send = follow(request[0])) // the type and the communicator may be freed before the first start
-        send->plan = {Plan::sends, world_rank_of(comm, dest), buffer.bytes()};
+    // The type and the communicator may be freed before the first start.
+    if (call.make() && dest != back_end.proc_null)
+        adopt(call, request, {Plan::sends, world_rank_of(comm, dest), buffer.bytes()});
+    else
+        adopt(call, request, {Plan::transfers});
 }
 
 void prepare_receive(Call& call, int source, Handles request) {
-    if (!call.make() || source == back_end.proc_null)
-        renew(call, request);
-    else if (Request* receive = follow(request[0]))
-        receive->plan = {.action = Plan::receives};
+    call.make();
+    adopt(call, request, {source == back_end.proc_null ? Plan::transfers : Plan::receives});
+}
+
+void prepare_partitions(Call& call, Buffer buffer, int source, Handles request) {
+    // The sender's buffer must have the same size.
+    const uint64_t bytes = call.make() && source != back_end.proc_null ? buffer.bytes() : 0;
+    adopt(call, request, {.action = Plan::transfers, .received = bytes});
+}
+
+void plan_transfer(const Call& call, Handles request, const MpiCalls& each) {
+    adopt(call, request, {.action = Plan::transfers, .sent = each.bytes[writing], .received = each.bytes[reading]});
 }
 
 void start(Call& call, int64_t count, Handles requests) {
@@ -197,15 +246,17 @@ void start(Call& call, int64_t count, Handles requests) {
         return;
     for (int64_t index = 0; index < count; ++index) {
         const Plan& plan = plans[index];
-        if (Request* request = plan.action != Plan::nothing ? follow(requests[index]) : nullptr) {
+        if (plan.action == Plan::unknown) {
+            note_unknown_plan();
+        } else if (Request* request = follow(requests[index])) {
             request->plan = plan;
             if (plan.action == Plan::receives)
                 request->await_bytes(call.function, no_limit);
         }
-        if (plan.action == Plan::sends) {
-            call.moved(writing, plan.bytes);
-            call.slot.count_message(plan.world_rank, plan.bytes);
-        }
+        call.moved(writing, plan.sent);
+        call.moved(reading, plan.received);
+        if (plan.action == Plan::sends)
+            call.slot.count_message(plan.world_rank, plan.sent);
     }
 }
 

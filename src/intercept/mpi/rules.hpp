@@ -10,6 +10,9 @@ namespace iogauge::intercept::mpi {
 
 using enum MpiFileCounters::Form;
 
+// Whether two threads may be inside MPI at once.
+extern constinit bool calls_may_overlap;
+
 void initialise(Call& call);
 void finalise(Call& call);
 void abort_job(Call& call);
@@ -51,6 +54,7 @@ int source_of(Handles message);
 // Nothing, if the operation ignores it.
 Buffer operand(Handle op, Buffer buffer);
 
+void note_bytes_lost();
 // After the real call: it has made a request whose completion brings no bytes.
 void renew(const Call& call, Handles request);
 // After the real call: it has started a read from a file.
@@ -58,6 +62,23 @@ void await_read(const Call& call, Handles request, uint64_t requested);
 void post_receive(Call& call, int source, Handles request);
 void prepare_send(Call& call, Buffer buffer, int dest, Handle comm, Handles request);
 void prepare_receive(Call& call, int source, Handles request);
+void post_exchange(Call& call, Buffer sent, int dest, Buffer received, int source, Handle comm, Handles request);
+void prepare_partitions(Call& call, Buffer buffer, int source, Handles request);
+// After the real call: each start of the request will move the bytes of `each`.
+void plan_transfer(const Call& call, Handles request, const MpiCalls& each);
+
+// The bytes that the blocking form's `rule` finds are kept for each start.
+template <class... Parameters>
+void prepare_collective(Call& call, Handles request, void (*rule)(Call&, Parameters...),
+                        std::type_identity_t<Parameters>... arguments) {
+    MpiCalls each{};
+    Call preparation{call.next, call.arguments, call.function, call.slot, each};
+    rule(preparation, arguments...);
+    call.error = preparation.error;
+    bump(call.counters.time, each.time);
+    plan_transfer(call, request, each);
+}
+
 void start(Call& call, int64_t count, Handles requests);
 // `flag` is null in a Wait.
 void complete_one(Call& call, Handles request, const int* flag, Statuses status);

@@ -1,0 +1,5 @@
+void list_found(void);
+
+int main(void) {
+    list_found();
+}
