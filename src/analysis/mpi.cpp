@@ -35,13 +35,18 @@ MpiRank make_mpi_rank(int rank, recording::MpiData data, const Totals& totals, c
     for (auto& [function, calls] : data.calls)
         calls.time = timebase.duration(calls.time);
     data.process.run = timebase.moments(data.process.run);
-    std::optional<TimeSplit> split;
-    if (lifetime != 0 && data.calls_under_way.empty()) {
-        const uint64_t mpi = time_in(data, [](MpiKind kind) { return kind != MpiKind::io; });
-        const uint64_t io = time_in(data, [](MpiKind kind) { return kind == MpiKind::io; }) + own_io_time(totals);
-        split = {lifetime, excess(lifetime, mpi + io), mpi, io};
-    }
-    return {rank, false, std::move(data), split};
+    const TimeSplit split{lifetime != 0 ? std::optional(lifetime) : std::nullopt,
+                          time_in(data, [](MpiKind kind) { return kind != MpiKind::io; }),
+                          time_in(data, [](MpiKind kind) { return kind == MpiKind::io; }) + own_io_time(totals)};
+    const size_t processes = (data.process.flags & MpiProcess::initialised) != 0 ? 1 : 0;
+    const Ticks run_end = data.process.run.end;
+    return {rank, false, std::move(data), split, processes, false, run_end};
+}
+
+std::optional<uint64_t> MpiRank::compute_time() const {
+    if (!split.elapsed || !data.calls_under_way.empty() || data.threads > 1)
+        return std::nullopt;
+    return excess(*split.elapsed, split.mpi + split.io);
 }
 
 void MpiRank::add(const MpiRank& other) {
@@ -53,10 +58,14 @@ void MpiRank::add(const MpiRank& other) {
     data.calls_under_way.insert(data.calls_under_way.end(), other.data.calls_under_way.begin(),
                                 other.data.calls_under_way.end());
     running |= other.running;
-    if (split && other.split)
-        add_sums(*split, *other.split);
-    else
-        split.reset();
+    data.threads = std::max(data.threads, other.data.threads);
+    overlapping |=
+        processes != 0 && other.processes != 0 && (last_run_end == 0 || other.data.process.run.start < last_run_end);
+    processes += other.processes;
+    last_run_end = std::max(last_run_end, other.last_run_end);
+    const bool adds_up = split.elapsed && other.split.elapsed && !overlapping;
+    split = {adds_up ? std::optional(*split.elapsed + *other.split.elapsed) : std::nullopt, split.mpi + other.split.mpi,
+             split.io + other.split.io};
 
     // Jobs that ran one after another: their runs add up, and all must have been finalised.
     const bool unfinished = (has(MpiProcess::initialised) && !has(MpiProcess::finalised)) ||
@@ -99,7 +108,8 @@ std::optional<Efficiencies> efficiencies_of(std::span<const MpiRank> ranks) {
     uint64_t run_time = 0;
     for (const MpiRank& rank : ranks) {
         const uint64_t run = rank.data.process.run.length();
-        if (!rank.has(MpiProcess::finalised) || run == 0 || rank.data.process.size > std::ssize(ranks))
+        if (!rank.has(MpiProcess::finalised) || run == 0 || rank.data.threads > 1 || rank.overlapping ||
+            rank.data.process.size > std::ssize(ranks))
             return std::nullopt;
         const uint64_t inside =
             time_in(rank.data, [](MpiKind kind) { return kind != MpiKind::init && kind != MpiKind::finalize; });

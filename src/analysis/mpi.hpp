@@ -6,21 +6,25 @@
 
 namespace iogauge::analysis {
 
-// The process's life. MPI and I/O are summed over its threads, and compute is what they leave.
+// The process's life. MPI and I/O are those of completed calls, summed over its threads.
 struct TimeSplit {
-    uint64_t elapsed = 0;
-    uint64_t compute = 0;
-    uint64_t mpi = 0; // but for the file calls
-    uint64_t io = 0;  // MPI's file calls, and the program's own I/O
+    std::optional<uint64_t> elapsed; // unknown if the process's end is
+    uint64_t mpi = 0;                // but for the file calls
+    uint64_t io = 0;                 // MPI's file calls, and the program's own I/O
 };
 
 struct MpiRank {
     int rank = 0;
     bool running = false;
     recording::MpiData data;
-    std::optional<TimeSplit> split; // unknown if the process's end is, or it ended inside a call
+    TimeSplit split;
+    size_t processes = 1;     // that initialised MPI as this rank
+    bool overlapping = false; // some of those ran at the same time
+    Ticks last_run_end = 0;
 
     [[nodiscard]] bool has(MpiProcess::Flag flag) const { return (data.process.flags & flag) != 0; }
+    // What MPI and I/O leave. Unknown if time in MPI is missing, or may have passed while another thread computed.
+    [[nodiscard]] std::optional<uint64_t> compute_time() const;
     // The processes of one rank count together.
     void add(const MpiRank& other);
 };
@@ -52,7 +56,7 @@ struct Efficiencies {
     double communication = 0;
     double parallel = 0;
 };
-// Unknown unless every rank was timed up to Finalize.
+// Unknown unless every rank was timed up to Finalize, and called MPI from one thread at a time.
 std::optional<Efficiencies> efficiencies_of(std::span<const MpiRank> ranks);
 
 } // namespace iogauge::analysis

@@ -162,6 +162,16 @@ std::span<const Elf64_Rela> LoadedObject::relocations(int64_t table_tag, int64_t
     return {dynamic_table<Elf64_Rela>(table_tag), dynamic_value(size_tag) / sizeof(Elf64_Rela)};
 }
 
+std::span<const Elf64_Rela> LoadedObject::data_relocations() const {
+    const auto all = relocations(DT_RELA, DT_RELASZ);
+    return all.subspan(std::min(dynamic_value(DT_RELACOUNT), all.size()));
+}
+
+bool LoadedObject::is_weak_reference(const Elf64_Rela& relocation) const {
+    const Elf64_Sym& symbol = symbols_[ELF64_R_SYM(relocation.r_info)];
+    return ELF64_ST_BIND(symbol.st_info) == STB_WEAK && symbol.st_shndx == SHN_UNDEF;
+}
+
 const char* LoadedObject::symbol_name(const Elf64_Rela& relocation) const {
     return strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name;
 }

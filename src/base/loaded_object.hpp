@@ -36,9 +36,11 @@ public:
     [[nodiscard]] const Elf64_Sym* definition(const char* name) const;
     [[nodiscard]] void* address_of(const char* name) const;
 
-    [[nodiscard]] std::span<const Elf64_Rela> data_relocations() const { return relocations(DT_RELA, DT_RELASZ); }
+    // Without the relative ones at the front, which name no symbol and are many more.
+    [[nodiscard]] std::span<const Elf64_Rela> data_relocations() const;
     [[nodiscard]] std::span<const Elf64_Rela> call_relocations() const { return relocations(DT_JMPREL, DT_PLTRELSZ); }
     [[nodiscard]] const char* symbol_name(const Elf64_Rela& relocation) const;
+    [[nodiscard]] bool is_weak_reference(const Elf64_Rela& relocation) const;
 
 private:
     [[nodiscard]] AddressRange read_only_after_relocation() const;

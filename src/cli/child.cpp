@@ -159,7 +159,7 @@ void Child::start(const std::vector<std::string>& command, const std::function<i
         error == ENOENT ? 127 : 126);
 }
 
-int Child::wait(double seconds, const std::function<void()>& checkpoint) {
+int Child::wait(double seconds, const std::function<void(bool warned)>& checkpoint) {
     int64_t due_ns = clock_ns(CLOCK_MONOTONIC);
     for (std::optional<int> ended;;) {
         int status = 0;
@@ -172,7 +172,7 @@ int Child::wait(double seconds, const std::function<void()>& checkpoint) {
         if (ended)
             return *ended;
         if (checkpoint && clock_ns(CLOCK_MONOTONIC) >= due_ns) {
-            checkpoint();
+            checkpoint(due_ns == 0);
             due_ns = clock_ns(CLOCK_MONOTONIC) + static_cast<int64_t>(seconds * ns_per_second);
         }
         const int64_t left_ns = std::max<int64_t>(due_ns - clock_ns(CLOCK_MONOTONIC), 0);

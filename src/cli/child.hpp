@@ -60,7 +60,7 @@ public:
 
     // Passes on signals until the child ends, and returns wait's status. `checkpoint` runs every `seconds`, and
     // after a signal that may be the last warning before SIGKILL.
-    int wait(double seconds = 0, const std::function<void()>& checkpoint = {});
+    int wait(double seconds = 0, const std::function<void(bool warned)>& checkpoint = {});
 
     [[nodiscard]] int pid() const { return pid_; }
 

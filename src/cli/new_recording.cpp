@@ -122,7 +122,7 @@ void NewRecording::create_own_file(const std::string& program) {
     // Of two runs that start at once, only one can create this name.
     const std::string name = (place_.rank < 0 ? "run" : fmt::format("run-{}", place_.rank)) + recording::file_suffix;
     int error = 0;
-    if (stage_) {
+    if (stage_ && !withheld_) {
         const int fd = open((directory_ / name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         error = fd < 0 ? errno : 0;
         if (fd >= 0 && close(fd) == 0)
@@ -148,15 +148,29 @@ void NewRecording::create_own_file(const std::string& program) {
 NewRecording::NewRecording(const RecordOptions& options, const std::vector<std::string>& command, JobPlace place,
                            Staging staging)
     : options_(options), place_(place) {
-    if (options_.directory.empty())
-        options_.directory = default_directory(command.front(), place);
-    make_directory();
-    claim_directory();
     // Behind mpirun, nobody would copy the files of other nodes.
-    if (staging == Staging::always ||
-        (staging == Staging::automatic && !is_job_launcher(command.front()) && is_on_network_file_system(directory_)))
+    const bool may_stage = staging == Staging::automatic && !is_job_launcher(command.front());
+    if (options_.directory.empty()) {
+        options_.directory = default_directory(command.front(), place);
+        // A program that archives or cleans its working directory must not meet a recording that nobody asked for
+        // there.
+        withheld_ = may_stage && place.rank < 0 && access(".", W_OK) == 0;
+    }
+    const auto stage = [&] {
         if (const auto local = make_local_directory())
             stage_.emplace(*local, directory_, place.rank);
+    };
+    if (withheld_) {
+        directory_ = fs::absolute(options_.directory);
+        stage();
+        withheld_ = stage_.has_value();
+    }
+    if (!withheld_) {
+        make_directory();
+        claim_directory();
+        if (staging == Staging::always || (may_stage && is_on_network_file_system(directory_)))
+            stage();
+    }
     create_own_file(command.front());
     command_end_ = store_->append<recording::ChildEnd>(Kind::child_end);
     kernel_account_ = store_->append<recording::KernelAccount>(Kind::kernel_account);
@@ -164,7 +178,7 @@ NewRecording::NewRecording(const RecordOptions& options, const std::vector<std::
         store_->append_text(Kind::argument, word);
     if (place.rank <= 0)
         store_mounts();
-    copy_out();
+    copy_out(false);
 }
 
 void NewRecording::store_mounts() {
@@ -202,12 +216,20 @@ void NewRecording::discard() {
         fs::remove(directory_, ignored);
 }
 
-void NewRecording::copy_out() {
-    if (stage_)
+void NewRecording::stop_withholding() {
+    if (std::exchange(withheld_, false))
+        mkdir(directory_.c_str(), 0700); // a failure shows when the files are copied
+}
+
+void NewRecording::copy_out(bool end_is_near) {
+    if (end_is_near)
+        stop_withholding();
+    if (stage_ && !withheld_)
         stage_->copy_out(); // a failure is reported only if the last copy fails too
 }
 
 void NewRecording::finish() {
+    stop_withholding();
     if (const auto failure = stage_ ? stage_->copy_out() : std::nullopt) {
         complain(fmt::format("{}; the whole recording stays in '{}'", *failure, stage_->local().string()));
     } else if (stage_) {

@@ -25,7 +25,7 @@ public:
     // Where processes are to record.
     [[nodiscard]] const std::filesystem::path& live_directory() const { return stage_ ? stage_->local() : directory_; }
     [[nodiscard]] bool is_staged() const { return stage_.has_value(); }
-    void copy_out();
+    void copy_out(bool end_is_near);
     [[nodiscard]] recording::Store& store() { return *store_; }
     [[nodiscard]] trap::TraceOptions trace_options() const;
 
@@ -43,6 +43,7 @@ private:
     void make_directory();
     void claim_directory() const;
     void create_own_file(const std::string& program);
+    void stop_withholding();
     void store_mounts();
     void print_summary() const;
 
@@ -51,6 +52,7 @@ private:
     JobPlace place_;
     std::filesystem::path own_file_;
     bool made_directory_ = false;
+    bool withheld_ = false; // the directory is not made until the command ends
     std::optional<Stage> stage_;
     std::unique_ptr<recording::Store> store_ = std::make_unique<recording::Store>();
     // Appended at the start, so that a disk that has filled up since cannot lose them.

@@ -138,8 +138,9 @@ int run_measured(const RunOptions& options, Child& child, NewRecording& recordin
         return tracer ? tracer->submit() : 0;
     });
     recording.store().header().command_pid = child.pid();
-    const int status =
-        recording.is_staged() ? child.wait(options.copy_seconds, [&] { recording.copy_out(); }) : child.wait();
+    const int status = recording.is_staged()
+                           ? child.wait(options.copy_seconds, [&](bool warned) { recording.copy_out(warned); })
+                           : child.wait();
 
     recording::KernelAccount account = account_of_children();
     for (const Direction direction : directions)

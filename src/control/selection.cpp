@@ -56,6 +56,8 @@ void Selection::bind(recording::Store& store, uint32_t thread, uint64_t own_part
     totals_.clear();
     parts_.clear();
     mpi_calls_.clear();
+    mpi_processes_.clear();
+    mpi_bytes_lost_ = false;
     lost_ = 0;
     wanted_threads_.clear();
     names_.clear();
@@ -95,6 +97,8 @@ bool Selection::take(const Record& record) {
         return take_part(record);
     } else if ((needs_ & needs_mpi) != 0 && tag.kind() == Kind::mpi_calls && is_wanted(tag.thread)) {
         return mpi_calls_.push_back(record);
+    } else if ((needs_ & needs_mpi) != 0 && tag.kind() == Kind::mpi_process) {
+        return mpi_processes_.push_back(record);
     }
     return true;
 }
@@ -126,6 +130,8 @@ void Selection::scan_and_merge() {
     out_of_memory_ = !walk(*store_, scanned_, [&](const Record& record) { return take(record); });
     if ((needs_ & needs_files) != 0)
         merge_files();
+    for (const Record& process : mpi_processes_.items())
+        mpi_bytes_lost_ |= (process.as<MpiProcess>().flags & (MpiProcess::no_back_end | MpiProcess::bytes_lost)) != 0;
     const uint64_t notes = load(store_->header().notes);
     if ((notes & recording::could_not_grow) != 0)
         lost_ = needs_files | needs_mpi;

@@ -39,7 +39,8 @@ public:
 
     // False if calls that belong here may have gone elsewhere.
     [[nodiscard]] IOGAUGE_INLINE bool is_complete(const Event& event) const {
-        return !out_of_memory_ && (event.needs & lost_) == 0;
+        return !out_of_memory_ && (event.needs & lost_) == 0 &&
+               !(mpi_bytes_lost_ && event.family == Family::mpi && event.unit == Unit::bytes);
     }
     [[nodiscard]] const Totals* only_totals() const { return only_totals_; }
     [[nodiscard]] const char* glob() const { return glob_; }
@@ -63,6 +64,8 @@ private:
     const char* glob_;
     uint8_t needs_ = 0;
     bool out_of_memory_ = false;
+    bool mpi_bytes_lost_ = false;
+    MappedVector<recording::Record> mpi_processes_;
     uint8_t lost_ = 0; // Needs
     recording::Store* store_ = nullptr;
     uint32_t thread_ = all_threads;

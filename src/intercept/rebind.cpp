@@ -66,54 +66,18 @@ bool redirect_slots(const LoadedObject& object, const LoadedObject& own, std::sp
     return complete;
 }
 
-// An object's references to addresses by name. These follow its relative relocations, which are many more.
-struct References {
-    std::span<const Elf64_Rela> relocations;
-    const Elf64_Sym* symbols = nullptr;
-};
-
-References references_of(const dl_phdr_info& info, const LoadedObject& object) {
-    References found{object.data_relocations()};
-    for (const Elf64_Phdr& segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
-        if (segment.p_type != PT_DYNAMIC)
+void unbind_in(const LoadedObject& object, AddressRange own, bool (*is_absent)(const char* name)) {
+    for (const Elf64_Rela& relocation : object.data_relocations()) {
+        const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+        if ((type != arch::got_relocation && type != arch::pointer_relocation) ||
+            relocation.r_offset % alignof(void*) != 0)
             continue;
-        const auto* entry = reinterpret_cast<const Elf64_Dyn*>(object.base() + segment.p_vaddr);
-        for (; entry->d_tag != DT_NULL; ++entry) {
-            const uintptr_t value = entry->d_un.d_val;
-            if (entry->d_tag == DT_RELACOUNT && value <= found.relocations.size())
-                found.relocations = found.relocations.subspan(value);
-            else if (entry->d_tag == DT_SYMTAB)
-                found.symbols =
-                    reinterpret_cast<const Elf64_Sym*>(value < object.base() ? object.base() + value : value);
-        }
+        const auto& slot = *reinterpret_cast<const uintptr_t*>(object.base() + relocation.r_offset);
+        if (own.holds(reinterpret_cast<const void*>(slot)) && object.is_weak_reference(relocation) &&
+            is_absent(object.symbol_name(relocation)) && rebinding_works())
+            overwrite(object, slot, 0);
     }
-    return found;
 }
-
-struct Unbinding {
-    AddressRange own;
-    bool (*is_absent)(const char* name);
-
-    void apply_to(const dl_phdr_info& info) const {
-        if (own.holds(info.dlpi_phdr))
-            return;
-        const LoadedObject object(info);
-        const References references = references_of(info, object);
-        for (const Elf64_Rela& relocation : references.relocations) {
-            const uint32_t type = ELF64_R_TYPE(relocation.r_info);
-            if ((type != arch::got_relocation && type != arch::pointer_relocation) ||
-                relocation.r_offset % alignof(void*) != 0)
-                continue;
-            const auto& slot = *reinterpret_cast<const uintptr_t*>(object.base() + relocation.r_offset);
-            if (!own.holds(reinterpret_cast<const void*>(slot)))
-                continue;
-            const Elf64_Sym& symbol = references.symbols[ELF64_R_SYM(relocation.r_info)];
-            if (ELF64_ST_BIND(symbol.st_info) == STB_WEAK && symbol.st_shndx == SHN_UNDEF &&
-                is_absent(object.symbol_name(relocation)) && rebinding_works())
-                overwrite(object, slot, 0);
-        }
-    }
-};
 
 } // namespace
 
@@ -148,13 +112,11 @@ void unbind_weak_references(bool (*is_absent)(const char* name)) {
     const auto own = own_object();
     if (!own)
         return;
-    Unbinding unbinding{own->extent(), is_absent};
-    dl_iterate_phdr(
-        [](dl_phdr_info* info, size_t, void* task) {
-            static_cast<const Unbinding*>(task)->apply_to(*info);
-            return 0;
-        },
-        &unbinding);
+    const AddressRange extent = own->extent();
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (object.base() != own->base())
+            unbind_in(object, extent, is_absent);
+    });
 }
 
 } // namespace iogauge::intercept

@@ -68,6 +68,7 @@ void take_mpi(MpiData& mpi, const Record& record) {
         add_sums(mpi.calls[tag.subject], record.as<MpiCalls>());
     } else if (tag.kind() == Kind::mpi_thread) {
         const auto thread = record.as<MpiThread>();
+        ++mpi.threads;
         add_sums(mpi.message_sizes, thread.message_sizes);
         if (thread.current_function - 1 < mpi_functions().size())
             mpi.calls_under_way.push_back(thread.current_function - 1);

@@ -48,6 +48,7 @@ struct MpiData {
     std::map<uint32_t, MpiPeer> peers;  // by the receiver's rank
     SizeHistogram message_sizes{};
     std::vector<uint32_t> calls_under_way;
+    size_t threads = 0; // that have called MPI
 };
 
 class ProcessFile {

@@ -84,13 +84,10 @@ void write_shortened(std::ostream& out, TextRows rows, size_t top) {
 void write_time_splits(std::ostream& out, const Job& job, size_t top) {
     out << "\nEach rank's elapsed time. MPI and I/O are summed over its threads, and compute is the rest.\n";
     TextRows rows{{"rank", "elapsed", "compute", "MPI", "I/O", ""}};
-    for (const MpiRank& rank : job.mpi) {
-        if (const auto& split = rank.split)
-            rows.push_back({std::to_string(rank.rank), human_time(split->elapsed), human_time(split->compute),
-                            human_time(split->mpi), human_time(split->io), ""});
-        else
-            rows.push_back({std::to_string(rank.rank), "unknown", "", "", "", ""});
-    }
+    const auto shown = [](std::optional<uint64_t> ns) { return ns ? human_time(*ns) : "unknown"; };
+    for (const MpiRank& rank : job.mpi)
+        rows.push_back({std::to_string(rank.rank), shown(rank.split.elapsed), shown(rank.compute_time()),
+                        shown(rank.split.mpi), shown(rank.split.io), ""});
     write_shortened(out, std::move(rows), top);
 }
 
@@ -99,7 +96,7 @@ void write_efficiencies(std::ostream& out, const Job& job) {
         out << fmt::format("POP efficiencies: parallel {:.2f} = load balance {:.2f} x communication {:.2f}\n",
                            pop->parallel, pop->load_balance, pop->communication);
     else
-        out << "POP efficiencies: unknown, since not every rank was timed from MPI_Init to MPI_Finalize\n";
+        out << "POP efficiencies: unknown; they need each rank timed, in one thread, from MPI_Init to MPI_Finalize\n";
 }
 
 void write_messages(std::ostream& out, const Job& job, size_t top) {
@@ -151,7 +148,9 @@ void write_mpi_overview(std::ostream& out, const Job& job) {
 
 void write_mpi_text(std::ostream& out, const Job& job, bool per_rank, size_t top) {
     if (job.mpi.empty()) {
-        out << "No MPI call was recorded.\n";
+        out << "No MPI call was recorded"
+            << (job.source == recording::Source::replacement ? "; those of a statically linked MPI cannot be seen.\n"
+                                                             : ": trapping sees only system calls.\n");
         return;
     }
     if (per_rank) {
@@ -206,13 +205,12 @@ void write_mpi_members(std::ostream& out, const Job& job, bool per_rank) {
     write_mpi_table(out, job, per_rank, Format::json);
 
     TableWriter ranks = member("ranks", {"rank", "elapsed_seconds", "compute_seconds", "mpi_seconds", "io_seconds"});
-    for (const MpiRank& rank : job.mpi) {
-        if (const auto& split = rank.split)
-            ranks.row({int64_t{rank.rank}, Seconds{split->elapsed}, Seconds{split->compute}, Seconds{split->mpi},
-                       Seconds{split->io}});
-        else
-            ranks.row({int64_t{rank.rank}, Unknown{}, Unknown{}, Unknown{}, Unknown{}});
-    }
+    const auto time = [&](std::optional<uint64_t> ns) {
+        return ns && job.is_timed() ? Cell{Seconds{*ns}} : Cell{Unknown{}};
+    };
+    for (const MpiRank& rank : job.mpi)
+        ranks.row({int64_t{rank.rank}, time(rank.split.elapsed), time(rank.compute_time()), time(rank.split.mpi),
+                   time(rank.split.io)});
     ranks.finish();
 
     TableWriter pop = member("efficiencies", {"parallel", "load_balance", "communication"});

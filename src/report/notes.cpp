@@ -91,6 +91,10 @@ std::vector<std::string> remarks_on(const analysis::MpiRank& rank) {
         remarks.push_back(fmt::format("{} outside any MPI call", rank.running ? "now" : "ended"));
     if (rank.has(MpiProcess::initialised) && !rank.has(MpiProcess::finalised) && !rank.running)
         remarks.emplace_back("did not reach MPI_Finalize; the counts so far are shown");
+    if (rank.processes > 1)
+        remarks.push_back(
+            fmt::format("{} processes are merged here: several jobs, spawned processes, or another MPI's launcher",
+                        rank.processes));
     if (rank.has(MpiProcess::no_back_end))
         remarks.emplace_back("there is no back end for this MPI, so calls and times are counted, but bytes, messages "
                              "and MPI-IO counters are unknown");
@@ -146,7 +150,8 @@ std::vector<std::string> notes_on(const Job& job) {
     if (job.level == Level::none)
         notes.emplace_back("the level was `none`, so no call was counted");
     if (job.source != Source::replacement)
-        notes.emplace_back("system calls were trapped, which inflates times; streams appear as their system calls");
+        notes.emplace_back(
+            "system calls were trapped, which inflates times; streams and MPI appear as their system calls");
     note_blind_spots(job, notes);
     note_losses(job, notes);
     note_fates(job, notes);

@@ -171,11 +171,31 @@ TEST_CASE("efficiencies are not worked out from some of the ranks", "[merging]")
     SECTION("one did not finalise") {
         Rank(dir, 2, 3, second).ran_mpi(0, second, MpiProcess::initialised);
     }
+    SECTION("one called MPI from two threads") {
+        Rank rank(dir, 2, 3, second);
+        rank.ran_mpi(0, second);
+        rank.add<MpiThread>(Kind::mpi_thread);
+        rank.add<MpiThread>(Kind::mpi_thread);
+    }
     SECTION("of one, only the script that started it was recorded") {
         const Rank script(dir, 2, 3, second);
     }
     CHECK(mpi_view(dir)["efficiencies"].empty());
     CHECK_THAT(mpi_report(dir.path()), Contains("POP efficiencies: unknown"));
+}
+
+TEST_CASE("a rank that ended inside a call keeps its times, but its compute time is unknown", "[merging]") {
+    const TempDir dir;
+    {
+        Rank rank(dir, 0, 1, 10 * second);
+        rank.ran_mpi(0, 0, MpiProcess::initialised);
+        rank.called("MPI_Barrier", {2, 3 * second});
+        rank.add<MpiThread>(Kind::mpi_thread).current_function = 1;
+    }
+    const json rank = mpi_view(dir)["ranks"].at(0);
+    CHECK(rank["elapsed_seconds"] == 10.0);
+    CHECK(rank["mpi_seconds"] == 3.0);
+    CHECK(rank["compute_seconds"].is_null());
 }
 
 TEST_CASE("a shared file's MPI-IO counters are reduced as Darshan does", "[merging]") {

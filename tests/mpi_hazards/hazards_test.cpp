@@ -35,7 +35,7 @@ TEST_CASE("a program that looks up MPI_Init can go on to the usual queries", "[n
     const Measured program = measure(dir, {hazard("looks_up")});
     CHECK(program.status == 0);
     CHECK(program.out == "failed 1, version 0, main 1, texts 2, time 1\n");
-    CHECK_THAT(program.err, Contains("no MPI library is loaded"));
+    CHECK(program.err.empty());
 }
 
 TEST_CASE("with MPI, weak references find just what it has", "[each_mpi]") {
@@ -87,13 +87,13 @@ TEST_CASE("persistent requests with MPI_PROC_NULL lose nothing", "[each_mpi]") {
     CHECK_THAT(job.text({"--view", "mpi"}), !Contains(bytes_lost));
 }
 
-TEST_CASE("under PAPI alone, earlier persistent requests are counted or else warned of", "[each_mpi]") {
+TEST_CASE("under PAPI alone, earlier persistent requests are counted or else read as not measured", "[each_mpi]") {
     const Finished seen = run(launcher(1) + Words{hazard("papi_first_" + tested_mpi())});
     CHECK(seen.out == "1000 1000\n");
     CHECK_THAT(seen.err, !Contains("iogauge"));
     const Finished unseen = run(launcher(1) + Words{hazard("mpi_first_" + tested_mpi())});
     CHECK(unseen.status == 0);
-    CHECK_THAT(unseen.err, Contains("link -lpapi before MPI"));
+    CHECK(unseen.out == "-1 -1\n");
 }
 
 TEST_CASE("MPI 4's requests are counted", "[each_mpi][mpich]") {

@@ -57,6 +57,13 @@ TEST_CASE("a child that outlives the command makes the unseen bytes unknown", "[
     CHECK(job.totals().at("unseen_bytes_written").empty());
 }
 
+TEST_CASE("a program does not meet a recording that has no name in its working directory", "[sharing]") {
+    const TempDir dir;
+    write_file(dir / "only", "");
+    CHECK(run(iogauge({"run", "-q", "--", "ls", "-A"}), {dir.path()}).out == "only\n");
+    CHECK(std::distance(fs::directory_iterator(dir.path()), {}) == 2);
+}
+
 TEST_CASE("a pipe closes when the program closes it", "[sharing]") {
     const TempDir dir;
     Running job({"sh", "-c", "\"$0\" run -q -o recording -- sh -c 'exec >&-; read line' | (cat; echo closed)",

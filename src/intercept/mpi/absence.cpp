@@ -31,12 +31,7 @@ double seconds() {
 } // namespace
 
 int answer_without_mpi(Symbol symbol, const Arguments& arguments) {
-    // A caller that ignores the error goes on as the only process, which is wrong if the linker has dropped its MPI.
-    constexpr std::string_view warning = "iogauge: MPI_Init fails because no MPI library is loaded; "
-                                         "if the program needs one, link it before libiogauge\n";
     const std::string_view name = name_of({symbol.index, false});
-    if (name == "MPI_Init" || name == "MPI_Init_thread")
-        kernel::call(SYS_write, STDERR_FILENO, warning.data(), warning.size());
     if (name == "MPI_Init_thread")
         put(reinterpret_cast<int*>(arguments[3]), 0);
     if (name == "MPI_Comm_rank" || name == "MPI_Comm_size")

@@ -56,17 +56,6 @@ IOGAUGE_INLINE Request* follow(Handle handle) {
     return request;
 }
 
-// The request was made by a function that has no wrapper, or before calls were redirected.
-IOGAUGE_COLD void note_unknown_plan() {
-    static constinit bool warned = false;
-    constexpr std::string_view warning =
-        "iogauge: a persistent MPI request was made unseen, so its bytes are left out; "
-        "link -lpapi before MPI, or add an event before making it\n";
-    note_bytes_lost();
-    if (!monitor.settings.output && !exchange(warned, true)) // there will be no report to say so
-        kernel::call(SYS_write, STDERR_FILENO, warning.data(), warning.size());
-}
-
 void adopt(const Call& call, Handles request, const Plan& plan) {
     if (Request* persistent = call.error == 0 ? follow(request[0]) : nullptr)
         persistent->plan = plan;
@@ -247,7 +236,7 @@ void start(Call& call, int64_t count, Handles requests) {
     for (int64_t index = 0; index < count; ++index) {
         const Plan& plan = plans[index];
         if (plan.action == Plan::unknown) {
-            note_unknown_plan();
+            note_bytes_lost(); // it was made by a function that has no wrapper, or before calls were redirected
         } else if (Request* request = follow(requests[index])) {
             request->plan = plan;
             if (plan.action == Plan::receives)
