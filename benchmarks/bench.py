@@ -34,6 +34,10 @@ class Timing:
 Run = Callable[[], Timing]
 
 
+def medians(pairs: list[tuple[float, float]]) -> tuple[float, float]:
+    return statistics.median(pair[0] for pair in pairs), statistics.median(pair[1] for pair in pairs)
+
+
 def name_of(library: Path) -> str:
     return library.name.removeprefix("lib").partition(".")[0]
 
@@ -86,6 +90,8 @@ class Bench:
             seen = counted() if counted else int(own_count)
             if seen != -1 and not {"papi_read", "untrapped"} & set(words) and seen < int(made):
                 sys.exit(f"{words}: only {seen} of {made} calls were counted")
+            if seen >= 2 * int(made) and "trapped" not in words:
+                sys.exit(f"{words}: the bare calls were counted too")
             return Timing(float(bare), float(added))
 
         return run
@@ -94,8 +100,7 @@ class Bench:
         """The medians of runs that take turns, so that a machine whose speed drifts treats them alike."""
         rounds = [[run() for run in runs] for _ in range(self.repeats)]
         return [
-            Timing(statistics.median(each.bare for each in timings), statistics.median(each.added for each in timings))
-            for timings in zip(*rounds, strict=True)
+            Timing(*medians([(each.bare, each.added) for each in timings])) for timings in zip(*rounds, strict=True)
         ]
 
     def calls(self, case: str, threads: int = 1) -> Command:
@@ -172,7 +177,7 @@ def bench_processes(bench: Bench, peers: list[Path]) -> None:
     rounds = [(milliseconds([]), milliseconds(bench.monitored())) for _ in range(3 * bench.repeats)]
     if bench.recorded("files", "/data", "opens") != 100:
         sys.exit("the shell's children were not all counted")
-    bare, own = map(statistics.median, zip(*rounds, strict=True))
+    bare, own = medians(rounds)
     bench.show("a shell that runs `cat` 100 times, whole", own, "bare", bare, 1.5, "ms")
     for peer in peers:
         theirs = statistics.median(milliseconds(["env", f"LD_PRELOAD={peer}"]) for _ in range(bench.repeats))
@@ -210,7 +215,7 @@ def bench_mpi(bench: Bench) -> None:
     rounds = [(latency_ns([]), latency_ns(bench.monitored())) for _ in range(bench.repeats)]
     if bench.recorded("mpi", "MPI_Send", "calls") < 100_000:
         sys.exit("NetPIPE's sends were not counted")
-    bare, own = map(statistics.median, zip(*rounds, strict=True))
+    bare, own = medians(rounds)
     bench.show("NetPIPE's 8-byte latency, whole", own, "bare", bare, 1.15)
 
 

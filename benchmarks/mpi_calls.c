@@ -22,10 +22,8 @@ static int ascending(const void* a, const void* b) {
 
 int main(int argc, char** argv) {
     static double bare[ROUNDS], added[ROUNDS];
-    Dl_info library;
     MPI_Init(&argc, &argv);
-    dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_version"), &library);
-    send_function* own = (send_function*)dlsym(dlopen(library.dli_fname, RTLD_NOW), "PMPI_Send");
+    send_function* own = (send_function*)dlsym(dlopen("libmpi.so.40", RTLD_NOW), "PMPI_Send");
     for (int round = 0; round < ROUNDS; round++) {
         bare[round] = ns_per_call(own);
         added[round] = ns_per_call(MPI_Send) - bare[round];

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int open_existing = O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW;
 constexpr int open_new = open_existing | O_CREAT | O_EXCL;
+constexpr int populate_write = 23; // MADV_POPULATE_WRITE, which older headers lack
 constexpr int64_t shortest_clock_baseline_ns = 40'000;
 
 // Segments may be smaller than a page.
@@ -84,7 +85,8 @@ int command_started_by(const Header& header, int pid) {
 }
 
 void Store::forget() {
-    for (size_t index = 0; index < Segment::most && segments_[index]; ++index)
+    segments_[0] = nullptr; // written before anything is read, which spares a fresh page its second fault
+    for (size_t index = 1; index < Segment::most && load(segments_[index]); ++index)
         segments_[index] = nullptr;
     spilling_ = growing_ = false;
     failed_growths_ = 0;
@@ -209,6 +211,8 @@ int Store::map_segment(const Segment& segment, int open_flags) {
             kernel::call(SYS_unlinkat, AT_FDCWD, path_, 0);
         return error != 0 ? error : ENOMEM;
     }
+    if (segment.index == 0) // every process writes this much, and one call is cheaper than its faults
+        kernel::call(SYS_madvise, memory, segment.size / 2, populate_write);
     store(segments_[segment.index], memory);
     raise_shared(header().extent, segment.end());
     fetch_add(header().own_bytes_written, bytes_written);
@@ -217,7 +221,6 @@ int Store::map_segment(const Segment& segment, int open_flags) {
 
 // Needs no descriptor, over which another thread could dup2 one of the program's own files. EINVAL before Linux 5.14.
 int Store::extend_mapping(const Segment& segment) {
-    constexpr int populate_write = 23; // MADV_POPULATE_WRITE, which older headers lack
     const Segment previous = Segment::holding(segment.start - 1);
     std::byte* const source = segments_[previous.index] - page_offset(previous);
     if (path_[0] == '\0' || kernel::call(SYS_madvise, source, 0, populate_write) != 0)

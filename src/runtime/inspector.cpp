@@ -22,10 +22,14 @@ public:
     [[nodiscard]] int64_t flags(int fd) const override { return kernel::call(SYS_fcntl, fd, F_GETFL); }
 
     bool name(int fd, std::span<char> result) const override {
-        // /proc/self/fd is empty once the main thread has ended.
-        char link[48];
-        TextBuilder(link) << "/proc/thread-self/fd/" << static_cast<uint64_t>(fd);
-        return read_link(link, result);
+        // The first is cheaper to look up, but empty once the main thread has ended.
+        for (const char* folder : {"/proc/self/fd/", "/proc/thread-self/fd/"}) {
+            char link[48];
+            TextBuilder(link) << folder << static_cast<uint64_t>(fd);
+            if (read_link(link, result))
+                return true;
+        }
+        return false;
     }
 
     bool working_directory(std::span<char> result) const override {
