@@ -13,19 +13,19 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def compile_commands(build: Path) -> dict[Path, dict[str, str]]:
-    """One for each file, though some are built several ways, and none for generated code."""
+    """One for each file, though some are built several ways, and none for generated or Fortran code."""
     entries = {
         (build / entry["file"]).resolve(): entry for entry in json.loads((build / "compile_commands.json").read_text())
     }
     # PAPI's own makefile compiles this one.
     vector = ROOT / "component/vector.c"
     papi = next(build.glob("component/*.p/src"))
-    flags = (
-        f'-isystem {papi} -I{ROOT}/include -D_GNU_SOURCE -DOSLOCK=\\"linux-lock.h\\" -DOSCONTEXT=\\"linux-context.h\\"'
-    )
+    flags = f'-isystem {papi} -I{ROOT}/include -D_GNU_SOURCE -DPAPI_NUM_COMP=5 -DOSLOCK=\\"linux-lock.h\\" -DOSCONTEXT=\\"linux-context.h\\"'
     entries[vector] = {"directory": str(build), "file": str(vector), "command": f"cc {flags} -c {vector}"}
     return {
-        file: entry for file, entry in entries.items() if build not in file.parents and "subprojects" not in file.parts
+        file: entry
+        for file, entry in entries.items()
+        if file.suffix in (".c", ".cpp") and build not in file.parents and "subprojects" not in file.parts
     }
 
 

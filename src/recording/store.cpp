@@ -301,9 +301,10 @@ void* Store::append(Kind kind, size_t size, uint32_t thread, uint32_t subject) {
 }
 
 void Store::append_text(Kind kind, std::string_view first, std::string_view second) {
+    constexpr char separator = '\0';
     const size_t size = std::min(first.size() + second.size() + 2, largest_payload);
     if (auto* text = static_cast<char*>(append(kind, size)))
-        TextBuilder({text, size}) << first << std::string_view("", 1) << second;
+        TextBuilder({text, size}) << first << std::string_view(&separator, 1) << second;
 }
 
 Totals& Store::shared_totals() const {
