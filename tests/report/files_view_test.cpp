@@ -178,7 +178,10 @@ TEST_CASE("darshan-text has darshan-parser's columns", "[files]") {
         for (const Words& line : lines) {
             REQUIRE(line.size() == 8);
             REQUIRE(line[0] == "POSIX");
-            REQUIRE(line[5].starts_with(line[6])); // the mount point
+            // Inside a chroot, no mount need hold the file.
+            REQUIRE(
+                (line[5].starts_with(line[6]) || (line[6] == "UNKNOWN" && read_file("/proc/self/mounts").find(" / ") ==
+                                                                              std::string::npos))); // the mount point
             ids.insert(line[2]);
             if (line[3] == "POSIX_BYTES_WRITTEN")
                 found[line[1] + " " + without(dir, line[5])] = line[4];
