@@ -189,15 +189,6 @@ void EventSet::count_as_user(int change) const {
         fetch_add(monitor.probe_users, change);
 }
 
-void EventSet::watch(runtime::Thread& thread) {
-    thread_ = &thread;
-    generation_ = runtime::fork_gate.generation;
-    next_running_ = static_cast<EventSet*>(thread.watchers);
-    thread.watchers = this;
-    if (watches_calls_)
-        thread.after_call = after_call;
-}
-
 iogauge_status EventSet::start() {
     bool counts_own_process = false;
     own_needs_ = 0;
@@ -239,21 +230,7 @@ iogauge_status EventSet::start() {
 void EventSet::stop() {
     if (std::exchange(running_, false))
         count_as_user(-1);
-    if (runtime::Thread* thread = std::exchange(thread_, nullptr)) {
-        auto* first = static_cast<EventSet*>(thread->watchers);
-        bool still_watched = false;
-        for (EventSet** link = &first; *link;) {
-            if (*link == this) {
-                *link = next_running_;
-            } else {
-                still_watched |= (*link)->watches_calls_;
-                link = &(*link)->next_running_;
-            }
-        }
-        thread->watchers = first;
-        if (!still_watched)
-            thread->after_call = nullptr;
-    }
+    stop_watching();
     for (Counter& counter : counters_.items())
         counter.threshold = 0;
     for (Source* source = sources_; source; source = source->next)
@@ -375,49 +352,6 @@ void EventSet::hold_for_window() {
     }
     read();
     frozen_ = true;
-}
-
-void EventSet::check_thresholds(const void* caller) {
-    if (in_handler_ || busy_)
-        return;
-    read();
-    const int saved_errno = errno;
-    in_handler_ = true;
-    for (size_t position = 0; running_ && position < counters_.size(); ++position) {
-        // The handler may read, reset or stop the set.
-        while (running_ && counters_[position].threshold != 0 &&
-               values_[position] >= counters_[position].next_overflow) {
-            counters_[position].next_overflow += counters_[position].threshold;
-            const long long value = values_[position];
-            const int64_t next = counters_[position].next_overflow;
-            handler_(handler_context_, static_cast<int>(position), caller);
-            values_[position] = counters_[position].next_overflow == next ? value : 0;
-        }
-    }
-    in_handler_ = false;
-    errno = saved_errno;
-}
-
-void EventSet::after_call(runtime::Thread& thread, const void* caller) {
-    for (auto* set = static_cast<EventSet*>(thread.watchers); set; set = set->next_running_)
-        if (set->watches_calls_ && set->running_)
-            set->check_thresholds(caller);
-}
-
-void EventSet::read_sets_of_this_thread() {
-    const runtime::ThreadState& state = runtime::thread_state;
-    if (state.thread && state.generation == runtime::fork_gate.generation)
-        for (auto* set = static_cast<EventSet*>(state.thread->watchers); set; set = set->next_running_)
-            set->read();
-}
-
-void EventSet::watch_again_in_child() {
-    const runtime::Thread* parents = runtime::thread_state.thread;
-    for (auto* set = parents ? static_cast<EventSet*>(parents->watchers) : nullptr; set;) {
-        EventSet* watching = std::exchange(set, set->next_running_);
-        if (watching->watches_calls_)
-            watching->read();
-    }
 }
 
 } // namespace iogauge::control

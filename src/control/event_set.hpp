@@ -80,6 +80,7 @@ private:
     void hold_for_window();
     void count_as_user(int change) const;
     void watch(runtime::Thread& thread);
+    void stop_watching();
     void check_thresholds(const void* caller);
     static void after_call(runtime::Thread& thread, const void* caller);
 

@@ -12,6 +12,7 @@ namespace iogauge::runtime {
 IOGAUGE_INLINE bool continue_streak(Thread& thread, const Process& process, Direction direction, int fd, uint64_t size,
                                     uintptr_t buffer, Interval time) {
     const Streak& streak = thread.streak_for(fd, direction);
+    const Ticks length = time.length();
     if (thread.in_streak) [[unlikely]]
         return false;
     thread.in_streak = true;
@@ -44,10 +45,11 @@ IOGAUGE_INLINE bool continue_streak(Thread& thread, const Process& process, Dire
             bump(transfers->memory_unaligned);
         count_time(*transfers, time, size);
     }
-    bump(streak.flow->calls);
-    bump(streak.flow->bytes, size);
+    Flow& flow = *streak.flow;
+    bump(flow.calls);
+    bump(flow.bytes, size);
     if (time.end != 0)
-        bump(streak.flow->time, time.length());
+        bump(flow.time, length);
     return leave(true);
 }
 
