@@ -275,8 +275,14 @@ OUTPUTS: dict[str, Callable[[], Iterator[str]]] = {
     "functions.md": functions_page,
 }
 
-if __name__ == "__main__":
+
+def write_outputs(makers: dict[str, Callable[[], Iterator[str]]]) -> None:
+    """Writes each file that the command line names, with the maker of that file name."""
     for output in map(Path, sys.argv[1:]):
-        if output.name not in OUTPUTS:
-            sys.exit(f"{output}: the file name must be one of {', '.join(OUTPUTS)}")
-        output.write_text("".join(f"{line}\n" for line in OUTPUTS[output.name]()), encoding="utf-8")
+        if output.name not in makers:
+            sys.exit(f"{output}: the file name must be one of {', '.join(makers)}")
+        output.write_text("".join(f"{line}\n" for line in makers[output.name]()), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    write_outputs(OUTPUTS)

@@ -2,12 +2,10 @@
 """Turns mpi.tsv into the MPI wrappers. Usage: generate_mpi.py OUTPUT..."""
 
 import re
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from generate import Row, read_table
+from generate import Row, read_table, write_outputs
 
 CHOICES = {
     "kind": ("other", "pt2pt", "coll", "rma", "init", "finalize", "io"),
@@ -125,7 +123,4 @@ OUTPUTS: dict[str, Callable[[], Iterator[str]]] = {
 }
 
 if __name__ == "__main__":
-    for output in map(Path, sys.argv[1:]):
-        if output.name not in OUTPUTS:
-            sys.exit(f"{output}: the file name must be one of {', '.join(OUTPUTS)}")
-        output.write_text("".join(f"{line}\n" for line in OUTPUTS[output.name]()), encoding="utf-8")
+    write_outputs(OUTPUTS)
