@@ -22,12 +22,27 @@ model_sources = files(
   'model/event.cpp', 'model/file_counters.cpp', 'model/totals.cpp',
   'recording/store.cpp')
 
-# Shared by both sources of calls.
-core = static_library('core', generated_lists, model_sources,
+# Each folder below adds to these.
+core_sources = []       # for both sources of calls
+library_sources = []    # for libiogauge.so alone
+reader_sources = []     # for reading and reporting
+reader_dependencies = [fmt, json, threads]
+tracer_sources = []
+tracer_dependencies = [seccomp]
+modules = []            # what libiogauge.so loads on demand
+optional_parts = {}     # whether each is in, by name
+foreach folder : ['intercept/mpi', 'intercept/regions', 'stacks', 'analysis/findings', 'analysis/regions',
+                  'analysis/sites', 'analysis/trace', 'formats/clog2', 'formats/darshan', 'formats/otf2',
+                  'formats/perfetto', 'formats/tlog', 'report/html']
+  subdir(folder)
+endforeach
+
+core = static_library('core', generated_lists, model_sources, core_sources,
   'base/arena.cpp',
-  'runtime/descriptor_table.cpp', 'runtime/file_table.cpp', 'runtime/inspector.cpp', 'runtime/metadata.cpp',
-  'runtime/process.cpp', 'runtime/process_descriptors.cpp', 'runtime/process_names.cpp', 'runtime/requests.cpp',
-  'runtime/system_calls.cpp', 'runtime/thread.cpp', 'runtime/transfers.cpp',
+  'runtime/descriptor_table.cpp', 'runtime/file_table.cpp', 'runtime/history.cpp', 'runtime/inspector.cpp',
+  'runtime/metadata.cpp', 'runtime/process.cpp', 'runtime/process_descriptors.cpp', 'runtime/process_names.cpp',
+  'runtime/requests.cpp', 'runtime/system_calls.cpp', 'runtime/thread.cpp', 'runtime/trace.cpp',
+  'runtime/transfers.cpp',
   kwargs: in_process)
 
 exports = []
@@ -35,9 +50,7 @@ if host_machine.cpu_family() == 'x86_64'
   exports = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
 endif
 
-subdir('intercept/mpi')
-
-iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers, mpi_front_sources,
+iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers, library_sources,
   'base/loaded_object.cpp',
   'runtime/monitor.cpp', 'runtime/settings.cpp', 'runtime/streams.cpp',
   'intercept/async.cpp', 'intercept/descriptors.cpp', 'intercept/processes.cpp', 'intercept/real.cpp',
@@ -53,22 +66,25 @@ iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers,
   install: true,
   kwargs: in_process)
 
-reader_sources = files(
+reader_sources += files(
   'recording/reader.cpp',
-  'analysis/file_merger.cpp', 'analysis/job.cpp', 'analysis/mpi.cpp', 'analysis/packed_detail.cpp',
-  'analysis/processes.cpp',
-  'report/darshan_text.cpp', 'report/escape.cpp', 'report/files.cpp', 'report/mpi.cpp', 'report/notes.cpp',
+  'analysis/file_merger.cpp', 'analysis/heat_map.cpp', 'analysis/job.cpp', 'analysis/job_of_trace.cpp',
+  'analysis/mpi.cpp', 'analysis/packed_detail.cpp', 'analysis/processes.cpp', 'analysis/trace_stops.cpp',
+  'formats/input.cpp',
+  'report/darshan_text.cpp', 'report/escape.cpp', 'report/files.cpp', 'report/findings.cpp', 'report/json.cpp',
+  'report/mpi.cpp', 'report/notes.cpp', 'report/regions.cpp', 'report/report.cpp', 'report/sites.cpp',
   'report/summary.cpp', 'report/table.cpp')
 reader = declare_dependency(
-  link_with: [static_library('reader', reader_sources, dependencies: [fmt, json], include_directories: includes), core],
-  dependencies: [fmt, json, threads],
+  link_with: [static_library('reader', reader_sources, dependencies: reader_dependencies,
+                             include_directories: includes), core],
+  dependencies: reader_dependencies,
   include_directories: includes)
 
-command = executable('iogauge',
+command = executable('iogauge', tracer_sources,
   'trap/filter.cpp', 'trap/interruption.cpp', 'trap/seize.cpp', 'trap/tracee.cpp', 'trap/tracer.cpp',
-  'cli/attach.cpp', 'cli/child.cpp', 'cli/events.cpp', 'cli/main.cpp', 'cli/new_recording.cpp', 'cli/report.cpp',
-  'cli/run.cpp', 'cli/staging.cpp',
+  'cli/attach.cpp', 'cli/child.cpp', 'cli/events.cpp', 'cli/export.cpp', 'cli/main.cpp', 'cli/new_recording.cpp',
+  'cli/output_file.cpp', 'cli/report.cpp', 'cli/run.cpp', 'cli/staging.cpp',
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
              '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
-  dependencies: [reader, cli11, seccomp, threads],
+  dependencies: [reader, cli11, tracer_dependencies],
   install: true)

@@ -10,7 +10,7 @@ test_support = declare_dependency(
   include_directories: include_directories('.'),
   dependencies: [catch2, threads])
 
-product = [command, iogauge_library, papi_build, mpi_back_ends]
+product = [command, iogauge_library, papi_build, mpi_back_ends, modules]
 
 subdir('model')
 subdir('papi')
@@ -19,3 +19,13 @@ subdir('report')
 subdir('trap')
 subdir('mpi')
 subdir('mpi_hazards')
+subdir('trace')
+subdir('mpi_trace')
+subdir('stacks')
+subdir('regions')
+subdir('viewers')
+subdir('clog2')
+subdir('tlog')
+subdir('darshan')
+subdir('findings')
+subdir('html')

@@ -2,6 +2,7 @@
 
 #include "analysis/file_merger.hpp"
 #include "analysis/processes.hpp"
+#include "analysis/trace/recorded_trace.hpp"
 #include "base/text.hpp"
 
 #include <future>
@@ -32,7 +33,7 @@ public:
         while (started_ < images_.size() && (reading_.empty() || (reading_.size() < cores_ && bytes_ < most_bytes))) {
             const Image* image = images_[started_++];
             bytes_ += image->header.used;
-            reading_.push_back(std::async([image] { return ProcessFile(image->file); }));
+            reading_.push_back(std::async([image] { return ProcessFile(image->stored); }));
         }
         bytes_ -= images_[done()]->header.used;
         auto file = std::move(reading_.front());
@@ -117,17 +118,16 @@ private:
 class JobBuilder {
 public:
     JobBuilder(const std::filesystem::path& input, const LoadOptions& options)
-        : options_(options), inventory_(take_inventory(input)), files_(options), reader_(in_merging_order(inventory_)) {
+        : options_(options), inventory_(take_inventory(input)), files_(options), sites_(options.per_rank),
+          regions_(options.per_rank), reader_(in_merging_order(inventory_)) {
         job_.directory = input;
         job_.errors = inventory_.errors;
         job_.unbegun = inventory_.unbegun;
         job_.missing_ranks = inventory_.missing_ranks;
         job_.launcher_programs = inventory_.job_launchers.size();
-        job_.start_realtime_ns = INT64_MAX;
-        for (const Image* image : in_merging_order(inventory_)) {
-            job_.start_realtime_ns = std::min(job_.start_realtime_ns, image->header.start_realtime_ns);
+        job_.start_realtime_ns = inventory_.start_realtime_ns();
+        for (const Image* image : in_merging_order(inventory_))
             recorded_processes_.insert(key_of(image->header, image->header.pid));
-        }
     }
 
     Job build() {
@@ -140,6 +140,12 @@ public:
         if (job_.command.empty() && !job_.processes.empty())
             job_.command = {job_.processes.front().program};
         job_.files = files_.finish();
+        job_.sites = sites_.finish();
+        job_.regions = regions_.finish();
+        job_.remarks = trace_stops_.notes();
+        if (options_.waits && job_.level >= Level::log && !job_.mpi.empty())
+            if (const auto trace = open_recorded_trace(job_.directory, {}))
+                job_.waits = find_waits(*trace);
         if (job_.errors.empty())
             job_.unseen = reckoning_.result();
         return std::move(job_);
@@ -175,8 +181,7 @@ private:
     }
 
     [[nodiscard]] Timebase timebase_of(const Header& header) const {
-        return {header.ns_per_tick, header.start_ticks,
-                excess(header.start_realtime_ns, static_cast<uint64_t>(job_.start_realtime_ns))};
+        return analysis::timebase_of(header, job_.start_realtime_ns);
     }
 
     // A parallel job has one for each rank.
@@ -223,6 +228,12 @@ private:
             if (job_.elapsed && timebase_of(header).moment(header.end_ticks) > *job_.elapsed &&
                 !commands_.contains(key_of(header, header.pid)))
                 reckoning_.give_up();
+            regions_.add(process.rank, file, timebase_of(header));
+            trace_stops_.add(header, timebase_of(header));
+            if (options_.sites)
+                sites_.add(process.rank, file, timebase_of(header));
+            if (options_.heat)
+                job_.heat.add(process.rank, file, timebase_of(header));
             if (file.mpi)
                 add_mpi(file, process);
         });
@@ -296,6 +307,9 @@ private:
     const LoadOptions& options_;
     Inventory inventory_;
     FileMerger files_;
+    SiteMerger sites_;
+    RegionMerger regions_;
+    TraceStops trace_stops_;
     ReadAhead reader_;
     Reckoning reckoning_;
     Job job_;

@@ -1,8 +1,13 @@
 // A whole recording, merged: what every report is made from. Times are in nanoseconds, moments since the job's start.
 #pragma once
 
+#include "analysis/heat_map.hpp"
 #include "analysis/mpi.hpp"
 #include "analysis/packed_detail.hpp"
+#include "analysis/regions/regions.hpp"
+#include "analysis/sites/sites.hpp"
+#include "analysis/trace/waits.hpp"
+#include "analysis/trace_stops.hpp"
 
 #include <deque>
 #include <memory>
@@ -69,6 +74,7 @@ struct RankRange {
 
 struct Job {
     std::filesystem::path directory;
+    std::string origin = "iogauge"; // the format that it was read from: only to be shown
     std::vector<std::string> command;
     std::vector<recording::Mount> mounts;
     recording::Source source = recording::Source::replacement;
@@ -83,12 +89,17 @@ struct Job {
     Totals totals;
     std::deque<FileRow> files; // costliest first
     std::vector<MpiRank> mpi;  // by rank
+    std::vector<RegionRow> regions;
+    std::vector<SiteRow> sites;             // only on request
+    HeatMap heat;                           // only on request
+    std::optional<std::vector<Wait>> waits; // only on request, and from a trace
     std::vector<RankRange> missing_ranks;
     size_t launcher_programs = 0; // mpirun and its helpers, whose I/O is left out
     std::optional<UnseenBytes> unseen;
     uint64_t notes = 0; // recording::Note
     uint64_t uncounted_calls = 0;
     uint64_t spilled_processes = 0;
+    std::vector<std::string> remarks; // what else its reader found missing or doubtful, as plain sentences
 
     std::vector<std::string> errors;  // one for each file that could not be read
     std::vector<std::string> unbegun; // one for each that is empty
@@ -101,6 +112,9 @@ struct Job {
 struct LoadOptions {
     bool per_rank = false;
     bool details = false;
+    bool sites = false;
+    bool heat = false;
+    bool waits = false;
     std::function<void(size_t done, size_t all)> progress = {};
 };
 

@@ -19,7 +19,7 @@ using recording::Header;
 std::vector<fs::path> recording_files(const fs::path& input) {
     std::error_code error;
     if (fs::is_regular_file(input, error)) {
-        recording::read_header(input);
+        recording::read_header({input});
         return {input};
     }
     std::vector<fs::path> files;
@@ -120,8 +120,8 @@ Inventory take_inventory(const fs::path& input) {
     std::vector<Image> images;
     for (const fs::path& file : recording_files(input)) {
         try {
-            const Header header = recording::read_header(file);
-            (header.source == recording::Source::launcher ? inventory.launchers : images).push_back({file, header});
+            const Header header = recording::read_header({file});
+            (header.source == recording::Source::launcher ? inventory.launchers : images).push_back({{file}, header});
         } catch (const recording::UnbegunRecording& error) {
             inventory.unbegun.emplace_back(error.what());
         } catch (const recording::BadRecording& error) {
@@ -146,6 +146,24 @@ Inventory take_inventory(const fs::path& input) {
     set_job_launchers_apart(processes, inventory);
     assign_ranks(std::move(processes), inventory);
     return inventory;
+}
+
+int64_t Inventory::start_realtime_ns() const {
+    int64_t start = INT64_MAX;
+    const auto consider = [&](const std::vector<Image>& images) {
+        for (const Image& image : images)
+            start = std::min(start, image.header.start_realtime_ns);
+    };
+    consider(launchers);
+    consider(job_launchers);
+    for (const ProcessImages& process : processes)
+        consider(process.images);
+    return start;
+}
+
+Timebase timebase_of(const Header& header, int64_t job_start_realtime_ns) {
+    return {header.ns_per_tick, header.start_ticks,
+            excess(header.start_realtime_ns, static_cast<uint64_t>(job_start_realtime_ns))};
 }
 
 Fate fate_of(const Header& header) {

@@ -7,7 +7,7 @@ namespace iogauge::analysis {
 
 // One program's run in a process: exec starts the next.
 struct Image {
-    std::filesystem::path file;
+    recording::Stored stored;
     recording::Header header;
     bool became_launcher = false; // by exec
 };
@@ -25,9 +25,14 @@ struct Inventory {
     std::vector<RankRange> missing_ranks;
     std::vector<std::string> errors;
     std::vector<std::string> unbegun;
+
+    [[nodiscard]] int64_t start_realtime_ns() const;
 };
 
 Inventory take_inventory(const std::filesystem::path& input);
+
+// Makes moments count from the job's start.
+Timebase timebase_of(const recording::Header& header, int64_t job_start_realtime_ns);
 
 // As far as the header and this machine can tell.
 Fate fate_of(const recording::Header& header);

@@ -16,6 +16,7 @@ inline constexpr size_t cache_line = 64;
 #if defined(__x86_64__)
 
 inline constexpr size_t largest_page = 4096;
+inline constexpr uint64_t ticks_in_about_a_millisecond = uint64_t{1} << 22;
 inline constexpr uint32_t jump_slot_relocation = R_X86_64_JUMP_SLOT;
 inline constexpr uint32_t got_relocation = R_X86_64_GLOB_DAT;
 inline constexpr uint32_t pointer_relocation = R_X86_64_64;
@@ -27,6 +28,11 @@ IOGAUGE_INLINE uint64_t cycle_counter() {
 // One instruction, so that a signal handler cannot split it; no lock prefix, since a counter has one writer.
 IOGAUGE_INLINE void add_unshared(uint64_t& counter, uint64_t amount) {
     asm("addq %1, %0" : "+m"(counter) : "er"(amount) : "cc");
+}
+
+IOGAUGE_INLINE uint64_t fetch_add_unshared(uint64_t& counter, uint64_t amount) {
+    asm volatile("xaddq %1, %0" : "+m"(counter), "+r"(amount) : : "cc");
+    return amount;
 }
 
 IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, long e, long f) {
@@ -55,6 +61,7 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c) {
 #elif defined(__aarch64__)
 
 inline constexpr size_t largest_page = 65536;
+inline constexpr uint64_t ticks_in_about_a_millisecond = uint64_t{1} << 17;
 inline constexpr uint32_t jump_slot_relocation = R_AARCH64_JUMP_SLOT;
 inline constexpr uint32_t got_relocation = R_AARCH64_GLOB_DAT;
 inline constexpr uint32_t pointer_relocation = R_AARCH64_ABS64;
@@ -67,6 +74,10 @@ IOGAUGE_INLINE uint64_t cycle_counter() {
 
 IOGAUGE_INLINE void add_unshared(uint64_t& counter, uint64_t amount) {
     __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
+}
+
+IOGAUGE_INLINE uint64_t fetch_add_unshared(uint64_t& counter, uint64_t amount) {
+    return __atomic_fetch_add(&counter, amount, __ATOMIC_RELAXED);
 }
 
 IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, long e, long f) {

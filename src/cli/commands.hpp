@@ -1,8 +1,8 @@
 // The subcommands. Each returns the exit status, or throws an error whose message is for the user.
 #pragma once
 
-#include "report/summary.hpp"
-#include "runtime/file_table.hpp"
+#include "report/report.hpp"
+#include "runtime/options.hpp"
 
 #include <string>
 #include <vector>
@@ -10,10 +10,10 @@
 namespace iogauge::cli {
 
 // What `run` and `attach` share.
-struct RecordOptions {
+struct RecordOptions : runtime::Options {
+    RecordOptions() : Options(runtime::default_options) {}
+
     std::string directory;
-    Level level = Level::time;
-    uint32_t file_limit = runtime::default_file_limit;
     bool quiet = false;
 };
 
@@ -36,15 +36,22 @@ struct AttachOptions {
 };
 int attach(const AttachOptions& options);
 
-struct ReportOptions {
+struct ReportOptions : report::Request {
     std::string input;
     std::string output;
-    report::View view = report::View::summary;
-    report::Format format = report::Format::text;
-    report::FilesOptions files;
     std::optional<size_t> top;
 };
 int report(ReportOptions options);
+
+enum class ExportFormat : uint8_t { darshan, clog2, tlog, classic_tlog, otf2, perfetto };
+
+struct ExportOptions {
+    std::string input;
+    std::string output;
+    ExportFormat format = ExportFormat::perfetto;
+    bool arrows_to_receive_start = false;
+};
+int export_input(const ExportOptions& options);
 
 int list_events(const std::string& pattern);
 

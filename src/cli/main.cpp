@@ -15,6 +15,8 @@ constexpr const char* overview = R"(Counts what a program's I/O calls did and co
   iogauge report results --view files
 )";
 
+constexpr const char* input_help = "A recording's directory, or a Darshan, CLOG2 or tlog file";
+
 constexpr const char* run_notes =
     R"(The exit status is COMMAND's. For a parallel job: mpirun -n 4096 iogauge run -o DIR -- ./app
 
@@ -57,6 +59,16 @@ void declare_recording(CLI::App& app, RecordOptions& options) {
         ->envname("IOGAUGE_MAX_FILES")
         ->capture_default_str()
         ->type_name("N");
+    app.add_option("--trace-limit", options.trace_mib, "Each process's trace stops at this size; its counters go on")
+        ->envname("IOGAUGE_TRACE_LIMIT")
+        ->check(CLI::Range(1U, runtime::most_trace_mib).description(""))
+        ->capture_default_str()
+        ->type_name("MIB");
+    app.add_flag("--stacks{" + std::to_string(runtime::default_stack_depth) + "}", options.stack_depth,
+                 "Attribute calls to their stacks, of N frames with --stacks=N")
+        ->envname("IOGAUGE_STACKS")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+        ->check(CLI::Range(0U, runtime::deepest_stack).description(""));
 }
 
 CLI::App* declare_run(CLI::App& app, RunOptions& options) {
@@ -92,14 +104,23 @@ CLI::App* declare_report(CLI::App& app, ReportOptions& options) {
     using report::Format;
     using report::View;
     CLI::App* command = app.add_subcommand("report", "Show a recording, finished or not");
-    command->add_option("INPUT", options.input, "A recording's directory")->required();
+    command->add_option("INPUT", options.input, input_help)->required();
     add_choice(*command, "--view", options.view,
-               {{"summary", View::summary}, {"files", View::files}, {"mpi", View::mpi}},
+               {{"summary", View::summary},
+                {"files", View::files},
+                {"mpi", View::mpi},
+                {"sites", View::sites},
+                {"regions", View::regions},
+                {"findings", View::findings}},
                "What to show (default: summary)");
-    add_choice(
-        *command, "--format", options.format,
-        {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}, {"darshan-text", Format::darshan_text}},
-        "How to show it (default: text)");
+    add_choice(*command, "--format", options.format,
+               {{"text", Format::text},
+                {"csv", Format::csv},
+                {"json", Format::json},
+                {"html", Format::html},
+                {"darshan-text", Format::darshan_text},
+                {"folded", Format::folded}},
+               "How to show it (default: text)");
     command->add_option("-o,--output", options.output, "Write here instead of to standard output")->type_name("FILE");
     command->add_flag("--per-rank", options.files.per_rank, "Keep processes apart");
     const auto add_globs = [&](const std::string& name, std::vector<std::string>& globs, const std::string& help) {
@@ -118,6 +139,25 @@ CLI::App* declare_report(CLI::App& app, ReportOptions& options) {
     return command;
 }
 
+CLI::App* declare_export(CLI::App& app, ExportOptions& options) {
+    using enum ExportFormat;
+    CLI::App* command = app.add_subcommand("export", "Write a recording, or another tool's file, for a viewer");
+    command->add_option("INPUT", options.input, input_help)->required();
+    add_choice(*command, "--to", options.format,
+               {{"darshan", darshan},
+                {"clog2", clog2},
+                {"tlog", tlog},
+                {"tlog-classic", classic_tlog},
+                {"otf2", otf2},
+                {"perfetto", perfetto}},
+               "The format; all but darshan need a trace")
+        ->required();
+    command->add_option("-o,--output", options.output, "The file to write")->required()->type_name("FILE");
+    command->add_flag("--arrows-to-receive-start", options.arrows_to_receive_start,
+                      "End each arrow where its receive began, not where it completed");
+    return command;
+}
+
 // The command's words are taken straight from argv, so that no parser can alter them.
 std::vector<std::string> command_words(const CLI::App& run_command, std::span<char*> before, std::span<char*> after) {
     const std::vector<std::string> unparsed = run_command.remaining();
@@ -133,6 +173,7 @@ int dispatch(std::span<char*> words) {
     RunOptions run_options;
     AttachOptions attach_options;
     ReportOptions report_options;
+    ExportOptions export_options;
     std::string pattern;
 
     CLI::App app(overview, "iogauge");
@@ -141,6 +182,7 @@ int dispatch(std::span<char*> words) {
     const CLI::App* run_command = declare_run(app, run_options);
     const CLI::App* attach_command = declare_attach(app, attach_options);
     const CLI::App* report_command = declare_report(app, report_options);
+    const CLI::App* export_command = declare_export(app, export_options);
     CLI::App* events_command = app.add_subcommand("events", "List the PAPI events");
     events_command->add_option("PATTERN", pattern, "Part of a name, or a glob");
 
@@ -167,6 +209,8 @@ int dispatch(std::span<char*> words) {
         return attach(attach_options);
     if (*report_command)
         return report(report_options);
+    if (*export_command)
+        return export_input(export_options);
     if (*events_command)
         return list_events(pattern);
     std::cerr << app.help();

@@ -192,8 +192,7 @@ void NewRecording::store_mounts() {
 trap::TraceOptions NewRecording::trace_options() const {
     return {.directory = live_directory(),
             .spill = store_->path(),
-            .level = options_.level,
-            .file_limit = options_.file_limit};
+            .recorded = static_cast<const runtime::Options&>(options_)};
 }
 
 void NewRecording::note_status(int pid, int status) {
@@ -245,7 +244,7 @@ void NewRecording::finish() {
 
 void NewRecording::print_summary() const {
     try {
-        const analysis::Job job = analysis::load_job(directory_, {});
+        const analysis::Job job = analysis::load_job(directory_, report::Request{}.needs());
         for (const std::string& error : job.errors)
             complain(error);
         report::FilesOptions files;

@@ -42,6 +42,8 @@ void ask_for_preloading(const std::string& library, NewRecording& recording, con
     setenv("IOGAUGE_SPILL", recording.store().path(), 1);
     setenv("IOGAUGE_LEVEL", std::string(level_names[static_cast<size_t>(options.level)]).c_str(), 1);
     setenv("IOGAUGE_MAX_FILES", std::to_string(options.file_limit).c_str(), 1);
+    setenv("IOGAUGE_TRACE_LIMIT", std::to_string(options.trace_mib).c_str(), 1);
+    setenv("IOGAUGE_STACKS", std::to_string(options.stack_depth).c_str(), 1);
 }
 
 // The tracer is a process of its own, outside the job's group: it must outlive every descendant of the command, and

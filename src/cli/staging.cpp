@@ -40,11 +40,11 @@ std::optional<fs::path> make_local_directory() {
 
 void Stage::copy_file(const fs::path& file) {
     // The header comes first, so every record that it counts is whole. The unused rest of the file is left behind.
-    recording::Header header = recording::read_header(file);
+    recording::Header header = recording::read_header({file});
     // Its own word is not enough: a process flushes its streams after noting its exit, and an exec may fail.
     const bool is_final = kill(header.pid, 0) != 0 && errno == ESRCH;
     if (is_final)
-        header = recording::read_header(file);
+        header = recording::read_header({file});
     header.extent = header.used;
     std::ifstream in(file, std::ios::binary);
     in.seekg(sizeof header);

@@ -43,7 +43,7 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
     const Interval time{start, start != 0 ? now() : 0};
     const auto address = reinterpret_cast<uintptr_t>(buffer);
     const bool may_repeat = offset == at_position && result >= 0 && static_cast<size_t>(result) == size && !not_ready;
-    if (!may_repeat || !runtime::continue_streak(*thread, monitor.process, direction, fd, size, address, time))
+    if (!may_repeat || !runtime::continue_streak<true>(*thread, monitor.process, direction, fd, size, address, time))
         [[unlikely]]
         runtime::record_transfer(*thread, {.direction = direction,
                                            .fd = fd,
@@ -56,34 +56,35 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
     return result;
 }
 
-// What is left to do when `lean_transfer` meets anything but a streak. `result` is the kernel's.
+// What is left to do when `lean_transfer` meets anything but a streak with no history. `result` is the kernel's.
 template <Direction direction>
 __attribute__((noinline)) ssize_t finish_transfer(int fd, const void* buffer, size_t size, long result, Ticks start,
-                                                  const void* caller) {
-    const int error = result < 0 ? static_cast<int>(-result) : 0;
-    const Outcome outcome{result < 0 ? -1 : result, error, {start, start != 0 ? now() : 0}};
+                                                  Ticks end) {
     Thread& thread = *runtime::thread_state.thread;
-    runtime::record_transfer(thread, {.direction = direction,
-                                      .fd = fd,
-                                      .requested = size,
-                                      .buffer = reinterpret_cast<uintptr_t>(buffer),
-                                      .outcome = outcome});
-    thread.finish_call(caller);
+    const auto address = reinterpret_cast<uintptr_t>(buffer);
+    if (thread.history_due == 0 && result > 0 && static_cast<size_t>(result) == size &&
+        runtime::continue_streak<true>(thread, monitor.process, direction, fd, size, address, {start, end}))
+        return result;
+    const int error = result < 0 ? static_cast<int>(-result) : 0;
+    const Outcome outcome{result < 0 ? -1 : result, error, {start, end}};
+    runtime::record_transfer(
+        thread, {.direction = direction, .fd = fd, .requested = size, .buffer = address, .outcome = outcome});
     if (error != 0)
         errno = error;
     return outcome.result;
 }
 
 template <Direction direction, bool timed>
-IOGAUGE_INLINE ssize_t lean_transfer(Thread& thread, int fd, const void* buffer, size_t size, const void* caller) {
+IOGAUGE_INLINE ssize_t lean_transfer(Thread& thread, int fd, const void* buffer, size_t size) {
     const Ticks start = timed ? now() : 0;
     const long result =
         arch::system_call(direction == reading ? SYS_read : SYS_write, fd, kernel::word(buffer), kernel::word(size));
+    const Ticks end = timed ? now() : 0;
     if (result > 0 && static_cast<size_t>(result) == size &&
-        runtime::continue_streak(thread, monitor.process, direction, fd, size, reinterpret_cast<uintptr_t>(buffer),
-                                 {start, timed ? now() : 0})) [[likely]]
+        runtime::continue_streak<false>(thread, monitor.process, direction, fd, size,
+                                        reinterpret_cast<uintptr_t>(buffer), {start, end})) [[likely]]
         return result;
-    return finish_transfer<direction>(fd, buffer, size, result, start, caller);
+    return finish_transfer<direction>(fd, buffer, size, result, start, end);
 }
 
 template <Direction direction>
@@ -105,8 +106,8 @@ IOGAUGE_INLINE ssize_t plain_transfer(const Call<Real>& call, int fd, const void
             return call();
         return full_transfer<direction>(fd, buffer, size, call.caller);
     }
-    return monitor.clock_users != 0 ? lean_transfer<direction, true>(*thread, fd, buffer, size, call.caller)
-                                    : lean_transfer<direction, false>(*thread, fd, buffer, size, call.caller);
+    return monitor.clock_users != 0 ? lean_transfer<direction, true>(*thread, fd, buffer, size)
+                                    : lean_transfer<direction, false>(*thread, fd, buffer, size);
 }
 
 template <class Real>

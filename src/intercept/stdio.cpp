@@ -1,5 +1,6 @@
 #include "intercept/stdio.hpp"
 
+#include "runtime/history.hpp"
 #include "runtime/metadata.hpp"
 
 namespace iogauge::intercept {
@@ -28,7 +29,10 @@ void record_flush(Thread& thread, FILE* file, bool failed) {
 
 void record_stream_seek(Thread& thread, FILE* file, bool failed, int64_t offset) {
     // The seek hook adds the time, if the kernel was asked.
-    count(thread.totals->seeks, {.result = failed ? -1 : 0, .time = {}});
+    const Outcome outcome{.result = failed ? -1 : 0, .error = failed ? errno : 0, .time = {}};
+    count(thread.totals->seeks, outcome);
+    remember(thread, IoOperation::seek, failed ? nullptr : thread.process->file_of(file->_fileno), outcome,
+             IoLayer::stdio);
     bump(thread.totals->seek_distance, runtime::seek_distance(offset));
     if (StreamCounters* counters = failed ? nullptr : counters_of(thread, file))
         bump(counters->seeks);
@@ -37,11 +41,12 @@ void record_stream_seek(Thread& thread, FILE* file, bool failed, int64_t offset)
 void record_stream_open(Thread& thread, const Outcome& outcome, const char* path) {
     count(thread.totals->opens, outcome);
     if (outcome.failed())
-        return;
+        return remember(thread, IoOperation::open, nullptr, outcome, IoLayer::stdio);
     auto* file = reinterpret_cast<FILE*>(outcome.result);
     runtime::Description* description =
         thread.process->note_opened(file->_fileno, {.path = path}, appends(file) ? O_APPEND : O_TRUNC);
     runtime::stream_opened(thread, file);
+    remember(thread, IoOperation::open, description ? description->file : nullptr, outcome, IoLayer::stdio);
     if (!description)
         return;
     constexpr int reads_by_mapping = 1; // mode "rm", in FILE::_flags2
@@ -99,6 +104,7 @@ Outcome StreamClosing::finish(int64_t result) {
 
 void StreamClosing::record_close(const Outcome& outcome) {
     count(thread_.totals->closes, outcome);
+    remember(thread_, IoOperation::close, file_, outcome, IoLayer::stdio);
     if (StreamCounters* counters = thread_.stream(file_)) {
         bump(counters->meta_time, outcome.time.length());
         extend(counters->closing, outcome.time);

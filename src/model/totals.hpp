@@ -61,6 +61,14 @@ struct Totals {
         return field(direct[direction]) + field(socket[direction]) + field(stream[direction]);
     }
 
+    // Descriptor calls, and streams where they meet the kernel.
+    [[nodiscard]] ByDirection<uint64_t> kernel_bytes() const {
+        const auto of = [&](Direction way) {
+            return direct[way].bytes + socket[way].bytes + message[way].bytes + buffer[way].bytes;
+        };
+        return {of(reading), of(writing)};
+    }
+
     [[nodiscard]] std::array<const Tally*, 5> metadata() const {
         return {&opens, &closes, &seeks, &stats, &other_metadata};
     }

@@ -11,7 +11,7 @@
 namespace iogauge::recording {
 
 inline constexpr uint64_t magic = 0x0a'45'47'55'41'47'4f'49; // "IOGAUGE\n", little-endian
-inline constexpr uint32_t format_version = 1;
+inline constexpr uint32_t format_version = 2;
 inline constexpr const char* file_suffix = ".iog";
 
 enum class Source : uint32_t {
@@ -29,6 +29,12 @@ enum Note : uint64_t {
     file_limit_reached = 1 << 1,
     could_not_grow = 1 << 2,
     used_io_uring = 1 << 3,
+    trace_limit_reached = 1 << 4,
+    trace_out_of_room = 1 << 5,
+    sites_incomplete = 1 << 6,
+    stacks_unavailable = 1 << 7,
+    regions_incomplete = 1 << 8,
+    regions_misnested = 1 << 9,
 };
 
 struct Header {
@@ -57,7 +63,9 @@ struct Header {
     int64_t ranks;       // how many the job has; 0 if unknown
     char host[72];
     char program[256];
-    uint64_t reserved[20];
+    uint64_t trace_bytes;
+    Ticks trace_stop_ticks; // 0 while the trace is whole
+    uint64_t reserved[18];
 };
 static_assert(sizeof(Header) == 640);
 
@@ -83,8 +91,18 @@ enum class Kind : uint8_t {
     mpi_file,
     mpi_file_sizes,
     filler, // keeps two threads' counters out of one cache line
+    trace,  // see recording/trace.hpp
+    heat,
+    region_name, // the subject of both is the region's number
+    region_totals,
+    loaded_module,
+    site, // the subject of both is the site's number
+    site_totals,
+    communicator, // the subject of both is the communicator's number
+    communicator_members,
+    clock_reading,
 };
-inline constexpr Kind last_kind = Kind::filler;
+inline constexpr Kind last_kind = Kind::clock_reading;
 
 inline bool is_file_part(Kind kind) {
     return (kind >= Kind::handling && kind <= Kind::stream) || kind == Kind::mpi_file || kind == Kind::mpi_file_sizes;

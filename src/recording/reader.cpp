@@ -24,7 +24,7 @@ std::ifstream open_file(const std::filesystem::path& file) {
 void check_fields(const Header& header, const std::filesystem::path& file) {
     constexpr int64_t latest_ns = int64_t{1} << 62;
     const auto is_moment = [](int64_t ns) { return ns >= 0 && ns < latest_ns; };
-    const bool sound = header.source <= Source::attachment && header.level <= Level::time &&
+    const bool sound = header.source <= Source::attachment && header.level <= Level::all &&
                        header.ending <= Ending::detached && header.used >= sizeof header &&
                        header.used % sizeof(Tag) == 0 && header.used <= header.extent && header.pid > 0 &&
                        header.rank >= -1 && header.rank < most_ranks && header.ranks >= 0 &&
@@ -56,6 +56,12 @@ Header read_header(std::ifstream& stream, const std::filesystem::path& file) {
     return header;
 }
 
+void read_words(std::ifstream& stream, const std::filesystem::path& file, uint64_t offset, std::span<uint64_t> words) {
+    stream.seekg(static_cast<std::streamoff>(offset));
+    if (!stream.read(reinterpret_cast<char*>(words.data()), static_cast<std::streamsize>(words.size_bytes())))
+        throw BadRecording(file, fmt::format("truncated before byte {}", offset + words.size_bytes()));
+}
+
 void take_mpi(MpiData& mpi, const Record& record) {
     const Tag tag = record.tag;
     if (tag.kind() == Kind::mpi_process) {
@@ -80,31 +86,45 @@ void take_mpi(MpiData& mpi, const Record& record) {
 BadRecording::BadRecording(const std::filesystem::path& file, const std::string& cause)
     : std::runtime_error(fmt::format("cannot read '{}': {}", file.string(), cause)) {}
 
-Header read_header(const std::filesystem::path& file) {
-    std::ifstream stream = open_file(file);
-    return read_header(stream, file);
+Header read_header(const Stored& stored) {
+    std::ifstream stream = open_file(stored.file);
+    return read_header(stream, stored.file);
 }
 
-ProcessFile::ProcessFile(const std::filesystem::path& file) {
+void read_piece(const Stored& stored, TracePiece piece, std::vector<uint64_t>& words) {
+    std::ifstream stream = open_file(stored.file);
+    words.resize(piece.words);
+    read_words(stream, stored.file, piece.offset, words);
+}
+
+ProcessFile::ProcessFile(const Stored& stored) {
+    const std::filesystem::path& file = stored.file;
     std::ifstream stream = open_file(file);
     header = read_header(stream, file);
     // What a running process appends after this is left for the next report.
     for (uint64_t offset = sizeof header; offset < header.used;) {
         const uint64_t start = offset;
         const uint64_t end = std::min(Segment::holding(offset).end(), header.used);
-        auto& words = segments_.emplace_back((end - start) / sizeof(uint64_t));
-        stream.seekg(static_cast<std::streamoff>(start));
-        if (!stream.read(reinterpret_cast<char*>(words.data()), static_cast<std::streamsize>(end - start)))
-            throw BadRecording(file, fmt::format("truncated before byte {}", end));
+        std::vector<uint64_t>& words = segments_.emplace_back((end - start) / sizeof(uint64_t));
+        read_words(stream, file, start, words);
+        size_t kept = 0;
         while (offset < end) {
             const uint64_t* word = &words[(offset - start) / sizeof(uint64_t)];
             const auto tag = std::bit_cast<Tag>(*word);
             if (!is_well_formed(offset, tag) || offset_after(offset, tag) > end)
                 throw BadRecording(file, fmt::format("damaged: no valid record at byte {}", offset));
-            if (tag.kind() != Kind::padding)
-                take({tag, reinterpret_cast<const std::byte*>(word + 1)});
+            if (tag.kind() == Kind::trace) {
+                trace[tag.thread].push_back({offset + sizeof tag, static_cast<uint32_t>(tag.words)});
+            } else if (tag.kind() != Kind::padding) {
+                std::memmove(&words[kept], word, sizeof tag + tag.payload_size());
+                kept += 1 + tag.words;
+            }
             offset = offset_after(offset, tag);
         }
+        if (kept < words.size() / 2)
+            words = std::vector(words.begin(), words.begin() + static_cast<ptrdiff_t>(kept));
+        for (size_t index = 0; index < kept; index += 1 + std::bit_cast<Tag>(words[index]).words)
+            take({std::bit_cast<Tag>(words[index]), reinterpret_cast<const std::byte*>(words.data() + index + 1)});
     }
     // A file's name comes before its parts, and stays so.
     std::stable_sort(file_records_.begin(), file_records_.end(),
@@ -117,7 +137,10 @@ void ProcessFile::take(const Record& record) {
         const bool is_program = tag.subject == static_cast<uint32_t>(Role::program);
         is_program_thread_.resize(std::max<size_t>(is_program_thread_.size(), tag.thread + 1));
         is_program_thread_[tag.thread] = is_program;
-        merge(is_program ? totals : library_totals, record.as<ThreadRecord>().totals);
+        const Totals own = record.as<ThreadRecord>().totals;
+        merge(is_program ? totals : library_totals, own);
+        if (is_program)
+            add_sums(bytes_by_thread[tag.thread], own.kernel_bytes());
     } else if (tag.kind() == Kind::name ||
                (is_file_part(tag.kind()) && tag.thread < is_program_thread_.size() && is_program_thread_[tag.thread])) {
         file_records_.push_back(record);
@@ -132,7 +155,20 @@ void ProcessFile::take(const Record& record) {
         kernel_account = record.as<KernelAccount>();
     } else if (tag.kind() >= Kind::mpi_process && tag.kind() <= Kind::mpi_peer) {
         take_mpi(mpi ? *mpi : mpi.emplace(), record);
+    } else if (tag.kind() >= Kind::heat) {
+        other_records_[tag.kind()].push_back(record);
     }
+}
+
+std::span<const Record> ProcessFile::records_of(Kind kind) const {
+    const auto found = other_records_.find(kind);
+    return found == other_records_.end() ? std::span<const Record>() : found->second;
+}
+
+void ProcessFile::for_each_name(const std::function<void(uint32_t number, std::string_view path)>& visit) const {
+    for (const Record& record : file_records_)
+        if (record.tag.kind() == Kind::name)
+            visit(record.tag.subject, text_of(record.characters(sizeof(NameRecord))));
 }
 
 void ProcessFile::for_each_file(const std::function<void(FileData&)>& visit) const {

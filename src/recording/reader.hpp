@@ -1,6 +1,7 @@
 // Reads one process's file, which may be damaged or still being written. For the command only.
 #pragma once
 
+#include "model/heat.hpp"
 #include "recording/parts.hpp"
 
 #include <filesystem>
@@ -24,7 +25,18 @@ public:
     using BadRecording::BadRecording;
 };
 
-Header read_header(const std::filesystem::path& file);
+// Where one process's recording is.
+struct Stored {
+    std::filesystem::path file;
+};
+
+Header read_header(const Stored& stored);
+
+struct TracePiece {
+    uint64_t offset = 0;
+    uint32_t words = 0;
+};
+void read_piece(const Stored& stored, TracePiece piece, std::vector<uint64_t>& words);
 
 // One file's parts, merged over the process's threads. Times are in ticks.
 struct FileData {
@@ -53,8 +65,8 @@ struct MpiData {
 
 class ProcessFile {
 public:
-    // Memory grows with the records that are really there, whatever the header claims.
-    explicit ProcessFile(const std::filesystem::path& file);
+    // Memory grows with the records that are really there, whatever the header claims. The trace stays on disk.
+    explicit ProcessFile(const Stored& stored);
 
     Header header{};
     Totals totals;         // in ticks
@@ -64,6 +76,12 @@ public:
     std::vector<Mount> mounts;
     KernelAccount kernel_account{};
     std::optional<MpiData> mpi;
+    std::map<uint32_t, ByDirection<uint64_t>> bytes_by_thread; // of the program's slots
+    std::map<uint32_t, std::vector<TracePiece>> trace;         // by slot
+
+    // For the kinds from `heat` on, in the order of their writing.
+    [[nodiscard]] std::span<const Record> records_of(Kind kind) const;
+    void for_each_name(const std::function<void(uint32_t number, std::string_view path)>& visit) const;
 
     // The FileData is valid only during the visit.
     void for_each_file(const std::function<void(FileData&)>& visit) const;
@@ -73,6 +91,7 @@ private:
 
     std::vector<std::vector<uint64_t>> segments_;
     std::vector<Record> file_records_;
+    std::map<Kind, std::vector<Record>> other_records_;
     std::vector<bool> is_program_thread_;
 };
 

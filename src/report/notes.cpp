@@ -55,6 +55,15 @@ void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
 }
 
 void note_losses(const Job& job, std::vector<std::string>& notes) {
+    if ((job.notes & recording::stacks_unavailable) != 0)
+        notes.emplace_back("libunwind could not be used, so each call has its direct caller in place of a stack");
+    if ((job.notes & recording::sites_incomplete) != 0)
+        notes.emplace_back("some calls could not be tied to a site");
+    if ((job.notes & recording::regions_incomplete) != 0)
+        notes.emplace_back("some timer states were not kept: there were too many, or they were nested too deeply");
+    if ((job.notes & recording::regions_misnested) != 0)
+        notes.emplace_back(
+            "some timer states were not left in the order of their entering; the inner ones end with the outer");
     if ((job.notes & recording::file_limit_reached) != 0)
         notes.push_back(fmt::format("a process reached its limit of files; later ones share the row {}, and totals are "
                                     "exact; raise it with --max-files or IOGAUGE_MAX_FILES",
@@ -156,6 +165,7 @@ std::vector<std::string> notes_on(const Job& job) {
     note_losses(job, notes);
     note_fates(job, notes);
     note_ranks(job, notes);
+    notes.insert(notes.end(), job.remarks.begin(), job.remarks.end());
     return notes;
 }
 

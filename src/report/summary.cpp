@@ -1,10 +1,10 @@
 #include "report/summary.hpp"
 
 #include "report/escape.hpp"
+#include "report/findings.hpp"
 #include "report/mpi.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 namespace iogauge::report {
 namespace {
@@ -108,6 +108,7 @@ void write_summary_text(std::ostream& out, const Job& job, const FilesOptions& o
         write_mpi_overview(out, job);
         out << '\n';
     }
+    write_findings_overview(out, job);
     write_unseen(out, job);
     write_notes(out, job);
 }
@@ -138,30 +139,6 @@ void write_summary_table(std::ostream& out, const Job& job, bool per_rank, Forma
         table.row(cells);
     }
     table.finish();
-}
-
-void write_json(std::ostream& out, const Job& job, const FilesOptions& options, View view) {
-    const auto texts = [](const std::vector<std::string>& items) {
-        auto array = nlohmann::ordered_json::array();
-        for (const std::string& item : items)
-            array.push_back(as_utf8(item));
-        return array.dump(-1, ' ', true);
-    };
-    // The tables are streamed, since a million rows would not fit in memory as one document.
-    out << "{\"version\":1,\n\"command\":" << texts(job.command) << ",\n\"level\":\""
-        << level_names[static_cast<size_t>(job.level)] << "\",\n\"source\":\""
-        << (job.source == recording::Source::replacement ? "replacement" : "trapping")
-        << "\",\n\"notes\":" << texts(notes_on(job)) << ",\n\"errors\":" << texts(job.errors) << ",\n\"totals\":";
-    write_summary_table(out, job, false, Format::json);
-    out << ",\n\"processes\":";
-    write_summary_table(out, job, true, Format::json);
-    if (view == View::mpi)
-        write_mpi_members(out, job, options.per_rank);
-    if (view == View::files) {
-        out << ",\n\"files\":";
-        write_files_table(out, job, options, Format::json);
-    }
-    out << "}\n";
 }
 
 } // namespace iogauge::report

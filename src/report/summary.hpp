@@ -5,7 +5,7 @@
 
 namespace iogauge::report {
 
-enum class View : uint8_t { summary, files, mpi };
+enum class View : uint8_t { summary, files, mpi, sites, regions, findings };
 
 inline constexpr size_t files_in_summary = 5;
 

@@ -20,7 +20,7 @@ using Cell = std::variant<Unknown, int64_t, uint64_t, double, Seconds, std::stri
 std::string plain_text(const Cell& cell);
 nlohmann::ordered_json to_json(const Cell& cell);
 
-enum class Format : uint8_t { text, csv, json, darshan_text };
+enum class Format : uint8_t { text, csv, json, darshan_text, html, folded };
 
 class TableWriter {
 public:

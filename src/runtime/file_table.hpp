@@ -21,8 +21,6 @@ struct File {
     [[nodiscard]] const char* path() const { return name->path(); }
 };
 
-inline constexpr uint32_t default_file_limit = 2'000'000;
-
 class FileTable {
 public:
     void reset(recording::Store& store, Arena& arena, uint32_t limit, uint16_t generation);

@@ -1,6 +1,7 @@
 #include "runtime/metadata.hpp"
 
 #include "model/file_counters.hpp"
+#include "runtime/history.hpp"
 
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
@@ -15,11 +16,16 @@ void count_as_opening(Handling* handling, const Outcome& outcome) {
     extend(handling->opening, outcome.time);
 }
 
-void count_stat(Thread& thread, const Outcome& outcome, PathAt at, uint64_t device) {
+// `device` is given for a regular file, the only kind whose stats are counted by name.
+void count_stat(Thread& thread, const Outcome& outcome, PathAt at, std::optional<uint64_t> device) {
+    count(thread.totals->stats, outcome);
     Process& process = *thread.process;
-    File* file = at.path && at.path[0] != '\0' ? process.file_at(at) : process.file_of(at.directory);
+    File* file = nullptr;
+    if (device)
+        file = at.path && at.path[0] != '\0' ? process.file_at(at) : process.file_of(at.directory);
+    remember(thread, IoOperation::stat, file, outcome);
     if (Handling* handling = thread.handling(file)) {
-        process.note_regular_file(*file, device);
+        process.note_regular_file(*file, *device);
         bump(handling->stats);
         bump(handling->meta_time, outcome.time.length());
     }
@@ -29,10 +35,11 @@ void count_stat(Thread& thread, const Outcome& outcome, PathAt at, uint64_t devi
 
 void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, unsigned mode) {
     count(thread.totals->opens, outcome);
-    if (outcome.failed())
-        return;
-    const Description* description = thread.process->note_opened(static_cast<int>(outcome.result), at, flags);
-    Handling* handling = description ? thread.handling_at_boundary(description->file) : nullptr;
+    const Description* description =
+        outcome.failed() ? nullptr : thread.process->note_opened(static_cast<int>(outcome.result), at, flags);
+    File* file = description ? description->file : nullptr;
+    remember(thread, IoOperation::open, file, outcome);
+    Handling* handling = thread.handling_at_boundary(file);
     if (!handling)
         return;
     bump(handling->opens);
@@ -51,6 +58,7 @@ File* begin_close(Thread& thread, int fd) {
 
 void record_close(Thread& thread, const Outcome& outcome, File* file) {
     count(thread.totals->closes, outcome);
+    remember(thread, IoOperation::close, file, outcome);
     if (Handling* handling = thread.handling_at_boundary(file)) {
         bump(handling->meta_time, outcome.time.length());
         extend(handling->closing, outcome.time);
@@ -122,6 +130,7 @@ void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset)
     bump(thread.totals->seek_distance, seek_distance(offset));
     Process& process = *thread.process;
     Description* description = outcome.failed() || !process.tells_files_apart() ? nullptr : process.named(fd);
+    remember(thread, IoOperation::seek, description ? description->file : nullptr, outcome);
     if (!description)
         return;
     process.note_position(*description, outcome.result);
@@ -132,15 +141,14 @@ void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset)
 }
 
 void record_stat(Thread& thread, const Outcome& outcome, PathAt at, const struct stat* status) {
-    count(thread.totals->stats, outcome);
-    if (!outcome.failed() && status && S_ISREG(status->st_mode))
-        count_stat(thread, outcome, at, status->st_dev);
+    const bool is_regular = !outcome.failed() && status && S_ISREG(status->st_mode);
+    count_stat(thread, outcome, at, is_regular ? std::optional(status->st_dev) : std::nullopt);
 }
 
 void record_statx(Thread& thread, const Outcome& outcome, PathAt at, const struct statx* status) {
-    count(thread.totals->stats, outcome);
-    if (!outcome.failed() && status && S_ISREG(status->stx_mode))
-        count_stat(thread, outcome, at, makedev(status->stx_dev_major, status->stx_dev_minor));
+    const bool is_regular = !outcome.failed() && status && S_ISREG(status->stx_mode);
+    count_stat(thread, outcome, at,
+               is_regular ? std::optional(makedev(status->stx_dev_major, status->stx_dev_minor)) : std::nullopt);
 }
 
 void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind) {
@@ -149,6 +157,7 @@ void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind) {
 
 void record_sync_of(Thread& thread, const Outcome& outcome, File* file, Sync kind) {
     count(thread.totals->syncs, outcome);
+    remember(thread, IoOperation::sync, file, outcome);
     if (Upkeep* upkeep = outcome.failed() || kind == Sync::other ? nullptr : thread.upkeep(file)) {
         bump(kind == Sync::fsync ? upkeep->fsyncs : upkeep->fdsyncs);
         bump(upkeep->sync_time, outcome.time.length());
@@ -190,10 +199,12 @@ void record_chdir(Thread& thread, const Outcome& outcome) {
 
 void record_other(Thread& thread, const Outcome& outcome) {
     count(thread.totals->other_metadata, outcome);
+    remember(thread, IoOperation::other, nullptr, outcome);
 }
 
 void record_wait(Thread& thread, const Outcome& outcome) {
     count(thread.totals->waits, outcome);
+    remember(thread, IoOperation::wait, nullptr, outcome);
 }
 
 void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size) {

@@ -16,7 +16,7 @@ namespace {
 bool open_store(recording::Store& store) {
     const Settings& settings = monitor.settings;
     const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-    const recording::Identity identity{.level = settings.level,
+    const recording::Identity identity{.level = settings.options.level,
                                        .pid = monitor.pid,
                                        .parent_pid = static_cast<int>(kernel::call(SYS_getppid)),
                                        .place = settings.place.value_or(JobPlace{}),
@@ -43,7 +43,7 @@ void open_process() {
         monitor.idle = true;
         return;
     }
-    process.begin(own_inspector(), monitor.tells_files_apart, monitor.settings.file_limit);
+    process.begin(own_inspector(), monitor.tells_files_apart, monitor.settings.options);
     if (monitor.stdio_unhooked)
         process.store.note(recording::stdio_unhooked);
     if (fork_gate.ending != recording::Ending::unknown)
@@ -81,7 +81,7 @@ bool start_monitor() {
     monitor.settings.read();
     const bool recording = monitor.settings.output != nullptr;
     monitor.tells_files_apart = recording;
-    monitor.clock_users = recording && monitor.settings.level >= Level::time ? 1 : 0;
+    monitor.clock_users = recording && monitor.settings.options.level >= Level::time ? 1 : 0;
     store(monitor.idle, !recording);
     return recording;
 }

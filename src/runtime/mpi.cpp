@@ -38,7 +38,17 @@ MpiSlot* MpiSlot::create(Thread& thread) {
 
 MpiCalls& MpiSlot::add_calls(uint32_t function) {
     auto* calls = append<MpiCalls>(Kind::mpi_calls, function);
-    return *(calls_[function] = calls ? calls : &unread_.calls);
+    calls_[function] = calls ? calls : &unread_.calls;
+    if (calls && used_function_count_ < most_mpi_functions)
+        used_functions_[used_function_count_++] = function;
+    return *calls_[function];
+}
+
+MpiCalls MpiSlot::all_calls() const {
+    MpiCalls sum;
+    for (const uint16_t function : std::span(used_functions_, used_function_count_))
+        add_sums(sum, *calls_[function]);
+    return sum;
 }
 
 MpiPeer& MpiSlot::add_peer(int world_rank) {

@@ -36,6 +36,9 @@ struct MpiSlot {
         return calls_[function] ? *calls_[function] : add_calls(function);
     }
 
+    // Over all functions.
+    [[nodiscard]] MpiCalls all_calls() const;
+
     IOGAUGE_INLINE void set_current_function(uint64_t index_plus_one) {
         store(record_->current_function, index_plus_one);
     }
@@ -76,6 +79,8 @@ private:
     Thread* thread_ = nullptr;
     MpiThread* record_ = nullptr;
     MpiCalls* calls_[most_mpi_functions] = {};
+    uint16_t used_functions_[most_mpi_functions] = {};
+    size_t used_function_count_ = 0;
     HandleMap<MpiPeer*> peers_;
     HandleMap<FileParts> files_;
     struct {

@@ -1,6 +1,9 @@
 // A process's beginning and end, and its threads' slots.
 #include "runtime/process.hpp"
 
+#include "runtime/history.hpp"
+#include "runtime/trace.hpp"
+
 namespace iogauge::runtime {
 namespace {
 
@@ -14,16 +17,17 @@ void move_totals_to_shared_record(Thread& thread, const void*) {
 
 } // namespace
 
-void Process::begin(const Inspector& inspector, bool tells_files_apart, uint32_t file_limit) {
+void Process::begin(const Inspector& inspector, bool tells_files_apart, const Options& wanted) {
     // The old arena stays mapped: inherited descriptions point into it.
     inspector_ = &inspector;
+    options = wanted;
     tells_files_apart_ = tells_files_apart && !store.is_spilling();
     arena_ = {};
     threads_ = next_to_check_ = nullptr;
     thread_count_ = 0;
     working_directory_ = 0;
     std::fill(std::begin(pending_requests), std::end(pending_requests), nullptr);
-    files_.reset(store, arena_, file_limit, ++generation_);
+    files_.reset(store, arena_, options.file_limit, ++generation_);
     doubt_positions();
 }
 
@@ -52,6 +56,7 @@ Thread* Process::make_thread(int tid, recording::Role role) {
             store.append<recording::ThreadRecord>(recording::Kind::thread, index, static_cast<uint32_t>(role));
         thread->index = thread->record ? index : 0;
     }
+    begin_history(*thread);
     if (thread->record) {
         thread->record->tid = tid;
         thread->totals = &thread->record->totals;
@@ -97,6 +102,8 @@ Thread* Process::add_thread(int tid) {
                 candidate->after_call = nullptr;
                 candidate->watchers = nullptr;
             }
+            if (candidate->keeps_trace)
+                append_event(*candidate, recording::EventKind::new_thread, 0, 0, now());
             return candidate;
         }
     }

@@ -3,6 +3,7 @@
 
 #include "runtime/descriptor_table.hpp"
 #include "runtime/inspector.hpp"
+#include "runtime/options.hpp"
 #include "runtime/thread.hpp"
 
 #include <fcntl.h>
@@ -20,7 +21,7 @@ struct PendingRequest;
 class Process {
 public:
     // Call once `store` is open. In a forked child, call again with the new store: descriptors keep their names.
-    void begin(const Inspector& inspector, bool tells_files_apart, uint32_t file_limit);
+    void begin(const Inspector& inspector, bool tells_files_apart, const Options& wanted);
     // Only for a process that nothing uses any more.
     void end();
 
@@ -92,6 +93,7 @@ public:
 
     [[nodiscard]] const Inspector& inspector() const { return *inspector_; }
 
+    Options options;
     recording::Store store;
     PendingRequest* pending_requests[128] = {};
 

@@ -2,7 +2,6 @@
 
 #include "base/loaded_object.hpp"
 #include "base/text.hpp"
-#include "runtime/file_table.hpp"
 #include "runtime/inspector.hpp"
 
 #include <sys/auxv.h>
@@ -68,12 +67,17 @@ void Settings::read() {
         if (std::string_view(*variable).starts_with("IOGAUGE_"))
             keep(*variable);
 
-    const char* level_name = value_of("IOGAUGE_LEVEL");
-    const char* limit = value_of("IOGAUGE_MAX_FILES");
-    level = parse_level(level_name ? level_name : "").value_or(Level::time);
-    output = level == Level::none ? nullptr : value_of("IOGAUGE_OUTPUT");
+    const auto text = [&](std::string_view name) { return value_of(name) ? value_of(name) : ""; };
+    const auto number = [&](std::string_view name, uint32_t otherwise, uint32_t most) {
+        return static_cast<uint32_t>(std::min<uint64_t>(parse_count(text(name)).value_or(otherwise), most));
+    };
+    const bool wants_stacks = parse_switch(value_of("IOGAUGE_STACKS")) == Switch::on;
+    options = {.level = parse_level(text("IOGAUGE_LEVEL")).value_or(default_options.level),
+               .file_limit = number("IOGAUGE_MAX_FILES", default_file_limit, UINT32_MAX),
+               .trace_mib = number("IOGAUGE_TRACE_LIMIT", default_trace_mib, most_trace_mib),
+               .stack_depth = number("IOGAUGE_STACKS", wants_stacks ? default_stack_depth : 0, deepest_stack)};
+    output = options.level == Level::none ? nullptr : value_of("IOGAUGE_OUTPUT");
     spill = value_of("IOGAUGE_SPILL");
-    file_limit = std::min<uint64_t>(parse_count(limit ? limit : "").value_or(default_file_limit), UINT32_MAX);
     stdio_hooks = parse_switch(value_of("IOGAUGE_STDIO_HOOKS"));
     rebinding = parse_switch(value_of("IOGAUGE_REBIND"));
     sde = parse_switch(value_of("IOGAUGE_SDE"));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/job_place.hpp"
-#include "model/level.hpp"
+#include "runtime/options.hpp"
 
 #include <climits>
 #include <span>
@@ -18,8 +18,7 @@ public:
 
     const char* output = nullptr; // an absolute directory; null when nothing is to be recorded
     const char* spill = nullptr;  // the launcher's file
-    Level level = Level::none;
-    uint32_t file_limit = 0;
+    Options options;
     std::optional<JobPlace> place; // an optional, to stay all zeroes
     Switch stdio_hooks = Switch::unset;
     Switch rebinding = Switch::unset;

@@ -1,6 +1,7 @@
 #include "runtime/streams.hpp"
 
 #include "base/kernel.hpp"
+#include "runtime/history.hpp"
 
 extern "C" FILE _IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_;
 
@@ -265,8 +266,11 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     Thread* twin = stream && is_papis(*stream) ? process.twin_of(calling_thread) : nullptr;
     Thread& thread = twin ? *twin : calling_thread;
     count(thread.totals->buffer[call.direction], call);
+    const auto remember_at = [&](const File* where, int64_t offset) {
+        remember(thread, {operation_of(call.direction), IoLayer::stdio, where, offset, call.outcome});
+    };
     if (call.outcome.failed())
-        return;
+        return remember_at(nullptr, at_position);
     const int64_t bytes = call.outcome.result;
     if (stream) {
         if (call.direction == reading && !stream->in_read_mode)
@@ -278,11 +282,12 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     if (stream && call.direction == writing && file->_mode > 0 && !twin)
         add_callless_bytes(thread, *stream, writing, uncounted_bytes(*stream, writing));
     if (!description)
-        return;
+        return remember_at(nullptr, at_position);
     const bool positioned = description->has_position();
     description->note_mover(&calling_thread);
     const int64_t offset =
-        positioned ? process.place(*description, call.fd, call.direction, at_position, bytes, false) : 0;
+        positioned ? process.place(*description, call.fd, call.direction, at_position, bytes, false) : at_position;
+    remember_at(description->file, offset);
     if (StreamCounters* counters = thread.stream(description->file)) {
         StreamTransfers& transfers = counters->transfers[call.direction];
         bump(transfers.kernel_calls);

@@ -1,12 +1,16 @@
 // A thread's slot: the counters that it alone writes. The slot of an ended thread goes to a new one.
 #pragma once
 
+#include "model/heat.hpp"
 #include "runtime/descriptor_table.hpp"
+#include "runtime/trace_room.hpp"
 
 namespace iogauge::runtime {
 
 class Process;
 struct MpiSlot;
+struct RegionSlot;
+struct SiteSlot;
 
 // One slot's parts of one file. Each is appended to the recording when it is first needed.
 struct alignas(arch::cache_line) FileUse {
@@ -59,6 +63,12 @@ public:
     Totals* totals = nullptr;
     // Runs after each measured call: for PAPI's overflow handlers, and for a slot that has no record of its own.
     void (*after_call)(Thread&, const void* caller) = nullptr;
+    Ticks history_due = 0; // a call that ends before this needs nothing but its counters; see runtime/history.hpp
+    TraceRoom trace_room;
+    Ticks heat_due = 0;
+    bool keeps_trace = false;
+    bool keeps_sites = false;
+    bool in_streak = false; // keeps a signal handler from changing a streak that is in use
     recording::ThreadRecord* record = nullptr;
     recording::Role role = recording::Role::program;
     uint32_t index = 0; // 0 without a record
@@ -68,9 +78,11 @@ public:
     Thread* twin = nullptr;  // takes this thread's calls that are not the program's
     Thread* owner = nullptr; // of a twin
     MpiSlot* mpi = nullptr;
-    void* watchers = nullptr; // belongs to `after_call`
-
-    bool in_streak = false; // keeps a signal handler from changing a streak that is in use
+    RegionSlot* regions = nullptr;
+    SiteSlot* sites = nullptr;
+    Heat* heat = nullptr;
+    size_t last_chunk_size = 0; // of the trace
+    void* watchers = nullptr;   // belongs to `after_call`
 
     IOGAUGE_INLINE Streak& streak_for(int fd, Direction direction) {
         return streaks_[static_cast<uint32_t>(fd) % std::size(streaks_)][direction];

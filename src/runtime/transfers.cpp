@@ -80,24 +80,23 @@ void record_transfer(Thread& thread, const Transfer& call) {
     Description* description = process.examined(call.fd, moved);
     File* file = description ? description->file : nullptr;
     Flow& flow = count_in_totals(thread, call, file, description ? description->kind : FileKind::unknown);
+    int64_t offset = call.offset;
+    if (!failed && file && description->has_position()) {
+        if (offset == at_position)
+            description->note_mover(&thread);
+        offset = process.place(*description, call.fd, call.direction, offset, call.outcome.result, call.appends);
+    }
+    remember(thread, {operation_of(call.direction), IoLayer::posix, file, offset, call.outcome});
     if (failed || !description) [[unlikely]]
         return;
-    FileUse* use = nullptr;
-    if (file) {
-        int64_t offset = call.offset;
-        if (description->has_position()) {
-            if (offset == at_position)
-                description->note_mover(&thread);
-            offset = process.place(*description, call.fd, call.direction, offset, call.outcome.result, call.appends);
-        }
-        if (!(use = count_in_file(thread, file, call, offset, description->file_alignment)))
-            return;
-    }
-    consider_streak(thread, call, *description, flow, use);
+    FileUse* use = file ? count_in_file(thread, file, call, offset, description->file_alignment) : nullptr;
+    if (use || !file)
+        consider_streak(thread, call, *description, flow, use);
 }
 
 void record_placed_transfer(Thread& thread, const Transfer& call, File* file, FileKind kind, uint32_t file_alignment) {
     count_in_totals(thread, call, file, kind);
+    remember(thread, {operation_of(call.direction), IoLayer::posix, file, call.offset, call.outcome});
     if (!call.outcome.failed())
         count_in_file(thread, file, call, call.offset, file_alignment);
 }

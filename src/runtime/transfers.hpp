@@ -1,6 +1,7 @@
 // Recording reads and writes.
 #pragma once
 
+#include "runtime/history.hpp"
 #include "runtime/process.hpp"
 
 #include <sys/uio.h>
@@ -9,11 +10,13 @@ namespace iogauge::runtime {
 
 // Counts a whole transfer at the position, if it repeats the thread's previous one on `fd`: what `count` in
 // src/model does for such a call, with every decision already taken. False if `record_transfer` must do it.
+// Without `with_history` it calls no function, and leaves a transfer that needs one undone.
+template <bool with_history>
 IOGAUGE_INLINE bool continue_streak(Thread& thread, const Process& process, Direction direction, int fd, uint64_t size,
                                     uintptr_t buffer, Interval time) {
     const Streak& streak = thread.streak_for(fd, direction);
     const Ticks length = time.length();
-    if (thread.in_streak) [[unlikely]]
+    if (thread.in_streak || (!with_history && time.end >= thread.history_due)) [[unlikely]]
         return false;
     thread.in_streak = true;
     signal_fence();
@@ -50,6 +53,16 @@ IOGAUGE_INLINE bool continue_streak(Thread& thread, const Process& process, Dire
     bump(flow.bytes, size);
     if (time.end != 0)
         bump(flow.time, length);
+    if (with_history && time.end >= thread.history_due) {
+        const bool is_placed = streak.transfers && streak.position != &streak.own_position;
+        const int64_t offset =
+            is_placed ? streak.cursor->last[direction] + 1 - static_cast<int64_t>(size) : at_position;
+        add_to_history(thread, {operation_of(direction),
+                                IoLayer::posix,
+                                streak.description->file,
+                                offset,
+                                {static_cast<int64_t>(size), 0, time}});
+    }
     return leave(true);
 }
 

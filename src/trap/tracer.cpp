@@ -47,7 +47,7 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, int parent_pid) 
     runtime::read_link(fmt::format("/proc/{}/exe", pid).c_str(), name);
     const recording::Identity identity{.source =
                                            filtered_ ? recording::Source::trapping : recording::Source::attachment,
-                                       .level = options_.level,
+                                       .level = options_.recorded.level,
                                        .pid = pid,
                                        .parent_pid = parent_pid,
                                        .place = place_in_job(pid),
@@ -59,7 +59,7 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, int parent_pid) 
     if (store.create_in(options_.directory, identity) != 0 && store.spill_into(options_.spill) != 0 &&
         store.create_anonymous(identity) != 0)
         throw std::bad_alloc();
-    program->process.begin(stopped_, true, options_.file_limit);
+    program->process.begin(stopped_, true, options_.recorded);
     return program;
 }
 

@@ -15,8 +15,7 @@ namespace iogauge::trap {
 struct TraceOptions {
     std::string directory;
     std::string spill;
-    Level level = Level::time;
-    uint32_t file_limit = runtime::default_file_limit;
+    runtime::Options recorded = runtime::default_options;
     bool follows_children = true;
 };
 
@@ -73,7 +72,7 @@ private:
     void on_exec(int pid);
     void on_end(int tid, int status);
     void resume(int tid, const Task& task, int signal) const;
-    [[nodiscard]] Ticks clock() const { return options_.level >= Level::time ? now() : 0; }
+    [[nodiscard]] Ticks clock() const { return options_.recorded.level >= Level::time ? now() : 0; }
 
     TraceOptions options_;
     bool filtered_ = false;

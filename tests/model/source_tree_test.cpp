@@ -14,12 +14,14 @@ TEST_CASE("includes point one way", "[source_tree]") {
         {"model", {"base"}},
         {"recording", {"model", "base"}},
         {"runtime", {"recording", "model", "base"}},
-        {"intercept", {"runtime", "recording", "model", "base"}},
+        {"stacks", {"runtime", "recording", "model", "base"}},
+        {"intercept", {"stacks", "runtime", "recording", "model", "base"}},
         {"control", {"runtime", "recording", "model", "base"}},
-        {"trap", {"runtime", "recording", "model", "base"}},
+        {"trap", {"stacks", "runtime", "recording", "model", "base"}},
         {"analysis", {"recording", "model", "base"}},
         {"report", {"analysis", "recording", "model", "base"}},
-        {"cli", {"report", "analysis", "trap", "runtime", "recording", "model", "base"}}};
+        {"formats", {"analysis", "recording", "model", "base"}},
+        {"cli", {"report", "formats", "analysis", "trap", "runtime", "recording", "model", "base"}}};
     const fs::path root = source("src");
     int includes = 0;
     for (const auto& entry : fs::recursive_directory_iterator(root)) {

@@ -4,7 +4,7 @@ mpi_generated = custom_target('mpi_wrappers',
   depend_files: [table_generator, files('../../../events/mpi.tsv')])
 
 # The front is part of libiogauge.so.
-mpi_front_sources = [mpi_generated, files(
+library_sources += [mpi_generated, files(
   'absence.cpp', 'arguments.cpp', 'call.cpp', 'files.cpp', 'library.cpp', 'lifetime.cpp', 'requests.cpp',
   'transfers.cpp', '../../runtime/mpi.cpp')]
 
@@ -13,6 +13,7 @@ mpi_libraries = {}
 mpi_back_ends = []
 foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c'}
   mpi = dependency(package, method: 'pkg-config', include_type: 'system', required: get_option(name))
+  optional_parts += {name: mpi.found()}
   if mpi.found()
     mpi_libraries += {name: mpi}
     # MPICH's handles are constants, so its back end needs no library and serves every MPI with that interface.

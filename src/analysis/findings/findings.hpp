@@ -1,0 +1,31 @@
+// What is worth changing in a job, and how much time is at stake.
+#pragma once
+
+#include "analysis/job.hpp"
+
+namespace iogauge::analysis {
+
+// Texts are plain sentences that may hold users' bytes.
+struct Finding {
+    std::string kind; // a fixed name for scripts, such as "small_writes"
+    std::string title;
+    uint64_t time = 0; // at stake on the slowest rank, in nanoseconds
+    double share = 0;  // of the run
+    std::optional<int> rank;
+    std::string path; // empty if it concerns no file
+    std::optional<SourceLine> site;
+    std::string evidence;
+    std::string advice;
+};
+
+struct Verdict {
+    std::vector<Finding> findings; // most time first
+    // One sentence: how many findings there are, that the run is healthy, or why that cannot be judged.
+    std::string headline;
+};
+
+// What `judge` needs of a job, added to `options`.
+LoadOptions for_findings(LoadOptions options);
+Verdict judge(const Job& job);
+
+} // namespace iogauge::analysis

@@ -1,0 +1,9 @@
+#include "analysis/trace/waits.hpp"
+
+namespace iogauge::analysis {
+
+std::vector<Wait> find_waits(const Trace&) {
+    return {};
+}
+
+} // namespace iogauge::analysis

@@ -1,0 +1,13 @@
+// Opens whatever the user names as INPUT. Its format is told by its content.
+#pragma once
+
+#include "analysis/job.hpp"
+#include "analysis/trace/recorded_trace.hpp"
+
+namespace iogauge::formats {
+
+analysis::Job load_job(const std::filesystem::path& input, const analysis::LoadOptions& options);
+// Null if it holds no trace.
+std::unique_ptr<analysis::Trace> open_trace(const std::filesystem::path& input, const analysis::TraceOptions& options);
+
+} // namespace iogauge::formats
