@@ -72,6 +72,8 @@ struct RankRange {
     int last;
 };
 
+struct Symptoms;
+
 struct Job {
     std::filesystem::path directory;
     std::string origin = "iogauge"; // the format that it was read from: only to be shown
@@ -90,9 +92,10 @@ struct Job {
     std::deque<FileRow> files; // costliest first
     std::vector<MpiRank> mpi;  // by rank
     std::vector<RegionRow> regions;
-    std::vector<SiteRow> sites;             // only on request
-    HeatMap heat;                           // only on request
-    std::optional<std::vector<Wait>> waits; // only on request, and from a trace
+    std::vector<SiteRow> sites;               // only on request
+    HeatMap heat;                             // only on request
+    std::optional<std::vector<Wait>> waits;   // only on request, and from a trace
+    std::shared_ptr<const Symptoms> symptoms; // only on request
     std::vector<RankRange> missing_ranks;
     size_t launcher_programs = 0; // mpirun and its helpers, whose I/O is left out
     std::optional<UnseenBytes> unseen;
@@ -115,6 +118,7 @@ struct LoadOptions {
     bool sites = false;
     bool heat = false;
     bool waits = false;
+    bool symptoms = false;
     std::function<void(size_t done, size_t all)> progress = {};
 };
 

@@ -13,7 +13,7 @@ uint64_t time_in(const recording::MpiData& data, Wanted wanted) {
     return sum;
 }
 
-uint64_t own_io_time(const Totals& totals) {
+uint64_t io_outside_mpi(const Totals& totals) {
     uint64_t sum = totals.syncs.time;
     for (const Tally* tally : totals.metadata())
         sum += tally->time;
@@ -37,7 +37,7 @@ MpiRank make_mpi_rank(int rank, recording::MpiData data, const Totals& totals, c
     data.process.run = timebase.moments(data.process.run);
     const TimeSplit split{lifetime != 0 ? std::optional(lifetime) : std::nullopt,
                           time_in(data, [](MpiKind kind) { return kind != MpiKind::io; }),
-                          time_in(data, [](MpiKind kind) { return kind == MpiKind::io; }) + own_io_time(totals)};
+                          time_in(data, [](MpiKind kind) { return kind == MpiKind::io; }) + io_outside_mpi(totals)};
     const size_t processes = (data.process.flags & MpiProcess::initialised) != 0 ? 1 : 0;
     const Ticks run_end = data.process.run.end;
     return {rank, false, std::move(data), split, processes, false, run_end};
@@ -47,6 +47,17 @@ std::optional<uint64_t> MpiRank::compute_time() const {
     if (!split.elapsed || !data.calls_under_way.empty() || data.threads > 1)
         return std::nullopt;
     return excess(*split.elapsed, split.mpi + split.io);
+}
+
+std::optional<uint64_t> MpiRank::useful_time() const {
+    const uint64_t run = data.process.run.length();
+    if (!has(MpiProcess::finalised) || run == 0 || data.threads > 1 || overlapping)
+        return std::nullopt;
+    return excess(run, time_in(data, [](MpiKind kind) { return kind != MpiKind::init && kind != MpiKind::finalize; }));
+}
+
+uint64_t MpiRank::own_io_time() const {
+    return excess(split.io, time_in(data, [](MpiKind kind) { return kind == MpiKind::io; }));
 }
 
 void MpiRank::add(const MpiRank& other) {
@@ -107,14 +118,11 @@ std::optional<Efficiencies> efficiencies_of(std::span<const MpiRank> ranks) {
     OverRanks useful;
     uint64_t run_time = 0;
     for (const MpiRank& rank : ranks) {
-        const uint64_t run = rank.data.process.run.length();
-        if (!rank.has(MpiProcess::finalised) || run == 0 || rank.data.threads > 1 || rank.overlapping ||
-            rank.data.process.size > std::ssize(ranks))
+        const auto own = rank.useful_time();
+        if (!own || rank.data.process.size > std::ssize(ranks))
             return std::nullopt;
-        const uint64_t inside =
-            time_in(rank.data, [](MpiKind kind) { return kind != MpiKind::init && kind != MpiKind::finalize; });
-        include(useful, excess(run, inside), &rank == ranks.data());
-        run_time = std::max(run_time, run);
+        include(useful, *own, &rank == ranks.data());
+        run_time = std::max(run_time, rank.data.process.run.length());
     }
     if (useful.most == 0)
         return std::nullopt;

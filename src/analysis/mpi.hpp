@@ -25,6 +25,10 @@ struct MpiRank {
     [[nodiscard]] bool has(MpiProcess::Flag flag) const { return (data.process.flags & flag) != 0; }
     // What MPI and I/O leave. Unknown if time in MPI is missing, or may have passed while another thread computed.
     [[nodiscard]] std::optional<uint64_t> compute_time() const;
+    // Outside MPI, from the end of Init to the start of Finalize. Unknown unless that was timed, in one thread.
+    [[nodiscard]] std::optional<uint64_t> useful_time() const;
+    // Of `split.io`, what was spent outside MPI's file calls.
+    [[nodiscard]] uint64_t own_io_time() const;
     // The processes of one rank count together.
     void add(const MpiRank& other);
 };

@@ -12,16 +12,20 @@ struct Finding {
     uint64_t time = 0; // at stake on the slowest rank, in nanoseconds
     double share = 0;  // of the run
     std::optional<int> rank;
-    std::string path; // empty if it concerns no file
+    std::string path;   // the costliest file; empty if it concerns none
+    uint64_t files = 0; // that have the pattern, on that rank
     std::optional<SourceLine> site;
     std::string evidence;
     std::string advice;
 };
 
+enum class Health : uint8_t { healthy, ailing, unknown };
+
 struct Verdict {
     std::vector<Finding> findings; // most time first
     // One sentence: how many findings there are, that the run is healthy, or why that cannot be judged.
     std::string headline;
+    Health health = Health::unknown;
 };
 
 // What `judge` needs of a job, added to `options`.
