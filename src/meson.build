@@ -18,7 +18,7 @@ in_process = {
 }
 
 model_sources = files(
-  'base/clock.cpp', 'base/job_place.cpp', 'base/proc.cpp', 'base/text.cpp',
+  'base/clock.cpp', 'base/job_place.cpp', 'base/proc.cpp', 'base/site.cpp', 'base/text.cpp',
   'model/event.cpp', 'model/file_counters.cpp', 'model/totals.cpp',
   'recording/store.cpp')
 
@@ -67,9 +67,9 @@ iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers,
   kwargs: in_process)
 
 reader_sources += files(
-  'recording/reader.cpp',
-  'analysis/file_merger.cpp', 'analysis/heat_map.cpp', 'analysis/job.cpp', 'analysis/job_of_trace.cpp',
-  'analysis/mpi.cpp', 'analysis/packed_detail.cpp', 'analysis/processes.cpp', 'analysis/trace_stops.cpp',
+  'recording/reader.cpp', 'recording/stored.cpp',
+  'analysis/file_merger.cpp', 'analysis/heat_map.cpp', 'analysis/human.cpp', 'analysis/job.cpp',
+  'analysis/job_of_trace.cpp', 'analysis/mpi.cpp', 'analysis/packed_detail.cpp', 'analysis/processes.cpp', 'analysis/trace_stops.cpp',
   'formats/input.cpp',
   'report/darshan_text.cpp', 'report/escape.cpp', 'report/files.cpp', 'report/findings.cpp', 'report/json.cpp',
   'report/mpi.cpp', 'report/notes.cpp', 'report/regions.cpp', 'report/report.cpp', 'report/sites.cpp',
@@ -83,7 +83,7 @@ reader = declare_dependency(
 command = executable('iogauge', tracer_sources,
   'trap/filter.cpp', 'trap/interruption.cpp', 'trap/seize.cpp', 'trap/tracee.cpp', 'trap/tracer.cpp',
   'cli/attach.cpp', 'cli/child.cpp', 'cli/events.cpp', 'cli/export.cpp', 'cli/main.cpp', 'cli/new_recording.cpp',
-  'cli/output_file.cpp', 'cli/report.cpp', 'cli/run.cpp', 'cli/staging.cpp',
+  'cli/collect.cpp', 'cli/output_file.cpp', 'cli/pack.cpp', 'cli/report.cpp', 'cli/run.cpp', 'cli/staging.cpp',
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
              '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
   dependencies: [reader, cli11, tracer_dependencies],

@@ -42,7 +42,9 @@ void HeatMap::add(int rank, const recording::ProcessFile& file, const Timebase& 
         return timebase.moments(
             {std::min(header.start_ticks + first * width, end), std::min(header.start_ticks + after * width, end)});
     };
-    std::map<uint32_t, ByDirection<uint64_t>> unfiled = file.bytes_by_thread;
+    std::map<uint32_t, ByDirection<uint64_t>> unfiled;
+    for (const auto& [thread, totals] : file.totals_by_thread)
+        unfiled[thread] = totals.kernel_bytes();
     for (const recording::Record& record : file.records_of(recording::Kind::heat)) {
         const auto heat = record.as<Heat>();
         ByDirection<uint64_t>& rest = unfiled[record.tag.thread];

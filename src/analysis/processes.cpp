@@ -19,7 +19,7 @@ using recording::Header;
 std::vector<fs::path> recording_files(const fs::path& input) {
     std::error_code error;
     if (fs::is_regular_file(input, error)) {
-        recording::read_header({input});
+        recording::list_recordings(input);
         return {input};
     }
     std::vector<fs::path> files;
@@ -34,25 +34,53 @@ std::vector<fs::path> recording_files(const fs::path& input) {
     return files;
 }
 
-bool is_running_here(const Header& header) {
-    char host[sizeof header.host] = {};
-    recording::host_name(host);
-    const auto boot_moment = [](int64_t realtime_ns, int64_t boottime_ns) { return realtime_ns - boottime_ns; };
-    const int64_t boots_apart = boot_moment(header.start_realtime_ns, header.start_boottime_ns) -
-                                boot_moment(clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_BOOTTIME));
-    if (text_of(host) != text_of(header.host) || std::abs(boots_apart) > 30 * ns_per_second)
-        return false;
+// A process can be in a pack and in its own file, or in a pack twice. The last word on it counts.
+class LatestCopies {
+public:
+    void add(recording::Listed copy) {
+        const auto [known, is_new] = places_.try_emplace(key_of(copy.header), copies_.size());
+        if (is_new)
+            copies_.push_back(std::move(copy));
+        else if (weight(copy) >= weight(copies_[known->second]))
+            copies_[known->second] = std::move(copy);
+    }
 
-    // A later process with the same id began after this recording did.
-    const ProcFile stat(header.pid, "stat");
-    std::istringstream fields(std::string(stat.text().substr(stat.text().rfind(')') + 1)));
-    std::vector<std::string> words{std::istream_iterator<std::string>(fields), {}};
-    constexpr size_t state = 0;
-    constexpr size_t threads = 17;
-    constexpr size_t start_time = 19;
-    if (words.size() <= start_time || (words[state] == "Z" && words[threads] == "1"))
-        return false;
-    return std::stoll(words[start_time]) * (ns_per_second / sysconf(_SC_CLK_TCK)) <= header.start_boottime_ns;
+    [[nodiscard]] const std::vector<recording::Listed>& all() const { return copies_; }
+
+private:
+    static int weight(const recording::Listed& copy) { return copy.is_final ? 2 : copy.stored.size ? 0 : 1; }
+
+    std::vector<recording::Listed> copies_;
+    std::map<recording::ImageKey, size_t> places_;
+};
+
+LatestCopies list_input(const fs::path& input, Inventory& inventory) {
+    LatestCopies copies;
+    const auto list = [&](const fs::path& file) {
+        try {
+            recording::Listing listing = recording::list_recordings(file);
+            for (recording::Listed& copy : listing.images)
+                copies.add(std::move(copy));
+            if (listing.damage)
+                inventory.errors.push_back(*listing.damage);
+        } catch (const recording::UnbegunRecording& error) {
+            inventory.unbegun.emplace_back(error.what());
+        } catch (const recording::BadRecording& error) {
+            if (std::error_code ignored; fs::symlink_status(file, ignored).type() != fs::file_type::not_found)
+                inventory.errors.emplace_back(error.what());
+        }
+    };
+    const auto is_pack = [](const fs::path& file) {
+        return file.filename().string().starts_with(recording::pack_prefix);
+    };
+    // A file is removed only after it has been packed, so looking for the packs last misses none.
+    for (const fs::path& file : recording_files(input))
+        if (!is_pack(file))
+            list(file);
+    for (const fs::path& file : recording_files(input))
+        if (is_pack(file))
+            list(file);
+    return copies;
 }
 
 bool continues(const Header& earlier, const Header& later) {
@@ -118,16 +146,9 @@ void assign_ranks(std::vector<std::vector<Image>> processes, Inventory& inventor
 Inventory take_inventory(const fs::path& input) {
     Inventory inventory;
     std::vector<Image> images;
-    for (const fs::path& file : recording_files(input)) {
-        try {
-            const Header header = recording::read_header({file});
-            (header.source == recording::Source::launcher ? inventory.launchers : images).push_back({{file}, header});
-        } catch (const recording::UnbegunRecording& error) {
-            inventory.unbegun.emplace_back(error.what());
-        } catch (const recording::BadRecording& error) {
-            inventory.errors.emplace_back(error.what());
-        }
-    }
+    for (const LatestCopies copies = list_input(input, inventory); const recording::Listed& copy : copies.all())
+        (copy.header.source == recording::Source::launcher ? inventory.launchers : images)
+            .push_back({copy.stored, copy.header});
     const auto identity = [](const Image& image) {
         return std::tuple(text_of(image.header.host), image.header.pid, image.header.start_boottime_ns);
     };
@@ -164,6 +185,27 @@ int64_t Inventory::start_realtime_ns() const {
 Timebase timebase_of(const Header& header, int64_t job_start_realtime_ns) {
     return {header.ns_per_tick, header.start_ticks,
             excess(header.start_realtime_ns, static_cast<uint64_t>(job_start_realtime_ns))};
+}
+
+bool is_running_here(const Header& header) {
+    char host[sizeof header.host] = {};
+    recording::host_name(host);
+    const auto boot_moment = [](int64_t realtime_ns, int64_t boottime_ns) { return realtime_ns - boottime_ns; };
+    const int64_t boots_apart = boot_moment(header.start_realtime_ns, header.start_boottime_ns) -
+                                boot_moment(clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_BOOTTIME));
+    if (text_of(host) != text_of(header.host) || std::abs(boots_apart) > 30 * ns_per_second)
+        return false;
+
+    // A later process with the same id began after this recording did.
+    const ProcFile stat(header.pid, "stat");
+    std::istringstream fields(std::string(stat.text().substr(stat.text().rfind(')') + 1)));
+    std::vector<std::string> words{std::istream_iterator<std::string>(fields), {}};
+    constexpr size_t state = 0;
+    constexpr size_t threads = 17;
+    constexpr size_t start_time = 19;
+    if (words.size() <= start_time || (words[state] == "Z" && words[threads] == "1"))
+        return false;
+    return std::stoll(words[start_time]) * (ns_per_second / sysconf(_SC_CLK_TCK)) <= header.start_boottime_ns;
 }
 
 Fate fate_of(const Header& header) {

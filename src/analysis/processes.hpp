@@ -34,6 +34,8 @@ Inventory take_inventory(const std::filesystem::path& input);
 // Makes moments count from the job's start.
 Timebase timebase_of(const recording::Header& header, int64_t job_start_realtime_ns);
 
+bool is_running_here(const recording::Header& header);
+
 // As far as the header and this machine can tell.
 Fate fate_of(const recording::Header& header);
 

@@ -23,17 +23,18 @@ constexpr Launcher launchers[] = {
 constexpr Launcher slurm{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"};
 
 std::optional<int> number(char* const* variables, std::string_view name) {
-    for (; variables && *variables; ++variables) {
-        if (std::string_view text = **variables == name[0] ? *variables : "";
-            consume(text, name) && consume(text, "=")) {
-            const auto value = parse_count(text);
-            return value && *value < most_ranks ? std::optional(static_cast<int>(*value)) : std::nullopt;
-        }
-    }
-    return std::nullopt;
+    const auto value = parse_count(find_variable(variables, name));
+    return value && *value < most_ranks ? std::optional(static_cast<int>(*value)) : std::nullopt;
 }
 
 } // namespace
+
+std::string_view find_variable(char* const* variables, std::string_view name) {
+    for (; variables && *variables; ++variables)
+        if (std::string_view text = **variables == name[0] ? *variables : ""; consume(text, name) && consume(text, "="))
+            return text;
+    return {};
+}
 
 JobPlace find_job_place(char* const* variables) {
     for (const Launcher& launcher : launchers)

@@ -13,7 +13,9 @@ struct JobPlace {
     int ranks = 0; // 0 if unknown
 };
 
-// `variables` is laid out like `environ`, and may be null.
+// `variables` is laid out like `environ`, and may be null. Empty if it is not set.
+std::string_view find_variable(char* const* variables, std::string_view name);
+
 JobPlace find_job_place(char* const* variables);
 
 // Whether the program, by its name, starts a job's ranks rather than does the job's work.

@@ -15,6 +15,7 @@ struct RecordOptions : runtime::Options {
 
     std::string directory;
     bool quiet = false;
+    bool unpacked = false;
 };
 
 enum class Staging : uint8_t { automatic, always, never };
@@ -52,6 +53,13 @@ struct ExportOptions {
     bool arrows_to_receive_start = false;
 };
 int export_input(const ExportOptions& options);
+
+struct CollectOptions {
+    std::string directory;
+    std::string job;
+    std::optional<uint32_t> user;
+};
+int collect(const CollectOptions& options);
 
 int list_events(const std::string& pattern);
 

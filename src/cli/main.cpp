@@ -50,6 +50,8 @@ void declare_recording(CLI::App& app, RecordOptions& options) {
         ->envname("IOGAUGE_OUTPUT")
         ->type_name("DIR");
     app.add_flag("-q,--quiet", options.quiet, "Print no summary")->envname("IOGAUGE_QUIET");
+    app.add_flag("--no-pack", options.unpacked, "Leave a file for each process, not one for each node")
+        ->envname("IOGAUGE_NO_PACK");
     std::vector<std::pair<std::string, Level>> levels;
     levels.reserve(level_names.size());
     for (const std::string_view name : level_names)
@@ -158,6 +160,19 @@ CLI::App* declare_export(CLI::App& app, ExportOptions& options) {
     return command;
 }
 
+CLI::App* declare_collect(CLI::App& app, CollectOptions& options) {
+    CLI::App* command =
+        app.add_subcommand("collect", "Pack what a job recorded on this node into one file, and clean up");
+    command->add_option("-o,--output", options.directory, "The job's directory, the same on every node")
+        ->required()
+        ->type_name("DIR");
+    command->add_option("--job", options.job, "The job's id (default: the scheduler's)")->type_name("ID");
+    command->add_option("--uid", options.user, "For root: the job's user, whom it becomes first")
+        ->envname("SLURM_JOB_UID")
+        ->type_name("UID");
+    return command;
+}
+
 // The command's words are taken straight from argv, so that no parser can alter them.
 std::vector<std::string> command_words(const CLI::App& run_command, std::span<char*> before, std::span<char*> after) {
     const std::vector<std::string> unparsed = run_command.remaining();
@@ -174,6 +189,7 @@ int dispatch(std::span<char*> words) {
     AttachOptions attach_options;
     ReportOptions report_options;
     ExportOptions export_options;
+    CollectOptions collect_options;
     std::string pattern;
 
     CLI::App app(overview, "iogauge");
@@ -183,6 +199,7 @@ int dispatch(std::span<char*> words) {
     const CLI::App* attach_command = declare_attach(app, attach_options);
     const CLI::App* report_command = declare_report(app, report_options);
     const CLI::App* export_command = declare_export(app, export_options);
+    const CLI::App* collect_command = declare_collect(app, collect_options);
     CLI::App* events_command = app.add_subcommand("events", "List the PAPI events");
     events_command->add_option("PATTERN", pattern, "Part of a name, or a glob");
 
@@ -211,6 +228,8 @@ int dispatch(std::span<char*> words) {
         return report(report_options);
     if (*export_command)
         return export_input(export_options);
+    if (*collect_command)
+        return collect(collect_options);
     if (*events_command)
         return list_events(pattern);
     std::cerr << app.help();

@@ -1,8 +1,10 @@
 #include "cli/new_recording.hpp"
 
+#include "cli/pack.hpp"
 #include "report/escape.hpp"
 #include "report/summary.hpp"
 
+#include <csignal>
 #include <cstring>
 #include <fmt/chrono.h>
 #include <fnmatch.h>
@@ -118,9 +120,29 @@ void NewRecording::claim_directory() const {
         std::ofstream{marker};
 }
 
+// An earlier run's file would have kept this one out, had it not been packed. That may have been on another node.
+bool NewRecording::has_packed_predecessor() const {
+    std::vector<fs::path> packs{recording::pack_of(directory_, own_host())};
+    std::error_code ignored;
+    if (job_id().empty())
+        for (const auto& entry : fs::directory_iterator(directory_, ignored))
+            if (entry.path().filename().string().starts_with(recording::pack_prefix) && entry.path() != packs.front())
+                packs.push_back(entry.path());
+    const auto is_predecessor = [&](const recording::Listed& image) {
+        return image.header.source == recording::Source::launcher && image.header.rank == place_.rank;
+    };
+    return std::any_of(packs.begin(), packs.end(), [&](const fs::path& pack) {
+        try {
+            return std::ranges::any_of(recording::list_recordings(pack).images, is_predecessor);
+        } catch (const recording::BadRecording&) {
+            return false; // there is none, or another rank has only just begun it
+        }
+    });
+}
+
 void NewRecording::create_own_file(const std::string& program) {
     // Of two runs that start at once, only one can create this name.
-    const std::string name = (place_.rank < 0 ? "run" : fmt::format("run-{}", place_.rank)) + recording::file_suffix;
+    const std::string name = launcher_file_name(place_.rank);
     int error = 0;
     if (stage_ && !withheld_) {
         const int fd = open((directory_ / name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -137,7 +159,9 @@ void NewRecording::create_own_file(const std::string& program) {
                                                                        .program = program});
     if (error == 0) {
         own_file_ = directory_ / name;
-        return;
+        if (withheld_ || !has_packed_predecessor())
+            return;
+        error = EEXIST;
     }
     discard();
     if (error == EEXIST)
@@ -227,8 +251,34 @@ void NewRecording::copy_out(bool end_is_near) {
         stage_->copy_out(); // a failure is reported only if the last copy fails too
 }
 
+// Packing is only tidiness: whatever it fails to take stays in a file of its own.
+void NewRecording::pack() {
+    try {
+        if (stage_)
+            return stage_->pack_out();
+        Pack pack(directory_, "", false);
+        std::vector<fs::path> files = own_process_files(directory_);
+        files.push_back(own_file_);
+        for (const fs::path& file : files) {
+            try {
+                if (is_finished(file))
+                    pack.add(file, true, {file});
+            } catch (const recording::BadRecording&) {
+                continue;
+            }
+        }
+        pack.commit();
+    } catch (const std::exception&) {
+        return;
+    }
+}
+
 void NewRecording::finish() {
     stop_withholding();
+    store_->close();
+    std::signal(SIGXFSZ, SIG_IGN);
+    if (!options_.unpacked)
+        pack();
     if (const auto failure = stage_ ? stage_->copy_out() : std::nullopt) {
         complain(fmt::format("{}; the whole recording stays in '{}'", *failure, stage_->local().string()));
     } else if (stage_) {

@@ -35,16 +35,18 @@ public:
 
     // For a command that never started: leaves nothing behind.
     void discard();
-    // Makes the last copy, and prints the summary unless quiet. A failure is reported, not thrown, since the command's
-    // status must still be passed on.
+    // Packs, makes the last copy, and prints the summary unless quiet. A failure is reported, not thrown, since the
+    // command's status must still be passed on.
     void finish();
 
 private:
     void make_directory();
     void claim_directory() const;
+    [[nodiscard]] bool has_packed_predecessor() const;
     void create_own_file(const std::string& program);
     void stop_withholding();
     void store_mounts();
+    void pack();
     void print_summary() const;
 
     RecordOptions options_;

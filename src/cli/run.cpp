@@ -38,6 +38,7 @@ void ask_for_preloading(const std::string& library, NewRecording& recording, con
     prepend_to_variable("LD_PRELOAD", library);
     // AddressSanitizer would refuse to start behind another library.
     prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+    unsetenv("IOGAUGE_EXCLUDE"); // a site's list is not for a command that is measured on purpose
     setenv("IOGAUGE_OUTPUT", recording.live_directory().c_str(), 1);
     setenv("IOGAUGE_SPILL", recording.store().path(), 1);
     setenv("IOGAUGE_LEVEL", std::string(level_names[static_cast<size_t>(options.level)]).c_str(), 1);
@@ -128,6 +129,8 @@ int run_measured(const RunOptions& options, Child& child, NewRecording& recordin
     else if (options.record.level != Level::none)
         tracer.emplace(recording.trace_options());
 
+    if (options.trap) // a site's preloaded library would record too, and its calls would be trapped
+        setenv("IOGAUGE_LEVEL", "none", 1);
     if (tracer) // LeakSanitizer needs ptrace for itself, and would fail the program
         prepend_to_variable("ASAN_OPTIONS", "detect_leaks=0");
 

@@ -1,10 +1,10 @@
 #include "cli/staging.hpp"
 
-#include "recording/reader.hpp"
+#include "cli/pack.hpp"
 
-#include <csignal>
+#include <cstring>
+#include <fcntl.h>
 #include <fmt/format.h>
-#include <fstream>
 #include <sys/statfs.h>
 
 namespace iogauge::cli {
@@ -31,6 +31,10 @@ bool is_on_network_file_system(const fs::path& directory) {
            std::find(std::begin(types), std::end(types), static_cast<uint32_t>(system.f_type)) != std::end(types);
 }
 
+std::string launcher_file_name(int rank) {
+    return (rank < 0 ? "run" : fmt::format("run-{}", rank)) + recording::file_suffix;
+}
+
 std::optional<fs::path> make_local_directory() {
     for (std::string name : {"/dev/shm/iogauge-XXXXXX", "/tmp/iogauge-XXXXXX"})
         if (mkdtemp(name.data()))
@@ -38,40 +42,45 @@ std::optional<fs::path> make_local_directory() {
     return std::nullopt;
 }
 
-void Stage::copy_file(const fs::path& file) {
-    // The header comes first, so every record that it counts is whole. The unused rest of the file is left behind.
-    recording::Header header = recording::read_header({file});
-    // Its own word is not enough: a process flushes its streams after noting its exit, and an exec may fail.
-    const bool is_final = kill(header.pid, 0) != 0 && errno == ESRCH;
-    if (is_final)
-        header = recording::read_header({file});
-    header.extent = header.used;
-    std::ifstream in(file, std::ios::binary);
-    in.seekg(sizeof header);
+// Ranks in containers can have the same host name and pid, and would replace each other's copies.
+fs::path Stage::copy_of(const fs::path& file) const {
+    const std::string name = file.filename();
+    const bool needs_rank = rank_ >= 0 && name != launcher_file_name(rank_);
+    return target_ / ((needs_rank ? fmt::format("rank-{}-", rank_) : "") + name);
+}
 
-    // Ranks in containers can have the same host name and pid, and would replace each other's copies.
-    const bool needs_rank = rank_ >= 0 && header.source != recording::Source::launcher;
-    const std::string name = (needs_rank ? fmt::format("rank-{}-", rank_) : "") + file.filename().string();
-    const fs::path partial = target_ / ("." + name + ".part");
-    std::ofstream out(partial, std::ios::binary);
-    std::error_code error;
-    fs::permissions(partial, fs::perms::owner_read | fs::perms::owner_write, error);
-    out.write(reinterpret_cast<const char*>(&header), sizeof header);
-    std::vector<char> piece(std::min(header.used, recording::Segment::largest));
-    for (uint64_t left = header.used - sizeof header; left != 0 && in && out; left -= in.gcount()) {
-        in.read(piece.data(), static_cast<std::streamsize>(std::min<uint64_t>(left, piece.size())));
-        out.write(piece.data(), in.gcount());
-    }
-    out.close();
-    if (!in || !out) {
+void Stage::copy_file(const fs::path& file) {
+    const bool is_final = is_finished(file);
+    const fs::path copy = copy_of(file);
+    const fs::path partial = target_ / ("." + copy.filename().string() + ".part");
+    unlink(partial.c_str());
+    const std::unique_ptr<FILE, int (*)(FILE*)> out(
+        fdopen(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "w"), fclose);
+    if (out)
+        copy_used_part(file, [&](const recording::Header&, std::span<const std::byte> piece) {
+            fwrite(piece.data(), 1, piece.size(), out.get());
+        });
+    if (!out || fflush(out.get()) != 0 || ferror(out.get()) != 0) {
         const int cause = errno;
-        fs::remove(partial, error);
+        unlink(partial.c_str());
         throw std::runtime_error(
             fmt::format("cannot copy the recording to '{}': {}", target_.string(), std::strerror(cause)));
     }
-    fs::rename(partial, target_ / name);
+    fs::rename(partial, copy);
     if (is_final)
         finished_.insert(file);
+}
+
+void Stage::pack_out() {
+    Pack pack(target_, "", false);
+    for (const auto& entry : fs::directory_iterator(local_)) {
+        try {
+            pack.add(entry.path(), true, {copy_of(entry.path()), entry.path()});
+        } catch (const recording::UnbegunRecording&) {
+            continue;
+        }
+    }
+    pack.commit();
 }
 
 std::optional<std::string> Stage::copy_out() {

@@ -10,6 +10,8 @@ namespace iogauge::cli {
 
 bool is_on_network_file_system(const std::filesystem::path& directory);
 
+std::string launcher_file_name(int rank);
+
 // A new private directory in memory, or failing that in /tmp.
 std::optional<std::filesystem::path> make_local_directory();
 
@@ -23,8 +25,11 @@ public:
 
     // Each copy replaces the previous one whole, so a reader never sees half of one. Returns the first failure.
     std::optional<std::string> copy_out();
+    // The last copy, into the node's pack, in place of the earlier ones. Throws.
+    void pack_out();
 
 private:
+    [[nodiscard]] std::filesystem::path copy_of(const std::filesystem::path& file) const;
     void copy_file(const std::filesystem::path& file);
 
     std::filesystem::path local_;

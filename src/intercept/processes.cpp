@@ -50,7 +50,7 @@ void note_end(recording::Ending ending, int code) {
 
 size_t size_with_settings(char* const* variables) {
     constexpr size_t most_variables = 1024; // the stack may be small
-    if (!monitor.settings.output || !variables)
+    if (!monitor.settings.output || monitor.settings.is_site_wide || !variables)
         return 0;
     bool preloaded = false;
     size_t count = 0;

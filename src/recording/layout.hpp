@@ -69,6 +69,37 @@ struct Header {
 };
 static_assert(sizeof(Header) == 640);
 
+// Tells one program's run in one process from all others, whatever file holds it.
+struct ImageKey {
+    std::array<char, sizeof(Header::host)> host;
+    int32_t pid;
+    int64_t start_realtime_ns;
+    Ticks start_ticks;
+
+    auto operator<=>(const ImageKey&) const = default;
+};
+
+inline ImageKey key_of(const Header& header) {
+    return {std::to_array(header.host), header.pid, header.start_realtime_ns, header.start_ticks};
+}
+
+// A pack holds the recordings of one node, each after a PackMember.
+inline constexpr uint64_t pack_magic = 0x0a'4b'43'41'50'47'4f'49; // "IOGPACK\n"
+inline constexpr const char* pack_prefix = "node@";               // no host name has this character
+
+struct PackHeader {
+    uint64_t magic;
+    uint32_t version;
+    uint32_t reserved;
+    uint64_t committed; // what lies beyond is not part of it
+    char job[104];
+};
+
+struct PackMember {
+    uint64_t size;
+    uint64_t is_final; // else a copy of a process that was still running
+};
+
 enum class Kind : uint8_t {
     padding = 1, // fills the rest of its segment
     thread,

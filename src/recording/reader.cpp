@@ -1,66 +1,12 @@
 #include "recording/reader.hpp"
 
-#include "base/job_place.hpp"
 #include "base/text.hpp"
 #include "model/event.hpp"
 
-#include <cmath>
 #include <fmt/format.h>
-#include <fstream>
 
 namespace iogauge::recording {
 namespace {
-
-std::ifstream open_file(const std::filesystem::path& file) {
-    std::error_code error;
-    if (!std::filesystem::is_regular_file(file, error))
-        throw BadRecording(file, error ? error.message() : "not a regular file");
-    std::ifstream stream(file, std::ios::binary);
-    if (!stream)
-        throw BadRecording(file, std::strerror(errno));
-    return stream;
-}
-
-void check_fields(const Header& header, const std::filesystem::path& file) {
-    constexpr int64_t latest_ns = int64_t{1} << 62;
-    const auto is_moment = [](int64_t ns) { return ns >= 0 && ns < latest_ns; };
-    const bool sound = header.source <= Source::attachment && header.level <= Level::all &&
-                       header.ending <= Ending::detached && header.used >= sizeof header &&
-                       header.used % sizeof(Tag) == 0 && header.used <= header.extent && header.pid > 0 &&
-                       header.rank >= -1 && header.rank < most_ranks && header.ranks >= 0 &&
-                       header.ranks <= most_ranks && std::isfinite(header.ns_per_tick) && header.ns_per_tick >= 0 &&
-                       is_moment(header.start_realtime_ns) && is_moment(header.start_boottime_ns);
-    if (!sound)
-        throw BadRecording(file, "damaged: its header holds impossible values");
-}
-
-Header read_header(std::ifstream& stream, const std::filesystem::path& file) {
-    Header header{};
-    stream.read(reinterpret_cast<char*>(&header), sizeof header);
-    const auto length = static_cast<size_t>(stream.gcount());
-    if (length == 0 || (length == sizeof header && header.magic == 0 && header.used <= Segment::smallest / 4))
-        throw UnbegunRecording(file, "empty: its process has recorded nothing, or the file was truncated");
-    if (std::memcmp(&header.magic, &magic, std::min(length, sizeof magic)) != 0)
-        throw BadRecording(file, "not an iogauge recording");
-    if (length < sizeof header)
-        throw BadRecording(file, fmt::format("truncated: it ends at byte {}, inside its header", length));
-    if (header.version > format_version)
-        throw BadRecording(file,
-                           fmt::format("its format version is {}, and this iogauge reads up to {}; use a newer one",
-                                       header.version, format_version));
-    if (header.version == 0)
-        throw BadRecording(file, "damaged: its format version is 0");
-    check_fields(header, file);
-    if (const auto size = static_cast<uint64_t>(stream.seekg(0, std::ios::end).tellg()); size < header.extent)
-        throw BadRecording(file, fmt::format("truncated: it has {} of its {} bytes", size, header.extent));
-    return header;
-}
-
-void read_words(std::ifstream& stream, const std::filesystem::path& file, uint64_t offset, std::span<uint64_t> words) {
-    stream.seekg(static_cast<std::streamoff>(offset));
-    if (!stream.read(reinterpret_cast<char*>(words.data()), static_cast<std::streamsize>(words.size_bytes())))
-        throw BadRecording(file, fmt::format("truncated before byte {}", offset + words.size_bytes()));
-}
 
 void take_mpi(MpiData& mpi, const Record& record) {
     const Tag tag = record.tag;
@@ -83,36 +29,27 @@ void take_mpi(MpiData& mpi, const Record& record) {
 
 } // namespace
 
-BadRecording::BadRecording(const std::filesystem::path& file, const std::string& cause)
-    : std::runtime_error(fmt::format("cannot read '{}': {}", file.string(), cause)) {}
-
-Header read_header(const Stored& stored) {
-    std::ifstream stream = open_file(stored.file);
-    return read_header(stream, stored.file);
-}
-
 void read_piece(const Stored& stored, TracePiece piece, std::vector<uint64_t>& words) {
-    std::ifstream stream = open_file(stored.file);
     words.resize(piece.words);
-    read_words(stream, stored.file, piece.offset, words);
+    StoredReader(stored).read(piece.offset, std::as_writable_bytes(std::span(words)));
 }
 
 ProcessFile::ProcessFile(const Stored& stored) {
-    const std::filesystem::path& file = stored.file;
-    std::ifstream stream = open_file(file);
-    header = read_header(stream, file);
+    StoredReader reader(stored);
+    header = reader.header();
     // What a running process appends after this is left for the next report.
     for (uint64_t offset = sizeof header; offset < header.used;) {
         const uint64_t start = offset;
         const uint64_t end = std::min(Segment::holding(offset).end(), header.used);
         std::vector<uint64_t>& words = segments_.emplace_back((end - start) / sizeof(uint64_t));
-        read_words(stream, file, start, words);
+        reader.read(start, std::as_writable_bytes(std::span(words)));
         size_t kept = 0;
         while (offset < end) {
             const uint64_t* word = &words[(offset - start) / sizeof(uint64_t)];
             const auto tag = std::bit_cast<Tag>(*word);
             if (!is_well_formed(offset, tag) || offset_after(offset, tag) > end)
-                throw BadRecording(file, fmt::format("damaged: no valid record at byte {}", offset));
+                throw BadRecording(reader.file(),
+                                   fmt::format("damaged: no valid record at byte {}", reader.start() + offset));
             if (tag.kind() == Kind::trace) {
                 trace[tag.thread].push_back({offset + sizeof tag, static_cast<uint32_t>(tag.words)});
             } else if (tag.kind() != Kind::padding) {
@@ -140,7 +77,7 @@ void ProcessFile::take(const Record& record) {
         const Totals own = record.as<ThreadRecord>().totals;
         merge(is_program ? totals : library_totals, own);
         if (is_program)
-            add_sums(bytes_by_thread[tag.thread], own.kernel_bytes());
+            merge(totals_by_thread[tag.thread], own);
     } else if (tag.kind() == Kind::name ||
                (is_file_part(tag.kind()) && tag.thread < is_program_thread_.size() && is_program_thread_[tag.thread])) {
         file_records_.push_back(record);

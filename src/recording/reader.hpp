@@ -3,34 +3,14 @@
 
 #include "model/heat.hpp"
 #include "recording/parts.hpp"
+#include "recording/stored.hpp"
 
-#include <filesystem>
 #include <functional>
 #include <map>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace iogauge::recording {
-
-// The message names the file and the cause.
-class BadRecording : public std::runtime_error {
-public:
-    BadRecording(const std::filesystem::path& file, const std::string& cause);
-};
-
-// Its process was killed, or is still starting, between making the file and writing the header.
-class UnbegunRecording : public BadRecording {
-public:
-    using BadRecording::BadRecording;
-};
-
-// Where one process's recording is.
-struct Stored {
-    std::filesystem::path file;
-};
-
-Header read_header(const Stored& stored);
 
 struct TracePiece {
     uint64_t offset = 0;
@@ -76,8 +56,8 @@ public:
     std::vector<Mount> mounts;
     KernelAccount kernel_account{};
     std::optional<MpiData> mpi;
-    std::map<uint32_t, ByDirection<uint64_t>> bytes_by_thread; // of the program's slots
-    std::map<uint32_t, std::vector<TracePiece>> trace;         // by slot
+    std::map<uint32_t, Totals> totals_by_thread;       // of the program's slots, in ticks
+    std::map<uint32_t, std::vector<TracePiece>> trace; // by slot
 
     // For the kinds from `heat` on, in the order of their writing.
     [[nodiscard]] std::span<const Record> records_of(Kind kind) const;

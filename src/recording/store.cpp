@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -199,9 +200,13 @@ int Store::map_segment(const Segment& segment, int open_flags) {
         fd = kernel::call(SYS_openat, AT_FDCWD, path_, open_flags, 0600);
         if (fd < 0)
             return static_cast<int>(-fd);
+        struct stat status {};
+        kernel::call(SYS_fstat, fd, &status);
         if (open_flags & O_CREAT)
+            inode_ = status.st_ino;
+        if ((open_flags & O_CREAT) && (status.st_mode & 0777) != 0600)
             kernel::call(SYS_fchmod, fd, 0600); // whatever the program's umask
-        error = reserve(fd, segment, bytes_written);
+        error = status.st_ino == inode_ ? reserve(fd, segment, bytes_written) : ESTALE;
     }
     std::byte* memory = error == 0 ? map_segment_of(fd, segment, PROT_READ | PROT_WRITE) : nullptr;
     if (fd >= 0)
@@ -227,6 +232,11 @@ int Store::extend_mapping(const Segment& segment) {
         return EINVAL;
     if (!within_file_size_limit(segment))
         return EFBIG;
+
+    // Whoever can write to the directory could have put a link, or another file, in this one's place.
+    if (struct stat status{}; kernel::call(SYS_newfstatat, AT_FDCWD, path_, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+                              status.st_ino != inode_ || !S_ISREG(status.st_mode))
+        return ESTALE;
 
     // With an old size of 0, mremap makes a second mapping of the same file, which may reach further.
     const uint64_t source_start = previous.start - page_offset(previous);

@@ -77,6 +77,7 @@ private:
     std::byte* grow(const Segment& segment);
 
     ClockPair origin_;
+    uint64_t inode_ = 0;
     bool spilling_ = false;
     bool growing_ = false;
     uint32_t last_thread_ = 0; // to have appended a record

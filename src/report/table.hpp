@@ -1,7 +1,8 @@
 // Rows of typed cells, written as they come, as CSV or as a JSON array.
 #pragma once
 
-#include <cstdint>
+#include "analysis/human.hpp"
+
 #include <nlohmann/json_fwd.hpp>
 #include <ostream>
 #include <string>
@@ -39,8 +40,8 @@ private:
 // For people. The first row holds the headings. Every column but the last is aligned to the right.
 void write_aligned(std::ostream& out, const std::vector<std::vector<std::string>>& rows);
 
-std::string human_bytes(uint64_t bytes);
-std::string human_count(uint64_t count);
-std::string human_time(uint64_t ns);
+using analysis::human_bytes;
+using analysis::human_count;
+using analysis::human_time;
 
 } // namespace iogauge::report

@@ -1,6 +1,8 @@
 #include "runtime/monitor.hpp"
 
 #include "base/kernel.hpp"
+#include "base/site.hpp"
+#include "base/text.hpp"
 #include "runtime/streams.hpp"
 
 #include <sys/auxv.h>
@@ -13,6 +15,21 @@ constinit thread_local ThreadState thread_state __attribute__((tls_model("initia
 
 namespace {
 
+// Nothing else bounds what a job of a million processes would take of the node's memory.
+bool open_in_job_directory(recording::Store& store, const Settings& settings, recording::Identity identity) {
+    const std::optional<uint64_t> files = make_private_directory(settings.output);
+    if (!files || *files < settings.process_limit)
+        return files && store.create_in(settings.output, identity) == 0;
+    static constinit char shared[PATH_MAX] = {}; // the stack may be small
+    if (!(TextBuilder(shared) << settings.output << "/overflow" << recording::file_suffix).fits())
+        return false;
+    identity.source = recording::Source::launcher;
+    identity.place = {};
+    if (store.create_as(shared, identity) == 0)
+        store.close();
+    return store.spill_into(shared) == 0;
+}
+
 bool open_store(recording::Store& store) {
     const Settings& settings = monitor.settings;
     const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
@@ -21,7 +38,10 @@ bool open_store(recording::Store& store) {
                                        .parent_pid = static_cast<int>(kernel::call(SYS_getppid)),
                                        .place = settings.place.value_or(JobPlace{}),
                                        .program = program ? program : ""};
-    if (settings.output) {
+    if (settings.is_site_wide) {
+        if (open_in_job_directory(store, settings, identity))
+            return true;
+    } else if (settings.output) {
         int error = store.create_in(settings.output, identity);
         if (error == ENOENT && !settings.spill) {
             kernel::call(SYS_mkdirat, AT_FDCWD, settings.output, 0700);
@@ -108,7 +128,7 @@ Thread* find_thread(const void* caller) {
             return nullptr;
         --thread_state.pid_checks_due;
     }
-    if (thread_state.pid_checks_due == 0)
+    if (thread_state.pid_checks_due == 0 && !load(monitor.notes_callers))
         thread_state.unchecked_generation = thread_state.generation;
     Thread* thread = thread_state.thread;
     return monitor.papi_code.holds(caller) ? monitor.process.twin_of(*thread) : thread;

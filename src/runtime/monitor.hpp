@@ -30,6 +30,7 @@ struct Monitor {
     bool stdio_hooked = false;
     bool stdio_unhooked = false; // hooking was tried, or switched off
     bool tells_files_apart = false;
+    bool notes_callers = false; // for sites without stacks: every call takes the slow way in
     int pid = 0;
     uint32_t generations = 0;
     Interception interception;

@@ -1,6 +1,7 @@
 #include "runtime/settings.hpp"
 
 #include "base/loaded_object.hpp"
+#include "base/site.hpp"
 #include "base/text.hpp"
 #include "runtime/inspector.hpp"
 
@@ -59,6 +60,27 @@ const char* Settings::value_of(std::string_view name) const {
     return nullptr;
 }
 
+// A program that merely links PAPI has this library too, and is not recorded.
+const char* Settings::find_site_directory(char* const* variables) {
+    const std::string_view job = find_scheduler_job(variables);
+    if (job.empty() || find_variable(variables, "LD_PRELOAD").find("libiogauge.so") == std::string_view::npos)
+        return nullptr;
+    const std::span<char> room(text_ + text_used_, std::end(text_));
+    return !room.empty() && name_job_directory(room, variables, getauxval(AT_EUID), job) ? room.data() : nullptr;
+}
+
+bool Settings::is_excluded() const {
+    const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+    const char* list = value_of("IOGAUGE_EXCLUDE");
+    for (std::string_view rest = list && program ? list : ""; !rest.empty();) {
+        const size_t length = std::min(rest.find_first_of(",: \t\r\n"), rest.size());
+        if (length != 0 && path_matches({rest.data(), length}, program))
+            return true;
+        rest.remove_prefix(std::min(length + 1, rest.size()));
+    }
+    return false;
+}
+
 void Settings::read() {
     const bool privileged = getauxval(AT_SECURE) != 0;
     char** const all = privileged ? nullptr : environment();
@@ -76,7 +98,9 @@ void Settings::read() {
                .file_limit = number("IOGAUGE_MAX_FILES", default_file_limit, UINT32_MAX),
                .trace_mib = number("IOGAUGE_TRACE_LIMIT", default_trace_mib, most_trace_mib),
                .stack_depth = number("IOGAUGE_STACKS", wants_stacks ? default_stack_depth : 0, deepest_stack)};
-    output = options.level == Level::none ? nullptr : value_of("IOGAUGE_OUTPUT");
+    process_limit = number("IOGAUGE_MAX_PROCESSES", default_process_limit, UINT32_MAX);
+    if (options.level != Level::none && !is_excluded() && !(output = value_of("IOGAUGE_OUTPUT")))
+        is_site_wide = (output = find_site_directory(all)) != nullptr;
     spill = value_of("IOGAUGE_SPILL");
     stdio_hooks = parse_switch(value_of("IOGAUGE_STDIO_HOOKS"));
     rebinding = parse_switch(value_of("IOGAUGE_REBIND"));

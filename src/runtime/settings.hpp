@@ -18,6 +18,8 @@ public:
 
     const char* output = nullptr; // an absolute directory; null when nothing is to be recorded
     const char* spill = nullptr;  // the launcher's file
+    bool is_site_wide = false;    // `output` is the job's own directory, which is yet to be made or checked
+    uint32_t process_limit = 0;   // in that directory
     Options options;
     std::optional<JobPlace> place; // an optional, to stay all zeroes
     Switch stdio_hooks = Switch::unset;
@@ -28,6 +30,8 @@ public:
     [[nodiscard]] std::span<char* const> variables() const { return {variables_, variable_count_}; }
 
 private:
+    [[nodiscard]] const char* find_site_directory(char* const* variables);
+    [[nodiscard]] bool is_excluded() const;
     void keep(char*& entry);
     [[nodiscard]] const char* value_of(std::string_view name) const;
 

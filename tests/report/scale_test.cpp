@@ -66,14 +66,14 @@ TEST_CASE("a small program's recording takes under 64 KiB", "[size]") {
 TEST_CASE("a file that is opened, read once and closed costs at most 512 bytes and its name", "[size]") {
     constexpr int folders = 20;
     const TempDir dir;
-    const uint64_t for_none = recording::read_header(UsedFiles(dir, {}).file_of_rank(0)).used;
+    const uint64_t for_none = recording::read_header({UsedFiles(dir, {}).file_of_rank(0)}).used;
     const UsedFiles used(dir, make_grid(dir, folders));
 
     uint64_t allowed = 0;
     for (int folder = 0; folder < folders; ++folder)
         for (int file = 0; file < files_in_folder; ++file)
             allowed += 512 + (dir.path() / std::to_string(folder) / std::to_string(file)).native().size();
-    CHECK(recording::read_header(used.file_of_rank(0)).used - for_none <= allowed);
+    CHECK(recording::read_header({used.file_of_rank(0)}).used - for_none <= allowed);
     CHECK(disk_use(used.directory) <= allowed + recording::Segment::largest);
 
     check_totals(used.totals(), folders);

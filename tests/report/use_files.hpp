@@ -15,13 +15,13 @@ inline Words split(const std::string& text, char separator) {
     return pieces;
 }
 
-// A recording of the workload use_files.c, run in `dir`.
+// A recording of the workload use_files.c, run in `dir`, with a file for each process.
 class UsedFiles : public Recorded {
 public:
     UsedFiles(const TempDir& dir, const Words& actions, const Words& options = {})
         : Recorded(dir / "recording"), directory(dir / "recording") {
         fs::remove_all(directory);
-        const Finished finished = run(iogauge({"run", "-q", "-o", directory}) + options +
+        const Finished finished = run(iogauge({"run", "-q", "--no-pack", "-o", directory}) + options +
                                           Words{"--", built("tests/report/use_files")} + actions,
                                       {dir.path()});
         INFO(finished.err);

@@ -35,4 +35,8 @@ foreach tag : ['programs', 'entry-points', 'async', 'library', 'safety', 'sharin
                'specified-symbols', 'io-uring', 'full-disk']
   test('run-' + tag, run_tests, args: '[@0@]'.format(tag), depends: [product, run_workloads], timeout: 600)
 endforeach
+foreach level : ['count', 'log', 'log_detailed', 'all']
+  test('run-safety-' + level, run_tests, args: level == 'count' ? '[safety]~[timed]' : '[safety]~[untraced]',
+    env: {'IOGAUGE_LEVEL': level}, depends: [product, run_workloads], timeout: 600)
+endforeach
 test('run-scale', run_tests, args: '[scale]', depends: [product, run_workloads], timeout: 600, suite: 'full')

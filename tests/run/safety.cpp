@@ -113,7 +113,8 @@ TEST_CASE("calls count from inside an allocator before any constructor, and afte
         files.check(name, {{"bytes_written", size}});
 }
 
-TEST_CASE("the steady state makes no extra system call", "[safety]") {
+// A trace has to grow.
+TEST_CASE("the steady state makes no extra system call", "[safety][untraced]") {
     const TempDir dir;
     // Without a vDSO, reading the clock is a system call of the machine's making.
     const Words command =
@@ -132,10 +133,11 @@ TEST_CASE("short threads reuse slots and lose no count, even from their key dest
     const Words command = iogauge({"run", "-q", "-o", "out", "--"}) + workload("hazards", "short_threads");
     REQUIRE(run(command, {dir.path()}).status == 0);
     check_counts(Recorded(dir / "out").file(dir / "file"), {{"writes", 4000}, {"bytes_written", 22'000}});
-    CHECK(bytes_on_disk(dir / "out") < 256 * 1024); // 128 bytes for each of 2,000 threads would be about as much
+    // 128 bytes for each of 2,000 threads would be about as much as the first.
+    CHECK(bytes_on_disk(dir / "out") < (std::getenv("IOGAUGE_LEVEL") ? 512 : 256) * 1024);
 }
 
-TEST_CASE("threads are judged apart, and their times are labelled as a sum", "[safety]") {
+TEST_CASE("threads are judged apart, and their times are labelled as a sum", "[safety][timed]") {
     const TempDir dir;
     const Measured measured = endure(dir, "eight_threads");
     const CsvRow file = measured.file(dir / "file");

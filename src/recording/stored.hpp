@@ -1,0 +1,73 @@
+// Where a process's recording is, and reading its bytes. For the command only.
+#pragma once
+
+#include "recording/layout.hpp"
+
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+#include <vector>
+
+namespace iogauge::recording {
+
+// The message names the file and the cause.
+class BadRecording : public std::runtime_error {
+public:
+    BadRecording(const std::filesystem::path& file, const std::string& cause);
+};
+
+// Its process was killed, or is still starting, between making the file and writing the header.
+class UnbegunRecording : public BadRecording {
+public:
+    using BadRecording::BadRecording;
+};
+
+// A file of its own, or a member of a pack.
+struct Stored {
+    std::filesystem::path file;
+    uint64_t start = 0;
+    std::optional<uint64_t> size = {}; // of a member
+    // Lets a file be found again after it has been packed.
+    std::optional<ImageKey> key = {};
+};
+
+// Offsets count from the recording's own start, wherever that is.
+class StoredReader {
+public:
+    explicit StoredReader(const Stored& stored);
+
+    [[nodiscard]] const std::filesystem::path& file() const { return stored_.file; }
+    [[nodiscard]] uint64_t start() const { return stored_.start; }
+    // Checked, so that its sizes can be trusted.
+    Header header();
+    void read(uint64_t offset, std::span<std::byte> bytes);
+
+private:
+    [[noreturn]] void fail(const std::string& cause) const;
+
+    Stored stored_;
+    std::ifstream stream_;
+};
+
+inline Header read_header(const Stored& stored) {
+    return StoredReader(stored).header();
+}
+
+struct Listed {
+    Stored stored;
+    Header header;
+    bool is_final = false; // it was packed after its process had ended
+};
+
+struct Listing {
+    std::vector<Listed> images;
+    std::string job;                   // of a pack that `iogauge collect` made
+    std::optional<std::string> damage; // which hides the rest of a pack
+};
+
+// The one recording in a process's file, or all in a pack.
+Listing list_recordings(const std::filesystem::path& file);
+
+std::filesystem::path pack_of(const std::filesystem::path& directory, std::string_view host);
+
+} // namespace iogauge::recording
