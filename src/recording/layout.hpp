@@ -35,6 +35,7 @@ enum Note : uint64_t {
     stacks_unavailable = 1 << 7,
     regions_incomplete = 1 << 8,
     regions_misnested = 1 << 9,
+    openmp_unseen = 1 << 10,
 };
 
 struct Header {

@@ -70,6 +70,8 @@ ProcessFile::ProcessFile(const Stored& stored) {
 
 void ProcessFile::take(const Record& record) {
     const Tag tag = record.tag;
+    if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls || tag.kind() >= Kind::heat)
+        other_records_[tag.kind()].push_back(record);
     if (tag.kind() == Kind::thread) {
         const bool is_program = tag.subject == static_cast<uint32_t>(Role::program);
         is_program_thread_.resize(std::max<size_t>(is_program_thread_.size(), tag.thread + 1));
@@ -92,8 +94,6 @@ void ProcessFile::take(const Record& record) {
         kernel_account = record.as<KernelAccount>();
     } else if (tag.kind() >= Kind::mpi_process && tag.kind() <= Kind::mpi_peer) {
         take_mpi(mpi ? *mpi : mpi.emplace(), record);
-    } else if (tag.kind() >= Kind::heat) {
-        other_records_[tag.kind()].push_back(record);
     }
 }
 

@@ -59,7 +59,7 @@ public:
     std::map<uint32_t, Totals> totals_by_thread;       // of the program's slots, in ticks
     std::map<uint32_t, std::vector<TracePiece>> trace; // by slot
 
-    // For the kinds from `heat` on, in the order of their writing.
+    // For `thread`, `mpi_calls` and the kinds from `heat` on, in the order of their writing.
     [[nodiscard]] std::span<const Record> records_of(Kind kind) const;
     void for_each_name(const std::function<void(uint32_t number, std::string_view path)>& visit) const;
 
