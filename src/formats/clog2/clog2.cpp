@@ -8,8 +8,5 @@ bool is_clog2(const FileStart&) {
 std::unique_ptr<analysis::Trace> read_clog2(const std::filesystem::path&) {
     throw std::logic_error("not built yet");
 }
-Losses write_clog2(std::ostream&, const analysis::Trace&) {
-    throw std::logic_error("not built yet");
-}
 
 } // namespace iogauge::formats

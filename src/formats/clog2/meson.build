@@ -1,1 +1,3 @@
-reader_sources += files('clog2.cpp')
+# The MPE library is built from these too.
+clog2_encoding = files('block_writer.cpp', 'mpe_ids.cpp', 'records.cpp')
+reader_sources += clog2_encoding + files('clog2.cpp', 'lanes.cpp', 'state_writer.cpp', 'writer.cpp')
