@@ -365,9 +365,13 @@ TEST_CASE("the library exports what it replaces and its own interface, and nothi
         CAPTURE(name);
         CHECK(exported.erase(name) == 1);
     }
+    for (const std::string& name : names_in(source("events/openmp.tsv"))) {
+        CAPTURE(name);
+        CHECK(exported.erase("GOMP_" + name) == 1);
+    }
     std::erase_if(exported, [](const std::string& name) {
         return name.starts_with("iogauge_") || name.starts_with("MPI_") || name.starts_with("PMPI_") ||
-               name == "pthread_create";
+               name == "pthread_create" || name == "ompt_start_tool";
     });
     CAPTURE(exported);
     CHECK(exported.empty());

@@ -1,10 +1,113 @@
 #include "analysis/regions/regions.hpp"
 
+#include "analysis/trace/slot_events.hpp"
+#include "model/regions.hpp"
+
+#include <unordered_map>
+
 namespace iogauge::analysis {
+namespace {
+
+using recording::Kind;
+using recording::ProcessFile;
+using recording::Record;
+
+// For a process that nobody saw end: the last moment at which it is known to have run.
+Ticks last_sign_of_life(const ProcessFile& file) {
+    Ticks latest = 0;
+    file.for_each_file([&](const recording::FileData& data) {
+        const FileCounters& counters = data.counters;
+        latest = std::max({latest, counters.handling.opening.end, counters.handling.closing.end,
+                           counters.stream.opening.end, counters.stream.closing.end});
+        for (const Direction direction : directions)
+            latest = std::max(
+                {latest, counters.transfers[direction].span.end, counters.stream.transfers[direction].span.end});
+    });
+    return latest;
+}
+
+// Each slot's clock and counters at the end, which close the states that it left open.
+std::unordered_map<uint32_t, Activity> final_readings(const ProcessFile& file, Ticks seen_to_end) {
+    struct Slot {
+        Ticks latest = 0;
+        Ticks ends_by = 0;
+        MpiCalls mpi;
+    };
+    std::unordered_map<uint32_t, Slot> slots;
+    bool any_open = false;
+    Ticks end = file.header.end_ticks != 0 ? file.header.end_ticks : seen_to_end;
+    const bool end_is_known = end != 0;
+    for (const Record& record : file.records_of(Kind::region_totals)) {
+        const auto totals = record.as<RegionTotals>();
+        Slot& slot = slots[record.tag.thread];
+        slot.latest = std::max(slot.latest, totals.latest);
+        slot.ends_by = std::max(slot.ends_by, totals.ends_by);
+        end = std::max(end, totals.latest);
+        any_open |= totals.depth != 0;
+    }
+    if (!any_open)
+        return {};
+    if (!end_is_known)
+        end = std::max(end, last_sign_of_life(file));
+    for (const Record& record : file.records_of(Kind::mpi_calls))
+        add_sums(slots[record.tag.thread].mpi, record.as<MpiCalls>());
+
+    std::unordered_map<uint32_t, Activity> readings;
+    for (const Record& record : file.records_of(Kind::thread)) {
+        const Slot& slot = slots[record.tag.thread];
+        const Ticks time = slot.ends_by != 0 ? std::max(slot.ends_by, slot.latest) : end;
+        readings[record.tag.thread] =
+            Activity::of(file.header.level >= Level::time ? time : 0, record.as<recording::ThreadRecord>().totals,
+                         (file.header.notes & recording::stdio_unhooked) == 0, slot.mpi);
+    }
+    return readings;
+}
+
+// In a running process, a state may be read later than its thread's counters, and seem to hold less than nothing.
+Activity sum_of(const RegionTotals& totals, const Activity& final_reading) {
+    if (totals.depth == 0)
+        return totals.closed;
+    return (totals.opened + final_reading).with(totals.closed, [](uint64_t with_open, uint64_t without) {
+        return static_cast<int64_t>(with_open) < static_cast<int64_t>(without) ? without : with_open;
+    });
+}
+
+} // namespace
 
 RegionMerger::RegionMerger(bool per_rank) : per_rank_(per_rank) {}
 
-void RegionMerger::add(int, const recording::ProcessFile&, const Timebase&) {}
+void RegionMerger::add(int rank, const ProcessFile& file, const Timebase& timebase, Ticks seen_to_end) {
+    std::unordered_map<uint32_t, const Record*> names;
+    for (const Record& record : file.records_of(Kind::region_name))
+        names.emplace(record.tag.subject, &record);
+    auto readings = final_readings(file, seen_to_end);
+    for (const Record& record : file.records_of(Kind::region_totals)) {
+        const auto name = names.find(record.tag.subject);
+        if (name == names.end())
+            continue;
+        StateType type = RegionType(*name->second);
+        const auto totals = record.as<RegionTotals>();
+        if (totals.entries != 0) {
+            const Activity& final_reading = readings[record.tag.thread];
+            const Activity sum = sum_of(totals, final_reading);
+            add({.rank = rank,
+                 .type = type,
+                 .calls = totals.entries,
+                 .time = timebase.duration(sum.time),
+                 .self_time = timebase.duration(std::min(totals.self.elapsed(final_reading.time), sum.time)),
+                 .io_bytes = sum.io_bytes,
+                 .io_calls = sum.io_calls,
+                 .io_time = timebase.duration(sum.io_time),
+                 .mpi_bytes = sum.mpi_bytes,
+                 .mpi_calls = sum.mpi_calls,
+                 .mpi_time = timebase.duration(sum.mpi_time),
+                 .unfinished = totals.cut_short + totals.depth});
+        }
+        type.is_moment = true;
+        if (totals.moments != 0)
+            add({.rank = rank, .type = type, .calls = totals.moments});
+    }
+}
 
 void RegionMerger::add(const RegionRow& row) {
     const StateType& type = row.type;
@@ -13,7 +116,7 @@ void RegionMerger::add(const RegionRow& row) {
     sum.rank = rank;
     sum.type = type;
     for (const auto field : {&RegionRow::calls, &RegionRow::time, &RegionRow::self_time, &RegionRow::io_calls,
-                             &RegionRow::io_time, &RegionRow::mpi_calls, &RegionRow::mpi_time})
+                             &RegionRow::io_time, &RegionRow::mpi_calls, &RegionRow::mpi_time, &RegionRow::unfinished})
         sum.*field += row.*field;
     add_sums(sum.io_bytes, row.io_bytes);
     add_sums(sum.mpi_bytes, row.mpi_bytes);

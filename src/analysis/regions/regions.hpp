@@ -19,13 +19,15 @@ struct RegionRow {
     ByDirection<uint64_t> mpi_bytes{};
     uint64_t mpi_calls = 0;
     uint64_t mpi_time = 0;
+    uint64_t unfinished = 0; // of `calls`, those with no exit of their own
 };
 
 class RegionMerger {
 public:
     // Without `per_rank`, every row's rank is -1.
     explicit RegionMerger(bool per_rank);
-    void add(int rank, const recording::ProcessFile& file, const Timebase& timebase);
+    // `seen_to_end` is when its launcher saw the process end, or 0.
+    void add(int rank, const recording::ProcessFile& file, const Timebase& timebase, Ticks seen_to_end = 0);
     // Adds to the row of the same type and rank.
     void add(const RegionRow& row);
     // Longest first.
