@@ -26,6 +26,8 @@ int submits(const Call<Real>& call, const aiocb* block, int operation) {
     const int result = call();
     if (thread && result < 0)
         withdraw_aio(*thread, block);
+    if (thread)
+        thread->finish_call(call.caller);
     return result;
 }
 
@@ -40,6 +42,8 @@ int submits_list(const Call<Real>& call, int mode, const aiocb* const* blocks, i
     for (int index = 0; thread && index < count; ++index)
         if (blocks[index] && (blocks[index]->aio_lio_opcode == LIO_READ || blocks[index]->aio_lio_opcode == LIO_WRITE))
             begin_aio(*thread, blocks[index], blocks[index]->aio_lio_opcode);
+    if (thread)
+        thread->finish_call(call.caller);
     return mode == LIO_WAIT ? collects(call, blocks, count) : call();
 }
 

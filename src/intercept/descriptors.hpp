@@ -5,6 +5,7 @@
 #include "runtime/metadata.hpp"
 #include "runtime/system_calls.hpp"
 #include "runtime/transfers.hpp"
+#include "stacks/capture.hpp"
 
 #include <dirent.h>
 #include <fts.h>
@@ -159,7 +160,7 @@ DIR* opens_directory(const Call<Real>& call) {
 
 template <class Real>
 int closes_directory(const Call<Real>& call, DIR* directory) {
-    if (Thread* thread = directory ? enter(call.caller) : nullptr)
+    if (Thread* thread = directory ? enter(nullptr) : nullptr)
         thread->process->descriptors.forget(dirfd(directory));
     return measured(call, runtime::record_other);
 }
@@ -172,6 +173,7 @@ int replaces_standard_descriptors(const Call<Real>& call, int closed_fd) {
         thread->process->descriptors.forget_range(0, 2);
         thread->process->descriptors.forget(closed_fd);
         thread->process->doubt_working_directory();
+        thread->finish_call(call.caller);
     }
     return result;
 }
@@ -181,6 +183,14 @@ auto walks_tree(const Call<Real>& call, bool changes_directory) {
     if (changes_directory)
         monitor.process.never_trust_working_directory();
     return call();
+}
+
+template <class Real>
+int unloads(const Call<Real>& call) {
+    stacks::begin_unloading();
+    const int result = call();
+    stacks::end_unloading();
+    return result;
 }
 
 } // namespace iogauge::intercept

@@ -3,6 +3,7 @@
 #include "intercept/processes.hpp"
 #include "intercept/rebind.hpp"
 #include "intercept/stdio_hooks.hpp"
+#include "stacks/capture.hpp"
 
 #include <cstdlib>
 #include <pthread.h>
@@ -68,6 +69,8 @@ IOGAUGE_COLD void start() {
     const bool recording = runtime::start_monitor();
     if (recording)
         hook_stdio();
+    if (recording && monitor.settings.options.keeps_sites())
+        stacks::start_sites();
     runtime::thread_state.opening = false;
     store(started, true);
 }
@@ -88,6 +91,7 @@ __attribute__((constructor(101))) void construct() {
     const int saved_errno = errno;
     enter_slowly(nullptr);
     mpi::survey_program();
+    stacks::start_stacks();
     note_loaded_objects();
     pthread_atfork(
         nullptr, [] { after_child(0); }, after_fork_in_child);
@@ -105,7 +109,10 @@ __attribute__((constructor(101))) void construct() {
 Thread* enter_slowly(const void* caller) {
     if (!load(started))
         start();
-    return load(started) ? runtime::find_thread(caller) : nullptr;
+    Thread* thread = load(started) ? runtime::find_thread(caller) : nullptr;
+    if (monitor.notes_callers && caller && thread && thread->keeps_sites && thread->role == recording::Role::program)
+        stacks::note_caller(*thread, caller);
+    return thread;
 }
 
 } // namespace iogauge::intercept

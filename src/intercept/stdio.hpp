@@ -57,6 +57,15 @@ IOGAUGE_INLINE auto items(size_t size, size_t count) {
     };
 }
 
+// For a stream that is not counted, such as one in memory, and for fflush(NULL).
+template <class Real>
+IOGAUGE_INLINE auto passes_on(const Call<Real>& call, Thread* thread) {
+    const auto result = call.make();
+    if (thread)
+        thread->finish_call(call.caller);
+    return result.get();
+}
+
 template <class Real, class Size>
 IOGAUGE_INLINE auto puts_data(const Call<Real>& call, FILE* file, Size size) {
     Thread* thread = enter(call.caller);
@@ -104,7 +113,7 @@ IOGAUGE_INLINE auto gets_data(const Call<Real>& call, FILE* file, Size size, siz
     Thread* thread = enter(call.caller);
     const StreamCall counted = thread ? runtime::begin_stream_call(*thread, file, reading) : StreamCall{};
     if (!counted.stream) [[unlikely]]
-        return call();
+        return passes_on(call, thread);
     Stream& stream = *counted.stream;
     const uint64_t before = item_size > 1 ? runtime::uncounted_bytes(stream, reading) : 0;
     const auto result = call.make();
@@ -131,6 +140,8 @@ int pushes_back(const Call<Real>& call, FILE* file) {
     const int result = call();
     if (counted && result != EOF)
         ++stream->pushed_back;
+    if (thread)
+        thread->finish_call(call.caller);
     return result;
 }
 
@@ -140,10 +151,10 @@ int serves_inline_code(const Call<Real>& call, FILE* file, Direction direction) 
     Thread* thread = enter(call.caller);
     Stream* stream = thread ? runtime::begin_stream_call(*thread, file, direction).stream : nullptr;
     const int result = call();
-    if (stream) {
+    if (stream)
         runtime::settle_stream(*thread, *stream);
+    if (thread)
         thread->finish_call(call.caller);
-    }
     return result;
 }
 
@@ -156,7 +167,7 @@ auto repositions(const Call<Real>& call, FILE* file, Record record, Arguments...
     Thread* thread = enter(call.caller);
     Stream* stream = thread ? runtime::stream_of(*thread, file) : nullptr;
     if (!stream)
-        return call();
+        return passes_on(call, thread);
     if (!stream->shared && (!stream->user || stream->user == thread))
         runtime::settle_stream(*thread, *stream);
     const auto result = call.make();

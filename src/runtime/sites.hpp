@@ -15,7 +15,14 @@ struct SiteCharge {
     bool failed = false;
 };
 
+using SiteFinder = uint32_t(Thread& thread, const SiteCharge& charge);
+// Set once by the source of calls, which alone knows how to reach their stacks.
+extern constinit SiteFinder* site_finder;
+
 // For a slot that `keeps_sites`, from inside the call's wrapper. Returns the site's number, or 0 if it is not known.
-uint32_t charge_site(Thread& thread, const SiteCharge& charge);
+// Inline, since every frame between the wrapper and the unwinder costs time.
+IOGAUGE_INLINE uint32_t charge_site(Thread& thread, const SiteCharge& charge) {
+    return site_finder(thread, charge);
+}
 
 } // namespace iogauge::runtime

@@ -5,6 +5,7 @@
 #include "trap/interruption.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -66,6 +67,8 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, int parent_pid) 
 Tracer::Task& Tracer::add_task(int tid, std::shared_ptr<Program> program) {
     Task& task = tasks_[tid] = {};
     task.thread = program ? program->process.add_thread(tid) : nullptr;
+    if (task.thread && task.thread->keeps_sites)
+        program->sites.serve(*task.thread);
     task.program = std::move(program);
     return task;
 }
@@ -93,6 +96,8 @@ void Tracer::resume(int tid, const Task& task, int signal) const {
 void Tracer::record(Task& task, const runtime::SystemCall& call) {
     runtime::record_system_call(*task.thread, call, stopped_);
     task.thread->finish_call(nullptr);
+    if (call.number == SYS_mmap && !call.outcome.failed() && (call.arguments[2] & PROT_EXEC) != 0)
+        task.program->sites.doubt_modules();
 }
 
 void Tracer::on_return(Task& task, int64_t value, bool failed, Ticks moment) {

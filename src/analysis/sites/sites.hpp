@@ -6,6 +6,9 @@
 
 namespace iogauge::analysis {
 
+// Why a place has no line.
+enum class LineGap : uint8_t { none, no_debug_information, file_changed, file_unreadable, no_libdw, no_module };
+
 // The calls of one kind, on one file, from one stack.
 struct SiteRow {
     int rank = 0;
@@ -18,22 +21,41 @@ struct SiteRow {
     uint64_t failures = 0;
     uint64_t bytes = 0;
     uint64_t time = 0;
+    // Without a line, `place.file` is the module, and `place.function` is "symbol+0x1c" or "module+0x11c9".
+    // Both are empty for calls whose site is not known.
+    LineGap gap = LineGap::none;
 };
+
+class StackResolver;
 
 class SiteMerger {
 public:
     // Without `per_rank`, every row's rank is -1.
     explicit SiteMerger(bool per_rank);
+    ~SiteMerger();
     void add(int rank, const recording::ProcessFile& file, const Timebase& timebase);
     // Costliest first.
     std::vector<SiteRow> finish();
+
+private:
+    // The rank, the resolver's number for the stack, the family, the activity and the path.
+    using Key = std::tuple<int, uint32_t, StateFamily, uint32_t, std::string>;
+
+    bool per_rank_;
+    std::unique_ptr<StackResolver> resolver_;
+    std::map<Key, SiteRow> rows_;
 };
 
 // For traces.
 class SiteLines {
 public:
+    SiteLines();
+    ~SiteLines();
     // Each site's number, with its innermost frame in the user's own code.
     std::vector<std::pair<uint32_t, SourceLine>> of(const recording::ProcessFile& file);
+
+private:
+    std::unique_ptr<StackResolver> resolver_;
 };
 
 } // namespace iogauge::analysis

@@ -1,0 +1,87 @@
+// The modules and stacks that a process has called from, each stored once. Safe in any thread and any signal handler.
+#pragma once
+
+#include "recording/sites.hpp"
+#include "runtime/process.hpp"
+#include "runtime/sites.hpp"
+
+namespace iogauge::runtime {
+
+// Things are told apart by this hash alone: among a million, two are alike once in thirty million runs.
+inline constexpr uint64_t first_hash = 0x243f6a8885a308d3;
+IOGAUGE_INLINE uint64_t hash_in(uint64_t hash, uint64_t word) {
+    const __uint128_t product = static_cast<__uint128_t>(hash ^ word) * 0x9e3779b97f4a7c15;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+uint64_t hash_in(uint64_t hash, std::string_view bytes);
+
+IOGAUGE_INLINE uint64_t kind_of(const SiteCharge& charge) {
+    return uint64_t{charge.activity} << 8 | static_cast<uint8_t>(charge.family);
+}
+
+// A node of a hash trie, which grows without moving anything and so needs no lock.
+struct Numbered {
+    Numbered* children[4] = {};
+    uint64_t key = 0;
+    uint32_t number = 0;
+};
+
+// One slot's calls of one kind from one site, whose number it has.
+struct SiteUse : Numbered {
+    struct Row {
+        const File* file = nullptr;
+        recording::SiteTotals* totals = nullptr;
+        Row* next = nullptr;
+    };
+    Row* latest = nullptr;
+    Row* rows = nullptr;
+    Row* further_files = nullptr;
+};
+
+class SiteTable {
+public:
+    // Both return 0 for a module that has no number.
+    [[nodiscard]] uint32_t find_module(uint64_t key);
+    uint32_t add_module(Process& process, uint64_t key, const recording::ModuleRecord& module, std::string_view path);
+
+    // With no frames, or no room for them, it is the use of site 0. Null if there is no room at all.
+    SiteUse* use_of(Thread& thread, std::span<const recording::Frame> frames, const SiteCharge& charge);
+
+    // Returns the site's number.
+    IOGAUGE_INLINE uint32_t add(Thread& thread, SiteUse& use, const SiteCharge& charge) {
+        SiteUse::Row* row = use.latest;
+        if ((!row || row->file != charge.file) && !(row = find_row(thread, use, charge))) [[unlikely]]
+            return use.number;
+        recording::SiteTotals& totals = *row->totals;
+        bump(totals.calls);
+        bump(totals.bytes, charge.bytes);
+        bump(totals.time, charge.time);
+        if (charge.failed) [[unlikely]]
+            bump(totals.failures);
+        return use.number;
+    }
+
+private:
+    uint32_t site_number(Process& process, std::span<const recording::Frame> frames, uint32_t limit);
+    SiteUse* use_of_site(Thread& thread, uint32_t site, const SiteCharge& charge);
+    SiteUse::Row* find_row(Thread& thread, SiteUse& use, const SiteCharge& charge);
+
+    Numbered* modules_ = nullptr;
+    Numbered* sites_ = nullptr;
+    Numbered* uses_ = nullptr;
+    uint32_t module_count_ = 0;
+    uint32_t site_count_ = 0;
+    uint32_t row_count_ = 0;
+};
+
+// Each source of calls keeps what it needs in a type derived from this.
+struct SiteSlot {
+    SiteTable* table = nullptr;
+};
+
+// For a file without a build id: what will show later whether it is still the same.
+void note_file_version(recording::ModuleRecord& module, const char* path);
+// What tells this version of a module from others at the same path.
+uint64_t version_of(const recording::ModuleRecord& module);
+
+} // namespace iogauge::runtime

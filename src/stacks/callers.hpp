@@ -1,0 +1,28 @@
+// For sites without stacks: the callers of the wrappers that a thread is inside. Signal handlers nest them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#pragma GCC visibility push(hidden)
+namespace iogauge::stacks {
+
+class Callers {
+public:
+    // `position` is on the stack, just below the wrapper's frame.
+    void enter(const void* caller, const void* position);
+    void leave(const void* caller);
+    // Null when libc uses a stream with no wrapper between, as exit does.
+    [[nodiscard]] const void* innermost() const { return count_ != 0 ? entries_[count_ - 1].caller : nullptr; }
+
+private:
+    struct Entry {
+        const void* caller;
+        const void* position;
+    };
+    Entry entries_[16] = {};
+    size_t count_ = 0;
+};
+
+} // namespace iogauge::stacks
+#pragma GCC visibility pop

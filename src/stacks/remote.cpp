@@ -1,0 +1,24 @@
+#include "stacks/remote.hpp"
+
+namespace iogauge::stacks {
+
+void RemoteSites::serve(runtime::Thread& thread) {
+    runtime::site_finder = find_site;
+    thread.sites = this;
+}
+
+uint32_t RemoteSites::find_site(runtime::Thread& thread, const runtime::SiteCharge& charge) {
+    auto& self = static_cast<RemoteSites&>(*thread.sites);
+    runtime::Process& process = *thread.process;
+    if (!self.walker_)
+        self.walker_ = make_remote_walker(thread.tid, process, self.table_);
+    // In a static program, the first frame is libc's though nothing shows it.
+    const size_t depth = process.options.frames() != 0 ? process.options.frames() : 2;
+    const auto frames = self.walker_ ? self.walker_->walk(thread.tid, depth) : std::vector<recording::Frame>{};
+    if (frames.empty())
+        process.store.note(recording::sites_incomplete);
+    runtime::SiteUse* use = self.table_.use_of(thread, frames, charge);
+    return use ? self.table_.add(thread, *use, charge) : 0;
+}
+
+} // namespace iogauge::stacks

@@ -1,0 +1,9 @@
+#include "stacks/remote.hpp"
+
+namespace iogauge::stacks {
+
+std::unique_ptr<RemoteWalker> make_remote_walker(int, runtime::Process&, runtime::SiteTable&) {
+    return nullptr;
+}
+
+} // namespace iogauge::stacks
