@@ -19,13 +19,13 @@ CHOICES = {
 READINGS = {
     r"flag|index|indices|outcount": "reinterpret_cast<const int*>({word})",
     r"\w*count": "as_count({word}, {large})",
-    r"partition_size": "as_count({word}, true)",
+    r"partition_size|offset": "as_count({word}, true)",
     r"\w*counts": "Counts{{{word}, {large}}}",
     r"\w*type|comm|op|info": "as_handle({word})",
-    r"\w*types|requests?|message|freed": "Handles{{{word}}}",
+    r"\w*types|requests?|message|freed|made": "Handles{{{word}}}",
     r"handle": "Handles{{reinterpret_cast<Word>(&{word})}}",
     r"status(es)?": "Statuses{{{word}}}",
-    r"dest|source|root|target_rank|amode|partitions": "static_cast<int>({word})",
+    r"dest|source|root|target_rank|amode|partitions|\w*tag": "static_cast<int>({word})",
     r"sendbuf|recvbuf|fh": "{word}",
     r"opened|closed": "reinterpret_cast<const Word*>({word})",
     r"filename": "reinterpret_cast<const char*>({word})",
@@ -64,6 +64,8 @@ def read_functions() -> list[Function]:
 
 def rule_body(function: Function, words: str) -> Iterator[str]:
     rule = function.row["rule"]
+    if function.row["kind"] == "coll" and not function.row["name"].endswith("_init"):
+        rule += f"; trace_collective(call, comm, {'&root' if 'root' in function.parameters else 'nullptr'})"
     for position, parameter in enumerate(function.parameters):
         if re.search(rf"\b{parameter}\b", rule):
             reading = next((text for names, text in READINGS.items() if re.fullmatch(names, parameter)), None)

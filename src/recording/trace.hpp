@@ -19,6 +19,11 @@ enum class EventKind : uint8_t {
     send,           // subject: the communicator; word 2: peer and tag; word 3: bytes
     receive,        // the same; word 4: when it was posted
     new_thread,     // the slot has gone to another thread
+    // These add to the MPI call that is left next. See recording/mpi_trace.hpp.
+    collective,   // subject: the communicator; word 2: the root; words 3 and 4: bytes received and sent
+    file_access,  // detail: the IoOperation; subject: the file; word 2: the offset, or -1; word 3: bytes
+    other_bytes,  // words 2 and 3: bytes received and sent
+    awaited_send, // word 2: how many MPI sends this slot had stored before that one
 };
 
 struct EventHead {

@@ -39,6 +39,8 @@ MpiSlot* MpiSlot::create(Thread& thread) {
 MpiCalls& MpiSlot::add_calls(uint32_t function) {
     auto* calls = append<MpiCalls>(Kind::mpi_calls, function);
     calls_[function] = calls ? calls : &unread_.calls;
+    if (!thread_->keeps_trace && !thread_->keeps_sites)
+        quick_calls_[function] = calls_[function];
     if (calls && used_function_count_ < most_mpi_functions)
         used_functions_[used_function_count_++] = function;
     return *calls_[function];

@@ -31,7 +31,8 @@ struct MpiSlot {
 
     [[nodiscard]] Thread& thread() const { return *thread_; }
 
-    IOGAUGE_INLINE MpiCalls* existing_calls_of(uint32_t function) { return calls_[function]; }
+    // Null before the function's first call, and always if calls need more than their counters.
+    IOGAUGE_INLINE MpiCalls* quick_calls_of(uint32_t function) { return quick_calls_[function]; }
     IOGAUGE_INLINE MpiCalls& calls_of(uint32_t function) {
         return calls_[function] ? *calls_[function] : add_calls(function);
     }
@@ -59,6 +60,8 @@ struct MpiSlot {
 
     // Room for a call on many requests, which takes it away while it runs.
     MappedVector<uint64_t>* spare_words = nullptr;
+    uint64_t traced_sends = 0;
+    Ticks last_posting = 0; // of a receive
 
 private:
     struct FileParts {
@@ -78,6 +81,7 @@ private:
 
     Thread* thread_ = nullptr;
     MpiThread* record_ = nullptr;
+    MpiCalls* quick_calls_[most_mpi_functions] = {};
     MpiCalls* calls_[most_mpi_functions] = {};
     uint16_t used_functions_[most_mpi_functions] = {};
     size_t used_function_count_ = 0;

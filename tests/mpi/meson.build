@@ -14,12 +14,13 @@ test('mpi merging', merging_tests, args: '[merging]', depends: command, timeout:
 test('mpi scale', merging_tests, args: '[scale]', depends: command, suite: 'full', timeout: 1800)
 
 unknown_mpi = shared_library('unknown_mpi', 'workloads/unknown_mpi.c', dependencies: threads)
+uses_unknown_mpi = executable('uses_unknown_mpi', 'workloads/uses_unknown_mpi.c', link_with: unknown_mpi)
 mpi_tool = shared_module('tool', 'workloads/tool.c', dependencies: dependency('dl'))
 test('mpi without a back end', mpi_tests, args: '[no_back_end]', timeout: 300, depends: [
-  product, mpi_tool,
-  executable('uses_unknown_mpi', 'workloads/uses_unknown_mpi.c', link_with: unknown_mpi),
+  product, mpi_tool, uses_unknown_mpi,
   executable('probes', 'workloads/probes.c', dependencies: dependency('dl'))])
 
+tested_mpis = {}
 foreach name : ['mpich', 'openmpi']
   fortran = find_program('mpif90.' + name, required: false)
   if name not in mpi_libraries or not fortran.found()
@@ -50,6 +51,8 @@ foreach name : ['mpich', 'openmpi']
   if name == 'openmpi' and hdf5.found()
     workloads += executable('hdf5_' + name, 'workloads/hdf5.c', dependencies: [hdf5, mpi], kwargs: quickly)
   endif
+
+  tested_mpis += {name: {'dependency': mpi, 'workloads': workloads}}
 
   # A test is for both MPIs unless it has one's name as a tag. MPICH's ranks spin, so its tests run alone.
   not_other = name == 'mpich' ? '~[openmpi]' : '~[mpich]'

@@ -1,76 +1,59 @@
 // Turns the events that a thread slot has stored into a stream that keeps the rules of a Trace.
 #pragma once
 
-#include "analysis/trace/trace.hpp"
-#include "base/text.hpp"
-#include "recording/reader.hpp"
-#include "recording/trace.hpp"
-
-#include <deque>
-#include <unordered_map>
+#include "analysis/trace/arrows.hpp"
+#include "analysis/trace/state_table.hpp"
 
 namespace iogauge::analysis {
 
-struct RegionType : StateType {
-    explicit RegionType(const recording::Record& name);
-};
-
-// What one program's numbers mean in the whole trace.
-struct TracedImage {
-    recording::Stored stored;
-    Timebase timebase;
-    Ticks stop = 0; // of its trace; 0 if that is whole
-    Ticks end = 0;  // 0 if unknown
-    std::unordered_map<uint32_t, uint32_t> files = {};
-    std::unordered_map<uint32_t, uint32_t> sites = {};
-    std::unordered_map<uint32_t, RegionType> regions = {};
-};
-
-struct SlotRun {
-    const TracedImage* image = nullptr;
-    std::vector<recording::TracePiece> pieces;
-};
-
-// Defines each state when it is first met.
-class StateTable {
-public:
-    explicit StateTable(std::vector<StateType>& states) : states_(states) {}
-
-    uint32_t of_io(IoOperation operation);
-    // `no_index` if the image has no such state.
-    uint32_t of(const TracedImage& image, recording::EventHead head);
-
-private:
-    uint32_t index_of(StateType type);
-
-    std::vector<StateType>& states_;
-    std::map<std::tuple<std::string, StateFamily, MpiKind, Construct, bool>, uint32_t> by_name_;
-    std::map<std::tuple<const TracedImage*, uint32_t, uint32_t, bool>, uint32_t> by_number_;
-    std::array<std::optional<uint32_t>, io_operation_names.size()> io_;
-};
+// States that are nested deeper are left out.
+inline constexpr size_t deepest_nesting = 4096;
 
 class SlotEvents : public EventStream {
 public:
-    // One run for each program that the process has been.
-    SlotEvents(std::span<const SlotRun> runs, StateTable& states) : runs_(runs), states_(states) {}
+    struct Context {
+        const StateTable& states;
+        const Arrows& arrows;
+        bool arrows_to_receive_start = false;
+    };
+
+    SlotEvents(const Line& line, size_t location, Context context)
+        : stored_(line), location_(location), context_(context) {}
     const TraceEvent* next() override;
 
 private:
-    bool read_stored(recording::EventWords& words);
-    void translate(const recording::EventWords& words);
-    void translate_io(const recording::IoEvent& call);
-    void leave_to(size_t depth, Ticks time);
-    TraceEvent& emit(TraceEvent::Kind kind, Ticks time, uint32_t state);
-    [[nodiscard]] const TracedImage& image() const { return *runs_.front().image; }
+    // What is stored ahead of an MPI call's leave.
+    struct MpiDetails {
+        std::optional<IoDetail> io;
+        std::optional<CollectiveDetail> collective;
+        ByDirection<uint64_t> other_bytes{};
+        std::optional<uint64_t> awaited_arrow;
+    };
 
-    std::span<const SlotRun> runs_;
-    StateTable& states_;
-    size_t pieces_read_ = 0;
-    std::vector<uint64_t> piece_;
-    size_t words_read_ = 0;
+    void translate(const StoredEvent& event);
+    void translate_io(const StoredEvent& event);
+    void enter(const StoredEvent& event);
+    void leave(const StoredEvent& event);
+    void mark(const StoredEvent& event);
+    void send(const StoredEvent& event);
+    void receive(const StoredEvent& event);
+    void take_detail(const StoredEvent& event);
+    void release_receives();
+    void leave_to(size_t depth, Ticks time);
+    TraceEvent& emit(TraceEvent::Kind kind, uint64_t time, uint32_t state = no_index);
+    [[nodiscard]] uint64_t moment(Ticks time) const { return image_->timebase.moment(time); }
+
+    StoredEvents stored_;
+    size_t location_;
+    Context context_;
+    const TracedImage* image_ = nullptr;
     std::vector<TraceEvent> ready_;
     size_t given_ = 0;
     std::vector<uint32_t> open_states_;
+    size_t states_too_deep_ = 0;
+    size_t mpi_depth_ = SIZE_MAX; // the open MPI call's place in `open_states_`
+    MpiDetails details_;
+    std::vector<std::pair<uint64_t, Message>> held_receives_;
     uint64_t latest_ = 0;
 };
 

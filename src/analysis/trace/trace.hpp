@@ -93,6 +93,9 @@ struct TraceEvent {
     Message message{};
     std::optional<int64_t> value = {}; // the program's own number
     std::string cargo = {};            // packed as the state's `cargo_format` says
+    // On an MPI call's leave: what it received and sent in no message or detail, as one-sided calls do.
+    ByDirection<uint64_t> other_bytes{};
+    std::optional<uint64_t> awaited_arrow = {}; // on the leave of an MPI_Wait that completed a send
 };
 
 // One location's events. Their times never fall, every enter has its leave, and states nest.

@@ -1,5 +1,7 @@
 #include "intercept/mpi/arguments.hpp"
 
+#include "intercept/mpi/communicators.hpp"
+
 #include <bit>
 
 namespace iogauge::intercept::mpi {
@@ -98,7 +100,10 @@ void forget_type(Handles freed) {
 }
 
 void forget_communicator(Handles freed) {
-    if (Communicator* known = has_back_end() && freed ? communicators.find(key_of(freed[0])) : nullptr) {
+    if (!has_back_end() || !freed)
+        return;
+    forget_name(freed[0]);
+    if (Communicator* known = communicators.find(key_of(freed[0]))) {
         store(known->shape.known, false);
         store(known->neighbours.known, false);
         fetch_add(known->times_freed, 1);

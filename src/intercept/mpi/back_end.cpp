@@ -1,6 +1,7 @@
 // Compiled once for each MPI.
 #include "intercept/mpi/back_end.hpp"
 
+#include <algorithm>
 #include <dlfcn.h>
 #include <mpi.h>
 #include <type_traits>
@@ -17,12 +18,15 @@ static_assert(sizeof(MPI_File) == sizeof(Word));
     X(Comm_rank) X(Comm_size) X(Comm_test_inter) X(Comm_remote_size) \
     X(Comm_group) X(Comm_remote_group) X(Group_translate_ranks) X(Group_free) \
     X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+// An MPI can be built without these.
+#define IOGAUGE_FILE_QUERIES(X) X(File_get_position) X(File_get_byte_offset)
 // clang-format on
 
 // The library's own definitions, so that neither the front nor another tool sees these calls.
 struct {
 #define IOGAUGE_DECLARE(name) decltype(&PMPI_##name) name;
     IOGAUGE_QUERIES(IOGAUGE_DECLARE)
+    IOGAUGE_FILE_QUERIES(IOGAUGE_DECLARE)
 } real;
 
 template <class T>
@@ -107,19 +111,28 @@ Neighbours neighbours(Handle handle) {
     return found;
 }
 
-int world_rank(Handle handle, int peer) {
+void world_ranks(Handle handle, bool remote, int first, int count, int* ranks) {
+    std::fill_n(ranks, count, -1);
     if (!is_running()) // a program that uses only MPI 4's sessions has no MPI_COMM_WORLD
-        return -1;
-    const auto comm = native<MPI_Comm>(handle);
-    MPI_Group peers = MPI_GROUP_NULL;
+        return;
+    MPI_Group members = MPI_GROUP_NULL;
     MPI_Group world = MPI_GROUP_NULL;
-    (is_inter(comm) ? real.Comm_remote_group : real.Comm_group)(comm, &peers);
+    (remote ? real.Comm_remote_group : real.Comm_group)(native<MPI_Comm>(handle), &members);
     real.Comm_group(MPI_COMM_WORLD, &world);
-    int rank = MPI_UNDEFINED;
-    real.Group_translate_ranks(peers, 1, &peer, world, &rank);
-    real.Group_free(&peers);
+    for (int index = 0; index < count; ++index) {
+        const int member = first + index;
+        int rank = MPI_UNDEFINED;
+        real.Group_translate_ranks(members, 1, &member, world, &rank);
+        ranks[index] = rank == MPI_UNDEFINED ? -1 : rank;
+    }
+    real.Group_free(&members);
     real.Group_free(&world);
-    return rank == MPI_UNDEFINED ? -1 : rank;
+}
+
+int world_rank(Handle comm, int peer) {
+    int rank = -1;
+    world_ranks(comm, is_inter(native<MPI_Comm>(comm)), peer, 1, &rank);
+    return rank;
 }
 
 // These fields are part of each binary interface. MPI_Get_elements_x is too slow to call for each receive.
@@ -160,24 +173,45 @@ bool is_complete(Handle request, void* status) {
     return error == MPI_SUCCESS && complete;
 }
 
+int64_t file_position(Word file) {
+    MPI_Offset position = 0;
+    const bool known =
+        real.File_get_position && real.File_get_position(reinterpret_cast<MPI_File>(file), &position) == MPI_SUCCESS;
+    return known ? position : -1;
+}
+
+int64_t byte_offset(Word file, int64_t position) {
+    MPI_Offset offset = 0;
+    const bool known = real.File_get_byte_offset &&
+                       real.File_get_byte_offset(reinterpret_cast<MPI_File>(file), position, &offset) == MPI_SUCCESS;
+    return known ? offset : -1;
+}
+
 } // namespace
 
-extern "C" __attribute__((visibility("default"))) const BackEnd* iogauge_open_back_end_1(void* library) {
-#define IOGAUGE_FIND(name)                                                                                             \
-    real.name = reinterpret_cast<decltype(real.name)>(dlsym(library, "PMPI_" #name));                                  \
+extern "C" __attribute__((visibility("default"))) const BackEnd* iogauge_open_back_end_2(void* library) {
+#define IOGAUGE_FIND(name) real.name = reinterpret_cast<decltype(real.name)>(dlsym(library, "PMPI_" #name));
+#define IOGAUGE_REQUIRE(name)                                                                                          \
     if (!real.name)                                                                                                    \
         return nullptr;
     IOGAUGE_QUERIES(IOGAUGE_FIND)
+    IOGAUGE_FILE_QUERIES(IOGAUGE_FIND)
+    IOGAUGE_QUERIES(IOGAUGE_REQUIRE)
 
     static BackEnd back_end;
     back_end = {
         .handle_size = sizeof(MPI_Comm[1]),
         .status_size = sizeof(MPI_Status),
+        .source_offset = offsetof(MPI_Status, MPI_SOURCE),
+        .tag_offset = offsetof(MPI_Status, MPI_TAG),
         .proc_null = MPI_PROC_NULL,
         .root = MPI_ROOT,
+        .mode_sequential = MPI_MODE_SEQUENTIAL,
         .in_place = reinterpret_cast<Word>(MPI_IN_PLACE),
         .status_ignore = reinterpret_cast<Word>(MPI_STATUS_IGNORE),
         .world = opaque(MPI_COMM_WORLD),
+        .self = opaque(MPI_COMM_SELF),
+        .comm_null = opaque(MPI_COMM_NULL),
         .no_op = opaque(MPI_NO_OP),
         .info_null = opaque(MPI_INFO_NULL),
         .message_no_proc = opaque(MPI_MESSAGE_NO_PROC),
@@ -187,11 +221,14 @@ extern "C" __attribute__((visibility("default"))) const BackEnd* iogauge_open_ba
         .shape = shape,
         .neighbours = neighbours,
         .world_rank = world_rank,
+        .world_ranks = world_ranks,
         .bytes_in = bytes_in,
         .was_cancelled = was_cancelled,
         .is_error_in_status = is_error_in_status,
         .shows_success = shows_success,
         .is_complete = is_complete,
+        .file_position = file_position,
+        .byte_offset = byte_offset,
     };
     return &back_end;
 }

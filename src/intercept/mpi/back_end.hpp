@@ -32,11 +32,16 @@ struct Neighbours {
 struct BackEnd {
     size_t handle_size;
     size_t status_size;
+    size_t source_offset; // in a status
+    size_t tag_offset;
     int proc_null;
     int root;
+    int mode_sequential;
     Word in_place;
     Word status_ignore;
     Handle world;
+    Handle self;
+    Handle comm_null;
     Handle no_op;
     Handle info_null;
     Handle message_no_proc;
@@ -48,16 +53,22 @@ struct BackEnd {
     Neighbours (*neighbours)(Handle comm);
     // Negative for a process outside MPI_COMM_WORLD.
     int (*world_rank)(Handle comm, int peer);
+    // The same for `count` members of one group, from its rank `first` on.
+    void (*world_ranks)(Handle comm, bool remote, int first, int count, int* ranks);
     uint64_t (*bytes_in)(const void* status);
     bool (*was_cancelled)(const void* status);
     // A call on several requests that fails in this way says in each status how that request fared.
     bool (*is_error_in_status)(int error);
     bool (*shows_success)(const void* status);
     bool (*is_complete)(Handle request, void* status);
+    // In units of the file's view; negative if unknown.
+    int64_t (*file_position)(Word file);
+    // Where a position lies in the file; negative if unknown. The view must not be empty.
+    int64_t (*byte_offset)(Word file, int64_t position);
 };
 
 // A back end's one export. `library` is its MPI, from dlopen. Null if that lacks a function.
 using OpenBackEnd = const BackEnd*(void* library);
-inline constexpr const char* open_back_end_name = "iogauge_open_back_end_1";
+inline constexpr const char* open_back_end_name = "iogauge_open_back_end_2";
 
 } // namespace iogauge::intercept::mpi

@@ -98,8 +98,16 @@ int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, 
     step_in({frame, thread, function});
     if (is_first) [[unlikely]]
         meet_library();
-    rule(call);
-    step_out(*thread);
+    if (thread->keeps_trace || thread->keeps_sites) {
+        History history(*thread, function, call.counters);
+        call.history = &history;
+        rule(call);
+        step_out(*thread);
+        history.leave(call.time.end, call.error != 0);
+    } else {
+        rule(call);
+        step_out(*thread);
+    }
     thread->finish_call(caller);
     return call.error;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "intercept/call.hpp"
+#include "intercept/mpi/history.hpp"
 #include "intercept/mpi/library.hpp"
 #include "runtime/mpi.hpp"
 
@@ -26,12 +27,15 @@ struct Call {
     uint32_t function; // its row in the table
     runtime::MpiSlot& slot;
     MpiCalls& counters;
+    History* history = nullptr; // if the thread keeps a trace or sites
     Interval time{};
     int error = 0;
 
     // Makes the real call, and says whether it succeeded.
     IOGAUGE_INLINE bool make() {
         time.start = start_clock();
+        if (history)
+            history->enter(time.start);
         error = invoke(next, arguments);
         time.end = time.start != 0 ? now() : 0;
         bump(counters.time, time.length());
@@ -82,7 +86,7 @@ template <Rule* rule>
 IOGAUGE_INLINE int dispatch_quickly(Symbol symbol, uint32_t function, Arguments arguments, const void* caller) {
     void* next = load(next_functions[symbol.index][symbol.is_profiling]);
     Thread* thread = runtime::thread_if_ready(caller);
-    MpiCalls* counters = thread && thread->mpi ? thread->mpi->existing_calls_of(function) : nullptr;
+    MpiCalls* counters = thread && thread->mpi ? thread->mpi->quick_calls_of(function) : nullptr;
     if (!counters || !next || outermost.frame != 0) [[unlikely]]
         return dispatch(symbol, function, arguments, rule, caller);
 

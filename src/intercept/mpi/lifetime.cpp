@@ -26,8 +26,11 @@ void note_initialised(Ticks moment) {
 }
 
 void initialise(Call& call) {
-    if (call.make())
-        note_initialised(call.time.end);
+    if (!call.make())
+        return;
+    note_initialised(call.time.end);
+    if (has_back_end() && call.history && call.history->is_traced())
+        number_of(back_end.world); // records that it is a member, even if it never uses it
 }
 
 void finalise(Call& call) {

@@ -25,18 +25,26 @@ struct Plan {
     int world_rank = 0;
     uint64_t sent = 0;
     uint64_t received = 0;
+    Address address{};
 };
 
 struct Request {
     uint64_t ticket = 0; // 0 unless bytes are awaited
-    uint64_t limit = 0;
+    uint64_t limit = 0;  // 0 if only the trace awaits it
     uint32_t serial = 0;
     Plan plan;
+    Posting posting; // kept up only for calls with a history
 
     void await_bytes(uint32_t function, uint64_t most) {
         limit = most;
         serial = std::max(serial + 1, 1U);
         store(ticket, std::bit_cast<uint64_t>(Ticket{serial, function}));
+    }
+
+    void await_for_trace(uint32_t function, const Posting& posted) {
+        posting = posted;
+        if (posted.action != Posting::nothing)
+            await_bytes(function, 0);
     }
 
     void reset() {
@@ -46,6 +54,8 @@ struct Request {
 };
 
 constinit runtime::HandleMap<Request> known_requests;
+// A matched probe posts the receive, and alone names its communicator.
+constinit runtime::HandleMap<Posting> matched_messages;
 
 IOGAUGE_INLINE Request* follow(Handle handle) {
     Request* request = known_requests.find_or_add(key_of(handle), runtime::mpi_arena);
@@ -61,6 +71,47 @@ void adopt(const Call& call, Handles request, const Plan& plan) {
         persistent->plan = plan;
 }
 
+Address address_of(const Call& call, Envelope envelope, bool partitioned = false) {
+    Address address = call.history && call.error == 0 ? call.history->address_of(envelope) : Address{};
+    address.partitioned = partitioned;
+    return address;
+}
+
+bool is_from_nobody(Handles message) {
+    return message && message[0] == back_end.message_no_proc;
+}
+
+Posting take_posting(const Call& call, Handles message) {
+    Posting* posting = call.history && message ? matched_messages.find(key_of(message[0])) : nullptr;
+    return posting ? std::exchange(*posting, {}) : Posting{};
+}
+
+// Makes the real call. Null if no bytes will come.
+IOGAUGE_INLINE Request* begin_receive(Call& call, bool from_nobody, Handles request) {
+    // All receives from MPI_PROC_NULL share one handle.
+    if (!call.make() || from_nobody) {
+        renew(call, request);
+        return nullptr;
+    }
+    Request* receive = follow(request[0]);
+    if (receive)
+        receive->await_bytes(call.function, no_limit);
+    return receive;
+}
+
+void trace_start(const Call& call, Request& request) {
+    History& history = *call.history;
+    const Plan& plan = request.plan;
+    if (plan.action == Plan::sends) {
+        history.send(plan.address, plan.sent);
+        request.await_for_trace(call.function, history.last_send());
+    } else if (plan.action == Plan::receives) {
+        request.posting = history.post_receive(plan.address);
+    } else {
+        request.await_for_trace(call.function, history.post_receive_of(plan.address, plan.received));
+    }
+}
+
 // Taken before the real call if another thread may be given the handle as soon as the request is complete.
 struct Awaited {
     Request* request;
@@ -72,7 +123,10 @@ struct Awaited {
         return request ? Awaited{request, load(request->ticket), request->limit} : Awaited{};
     }
 
-    IOGAUGE_INLINE void settle(const Call& call, const void* status) const {
+    [[nodiscard]] IOGAUGE_INLINE Posting posting() const { return ticket != 0 ? request->posting : Posting{}; }
+
+    // `posted` is null if the request still holds it.
+    IOGAUGE_INLINE void settle(const Call& call, const void* status, const Posting* posted = nullptr) const {
         if (ticket == 0 || (call.error != 0 && !back_end.shows_success(status)))
             return;
         replace_if(request->ticket, ticket, 0);
@@ -80,7 +134,10 @@ struct Awaited {
         if (limit == no_limit && back_end.was_cancelled(status))
             return;
         MpiCalls& starter = call.slot.calls_of(std::bit_cast<Ticket>(ticket).function);
-        bump(starter.bytes[reading], std::min(back_end.bytes_in(status), limit));
+        const uint64_t bytes = std::min(back_end.bytes_in(status), limit);
+        bump(starter.bytes[reading], bytes);
+        if (call.history) [[unlikely]]
+            call.history->complete(posted ? *posted : request->posting, status, bytes, call.time.end);
     }
 };
 
@@ -127,14 +184,22 @@ public:
         : call_(call), room_(call.slot) {
         if (count <= 0 || !requests)
             return;
-        auto* entries = room_.take<Awaited>(count, static_cast<size_t>(status_count) * sizeof(StatusRoom));
+        const bool may_overlap = load(calls_may_overlap);
+        const size_t status_bytes = static_cast<size_t>(status_count) * sizeof(StatusRoom);
+        const size_t posting_bytes = may_overlap && call.history ? static_cast<size_t>(count) * sizeof(Posting) : 0;
+        auto* entries = room_.take<Awaited>(count, status_bytes + posting_bytes);
         if (!entries)
             return;
         count_ = static_cast<size_t>(count);
-        if (load(calls_may_overlap)) {
+        if (may_overlap) {
             for (int64_t index = 0; index < count; ++index)
                 entries[index] = Awaited::of(requests[index]);
             awaited_ = entries;
+            if (posting_bytes != 0) {
+                postings_ = reinterpret_cast<Posting*>(reinterpret_cast<char*>(entries + count) + status_bytes);
+                for (int64_t index = 0; index < count; ++index)
+                    postings_[index] = entries[index].posting();
+            }
         } else {
             std::memcpy(static_cast<void*>(entries), reinterpret_cast<const void*>(requests.address),
                         count_ * back_end.handle_size);
@@ -151,7 +216,8 @@ public:
 
     void settle(int64_t index, const void* status) const {
         if (static_cast<size_t>(index) < count_) // MPI_UNDEFINED is negative
-            (awaited_ ? awaited_[index] : Awaited::of(handles_[index])).settle(call_, status);
+            (awaited_ ? awaited_[index] : Awaited::of(handles_[index]))
+                .settle(call_, status, postings_ ? &postings_[index] : nullptr);
     }
 
 private:
@@ -159,6 +225,7 @@ private:
     Room room_;
     size_t count_ = 0;
     const Awaited* awaited_ = nullptr;
+    Posting* postings_ = nullptr;
     Handles handles_;
 };
 
@@ -169,10 +236,6 @@ void note_bytes_lost() {
         set_bits(runtime::mpi_process().flags, MpiProcess::bytes_lost);
 }
 
-int source_of(Handles message) {
-    return message && message[0] == back_end.message_no_proc ? back_end.proc_null : 0;
-}
-
 void renew(const Call& call, Handles request) {
     // The handle's last request may have failed, or have been completed inside another MPI call.
     if (Request* stale = call.error == 0 ? known_requests.find(key_of(request[0])) : nullptr)
@@ -180,43 +243,85 @@ void renew(const Call& call, Handles request) {
 }
 
 void await_read(const Call& call, Handles request, uint64_t requested) {
-    if (Request* read = follow(request[0]))
+    if (Request* read = follow(request[0])) {
         read->await_bytes(call.function, requested);
+        read->posting = {};
+    }
 }
 
-void post_receive(Call& call, int source, Handles request) {
-    // All receives from MPI_PROC_NULL share one handle.
-    if (!call.make() || source == back_end.proc_null)
+void await_send(const Call& call, Handles request) {
+    if (!call.history || call.history->last_send().action == Posting::nothing)
         renew(call, request);
-    else if (Request* receive = follow(request[0]))
-        receive->await_bytes(call.function, no_limit);
+    else if (Request* send = follow(request[0]))
+        send->await_for_trace(call.function, call.history->last_send());
 }
 
-void post_exchange(Call& call, Buffer sent, int dest, Buffer received, int source, Handle comm, Handles request) {
-    send(call, sent, dest, comm);
+void post_receive(Call& call, Envelope from, Handles request) {
+    if (Request* receive = begin_receive(call, from.peer == back_end.proc_null, request); receive && call.history)
+        receive->posting = call.history->post_receive(call.history->address_of(from));
+}
+
+void match_message(Call& call, Envelope from, const int* flag, Handles message) {
+    if (!call.make() || !call.history || (flag && !*flag) || is_from_nobody(message))
+        return;
+    if (Posting* posting = matched_messages.find_or_add(key_of(message[0]), runtime::mpi_arena))
+        *posting = call.history->post_receive(call.history->address_of(from));
+}
+
+void receive_matched(Call& call, Handles message, Statuses status) {
+    const bool from_nobody = is_from_nobody(message);
+    const Posting posting = take_posting(call, message);
+    StatusRoom room{};
+    status.if_ignored_use(room.data());
+    if (!call.make() || from_nobody)
+        return;
+    call.moved(reading, back_end.bytes_in(status[0]));
+    if (call.history)
+        call.history->receive(posting, status[0], call.time.end);
+}
+
+void post_matched(Call& call, Handles message, Handles request) {
+    const Posting posting = take_posting(call, message);
+    if (Request* receive = begin_receive(call, is_from_nobody(message), request))
+        receive->posting = posting;
+}
+
+void post_exchange(Call& call, Buffer sent, Envelope to, Buffer received, Envelope from, Handles request) {
+    send(call, sent, to);
     renew(call, request);
+    if (call.error != 0 || from.peer == back_end.proc_null)
+        return;
     // MPICH gives this request the status of an earlier one, so the buffer's size must stand for what arrives.
-    if (call.error == 0 && source != back_end.proc_null)
-        call.moved(reading, received.bytes());
+    call.moved(reading, received.bytes());
+    if (Request* exchange = call.history ? follow(request[0]) : nullptr)
+        exchange->await_for_trace(call.function,
+                                  call.history->post_receive_of(address_of(call, from), received.bytes()));
 }
 
-void prepare_send(Call& call, Buffer buffer, int dest, Handle comm, Handles request) {
+void prepare_send(Call& call, Buffer buffer, Envelope to, Handles request, bool partitioned) {
     // The type and the communicator may be freed before the first start.
-    if (call.make() && dest != back_end.proc_null)
-        adopt(call, request, {Plan::sends, world_rank_of(comm, dest), buffer.bytes()});
+    if (call.make() && to.peer != back_end.proc_null)
+        adopt(call, request,
+              {Plan::sends, world_rank_of(to.comm, to.peer), buffer.bytes(), 0, address_of(call, to, partitioned)});
     else
         adopt(call, request, {Plan::transfers});
 }
 
-void prepare_receive(Call& call, int source, Handles request) {
+void prepare_receive(Call& call, Envelope from, Handles request) {
     call.make();
-    adopt(call, request, {source == back_end.proc_null ? Plan::transfers : Plan::receives});
+    adopt(call, request,
+          {.action = from.peer == back_end.proc_null ? Plan::transfers : Plan::receives,
+           .address = address_of(call, from)});
 }
 
-void prepare_partitions(Call& call, Buffer buffer, int source, Handles request) {
+void prepare_sent_partitions(Call& call, Buffer buffer, Envelope to, Handles request) {
+    prepare_send(call, buffer, to, request, true);
+}
+
+void prepare_received_partitions(Call& call, Buffer buffer, Envelope from, Handles request) {
     // The sender's buffer must have the same size.
-    const uint64_t bytes = call.make() && source != back_end.proc_null ? buffer.bytes() : 0;
-    adopt(call, request, {.action = Plan::transfers, .received = bytes});
+    const uint64_t bytes = call.make() && from.peer != back_end.proc_null ? buffer.bytes() : 0;
+    adopt(call, request, {.action = Plan::transfers, .received = bytes, .address = address_of(call, from, true)});
 }
 
 void plan_transfer(const Call& call, Handles request, const MpiCalls& each) {
@@ -241,6 +346,8 @@ void start(Call& call, int64_t count, Handles requests) {
             request->plan = plan;
             if (plan.action == Plan::receives)
                 request->await_bytes(call.function, no_limit);
+            if (call.history)
+                trace_start(call, *request);
         }
         call.moved(writing, plan.sent);
         call.moved(reading, plan.received);
@@ -254,8 +361,12 @@ void complete_one(Call& call, Handles request, const int* flag, Statuses status)
     StatusRoom room{};
     if (awaited.ticket != 0)
         status.if_ignored_use(room.data());
-    if (call.make() && (!flag || *flag))
-        awaited.settle(call, status[0]);
+    const Posting posting = call.history ? awaited.posting() : Posting{};
+    if (!call.make() || (flag && !*flag))
+        return;
+    awaited.settle(call, status[0], &posting);
+    if (call.history && !flag)
+        call.history->await_send(posting, call.time.end);
 }
 
 void complete_all(Call& call, int64_t count, Handles requests, const int* flag, Statuses statuses) {
@@ -280,15 +391,17 @@ void complete_some(Call& call, int64_t count, Handles requests, const int* compl
 }
 
 void free_request(Call& call, Handles request) {
-    if (const Awaited awaited = request ? Awaited::of(request[0]) : Awaited{}; awaited.request) {
-        StatusRoom status{};
-        if (awaited.ticket != 0 && back_end.is_complete(request[0], status.data()))
-            awaited.settle(call, status.data());
-        else if (awaited.ticket != 0)
-            note_bytes_lost();
+    const Awaited awaited = request ? Awaited::of(request[0]) : Awaited{};
+    const Posting posting = awaited.posting();
+    const bool awaits_bytes = awaited.ticket != 0 && awaited.limit != 0;
+    StatusRoom status{};
+    const bool is_complete = awaits_bytes && back_end.is_complete(request[0], status.data());
+    if (awaits_bytes && !is_complete)
+        note_bytes_lost();
+    if (awaited.request)
         awaited.request->reset();
-    }
-    call.make();
+    if (call.make() && is_complete)
+        awaited.settle(call, status.data(), &posting);
 }
 
 } // namespace iogauge::intercept::mpi

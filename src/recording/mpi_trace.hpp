@@ -1,0 +1,36 @@
+// What MPI adds to a stored trace, beside the events of recording/trace.hpp.
+#pragma once
+
+#include <cstdint>
+
+namespace iogauge::recording {
+
+// Each member stores only its own place, so the size is the same in any job. The reader puts the members together.
+struct CommunicatorRecord {
+    enum Origin : uint8_t {
+        unseen, // its making was not seen, so another with the same members has the same name
+        world,
+        self,
+        made,
+    };
+
+    uint64_t name;        // the same in all members
+    uint32_t rank;        // within its own group
+    uint32_t remote_size; // 0 but for an intercommunicator
+    uint16_t maker;       // if `made`, the function's row
+    Origin origin;
+    uint8_t in_second_group;
+    uint32_t size; // of its own group; stored last
+};
+static_assert(sizeof(CommunicatorRecord) == 24);
+
+// A collective event's root: one of these, or `first_peer_is_root` plus a rank.
+enum StoredRoot : uint64_t { no_root, caller_is_root, first_peer_is_root };
+
+// The detail of a send or receive. Such messages match only each other.
+inline constexpr uint32_t partitioned_message = 1;
+
+// Added to the IoOperation in a file access's detail.
+inline constexpr uint32_t failed_access = 32;
+
+} // namespace iogauge::recording
