@@ -10,6 +10,9 @@ test_support = declare_dependency(
   include_directories: include_directories('.'),
   dependencies: [catch2, threads])
 
+python_harness = {'IOGAUGE_BUILD_ROOT': meson.project_build_root(), 'PYTHONPATH': meson.current_source_dir() / 'support',
+                  'PYTHONDONTWRITEBYTECODE': '1'}
+
 product = [command, iogauge_library, papi_build, mpi_back_ends, modules]
 
 subdir('model')
@@ -21,6 +24,7 @@ subdir('mpi')
 subdir('mpi_hazards')
 subdir('trace')
 subdir('site')
+subdir('hardening')
 subdir('mpi_trace')
 subdir('stacks')
 subdir('regions')

@@ -1,5 +1,4 @@
-site_environment = {'IOGAUGE_BUILD_ROOT': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'}
 foreach group : ['SiteWide', 'Packing', 'OtherUsers']
-  test('site-' + group, python, args: [files('site_test.py'), group], env: site_environment,
+  test('site-' + group, python, args: [files('site_test.py'), group], env: python_harness,
     depends: [product, run_workloads], timeout: 600)
 endforeach

@@ -9,6 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["IOGAUGE_BUILD_ROOT"])
 IOGAUGE = BUILD / "src/iogauge"
 LIBRARY = BUILD / "src/libiogauge.so"
