@@ -2,7 +2,8 @@ project('iogauge', 'c', 'cpp',
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib'])
+  default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib',
+                    'prefix=/opt/iogauge', 'pkgconfig.relocatable=true'])
 
 python = find_program('python3')
 threads = dependency('threads')
@@ -19,6 +20,7 @@ install_subdir('include/iogauge', install_dir: get_option('includedir'))
 subdir('events')
 subdir('src')
 subdir('component')
+subdir('packaging')
 if catch2.found()
   add_languages('fortran', native: false)
   subdir('examples')

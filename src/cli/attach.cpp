@@ -1,3 +1,4 @@
+#include "base/kernel.hpp"
 #include "base/proc.hpp"
 #include "cli/child.hpp"
 #include "cli/new_recording.hpp"
@@ -64,7 +65,7 @@ private:
     static constexpr int wake_signal = SIGURG;
 
     void trace(const trap::TraceOptions& options, int pid, std::promise<std::string>& attached) {
-        tid_ = gettid();
+        tid_ = kernel::thread_id();
         sigset_t wake;
         sigemptyset(&wake);
         sigaddset(&wake, wake_signal);

@@ -14,5 +14,3 @@ fuzz_entry = files('fuzz_reader.cpp')
 static_library('fuzz_entry', fuzz_entry, dependencies: reader, kwargs: quickly)
 test('fuzz', python, args: [files('fuzz.py'), meson.project_build_root(), fuzz_entry, model_sources, reader_sources],
   depends: [recorders, mpi_back_ends], suite: 'full', timeout: 1800)
-
-test('install', find_program('install_test.sh'), suite: 'full', timeout: 3600)

@@ -12,7 +12,8 @@ namespace iogauge::test {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-// A path below the build tree, such as "src/iogauge", or below the project's root.
+// A path below the build tree, such as "src/iogauge", or below the project's root. What was built another way, below
+// IOGAUGE_TEST_OVERLAY, takes the place of the usual.
 std::string built(const std::string& relative);
 std::string source(const std::string& relative);
 

@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# Completion for iogauge. The words come from its --help, so they are always those of the installed version.
+
+_iogauge() {
+    local word=$2 previous=$3 words index
+    COMPREPLY=()
+    for ((index = 2; index < COMP_CWORD; index++)); do
+        if [[ ${COMP_WORDS[index]} == -- ]]; then
+            ((index + 1 < COMP_CWORD)) || mapfile -t COMPREPLY < <(compgen -c -- "$word")
+            return
+        fi
+    done
+    if ((COMP_CWORD == 1)); then
+        words="--help --version $("$1" --help | sed -n '/^Subcommands:/,$ s/^  \([a-z]\+\) .*/\1/p')"
+    elif [[ $word == -* ]]; then
+        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  \(-.,\)\?\(--[a-z-]\+\).*/\2/p')
+    elif [[ $previous =~ ^--[a-z-]+$ ]]; then
+        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n "s/^  $previous [ :]*{\([a-z0-9_,-]*\)}.*/\1/p")
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "${words//,/ }" -- "$word")
+}
+
+complete -o default -F _iogauge iogauge

@@ -1,0 +1,42 @@
+#!/usr/bin/env python3
+"""Prints the manual page, made from the command's own help. Usage: make_man_page.py IOGAUGE"""
+
+import re
+import subprocess
+import sys
+
+
+def output_of(*arguments: str) -> str:
+    return subprocess.run([sys.argv[1], *arguments], capture_output=True, text=True, check=True).stdout
+
+
+def escaped(text: str) -> str:
+    return "\\&" + text.replace("\\", r"\e").replace("-", r"\-")
+
+
+def as_roff(help_text: str) -> str:
+    """Help has paragraphs, and lists of terms whose descriptions may start on the next line."""
+    lines = []
+    for line in help_text.splitlines():
+        if entry := re.fullmatch(r"  (\S.*?)(?: {2,}(.*))?", line.rstrip()):
+            lines += [".TP", f".B {escaped(entry[1])}", *([escaped(entry[2])] if entry[2] else [])]
+        elif not line or line.startswith("Usage:"):
+            lines += [".PP", *([escaped(re.sub(r"Usage: \S*iogauge", "Usage: iogauge", line))] if line else [])]
+        else:
+            lines.append(escaped(line.strip()))
+    return "\n".join(lines)
+
+
+def main() -> None:
+    overview = output_of("--help")
+    version = output_of("--version").splitlines()[0]
+    print(f'.TH IOGAUGE 1 "" "{version}"')
+    print(".SH NAME\niogauge \\- what a program's I/O and MPI calls did and cost")
+    print(f".SH DESCRIPTION\n{as_roff(overview)}")
+    for name in re.findall(r"^  ([a-z]+) ", overview.partition("Subcommands:")[2], re.MULTILINE):
+        print(f'.SH "IOGAUGE {name.upper()}"\n{as_roff(output_of(name, "--help"))}')
+    print('.SH "SEE ALSO"\nThe manual, in share/doc/iogauge below the prefix.')
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Installs the last commit in one of three ways, removes the source and the build, moves the prefix, and uses what is
+# left. Usage: install_test.sh clone|tarball|package
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/../..")
+scratch=$(realpath "$(mktemp -d)")
+trap 'rm -f "$scratch/writer"; wait; rm -rf "$scratch"' EXIT
+cd "$scratch"
+unset LD_LIBRARY_PATH IOGAUGE_BUILD_DIR
+
+expect() {
+    [[ $2 =~ $1 ]] || { printf 'expected /%s/ in:\n%s\n' "$1" "$2" >&2 && exit 1; }
+}
+
+# With no network, and as no root that the system would obey.
+offline() {
+    unshare --user --map-user=1000 --net "$@"
+}
+
+git clone -q "file://$root" source
+cp -r "$root/subprojects/packagecache" source/subprojects/
+case $1 in
+clone)
+    expect "would hide or replace" "$(source/scripts/install /usr/local 2>&1)"
+    source/scripts/install "$scratch/installed" -Dwerror=true
+    ;;
+tarball)
+    (cd source && meson setup build -Dtests=disabled && meson dist -C build --no-tests --include-subprojects) >/dev/null
+    tar -xf source/build/meson-dist/iogauge-*.tar.xz
+    rm -rf source
+    mv iogauge-* source
+    offline true || { echo "SKIPPED: cannot make a user namespace" >&2 && exit 77; }
+    offline source/scripts/install "$scratch/installed" -Dwerror=true
+    ;;
+package)
+    source/scripts/package .
+    dpkg-deb -x iogauge_*.deb unpacked
+    expect '^$' "$(find unpacked -name '*papi*' -not -path 'unpacked/usr/lib/iogauge/*')"
+    expect '^$' "$(dpkg-deb -f iogauge_*.deb Depends | grep -E 'mpi|papi')"
+    expect '^iogauge [0-9]' "$(unpacked/usr/bin/iogauge --version)"
+    mv unpacked/usr/lib/iogauge installed
+    ;;
+esac
+rm -rf source
+mv installed moved
+
+eval "$(modulecmd bash load "$scratch/moved/share/iogauge/modulefiles/iogauge")"
+expect "^$scratch/moved/bin/iogauge$" "$(command -v iogauge)"
+expect "libunwind.*otf2" "$(iogauge --version)"
+expect "IOGAUGE COLLECT.*--uid" "$(man -l moved/share/man/man1/iogauge.1 2>&1)"
+
+head -c 10000 /dev/zero >input
+iogauge run -q -o copied --level all -- dd if=input of=output bs=1000 status=none
+expect "$scratch/output,0,10000,0,10,1," "$(iogauge report copied --view files --format csv)"
+expect "$scratch/output" "$(iogauge report copied --format html)"
+iogauge export copied --to otf2 -o copied.otf2
+expect '^$' "$(iogauge report copied | grep libunwind)"
+
+export SLURM_JOB_ID=5 SLURM_JOB_UID=$EUID IOGAUGE_LOCAL_DIR=$scratch
+(eval "$(modulecmd bash load "$scratch/moved/share/iogauge/modulefiles/iogauge-site")" && cp input copy)
+IOGAUGE_COMMAND=iogauge IOGAUGE_JOBS_DIR=$scratch moved/share/iogauge/slurm-epilog
+expect "$scratch/copy,0,10000," "$(iogauge report 5 --view files --format csv)"
+unset SLURM_JOB_ID
+
+read -ra flags <<<"$(pkg-config --cflags --libs papi)"
+cc -o count_reads "$root/examples/count_reads.c" "${flags[@]}" -Wl,-rpath,"$scratch/moved/lib"
+expect $'READ_BYTES 10000\n.*READ_CALLS 4\n.*READ_SHORT 1$' "$(./count_reads input)"
+
+# Gives its pid, then writes ten bytes at a time for as long as this script exists.
+cat >writer <<'END'
+echo $$ >"$1.pid"
+while [ -e writer ]; do printf 0123456789; sleep 0.01; done >"$1.out"
+END
+iogauge run -q -o sampled -- sh writer recorded &
+sh writer trapped &
+for writer in recorded trapped; do
+    timeout 60 sh -c "until [ -s $writer.out ]; do sleep 0.01; done"
+    # /proc cannot give this event, so the component must find the recording or the moved command.
+    event=iogauge:::POSIX_BYTES_WRITTEN:pid=$(<"$writer.pid"):window=1000
+    expect "$event :[[:space:]]+[1-9][0-9]*0[[:space:]]" "$(papi_command_line "$event" 2>&1)"
+done

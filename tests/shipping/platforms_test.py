@@ -1,0 +1,132 @@
+"""The library, built for other C libraries and another processor, counts as it does here and harms nothing."""
+
+import shutil
+import sys
+import unittest
+from pathlib import Path
+
+from harness import BUILD, IOGAUGE, SOURCE, Scratch
+
+WORKLOADS = SOURCE / "tests/run/workloads"
+ORACLE = SOURCE.parent / "shared/oracle"
+AS_WRITTEN = ["-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-pthread", "-Wl,-z,now"]
+FORTIFIED = ["-D_GNU_SOURCE", "-O2", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64", "-pthread"]
+
+
+class Platform(Scratch):
+    def build_library(self, name, c_compiler, cpp_compiler, processor):
+        (self.dir / "cross.ini").write_text(
+            f"[binaries]\nc = {c_compiler}\ncpp = {cpp_compiler}\n"
+            f"[host_machine]\nsystem = 'linux'\ncpu_family = '{processor}'\ncpu = '{processor}'\nendian = 'little'\n"
+        )
+        options = ["-Dcommand=false", "-Dpapi=false", "-Dtests=disabled", "-Dwerror=true", "-Ddebug=false"]
+        self.run_here("meson", "setup", name, SOURCE, "--cross-file", "cross.ini", *options)
+        self.run_here("ninja", "-C", name, "src/libiogauge.so")
+        return self.dir / name / "src/libiogauge.so"
+
+    def check_oracle(self, compiler, runner, library):
+        if not ORACLE.is_dir():
+            print("SKIPPED in part: ../shared is absent, so nothing was checked against the oracle", file=sys.stderr)
+            return
+        self.run_here(*compiler, "-O1", "-pthread", "-o", "replay", ORACLE / "replay.c")
+        scripts = sorted(ORACLE.glob("cases/*.ops"))
+        self.assertGreaterEqual(len(scripts), 14)
+        for script in scripts:
+            with self.subTest(script=script.name):
+                self.run_in_new_folder(runner, library, self.dir / "replay", script)
+                self.run_here(IOGAUGE, "report", "out", "--view", "files", "--format", "darshan-text", "-o", "counters")
+                self.run_here(sys.executable, ORACLE / "compare.py", script.with_suffix(".tsv"), "counters")
+
+    def run_in_new_folder(self, runner, library, *command, level="time"):
+        for folder in ("work", "out"):
+            shutil.rmtree(self.dir / folder, ignore_errors=True)
+        (self.dir / "work").mkdir()
+        variables = {"IOGAUGE_OUTPUT": str(self.dir / "out"), "IOGAUGE_LEVEL": level}
+        self.run_here("env", "-C", "work", *runner(library), *command, variables=variables)
+
+
+def preloading(library):
+    return ["env", f"LD_PRELOAD={library}"]
+
+
+class Glibc(Platform):
+    def compiler(self, name, version):
+        prefix = SOURCE / f".tools/glibc-{version}"
+        if not prefix.exists():
+            self.run_here("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"sysroot_linux-64={version}")
+        root = prefix / "x86_64-conda-linux-gnu/sysroot"
+        linking = [f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64"]
+        loading = [f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,{root}/lib64"]
+        return [name, f"--sysroot={root}", *linking], loading
+
+    def check(self, version, library):
+        """The ordinary tests, with these programs and this library in place of the usual ones."""
+        compiler, loading = self.compiler("gcc", version)
+        (self.dir / "version.c").write_text(
+            "#include <gnu/libc-version.h>\n#include <stdio.h>\nint main(void) { puts(gnu_get_libc_version()); }\n"
+        )
+        self.run_here(*compiler, *loading, "version.c", "-o", "version")
+        self.assertEqual(self.run_here("./version").stdout.strip(), version)
+
+        overlay = self.dir / f"overlay-{version}"
+        for folder in ("src", "tests/run"):
+            (overlay / folder).mkdir(parents=True)
+        for product in (IOGAUGE, library):
+            shutil.copy(product, overlay / "src")
+        builds = [(name, "", AS_WRITTEN) for name in ("descriptors", "streams", "early", "hazards", "jobs", "sharing")]
+        for name, suffix, flags in builds + [(name, "-fortified", FORTIFIED) for name in ("descriptors", "streams")]:
+            program = overlay / f"tests/run/{name}{suffix}"
+            self.run_here(*compiler, *loading, *flags, WORKLOADS / f"{name}.c", "-o", program, "-ldl")
+        tests = BUILD / "tests/run/run_tests"
+        variables = {"IOGAUGE_TEST_OVERLAY": str(overlay), "LD_LIBRARY_PATH": ""}
+        self.run_here(tests, "[entry-points],[safety]", variables=variables)
+        self.run_here(tests, "[safety]~[untraced]", variables={**variables, "IOGAUGE_LEVEL": "log_detailed"})
+        self.check_oracle(compiler + loading, preloading, library)
+
+    def test_rhel_8_and_newer_systems(self):
+        for version in ("2.28", "2.39"):
+            with self.subTest(version=version):
+                compilers = [self.compiler(name, version)[0] for name in ("gcc", "g++")]
+                self.check(version, self.build_library(f"build-{version}", *compilers, "x86_64"))
+
+
+def emulating(library):
+    return ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", f"LD_PRELOAD={library}"]
+
+
+class Aarch64(Platform):
+    def counters(self, runner, library, program, scenario, level):
+        self.run_in_new_folder(runner, library, program, scenario, level=level)
+        is_exact = lambda column: not any(word in column for word in ("_F_", "seconds", "TIME", "MEM_NOT_ALIGNED"))  # noqa: E731
+        return {
+            row["path"]: {column: value for column, value in row.items() if is_exact(column)}
+            for row in self.rows("out", "--view", "files", "--counters")
+            if Path(row["path"]).is_relative_to(self.dir / "work")
+        }
+
+    def test_counters_under_emulation(self):
+        compiler = ["aarch64-linux-gnu-gcc"]
+        library = self.build_library("build", compiler, ["aarch64-linux-gnu-g++"], "aarch64")
+        self.check_oracle(compiler, emulating, library)
+        for name, scenarios in {
+            "descriptors": ["writes", "duplicates", "renames", "forks"],
+            "streams": ["writes", "round_trip"],
+            "hazards": ["long_jump", "eight_threads"],
+        }.items():
+            self.run_here(*compiler, *AS_WRITTEN, WORKLOADS / f"{name}.c", "-o", name)
+            for scenario in scenarios:
+                with self.subTest(program=name, scenario=scenario):
+                    here = self.counters(preloading, BUILD / "src/libiogauge.so", BUILD / "tests/run" / name, scenario, "time")
+                    self.assertTrue(here)
+                    self.assertEqual(self.counters(emulating, library, self.dir / name, scenario, "log"), here)
+
+    def test_the_tracer_compiles(self):
+        """Emulation has no ptrace, so it cannot be run."""
+        includes = [f"-I{folder}" for folder in (SOURCE / "src", SOURCE / "include", BUILD / "events")]
+        sources = sorted(SOURCE.glob("src/trap/*.cpp"))
+        self.assertTrue(sources)
+        self.run_here("aarch64-linux-gnu-g++", "-std=c++20", "-fsyntax-only", *includes, "-idirafter", "/usr/include", *sources)
+
+
+if __name__ == "__main__":
+    unittest.main()
