@@ -49,6 +49,12 @@ def output_of(command: Sequence[str | Path], cwd: Path | None = None) -> str:
     return result.stdout
 
 
+def milliseconds(command: Command) -> float:
+    start = time.perf_counter()
+    output_of(command)
+    return (time.perf_counter() - start) * 1000
+
+
 def build_appio(build: Path, papi_source: Path) -> Path:
     """PAPI's own appio, linked statically: its shared build counts nothing."""
     tree = build / "benchmarks/appio"
@@ -73,6 +79,7 @@ class Bench:
         self.missed = 0
 
     def monitored(self, *options: str) -> Command:
+        shutil.rmtree(f"recording{self.recordings - 9}", ignore_errors=True)
         self.recordings += 1
         return [self.iogauge, "run", "-q", "-o", f"recording{self.recordings}", *options, "--"]
 
@@ -145,6 +152,62 @@ def bench_transfers(bench: Bench, appio: Path, peers: list[Path]) -> None:
     bench.show("`read`, two threads", own.added, "the floor, two threads", floors.added, 2.4)
 
 
+def bench_traces(bench: Bench) -> None:
+    for case in ("read", "write"):
+        floor, logged = bench.in_turn(bench.floor(case), bench.own(case, "--level", "log"))
+        bench.show(f"`{case}`, level log", logged.added, "the floor", floor.added, 3)
+    size = sum(file.stat().st_size for file in Path(f"recording{bench.recordings}").iterdir())
+    bench.show("a call in the recording", size / bench.recorded("files", "/big", "writes"), "the allowance", 32, 1, "B")
+    unwinding = bench.timed(lambda: bench.calls("unwind"))
+    plain, stacked, bare = bench.in_turn(bench.own("read"), bench.own("read", "--stacks=8"), unwinding)
+    bench.show("a stack of depth 8", stacked.added - plain.added, "`unw_backtrace`", bare.added, 1.5)
+
+
+def bench_programs(bench: Bench, peers: list[Path]) -> None:
+    """As a site runs them: preloaded, and recording in the node's memory."""
+    Path("small").mkdir()
+    for number in range(5000):
+        Path(f"small/{number}").write_bytes(bytes(1000))
+    Path("lines").write_text("".join(f"{number * 7919 % 1_000_003}\n" for number in range(500_000)))
+    Path("bigger").write_bytes(bytes(1 << 23))
+
+    def in_turn(program: Command, libraries: list[Path]) -> list[list[float]]:
+        """Milliseconds: bare, under iogauge, and under each other library."""
+        times: list[list[float]] = [[] for _ in range(2 + len(libraries))]
+        for _ in range(2 * bench.repeats):
+            with tempfile.TemporaryDirectory(dir="/dev/shm") as local:
+                site = [f"LD_PRELOAD={bench.build}/src/libiogauge.so", "IOGAUGE_JOB=1", f"IOGAUGE_LOCAL_DIR={local}"]
+                for own, variables in zip(
+                    times, [[], site, *([f"LD_PRELOAD={each}"] for each in libraries)], strict=True
+                ):
+                    Path("result").unlink(missing_ok=True)
+                    own.append(milliseconds(["env", *variables, *program]))
+                if not list(Path(local).glob("*/*.iog")):
+                    sys.exit(f"{program} was not recorded")
+        return times
+
+    copy: Command = ["dd", "if=bigger", "of=result", "bs=64"]
+    bare, own, *theirs = map(statistics.median, in_turn(copy, peers))
+    bench.show("`dd bs=64`, whole", own, "bare", bare, None, "ms")
+    for peer, whole in zip(peers, theirs, strict=True):
+        bench.show("what it loses", own - bare, name_of(peer), whole - bare, 0.333, "ms")
+
+    programs: dict[str, Command] = {
+        "`tar` of 5,000 small files": ["tar", "cf", "result", "small"],
+        "`sort` of 500,000 lines": ["sort", "-o", "result", "lines"],
+        "Python's start-up": ["/usr/bin/python3", "-c", "pass"],
+        "LAMMPS's melt example": ["lmp", "-log", "none", "-in", "/usr/share/lammps/examples/melt/in.melt"],
+    }
+    for name, program in programs.items():
+        if not shutil.which(program[0]):
+            print(f"{program[0]} is not installed, so it was NOT measured.", file=sys.stderr)
+            continue
+        bare_times, own_times = in_turn(program, [])
+        against = f"the ninth decile of bare runs, whose median is {statistics.median(bare_times):,.1f} ms"
+        slow = statistics.quantiles(bare_times, n=10, method="inclusive")[-1]
+        bench.show(f"{name}, whole", statistics.median(own_times), against, slow, 1, "ms")
+
+
 def bench_other_calls(bench: Bench, appio: Path, peers: list[Path]) -> None:
     (stream,) = bench.in_turn(bench.own("fwrite"))
     bench.show("buffered 8-byte `fwrite`, whole", stream.whole, "bare", stream.bare, 1.5)
@@ -165,22 +228,20 @@ def bench_other_calls(bench: Bench, appio: Path, peers: list[Path]) -> None:
 
 
 def bench_processes(bench: Bench, peers: list[Path]) -> None:
-    def milliseconds(prefix: Command) -> float:
-        start = time.perf_counter()
-        output_of([*prefix, "sh", "-c", SHELL_LOOP])
-        return (time.perf_counter() - start) * 1000
+    def shell_loop(prefix: Command) -> float:
+        return milliseconds([*prefix, "sh", "-c", SHELL_LOOP])
 
     def resident_kib(prefix: Command) -> int:
         status = output_of([*prefix, "cat", "/proc/self/status"])
         return int(status.split("VmHWM:")[1].split()[0])
 
-    rounds = [(milliseconds([]), milliseconds(bench.monitored())) for _ in range(3 * bench.repeats)]
+    rounds = [(shell_loop([]), shell_loop(bench.monitored())) for _ in range(3 * bench.repeats)]
     if bench.recorded("files", "/data", "opens") != 100:
         sys.exit("the shell's children were not all counted")
     bare, own = medians(rounds)
     bench.show("a shell that runs `cat` 100 times, whole", own, "bare", bare, 1.5, "ms")
     for peer in peers:
-        theirs = statistics.median(milliseconds(["env", f"LD_PRELOAD={peer}"]) for _ in range(bench.repeats))
+        theirs = statistics.median(shell_loop(["env", f"LD_PRELOAD={peer}"]) for _ in range(bench.repeats))
         bench.show("the same", own, name_of(peer), theirs, None, "ms")
     more = statistics.median(resident_kib(bench.monitored()) - resident_kib([]) for _ in range(3 * bench.repeats))
     bench.show("resident memory of `cat`", more, "the allowance", 2048, 1, "KiB")
@@ -220,7 +281,7 @@ def bench_mpi(bench: Bench) -> None:
 
 
 def main() -> int:
-    groups = ("transfers", "calls", "processes", "trapping", "mpi")
+    groups = ("transfers", "traces", "calls", "processes", "programs", "trapping", "mpi")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="a build tree with the tests enabled")
     parser.add_argument("--papi-source", type=Path, default=HERE.parent / "subprojects/papi-7.0.0/src")
@@ -245,10 +306,14 @@ def main() -> int:
         print("| Case | iogauge adds | Against | Its figure | Ratio | Target |\n|---|--:|---|--:|--:|---|")
         if "transfers" in wanted:
             bench_transfers(bench, appio, peers)
+        if "traces" in wanted:
+            bench_traces(bench)
         if "calls" in wanted:
             bench_other_calls(bench, appio, peers)
         if "processes" in wanted:
             bench_processes(bench, peers)
+        if "programs" in wanted:
+            bench_programs(bench, peers)
         if "trapping" in wanted:
             bench_trapping(bench)
         if "mpi" in wanted:

@@ -19,7 +19,7 @@
 #include <papi.h>
 #endif
 
-enum { BATCH = 200, ROUNDS = 750, MOST_THREADS = 64 };
+enum { BATCH = 200, ROUNDS = 750, MOST_THREADS = 64, STACK_DEPTH = 8 };
 
 struct worker {
     int fd;
@@ -40,6 +40,7 @@ struct bench_case {
 
 static const char* path;
 static size_t (*libc_fwrite)(const void*, size_t, size_t, FILE*);
+static int (*unw_backtrace)(void**, int);
 static const struct bench_case* chosen;
 static pthread_barrier_t together;
 static char bytes[8] __attribute__((aligned(8)));
@@ -94,11 +95,21 @@ BATCH_OF(replaced_stat, stat(path, (struct stat*)buffer) == 0)
 BATCH_OF(bare_stat, raw(SYS_newfstatat, AT_FDCWD, (long)path, (long)buffer) == 0)
 BATCH_OF(replaced_fwrite, fwrite(bytes, 1, sizeof bytes, w->stream) == sizeof bytes)
 BATCH_OF(bare_fwrite, libc_fwrite(bytes, 1, sizeof bytes, w->stream) == sizeof bytes)
+BATCH_OF(unwind, unw_backtrace((void**)buffer, STACK_DEPTH) == STACK_DEPTH)
+BATCH_OF(nothing, 1)
 BATCH_OF(untrapped, raw(SYS_getppid, 0, 0, 0) > 0)
 #ifdef WITH_PAPI
 BATCH_OF(papi_read, PAPI_read(w->event_set, (long long*)buffer) == PAPI_OK)
-BATCH_OF(nothing, 1)
 #endif
+
+/* Gives a batch more frames above it than a stack takes. */
+__attribute__((noinline)) static void descend(int frames, void (*batch)(struct worker*), struct worker* w) {
+    if (frames == 0)
+        batch(w);
+    else
+        descend(frames - 1, batch, w);
+    __asm__ volatile(""); /* no tail call */
+}
 
 static const struct bench_case cases[] = {
     {"read", replaced_read, bare_read, ROUNDS},
@@ -109,6 +120,7 @@ static const struct bench_case cases[] = {
     {"first_open", replaced_first_open, bare_first_open, 5}, /* within Darshan's 1,024 records */
     {"stat", replaced_stat, bare_stat, ROUNDS / 5},
     {"fwrite", replaced_fwrite, bare_fwrite, ROUNDS},
+    {"unwind", unwind, nothing, ROUNDS},
     {"trapped", replaced_read, bare_read, ROUNDS / 50},
     {"untrapped", untrapped, untrapped, ROUNDS / 5},
 #ifdef WITH_PAPI
@@ -119,7 +131,7 @@ static const struct bench_case cases[] = {
 static double ns_per_call(void (*batch)(struct worker*), struct worker* w) {
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
-    batch(w);
+    descend(STACK_DEPTH, batch, w);
     clock_gettime(CLOCK_MONOTONIC, &end);
     return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) / BATCH;
 }
@@ -193,6 +205,8 @@ int main(int argc, char** argv) {
     }
     path = argv[3];
     libc_fwrite = dlsym(dlopen("libc.so.6", RTLD_NOW), "fwrite");
+    if (chosen->replaced == unwind)
+        check((unw_backtrace = dlsym(dlopen("libunwind.so.8", RTLD_NOW), "unw_backtrace")) != NULL);
 #ifdef WITH_PAPI
     check(PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT && count == 1);
 #endif

@@ -97,7 +97,9 @@ static void few_descriptors(void) {
 
 int main(int argc, char** argv) {
     (void)argc;
-    const struct Scenario all[] = {SCENARIO(ten_million_calls), SCENARIO(short_threads), SCENARIO(one_thread_for_ever),
-        SCENARIO(four_threads_for_ever), SCENARIO(mixture), SCENARIO(out_of_memory), SCENARIO(few_descriptors)};
+    const struct Scenario all[] = {
+        SCENARIO(ten_million_calls),     SCENARIO(short_threads), SCENARIO(one_thread_for_ever),
+        SCENARIO(four_threads_for_ever), SCENARIO(mixture),       SCENARIO(out_of_memory),
+        SCENARIO(few_descriptors)};
     return perform(argv, all, COUNT(all));
 }

@@ -21,7 +21,8 @@ git clone -q "file://$root" source
 cp -r "$root/subprojects/packagecache" source/subprojects/
 case $1 in
 clone)
-    expect "would hide or replace" "$(source/scripts/install /usr/local 2>&1)"
+    mkdir -p taken/lib && touch taken/lib/libpapi.so
+    expect "would hide or replace" "$(source/scripts/install taken 2>&1)"
     source/scripts/install "$scratch/installed" -Dwerror=true
     ;;
 tarball)

@@ -53,7 +53,9 @@ class Glibc(Platform):
     def compiler(self, name, version):
         prefix = SOURCE / f".tools/glibc-{version}"
         if not prefix.exists():
-            self.run_here("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"sysroot_linux-64={version}")
+            self.run_here(
+                "micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"sysroot_linux-64={version}"
+            )
         root = prefix / "x86_64-conda-linux-gnu/sysroot"
         linking = [f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64"]
         loading = [f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,{root}/lib64"]
@@ -116,7 +118,9 @@ class Aarch64(Platform):
             self.run_here(*compiler, *AS_WRITTEN, WORKLOADS / f"{name}.c", "-o", name)
             for scenario in scenarios:
                 with self.subTest(program=name, scenario=scenario):
-                    here = self.counters(preloading, BUILD / "src/libiogauge.so", BUILD / "tests/run" / name, scenario, "time")
+                    here = self.counters(
+                        preloading, BUILD / "src/libiogauge.so", BUILD / "tests/run" / name, scenario, "time"
+                    )
                     self.assertTrue(here)
                     self.assertEqual(self.counters(emulating, library, self.dir / name, scenario, "log"), here)
 
@@ -125,7 +129,9 @@ class Aarch64(Platform):
         includes = [f"-I{folder}" for folder in (SOURCE / "src", SOURCE / "include", BUILD / "events")]
         sources = sorted(SOURCE.glob("src/trap/*.cpp"))
         self.assertTrue(sources)
-        self.run_here("aarch64-linux-gnu-g++", "-std=c++20", "-fsyntax-only", *includes, "-idirafter", "/usr/include", *sources)
+        self.run_here(
+            "aarch64-linux-gnu-g++", "-std=c++20", "-fsyntax-only", *includes, "-idirafter", "/usr/include", *sources
+        )
 
 
 if __name__ == "__main__":
