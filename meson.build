@@ -7,20 +7,28 @@ project('iogauge', 'c', 'cpp',
 
 python = find_program('python3')
 threads = dependency('threads')
-fmt = dependency('fmt', include_type: 'system')
-cli11 = dependency('CLI11', include_type: 'system')
-json = dependency('nlohmann_json', include_type: 'system')
-seccomp = dependency('libseccomp', include_type: 'system')
-catch2 = dependency('catch2', include_type: 'system', required: get_option('tests'))
-meson.get_compiler('cpp').has_header('utf8cpp/utf8.h', required: true)
+if get_option('command')
+  fmt = dependency('fmt', include_type: 'system')
+  cli11 = dependency('CLI11', include_type: 'system')
+  json = dependency('nlohmann_json', include_type: 'system')
+  seccomp = dependency('libseccomp', include_type: 'system')
+  meson.get_compiler('cpp').has_header('utf8cpp/utf8.h', required: true)
+endif
+testing = get_option('tests').require(get_option('command') and get_option('papi'),
+  error_message: 'the tests need the command and PAPI')
+catch2 = dependency('catch2', include_type: 'system', required: testing)
 
 public_headers = include_directories('include')
 install_subdir('include/iogauge', install_dir: get_option('includedir'))
 
 subdir('events')
 subdir('src')
-subdir('component')
-subdir('packaging')
+if get_option('papi')
+  subdir('component')
+endif
+if get_option('command')
+  subdir('packaging')
+endif
 if catch2.found()
   add_languages('fortran', native: false)
   subdir('examples')
@@ -30,5 +38,5 @@ endif
 
 # Programs link libpapi, not libiogauge.so: its MPI wrappers would make the linker drop their real MPI as unneeded.
 import('pkgconfig').generate(name: 'iogauge', description: 'Counts what a program\'s I/O and MPI calls did and cost',
-  requires: 'papi')
+  requires: get_option('papi') ? 'papi' : [])
 meson.add_devenv(environment({'PATH': meson.current_build_dir() / 'component'}, method: 'prepend'))

@@ -25,15 +25,13 @@ model_sources = files(
 # Each folder below adds to these.
 core_sources = []       # for both sources of calls
 library_sources = []    # for libiogauge.so alone
-reader_sources = []     # for reading and reporting
-reader_dependencies = [fmt, json, threads]
-tracer_sources = []
-tracer_dependencies = [seccomp]
 modules = []            # what libiogauge.so loads on demand
+reader_sources = []     # for reading and reporting
+reader_dependencies = [threads]
+tracer_sources = []
+tracer_dependencies = []
 optional_parts = {}     # whether each is in, by name
-foreach folder : ['intercept/mpi', 'intercept/regions', 'stacks', 'analysis/findings', 'analysis/regions',
-                  'analysis/sites', 'analysis/trace', 'formats/clog2', 'formats/darshan', 'formats/otf2',
-                  'formats/perfetto', 'formats/tlog', 'report/html']
+foreach folder : ['intercept/mpi', 'intercept/regions', 'stacks']
   subdir(folder)
 endforeach
 
@@ -66,11 +64,21 @@ iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers,
   install: true,
   kwargs: in_process)
 
+if not get_option('command')
+  subdir_done()
+endif
+
+reader_dependencies += [fmt, json]
+foreach folder : ['analysis/findings', 'analysis/regions', 'analysis/sites', 'analysis/trace', 'formats/clog2',
+                  'formats/darshan', 'formats/otf2', 'formats/perfetto', 'formats/tlog', 'report/html']
+  subdir(folder)
+endforeach
+
 reader_sources += files(
   'recording/reader.cpp', 'recording/stored.cpp',
   'analysis/file_merger.cpp', 'analysis/heat_map.cpp', 'analysis/human.cpp', 'analysis/job.cpp',
-  'analysis/job_of_trace.cpp', 'analysis/mpi.cpp', 'analysis/packed_detail.cpp', 'analysis/processes.cpp', 'analysis/trace_stops.cpp',
-  'formats/input.cpp',
+  'analysis/job_of_trace.cpp', 'analysis/mpi.cpp', 'analysis/packed_detail.cpp', 'analysis/processes.cpp',
+  'analysis/trace_stops.cpp', 'formats/input.cpp',
   'report/darshan_text.cpp', 'report/escape.cpp', 'report/files.cpp', 'report/findings.cpp', 'report/json.cpp',
   'report/mpi.cpp', 'report/notes.cpp', 'report/regions.cpp', 'report/report.cpp', 'report/sites.cpp',
   'report/summary.cpp', 'report/table.cpp')
@@ -86,5 +94,5 @@ command = executable('iogauge', tracer_sources,
   'cli/collect.cpp', 'cli/output_file.cpp', 'cli/pack.cpp', 'cli/report.cpp', 'cli/run.cpp', 'cli/staging.cpp',
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
              '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
-  dependencies: [reader, cli11, tracer_dependencies],
+  dependencies: [reader, cli11, seccomp, tracer_dependencies],
   install: true)
