@@ -126,6 +126,19 @@ def formulas_code() -> Iterator[str]:
             yield f"{{{', '.join(functions)}}},"
 
 
+def fields_code() -> Iterator[str]:
+    """The per-file formulas, solved for their fields: `v` holds a record's counters, in the table's order."""
+    for family in PER_FILE:
+        yield f"void set_{family}_fields(FileCounters& f, FileRankings& r, const RecordValues& v) {{"
+        formulas = [(index, row["formula"], row["unit"]) for index, row in enumerate(read_events(family))]
+        for index, formula, unit in sorted(formulas, key=lambda entry: " + " in entry[1]):
+            field, _, rest = formula.split(" : ")[-1].partition(" + ")
+            value = f"v.variance({index})" if unit.endswith("_squared") else f"v.whole({index})"
+            if field.startswith(("f.", "r.")) and not field.endswith(")"):
+                yield f"    {field} = excess({value}, {rest});" if rest else f"    {field} = {value};"
+        yield "}"
+
+
 def read_mpi_functions() -> Iterator[Row]:
     for row in read_table("mpi", "name", "kind", "moves"):
         if row["kind"] not in (*MPI_KINDS, "other") or row["moves"] not in MPI_MOVES:
@@ -267,6 +280,7 @@ def functions_page() -> Iterator[str]:
 OUTPUTS: dict[str, Callable[[], Iterator[str]]] = {
     "generated_events.inc": events_code,
     "generated_formulas.inc": formulas_code,
+    "generated_fields.inc": fields_code,
     "generated_system_calls.inc": system_calls_code,
     "generated_entries.inc": entries_code,
     "generated_mpi_names.inc": mpi_names_code,

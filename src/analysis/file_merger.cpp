@@ -1,7 +1,6 @@
 #include "analysis/file_merger.hpp"
 
 namespace iogauge::analysis {
-namespace {
 
 Cost cost_of(const FileCounters& counters) {
     Cost cost;
@@ -27,8 +26,6 @@ bool costs_more(const FileRow& a, const FileRow& b) {
     return std::tie(a.path, a.rank) < std::tie(b.path, b.rank);
 }
 
-} // namespace
-
 Cost& Cost::operator+=(const Cost& other) {
     for (const Direction direction : directions) {
         bytes[direction] += other.bytes[direction];
@@ -41,7 +38,12 @@ Cost& Cost::operator+=(const Cost& other) {
     return *this;
 }
 
-void FileMerger::RankFeed::add(const RankSpread::Extreme& cost) {
+void DetailMerger::RankFeed::add(int rank, const RankSpread::Extreme& cost, const RankSpread& own_spread) {
+    if (rank == several_ranks) {
+        if (own_spread.slowest.time + own_spread.slowest.bytes != 0)
+            given_ = own_spread;
+        return;
+    }
     if (last_ && last_->rank == cost.rank) {
         last_->bytes += cost.bytes;
         last_->time += cost.time;
@@ -52,42 +54,74 @@ void FileMerger::RankFeed::add(const RankSpread::Extreme& cost) {
     last_ = cost;
 }
 
-RankSpread FileMerger::RankFeed::finish() {
+RankSpread DetailMerger::RankFeed::finish() {
     if (last_)
         ranks_.add(*last_);
-    return ranks_.spread();
+    return given_.value_or(ranks_.spread());
 }
 
-void FileMerger::Shared::add(int rank, const FileDetail& more) {
+// A negative value on either side stays, since the whole is then unknown.
+void DetailMerger::merge_stated(const FileDetail& more) {
+    std::map<uint64_t, uint64_t> merged;
+    for (const FileDetail* side : {&std::as_const(detail_), &more}) {
+        for (const auto& [event, bits] : side->stated) {
+            const Event& counter = all_events()[event];
+            const FileDetail& other = side == &more ? detail_ : more;
+            if (!other.has_record(counter.family)) {
+                merged[event] = bits;
+            } else if ((counter.needs & needs_rankings) == 0) {
+                const uint64_t others =
+                    other.stated_bits(counter).value_or(counter.formula().of_files(other.counters, {}));
+                if (is_real(counter))
+                    merged[event] = std::bit_cast<uint64_t>(-1.0);
+                else if (counter.behaviour != Behaviour::sum)
+                    merged.try_emplace(event, bits);
+                else
+                    merged[event] = static_cast<int64_t>(bits | others) < 0 ? ~uint64_t{0} : bits + others;
+            }
+        }
+    }
+    detail_.stated.clear();
+    for (const auto& [event, bits] : merged)
+        detail_.stated.push_back({event, bits});
+}
+
+void DetailMerger::add(int rank, const FileDetail& more) {
     const FileCounters& counters = more.counters;
-    merge(detail.counters, counters);
-    if (counters.has_posix && rank != several_ranks)
-        feeds[0].add(counters.posix_cost(rank));
+    merge_stated(more);
+    merge(detail_.counters, counters);
+    if (detail_.record_id == 0)
+        detail_.record_id = more.record_id;
+    if (counters.has_posix)
+        feeds_[0].add(rank, counters.posix_cost(rank), more.spreads[0]);
     if (counters.has_stdio)
-        feeds[1].add(counters.stdio_cost(rank));
+        feeds_[1].add(rank, counters.stdio_cost(rank), more.spreads[1]);
     if (counters.has_mpiio)
-        feeds[2].add(counters.mpiio_cost(rank));
+        feeds_[2].add(rank, counters.mpiio_cost(rank), more.spreads[2]);
 
     size_t entries = 0;
-    for (size_t index = 0; index < detail.tables.size(); ++index) {
-        auto& table = detail.tables[index];
+    for (size_t index = 0; index < detail_.tables.size(); ++index) {
+        auto& table = detail_.tables[index];
         table.insert(table.end(), more.tables[index].begin(), more.tables[index].end());
         entries += table.size();
     }
     // Combining them only when they have doubled keeps the time linear in ranks.
-    if (entries > 2 * (combined_entries + distinct_sizes)) {
-        detail.combine_tables();
-        combined_entries = detail.tables[0].size() + detail.tables[1].size() + detail.tables[2].size();
+    if (entries > 2 * (combined_entries_ + distinct_sizes)) {
+        detail_.combine_tables();
+        combined_entries_ = detail_.tables[0].size() + detail_.tables[1].size() + detail_.tables[2].size();
     }
 }
 
+FileDetail DetailMerger::finish() {
+    detail_.combine_tables();
+    for (size_t layer = 0; layer < feeds_.size(); ++layer)
+        detail_.spreads[layer] = feeds_[layer].finish();
+    return std::move(detail_);
+}
+
 void FileMerger::pack_shared() {
-    for (auto& [index, shared] : shared_) {
-        shared.detail.combine_tables();
-        for (size_t layer = 0; layer < shared.feeds.size(); ++layer)
-            shared.detail.spreads[layer] = shared.feeds[layer].finish();
-        rows_[index].detail = PackedDetail(shared.detail);
-    }
+    for (auto& [index, shared] : shared_)
+        rows_[index].detail = PackedDetail(shared.finish());
     shared_ = {};
     index_ = {};
 }

@@ -7,6 +7,36 @@
 
 namespace iogauge::analysis {
 
+// What reached the kernel.
+Cost cost_of(const FileCounters& counters);
+bool costs_more(const FileRow& a, const FileRow& b);
+
+// Merges what is known of one file, one rank after another.
+class DetailMerger {
+public:
+    void add(int rank, const FileDetail& more);
+    FileDetail finish();
+
+private:
+    // Feeds a comparison whole ranks, though a rank may come as several programs.
+    class RankFeed {
+    public:
+        void add(int rank, const RankSpread::Extreme& cost, const RankSpread& own_spread);
+        RankSpread finish();
+
+    private:
+        RankComparison ranks_;
+        std::optional<RankSpread::Extreme> last_;
+        std::optional<RankSpread> given_; // by a record that stands for several ranks
+    };
+
+    void merge_stated(const FileDetail& more);
+
+    FileDetail detail_;
+    std::array<RankFeed, 3> feeds_;
+    size_t combined_entries_ = 0;
+};
+
 class FileMerger {
 public:
     explicit FileMerger(LoadOptions options) : options_(std::move(options)) {}
@@ -19,26 +49,6 @@ public:
     std::deque<FileRow> finish();
 
 private:
-    // Feeds a comparison whole ranks, though a rank may come as several programs.
-    class RankFeed {
-    public:
-        void add(const RankSpread::Extreme& cost);
-        RankSpread finish();
-
-    private:
-        RankComparison ranks_;
-        std::optional<RankSpread::Extreme> last_;
-    };
-
-    // A file that has been met more than once stays unpacked until the end.
-    struct Shared {
-        FileDetail detail;
-        std::array<RankFeed, 3> feeds;
-        size_t combined_entries = 0;
-
-        void add(int rank, const FileDetail& more);
-    };
-
     size_t row_for(int rank, std::string_view path);
     void add_detail(size_t index, int rank, FileDetail detail);
     void pack_shared();
@@ -47,7 +57,8 @@ private:
     int indexed_rank_ = several_ranks;
     std::deque<FileRow> rows_;
     std::unordered_map<std::string_view, size_t> index_;
-    std::unordered_map<size_t, Shared> shared_; // by row
+    // By row: a file that has been met more than once stays unpacked until the end.
+    std::unordered_map<size_t, DetailMerger> shared_;
 };
 
 } // namespace iogauge::analysis

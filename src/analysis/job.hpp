@@ -47,6 +47,7 @@ enum class Fate : uint8_t {
     detached,
     running,
     unknown,
+    untold, // the input's format has no place for it
 };
 
 // One process, through all its execs.
@@ -59,6 +60,8 @@ struct ProcessRow {
     int code = 0; // the exit status or signal
     bool is_the_command = false;
     Totals totals;
+    // Its share of the files that all ranks used is unknown and not in `totals`, so ranks cannot be compared by them.
+    bool lacks_shared_files = false;
 };
 
 struct UnseenBytes {
@@ -102,6 +105,9 @@ struct Job {
     uint64_t notes = 0; // recording::Note
     uint64_t uncounted_calls = 0;
     uint64_t spilled_processes = 0;
+    size_t unlisted_processes = 0; // of a huge job: those of which nothing is known have no row
+    bool heat_is_estimated = false;
+    std::vector<std::pair<std::string, std::string>> labels; // what else the input says of the job, such as its id
     std::vector<std::string> remarks; // what else its reader found missing or doubtful, as plain sentences
 
     std::vector<std::string> errors;  // one for each file that could not be read
@@ -124,6 +130,13 @@ struct LoadOptions {
 
 // Throws if `input` is no recording at all. A file in it that cannot be read is listed in `errors`.
 Job load_job(const std::filesystem::path& input, const LoadOptions& options);
+
+// With those that left no data.
+inline size_t rank_count(const Job& job) {
+    const size_t listed = job.processes.empty() ? 0 : job.processes.back().rank + size_t{1};
+    return std::max({listed, job.missing_ranks.empty() ? 0 : job.missing_ranks.back().last + size_t{1},
+                     job.unlisted_processes == 0 ? 0 : job.processes.size() + job.unlisted_processes});
+}
 
 inline uint64_t excess(uint64_t whole, uint64_t part) {
     return whole > part ? whole - part : 0;

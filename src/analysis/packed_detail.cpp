@@ -27,7 +27,44 @@ T take(const uint8_t*& byte) {
     return std::bit_cast<T>(words);
 }
 
+template <class T>
+void pack_list(std::vector<uint8_t>& bytes, const std::vector<T>& list) {
+    pack(bytes, list.size());
+    for (const T& entry : list)
+        pack(bytes, entry);
+}
+
+template <class T>
+void take_list(const uint8_t*& byte, std::vector<T>& list) {
+    list.resize(take<size_t>(byte));
+    for (T& entry : list)
+        entry = take<T>(byte);
+}
+
 } // namespace
+
+bool is_real(const Event& counter) {
+    return counter.unit == Unit::nsec || counter.unit == Unit::timestamp || counter.unit == Unit::nsec_squared ||
+           counter.unit == Unit::bytes_squared;
+}
+
+bool needs_times(const Event& counter, bool shared) {
+    return (counter.needs & needs_clock) != 0 || counter.unit == Unit::nsec_squared ||
+           (shared && std::strstr(counter.name, "EST_RANK"));
+}
+
+bool FileDetail::has_record(Family family) const {
+    return family == Family::posix   ? counters.has_posix
+           : family == Family::stdio ? counters.has_stdio
+                                     : counters.has_mpiio;
+}
+
+std::optional<uint64_t> FileDetail::stated_bits(const Event& counter) const {
+    for (const StatedValue& value : stated)
+        if (&all_events()[value.event] == &counter)
+            return value.bits;
+    return std::nullopt;
+}
 
 void FileDetail::combine_tables() {
     for (auto& table : tables)
@@ -41,11 +78,10 @@ FileRankings FileDetail::rankings() const {
 PackedDetail::PackedDetail(const FileDetail& detail) {
     pack(bytes_, detail.counters);
     pack(bytes_, detail.spreads);
-    for (const auto& table : detail.tables) {
-        pack(bytes_, table.size());
-        for (const ValueCount& entry : table)
-            pack(bytes_, entry);
-    }
+    for (const auto& table : detail.tables)
+        pack_list(bytes_, table);
+    pack_list(bytes_, detail.stated);
+    pack(bytes_, detail.record_id);
     bytes_.shrink_to_fit();
 }
 
@@ -56,11 +92,10 @@ FileDetail PackedDetail::unpack() const {
     const uint8_t* next = bytes_.data();
     detail.counters = take<FileCounters>(next);
     detail.spreads = take<decltype(detail.spreads)>(next);
-    for (auto& table : detail.tables) {
-        table.resize(take<size_t>(next));
-        for (ValueCount& entry : table)
-            entry = take<ValueCount>(next);
-    }
+    for (auto& table : detail.tables)
+        take_list(next, table);
+    take_list(next, detail.stated);
+    detail.record_id = take<uint64_t>(next);
     return detail;
 }
 

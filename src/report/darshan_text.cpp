@@ -16,8 +16,8 @@ std::string mount_columns(const Job& job, std::string_view path) {
     const recording::Mount* best = nullptr;
     for (const recording::Mount& mount : job.mounts) {
         const size_t length = mount.point.size();
-        const bool holds =
-            path.starts_with(mount.point) && (length == 1 || length == path.size() || path[length] == '/');
+        const bool holds = path.starts_with(mount.point) &&
+                           (mount.point.ends_with('/') || length == path.size() || path[length] == '/');
         if (holds && (!best || length >= best->point.size()))
             best = &mount;
     }
@@ -44,7 +44,7 @@ void write_module(std::ostream& out, const Job& job, const FilesOptions& options
         if (!std::exchange(has_heading, true))
             out << "\n# " << module << " module data\n"
                 << "#<module>\t<rank>\t<record id>\t<counter>\t<value>\t<file name>\t<mount pt>\t<fs type>\n";
-        const std::string before = fmt::format("{}\t{}\t{}\t", module, row.rank, record_id(row.path));
+        const std::string before = fmt::format("{}\t{}\t{}\t", module, row.rank, values.record_id());
         const std::string after = fmt::format("\t{}\t{}\n", for_terminal(row.path), mount_columns(job, row.path));
         for (const Event& counter : events_of(family))
             out << before << counter.name << '\t' << value_text(row, counter, values[counter]) << after;
@@ -55,7 +55,9 @@ void write_module(std::ostream& out, const Job& job, const FilesOptions& options
 
 void write_darshan_text(std::ostream& out, const Job& job, const FilesOptions& options) {
     out << "# exe: " << for_terminal(command_line(job)) << "\n# start_time: " << job.start_realtime_ns / ns_per_second
-        << "\n# nprocs: " << (job.processes.empty() ? 0 : job.processes.back().rank + 1) << '\n';
+        << "\n# nprocs: " << analysis::rank_count(job) << '\n';
+    for (const auto& [name, value] : job.labels)
+        out << "# " << for_terminal(name) << ": " << for_terminal(value) << '\n';
     if (job.elapsed)
         out << "# run time: " << plain_text(Seconds{*job.elapsed}) << '\n';
     out << "# A value of -1 was not measured. Rank -1 stands for several processes, merged.\n"

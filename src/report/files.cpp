@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "report/escape.hpp"
 
+#include <cmath>
 #include <fmt/format.h>
 
 namespace iogauge::report {
@@ -28,6 +29,13 @@ std::string transferred_text(const Cost& cost, uint64_t value, std::string (*sho
     if (!cost.maybe_io_uring)
         return shown(value);
     return value == 0 ? "unknown" : ">=" + shown(value);
+}
+
+Cell stated_cell(const Event& counter, uint64_t bits) {
+    if (!analysis::is_real(counter))
+        return bits == ~uint64_t{0} ? Cell{Unknown{}} : Cell{static_cast<int64_t>(bits)};
+    const auto real = std::bit_cast<double>(bits);
+    return real == -1 || !std::isfinite(real) ? Cell{Unknown{}} : Cell{real};
 }
 
 struct Fold {
@@ -103,26 +111,25 @@ FileCounterCells::FileCounterCells(const FileRow& row, bool timed)
     : row_(row), timed_(timed), detail_(row.detail.unpack()), rankings_(detail_.rankings()) {}
 
 bool FileCounterCells::has_record(Family family) const {
-    const FileCounters& counters = detail_.counters;
-    if (family == Family::posix)
-        return counters.has_posix && !row_.nameless;
-    return family == Family::stdio ? counters.has_stdio : counters.has_mpiio;
+    return detail_.has_record(family) && !(family == Family::posix && row_.nameless);
+}
+
+uint64_t FileCounterCells::record_id() const {
+    return detail_.record_id != 0 ? detail_.record_id : iogauge::record_id(row_.path);
 }
 
 Cell FileCounterCells::operator[](const Event& counter) const {
-    if (!has_record(counter.family))
+    if (!has_record(counter.family) ||
+        (!timed_ && analysis::needs_times(counter, row_.rank == analysis::several_ranks)))
         return Unknown{};
-    if (!timed_) {
-        const bool compares_times = row_.rank == analysis::several_ranks && std::strstr(counter.name, "EST_RANK");
-        if ((counter.needs & needs_clock) != 0 || counter.unit == Unit::nsec_squared || compares_times)
-            return Unknown{};
-    }
+    if (const auto bits = detail_.stated_bits(counter))
+        return stated_cell(counter, *bits);
     if (counter.formula().variance)
         return counter.formula().variance(rankings_) / (counter.unit == Unit::nsec_squared ? 1e18 : 1);
     const uint64_t value = counter.formula().of_files(detail_.counters, rankings_);
     if (counter.unit == Unit::nsec || counter.unit == Unit::timestamp)
         return Seconds{value};
-    return static_cast<int64_t>(value);
+    return std::string_view(counter.name) == "POSIX_RENAMED_FROM" ? Cell{value} : Cell{static_cast<int64_t>(value)};
 }
 
 void write_files_table(std::ostream& out, const Job& job, const FilesOptions& options, Format format) {

@@ -27,6 +27,7 @@ class FileCounterCells {
 public:
     FileCounterCells(const analysis::FileRow& row, bool timed);
     [[nodiscard]] bool has_record(Family family) const;
+    [[nodiscard]] uint64_t record_id() const;
     // In Darshan's units: times are in seconds. Unknown if the file has no such record.
     [[nodiscard]] Cell operator[](const Event& counter) const;
 

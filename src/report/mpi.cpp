@@ -147,6 +147,10 @@ void write_mpi_overview(std::ostream& out, const Job& job) {
 }
 
 void write_mpi_text(std::ostream& out, const Job& job, bool per_rank, size_t top) {
+    if (job.mpi.empty() && job.origin != "iogauge") {
+        out << "The input holds no MPI calls. For any MPI-IO counters, use --format darshan-text.\n";
+        return;
+    }
     if (job.mpi.empty()) {
         out << "No MPI call was recorded"
             << (job.source == recording::Source::replacement ? "; those of a statically linked MPI cannot be seen.\n"

@@ -24,7 +24,7 @@ void note_fates(const Job& job, std::vector<std::string>& notes) {
         const bool is_the_command = process.is_the_command && process.fate == job.fate;
         const bool has_status = process.fate == Fate::immediate_exit || process.fate == Fate::signalled;
         if (process.fate != Fate::exited && process.fate != Fate::detached && process.fate != Fate::became_launcher &&
-            !is_the_command)
+            process.fate != Fate::untold && !is_the_command)
             alike[{process.fate, has_status ? process.code : 0}].push_back(&process);
     }
     for (const auto& [fate, processes] : alike) {
@@ -78,7 +78,9 @@ void note_losses(const Job& job, std::vector<std::string>& notes) {
     if (job.uncounted_calls != 0)
         notes.push_back(fmt::format("{} calls were not counted, for lack of memory", job.uncounted_calls));
     notes.insert(notes.end(), job.unbegun.begin(), job.unbegun.end());
-    if (!job.errors.empty())
+    if (!job.errors.empty() && job.origin != "iogauge")
+        notes.emplace_back("a part of the input could not be read, and is left out");
+    else if (!job.errors.empty())
         notes.push_back(
             fmt::format("{} of the recording's files could not be read, and are left out", job.errors.size()));
 }
@@ -149,6 +151,8 @@ std::string fate_text(Fate fate, int code) {
         return "left running";
     case Fate::running:
         return "still running";
+    case Fate::untold:
+        return "exit status unknown";
     default:
         return "end not recorded (killed, crashed, or running on another host)";
     }

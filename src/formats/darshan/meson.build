@@ -1,1 +1,7 @@
-reader_sources += files('darshan.cpp')
+reader_sources += files('counters.cpp', 'layout.cpp', 'log.cpp', 'read_job.cpp', 'read_trace.cpp', 'region.cpp',
+  'write_log.cpp')
+reader_dependencies += [
+  dependency('zlib', include_type: 'system'),
+  meson.get_compiler('cpp').find_library('bz2', has_headers: 'bzlib.h'),
+  declare_dependency(sources: custom_target('darshan_fields', output: 'generated_fields.inc',
+    command: [python, table_generator, '@OUTPUT@'], depend_files: tables))]
