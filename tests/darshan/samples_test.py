@@ -1,0 +1,116 @@
+"""Real logs must read with the values that Darshan's own tools print. Usage: samples_test.py IOGAUGE"""
+
+import csv
+import gzip
+import io
+import math
+import subprocess
+import sys
+import tempfile
+import unittest
+from collections import defaultdict
+from pathlib import Path
+
+SAMPLES = Path(__file__).resolve().parents[3] / "shared/samples/darshan"
+MODULES = ("POSIX", "MPI-IO", "STDIO")
+# Where Darshan's reader is wrong.
+VARIANCES = ("POSIX_F_VARIANCE_RANK_TIME", "POSIX_F_VARIANCE_RANK_BYTES")
+UNSWAPPED = ("POSIX_F_META_TIME", "POSIX_F_MAX_READ_TIME", "POSIX_F_MAX_WRITE_TIME")
+PEER_ERRORS = {"v3.10-vpic": VARIANCES, "v3.10-big-endian": VARIANCES + UNSWAPPED}
+
+
+def content(name):
+    plain = SAMPLES / name
+    return plain.read_bytes() if plain.exists() else gzip.decompress((SAMPLES / f"{name}.gz").read_bytes())
+
+
+def counter_lines(text):
+    """Values by module, rank, record id, counter, file, mount point and file system type."""
+    rows = (line.split("\t") for line in text.splitlines() if line.startswith(MODULES))
+    return {(*row[:4], *row[5:]): row[4] for row in rows}
+
+
+def agree(ours, theirs):
+    if "." not in theirs:
+        return ours == theirs
+    return math.isclose(float(ours), float(theirs), rel_tol=1e-12, abs_tol=0.51e-6)
+
+
+class Samples(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        scratch = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(scratch.cleanup)
+        cls.folder = Path(scratch.name)
+        names = [path.name.split(".darshan")[0] for path in sorted(SAMPLES.glob("*.darshan*"))]
+        assert len(names) >= 10
+        cls.dumps = {name: content(f"{name}.txt").decode() for name in names}
+        for name in names:
+            (cls.folder / name).write_bytes(content(f"{name}.darshan"))
+
+    def iogauge(self, *arguments):
+        done = subprocess.run([IOGAUGE, *arguments], cwd=self.folder, capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def rows(self, name, *options):
+        return list(csv.DictReader(io.StringIO(self.iogauge("report", name, "--format", "csv", *options))))
+
+    def check_text(self, log, name):
+        ours = counter_lines(self.iogauge("report", log, "--format", "darshan-text", "--per-rank"))
+        theirs = counter_lines(self.dumps[name])
+        self.assertEqual(ours.keys() ^ theirs.keys(), set())
+        wrong = [key for key in theirs if key[3] not in PEER_ERRORS.get(name, ()) and not agree(ours[key], theirs[key])]
+        self.assertEqual([(key, ours[key], theirs[key]) for key in wrong[:5]], [])
+
+    def test_every_counter(self):
+        for name in self.dumps:
+            with self.subTest(name):
+                self.check_text(name, name)
+
+    def test_files_and_totals_are_the_records_sums(self):
+        columns = {"BYTES_READ": "bytes_read", "BYTES_WRITTEN": "bytes_written", "READS": "reads", "WRITES": "writes"}
+        for name, dump in self.dumps.items():
+            sums = defaultdict(int)
+            for (module, _, _, counter, path, _, _), value in counter_lines(dump).items():
+                if module != "MPI-IO" and counter[6:] in columns:
+                    for key in ((path, counter), (path, columns[counter[6:]]), columns[counter[6:]]):
+                        sums[key] += int(value)
+            with self.subTest(name):
+                files = {row["path"]: row for row in self.rows(name, "--view", "files", "--counters")}
+                (totals,) = self.rows(name)
+                self.assertEqual({key: int(files[key[0]][key[1]] if len(key) == 2 else totals[key]) for key in sums}, sums)
+                self.assertIn(f"# nprocs: {totals['processes']}\n", dump)
+                self.assertEqual(totals["unseen_bytes_read"], "")
+                self.assertNotRegex(totals["ending"], r"\d")
+
+    def test_what_is_missing_is_named(self):
+        for name, words in {
+            "v3.21-ior-hdf5": "skipped: H5F, H5D, LUSTRE\n",
+            "v3.10-big-endian": "skipped: BG/Q\n",
+            "v3.21-heatmap": "skipped: APMPI\n",
+            "v3.41-partial": "POSIX module is incomplete",
+            "v3.41-killed": "killed",
+            "v3.10-vpic": "negative or impossible",
+        }.items():
+            self.assertIn(words, self.iogauge("report", name))
+        self.assertNotRegex(self.iogauge("report", "v3.41-mpi"), "skipped|incomplete")
+
+    def test_a_trace_shares_out_a_merged_record(self):
+        written = defaultdict(int)
+        for words in map(str.split, content("v3.41-mpi.dxt.txt").decode().splitlines()):
+            if words[:1] == ["X_POSIX"] and words[2] == "write":
+                written[words[1]] += int(words[5])
+        for (_, rank, _, counter, *_), value in counter_lines(self.dumps["v3.41-mpi"]).items():
+            if counter == "STDIO_BYTES_WRITTEN":
+                written[rank] += int(value)
+        rows = self.rows("v3.41-mpi", "--per-rank")
+        self.assertEqual({row["rank"]: int(row["bytes_written"]) for row in rows}, written)
+
+
+if __name__ == "__main__":
+    if not SAMPLES.is_dir():
+        print(f"skipped: {SAMPLES} is absent")
+        sys.exit(77)
+    IOGAUGE = Path(sys.argv.pop(1)).resolve()
+    unittest.main()
