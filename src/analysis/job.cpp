@@ -1,6 +1,7 @@
 #include "analysis/job.hpp"
 
 #include "analysis/file_merger.hpp"
+#include "analysis/findings/symptoms.hpp"
 #include "analysis/processes.hpp"
 #include "analysis/trace/recorded_trace.hpp"
 #include "base/text.hpp"
@@ -19,6 +20,14 @@ using ProcessKey = std::pair<std::string, int>; // host and pid
 
 ProcessKey key_of(const Header& header, int64_t pid) {
     return {std::string(text_of(header.host)), static_cast<int>(pid)};
+}
+
+// The file's totals must be in nanoseconds already.
+ProgramFacts facts_of(const ProcessFile& file, const Timebase& timebase) {
+    ProgramFacts facts{file.totals, {}, timebase.moments({file.header.start_ticks, file.header.end_ticks})};
+    for (const auto& [slot, totals] : file.totals_by_thread)
+        convert_times(facts.threads.emplace_back(totals), timebase);
+    return facts;
 }
 
 // Reads files a little ahead of the merging, on the other cores.
@@ -139,9 +148,18 @@ public:
             settle_fate(process);
         if (job_.command.empty() && !job_.processes.empty())
             job_.command = {job_.processes.front().program};
+        else if (job_.command.empty() && overflowing_program_)
+            job_.command = {*overflowing_program_};
+        const auto may_go_on = [](const ProcessRow& row) {
+            return row.fate == Fate::running || row.fate == Fate::unknown;
+        };
+        if (commands_.empty() && last_end_ != 0 && std::ranges::none_of(job_.processes, may_go_on))
+            job_.elapsed = last_end_;
         job_.files = files_.finish();
         job_.sites = sites_.finish();
         job_.regions = regions_.finish();
+        if (options_.symptoms)
+            job_.symptoms = symptoms_.finish(job_.mpi.size());
         job_.remarks = trace_stops_.notes();
         if (options_.waits && job_.level >= Level::log && !job_.mpi.empty())
             if (const auto trace = open_recorded_trace(job_.directory, {}))
@@ -187,6 +205,13 @@ private:
     // A parallel job has one for each rank.
     void add_launcher(ProcessFile& file) {
         const Header& header = file.header;
+        // Under plain LD_PRELOAD there is no launcher, but processes past the limit share a file of this kind.
+        if (file.arguments.empty() && header.command_pid == 0) {
+            overflowing_program_ = text_of(header.program);
+            job_.level = std::min(job_.level, header.level);
+            job_.spilled_processes += header.spilled_processes;
+            return add_counters(file, several_ranks, false);
+        }
         const Fate fate = fate_of(header);
         if (commands_.empty()) {
             job_.command = file.arguments;
@@ -222,6 +247,7 @@ private:
             process.code = header.end_code;
             job_.source = header.source;
             job_.level = std::min(job_.level, header.level);
+            last_end_ = std::max(last_end_, timebase_of(header).moment(header.end_ticks));
             merge(process.totals, file.totals);
             add_counters(file, process.rank, process.fate == Fate::running);
             // One that outlived the command is not in the kernel's account.
@@ -266,11 +292,16 @@ private:
         merge(job_.totals, file.totals);
         job_.notes |= header.notes;
         job_.uncounted_calls += header.uncounted_calls;
+        const bool takes_symptoms = options_.symptoms && rank != several_ranks;
         Cost attributed;
         file.for_each_file([&](recording::FileData& data) {
             convert_times(data.counters, timebase);
             attributed += files_.add(rank, data, (header.notes & recording::used_io_uring) != 0);
+            if (takes_symptoms)
+                symptoms_.add_file(rank, file.mpi.has_value(), data);
         });
+        if (takes_symptoms)
+            symptoms_.end_program(rank, file.mpi.has_value(), facts_of(file, timebase));
         // In a running process the two are read at different moments, and a difference means nothing.
         if (!running || (header.notes & recording::could_not_grow) != 0)
             add_remainder(rank, file.totals, attributed);
@@ -309,6 +340,7 @@ private:
     FileMerger files_;
     SiteMerger sites_;
     RegionMerger regions_;
+    SymptomCollector symptoms_;
     TraceStops trace_stops_;
     ReadAhead reader_;
     Reckoning reckoning_;
@@ -316,6 +348,8 @@ private:
     std::set<ProcessKey> recorded_processes_;
     std::set<ProcessKey> commands_;
     std::map<ProcessKey, int> killed_; // the signal
+    std::optional<std::string> overflowing_program_;
+    uint64_t last_end_ = 0;
 };
 
 } // namespace

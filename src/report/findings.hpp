@@ -7,7 +7,9 @@ namespace iogauge::report {
 
 void write_findings_text(std::ostream& out, const analysis::Job& job, const FilesOptions& options);
 void write_findings_table(std::ostream& out, const analysis::Job& job, const FilesOptions& options, Format format);
-// For the summary.
+// The members `verdict` and `findings` of a JSON object, each after a comma.
+void write_findings_members(std::ostream& out, const analysis::Job& job, const FilesOptions& options);
+// For the summary: the first finding in full, and a line for each other.
 void write_findings_overview(std::ostream& out, const analysis::Job& job);
 
 } // namespace iogauge::report

@@ -95,6 +95,8 @@ void write_summary_text(std::ostream& out, const Job& job, const FilesOptions& o
     if (job.elapsed)
         out << ", " << human_time(*job.elapsed) << " elapsed";
     out << fmt::format(", {} process{}\n\n", human_count(job.processes.size()), job.processes.size() == 1 ? "" : "es");
+    write_findings_overview(out, job);
+    out << '\n';
     if (has_counts(job)) {
         write_totals(out, job);
         out << '\n';
@@ -108,7 +110,6 @@ void write_summary_text(std::ostream& out, const Job& job, const FilesOptions& o
         write_mpi_overview(out, job);
         out << '\n';
     }
-    write_findings_overview(out, job);
     write_unseen(out, job);
     write_notes(out, job);
 }

@@ -1,12 +1,102 @@
 #include "analysis/findings/findings.hpp"
 
+#include "analysis/findings/rules.hpp"
+#include "analysis/findings/symptoms.hpp"
+#include "analysis/human.hpp"
+
+#include <fmt/format.h>
+
 namespace iogauge::analysis {
+namespace {
+
+bool has_much_unseen_io(const Job& job) {
+    if (job.command_unmeasured || (job.notes & recording::used_io_uring) != 0)
+        return true;
+    constexpr uint64_t least_mapped = 64 << 20;
+    const auto [read, written] = job.totals.kernel_bytes();
+    if (job.totals.mapped_bytes > std::max(least_mapped, read + written))
+        return true;
+    if (!job.unseen || !job.unseen->more_than_the_loaders)
+        return false;
+    const auto& [kernel, unseen, more] = *job.unseen;
+    return unseen[reading] + unseen[writing] > (kernel[reading] + kernel[writing]) / 10;
+}
+
+// The time that even the least waiting rank spent communicating.
+uint64_t least_mpi_time(const Job& job) {
+    uint64_t least = job.mpi.size() < 2 ? 0 : UINT64_MAX;
+    for (const MpiRank& rank : job.mpi) {
+        const auto useful = rank.useful_time();
+        const uint64_t in_files = excess(rank.split.io, rank.own_io_time());
+        least = std::min(least, useful ? excess(rank.data.process.run.length(), *useful + in_files) : 0);
+    }
+    return least;
+}
+
+// Why findings may be missing. Empty if there is no reason to think so.
+std::string blind_spot(const Job& job, uint64_t run) {
+    if (!job.elapsed)
+        return "the run's length is unknown";
+    if (has_much_unseen_io(job))
+        return "much of the I/O was not seen";
+    constexpr uint64_t losses = recording::could_not_grow | recording::stdio_unhooked;
+    if (!job.errors.empty() || !job.unbegun.empty() || !job.missing_ranks.empty() || job.spilled_processes != 0 ||
+        (job.notes & losses) != 0 || (job.symptoms && job.symptoms->is_partial))
+        return "part of the job was not recorded";
+    if (const uint64_t in_mpi = least_mpi_time(job); !job.waits && is_worth_raising(in_mpi, run) && in_mpi > run / 10)
+        return fmt::format("every rank spent {:.0f}% of the run or more in MPI, and only a trace (--level log) shows "
+                           "whether it was waiting",
+                           100 * std::min(ratio(in_mpi, run), 1.0));
+    const auto is_timed = [](const MpiRank& rank) { return rank.useful_time().has_value(); };
+    if (job.mpi.size() > 1 && !job.waits && !std::ranges::all_of(job.mpi, is_timed))
+        return "load balance needs each rank timed, in one thread, from MPI_Init to MPI_Finalize";
+    return {};
+}
+
+std::string headline_of(const Job& job, size_t findings, const std::string& blind_spot, uint64_t run) {
+    if (findings == 0 && !blind_spot.empty())
+        return fmt::format("No findings, but the run cannot be called healthy: {}.", blind_spot);
+    if (findings == 0)
+        return !job.symptoms
+                   ? "The run's MPI is healthy: no known pattern costs enough to matter. Its I/O is not judged."
+               : job.mpi.empty() && job.symptoms->mpi_ranks > 1
+                   ? "The run's I/O is healthy: no known pattern costs enough to matter. Its MPI is not judged."
+                   : "The run is healthy: no known pattern costs enough to matter.";
+    std::string headline = fmt::format("{} finding{}", findings, findings == 1 ? "" : "s, by the time at stake");
+    if (job.source != recording::Source::replacement)
+        headline += "; trapping inflates the times";
+    if (!job.elapsed)
+        return fmt::format("{}; the run's length is unknown, so shares are of its first {}.", headline,
+                           human_time(run));
+    return blind_spot.empty() ? headline + "." : fmt::format("{}; there may be more: {}.", headline, blind_spot);
+}
+
+} // namespace
 
 LoadOptions for_findings(LoadOptions options) {
+    options.sites = options.waits = options.symptoms = true;
     return options;
 }
-Verdict judge(const Job&) {
-    return {};
+
+Verdict judge(const Job& job) {
+    if (!job.is_timed())
+        return {{}, "The run cannot be judged: findings need times, which --level time records."};
+    if (!job.symptoms && job.mpi.empty())
+        return {{}, "The run cannot be judged: there are no counters of files or MPI calls."};
+    const uint64_t run = job.elapsed.value_or(job.symptoms ? job.symptoms->last_moment : 0);
+    if (run == 0)
+        return {{}, "The run cannot be judged: its length is unknown."};
+
+    std::vector<Finding> findings = io_findings(job, run);
+    std::ranges::move(mpi_findings(job, run, findings), std::back_inserter(findings));
+    for (Finding& finding : findings)
+        finding.share = ratio(finding.time, run);
+    std::ranges::stable_sort(findings, std::greater{}, &Finding::time);
+
+    const std::string unknown = blind_spot(job, run);
+    const Health health = !findings.empty() ? Health::ailing : unknown.empty() ? Health::healthy : Health::unknown;
+    std::string headline = headline_of(job, findings.size(), unknown, run);
+    return {std::move(findings), std::move(headline), health};
 }
 
 } // namespace iogauge::analysis
