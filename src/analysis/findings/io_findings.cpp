@@ -118,14 +118,14 @@ std::optional<SourceLine> site_of(const Job& job, Pattern pattern, const Symptom
                          pattern == Pattern::straggler || pattern == Pattern::rereading;
     const bool any_file = pattern == Pattern::metadata_storm || pattern == Pattern::failed_lookups;
     using Weight = std::pair<bool, uint64_t>; // a line known to use the file comes first
-    std::map<std::pair<std::string_view, uint32_t>, Weight> weights;
+    std::map<std::tuple<std::string_view, uint32_t, std::string_view>, Weight> weights;
     std::optional<SourceLine> heaviest;
     Weight most;
     for (const SiteRow& site : job.sites) {
         if ((site.rank != several_ranks && site.rank != symptom.rank) || site.place.file.empty() ||
             !site_fits(site, pattern, symptom))
             continue;
-        Weight& weight = weights[{site.place.file, site.place.line}];
+        Weight& weight = weights[{site.place.file, site.place.line, site.place.function}];
         weight.first |= !any_file && !site.path.empty();
         weight.second += by_time ? site.time : site.calls;
         if (weight > most) {

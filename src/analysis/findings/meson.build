@@ -1,1 +1,2 @@
-reader_sources += files('findings.cpp', 'io_findings.cpp', 'mpi_findings.cpp', 'patterns.cpp', 'symptoms.cpp')
+reader_sources += files('darshan_symptoms.cpp', 'findings.cpp', 'io_findings.cpp', 'mpi_findings.cpp',
+  'patterns.cpp', 'symptoms.cpp')
