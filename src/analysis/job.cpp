@@ -228,6 +228,7 @@ private:
             job_.elapsed.reset();
         const ProcessKey command = key_of(header, header.command_pid);
         commands_.insert(command);
+        command_ends_[command] = header.end_ticks;
         job_.command_unmeasured |= fate != Fate::running && header.spilled_processes == 0 && job_.errors.empty() &&
                                    job_.unbegun.empty() && !recorded_processes_.contains(command);
         job_.spilled_processes += header.spilled_processes;
@@ -254,7 +255,9 @@ private:
             if (job_.elapsed && timebase_of(header).moment(header.end_ticks) > *job_.elapsed &&
                 !commands_.contains(key_of(header, header.pid)))
                 reckoning_.give_up();
-            regions_.add(process.rank, file, timebase_of(header));
+            const auto command_end = command_ends_.find(key_of(header, header.pid));
+            regions_.add(process.rank, file, timebase_of(header),
+                         command_end == command_ends_.end() ? 0 : command_end->second);
             trace_stops_.add(header, timebase_of(header));
             if (options_.sites)
                 sites_.add(process.rank, file, timebase_of(header));
@@ -347,7 +350,8 @@ private:
     Job job_;
     std::set<ProcessKey> recorded_processes_;
     std::set<ProcessKey> commands_;
-    std::map<ProcessKey, int> killed_; // the signal
+    std::map<ProcessKey, Ticks> command_ends_; // as their launchers saw them
+    std::map<ProcessKey, int> killed_;         // the signal
     std::optional<std::string> overflowing_program_;
     uint64_t last_end_ = 0;
 };

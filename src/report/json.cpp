@@ -38,7 +38,7 @@ void write_json(std::ostream& out, const analysis::Job& job, const FilesOptions&
     if (view == View::regions)
         member("regions", write_regions_table);
     if (view == View::findings || view == View::summary)
-        member("findings", write_findings_table);
+        write_findings_members(out, job, options);
     out << "}\n";
 }
 

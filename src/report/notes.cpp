@@ -60,7 +60,11 @@ void note_losses(const Job& job, std::vector<std::string>& notes) {
     if ((job.notes & recording::sites_incomplete) != 0)
         notes.emplace_back("some calls could not be tied to a site");
     if ((job.notes & recording::regions_incomplete) != 0)
-        notes.emplace_back("some timer states were not kept: there were too many, or they were nested too deeply");
+        notes.emplace_back("some timer states were not kept: there were too many, they were nested too deeply, or a "
+                           "signal handler used one amid another's bookkeeping");
+    if ((job.notes & recording::openmp_unseen) != 0)
+        notes.emplace_back(
+            "OpenMP constructs were not seen: LLVM's runtime takes one tool, and had another or was told to take none");
     if ((job.notes & recording::regions_misnested) != 0)
         notes.emplace_back(
             "some timer states were not left in the order of their entering; the inner ones end with the outer");

@@ -18,6 +18,10 @@ Tally metadata_of(const Totals& totals) {
     return sum;
 }
 
+size_t process_count(const Job& job) {
+    return job.processes.size() + job.unlisted_processes;
+}
+
 bool has_counts(const Job& job) {
     return !job.processes.empty() || job.spilled_processes != 0;
 }
@@ -51,11 +55,14 @@ void write_unseen(std::ostream& out, const Job& job) {
 }
 
 void write_processes(std::ostream& out, const Job& job) {
+    const auto bytes = [](const analysis::ProcessRow& process, Direction direction) {
+        return (process.lacks_shared_files ? ">=" : "") +
+               human_bytes(analysis::kernel_flow(process.totals, direction).bytes);
+    };
     std::vector<std::vector<std::string>> rows{{"rank", "pid", "read", "written", "program"}};
     for (const analysis::ProcessRow& process : job.processes)
-        rows.push_back({std::to_string(process.rank), std::to_string(process.pid),
-                        human_bytes(analysis::kernel_flow(process.totals, reading).bytes),
-                        human_bytes(analysis::kernel_flow(process.totals, writing).bytes),
+        rows.push_back({std::to_string(process.rank), process.pid != 0 ? std::to_string(process.pid) : "-",
+                        bytes(process, reading), bytes(process, writing),
                         for_terminal(process.program) + ": " + fate_text(process.fate, process.code)});
     write_aligned(out, rows);
 }
@@ -94,7 +101,7 @@ void write_summary_text(std::ostream& out, const Job& job, const FilesOptions& o
         << (command.size() > longest_command ? "...\n" : "\n") << fate_text(job.fate, job.code);
     if (job.elapsed)
         out << ", " << human_time(*job.elapsed) << " elapsed";
-    out << fmt::format(", {} process{}\n\n", human_count(job.processes.size()), job.processes.size() == 1 ? "" : "es");
+    out << fmt::format(", {} process{}\n\n", human_count(process_count(job)), process_count(job) == 1 ? "" : "es");
     write_findings_overview(out, job);
     out << '\n';
     if (has_counts(job)) {
@@ -127,8 +134,11 @@ void write_summary_table(std::ostream& out, const Job& job, bool per_rank, Forma
     if (per_rank) {
         for (const analysis::ProcessRow& process : job.processes) {
             std::vector<Cell> cells = total_cells(job, process.totals);
-            cells.insert(cells.end(), {int64_t{process.rank}, int64_t{process.pid}, process.host, process.program,
-                                       fate_text(process.fate, process.code)});
+            if (process.lacks_shared_files)
+                std::fill(cells.begin(), cells.end(), Unknown{});
+            cells.insert(cells.end(),
+                         {int64_t{process.rank}, process.pid != 0 ? Cell{int64_t{process.pid}} : Cell{Unknown{}},
+                          process.host, process.program, fate_text(process.fate, process.code)});
             table.row(cells);
         }
     } else {
@@ -136,7 +146,7 @@ void write_summary_table(std::ostream& out, const Job& job, bool per_rank, Forma
         cells.insert(cells.end(), {job.unseen ? Cell{job.unseen->unseen[reading]} : Cell{Unknown{}},
                                    job.unseen ? Cell{job.unseen->unseen[writing]} : Cell{Unknown{}},
                                    job.elapsed ? Cell{Seconds{*job.elapsed}} : Cell{Unknown{}},
-                                   uint64_t{job.processes.size()}, fate_text(job.fate, job.code)});
+                                   uint64_t{process_count(job)}, fate_text(job.fate, job.code)});
         table.row(cells);
     }
     table.finish();

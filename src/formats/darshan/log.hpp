@@ -44,6 +44,7 @@ public:
 
     [[nodiscard]] const JobRecord& job() const { return job_; }
     [[nodiscard]] bool can_read(Module module) const;
+    [[nodiscard]] bool is_partial(Module module) const { return slots_.contains(module) && slots_.at(module).partial; }
     // Makes one up for an id that has none. It lasts as long as the log.
     const std::string& name(uint64_t id);
 

@@ -1,4 +1,5 @@
 #include "analysis/file_merger.hpp"
+#include "analysis/findings/darshan_symptoms.hpp"
 #include "formats/darshan/counters.hpp"
 #include "formats/darshan/darshan.hpp"
 #include "formats/darshan/log.hpp"
@@ -91,8 +92,9 @@ private:
         const FileCounters& counters = detail.counters;
         const Cost cost = cost_of_record(detail);
         detail.record_id = head.id;
+        const bool keeps_detail = options_.details || options_.symptoms;
         records_.push_back({&log_.name(head.id), head.rank, cost,
-                            options_.details ? analysis::PackedDetail(detail) : analysis::PackedDetail()});
+                            keeps_detail ? analysis::PackedDetail(detail) : analysis::PackedDetail()});
         impossible_records_ += has_impossible_sums(detail);
         mappings_ += counters.upkeep.mmaps;
 
@@ -144,10 +146,22 @@ private:
         return {std::min(span.start, end), std::min(std::max(span.start, span.end), end)};
     }
 
+    void gather_symptoms() {
+        std::vector<analysis::LayerRecord> layers;
+        layers.reserve(records_.size());
+        for (const Record& record : records_)
+            layers.push_back({*record.path, record.rank, &record.detail});
+        const auto is_partial = [&](const CounterModule& module) { return log_.is_partial(module.module); };
+        job_.symptoms =
+            analysis::symptoms_of(layers, log_.job().processes, std::ranges::any_of(counter_modules, is_partial));
+    }
+
     void make_file_rows() {
         std::stable_sort(records_.begin(), records_.end(), [](const Record& a, const Record& b) {
             return std::tie(*a.path, a.rank) < std::tie(*b.path, b.rank);
         });
+        if (options_.symptoms)
+            gather_symptoms();
         while (!records_.empty()) {
             const Record& first = records_.front();
             const auto end = std::find_if(records_.begin(), records_.end(), [&](const Record& record) {
@@ -162,7 +176,7 @@ private:
                 std::for_each(records_.begin(), end,
                               [&](const Record& record) { merger.add(record.rank, record.detail.unpack()); });
                 row.detail = analysis::PackedDetail(merger.finish());
-            } else {
+            } else if (options_.details) {
                 row.detail = first.detail;
             }
             records_.erase(records_.begin(), end);

@@ -2,6 +2,7 @@
 
 #include "base/mapped_vector.hpp"
 #include "intercept/mpi/engage.hpp"
+#include "intercept/openmp/runtimes.hpp"
 #include "intercept/real.hpp"
 #include "intercept/rebind.hpp"
 #include "runtime/mpi.hpp"
@@ -166,7 +167,7 @@ KnownRoute* known_route(void* const& function, const void* caller) {
 // Whether a weak reference to `name` would be null without this library.
 bool is_absent_function(const char* name) {
     if (!std::string_view(name).starts_with("MPI_") && !std::string_view(name).starts_with("PMPI_"))
-        return false;
+        return openmp::is_absent_function(name);
     // A program that finds MPI_Init in a tool is safer if it finds the rest too.
     const bool is_misled = !measured_mark && definition_after_own("MPI_Init", true);
     return !is_misled && !definition_after_own(name, true);
