@@ -129,7 +129,8 @@ int run_measured(const RunOptions& options, Child& child, NewRecording& recordin
     else if (options.record.level != Level::none)
         tracer.emplace(recording.trace_options());
 
-    if (options.trap) // a site's preloaded library would record too, and its calls would be trapped
+    // A site's preloaded library would record too, and its calls would be trapped.
+    if (options.trap && find_variable(environ, "LD_PRELOAD").find("libiogauge.so") != std::string_view::npos)
         setenv("IOGAUGE_LEVEL", "none", 1);
     if (tracer) // LeakSanitizer needs ptrace for itself, and would fail the program
         prepend_to_variable("ASAN_OPTIONS", "detect_leaks=0");
