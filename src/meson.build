@@ -57,6 +57,7 @@ iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers,
   'control/other_process.cpp', 'control/provider.cpp',
   'control/sde.cpp', 'control/selection.cpp', 'control/trap_helper.cpp',
   link_with: core,
+  dependencies: meson.get_compiler('c').find_library('dl'), # part of libc since glibc 2.34
   link_language: 'c',
   # Calls keep arriving after dlclose, and a lazy binding would need the loader inside a wrapper.
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', exports],

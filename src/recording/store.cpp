@@ -241,8 +241,8 @@ int Store::extend_mapping(const Segment& segment) {
     // With an old size of 0, mremap makes a second mapping of the same file, which may reach further.
     const uint64_t source_start = previous.start - page_offset(previous);
     const long copy = kernel::call(SYS_mremap, source, 0, segment.end() - source_start, MREMAP_MAYMOVE);
-    if (copy < 0)
-        return static_cast<int>(-copy);
+    if (copy < 0) // as under emulators
+        return EINVAL;
     std::byte* const memory = reinterpret_cast<std::byte*>(copy) + (segment.start - source_start);
     kernel::call(SYS_munmap, copy, segment.start - page_offset(segment) - source_start);
 
