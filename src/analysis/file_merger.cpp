@@ -26,6 +26,11 @@ bool costs_more(const FileRow& a, const FileRow& b) {
     return std::tie(a.path, a.rank) < std::tie(b.path, b.rank);
 }
 
+bool is_hidden_by_io_uring(const Event& counter) {
+    const std::string_view name = counter.name;
+    return name == "POSIX_READS" || name == "POSIX_WRITES" || name.starts_with("POSIX_BYTES_");
+}
+
 Cost& Cost::operator+=(const Cost& other) {
     for (const Direction direction : directions) {
         bytes[direction] += other.bytes[direction];

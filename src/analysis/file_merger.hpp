@@ -10,6 +10,8 @@ namespace iogauge::analysis {
 // What reached the kernel.
 Cost cost_of(const FileCounters& counters);
 bool costs_more(const FileRow& a, const FileRow& b);
+// Whether a 0 means nothing in a row that is `maybe_io_uring`.
+bool is_hidden_by_io_uring(const Event& counter);
 
 // Merges what is known of one file, one rank after another.
 class DetailMerger {

@@ -1,4 +1,5 @@
 // The files view in darshan-parser's line format.
+#include "analysis/file_merger.hpp"
 #include "report/escape.hpp"
 #include "report/files.hpp"
 #include "report/summary.hpp"
@@ -25,10 +26,9 @@ std::string mount_columns(const Job& job, std::string_view path) {
 }
 
 std::string value_text(const FileRow& row, const Event& counter, const Cell& cell) {
-    const std::string_view name = counter.name;
-    const bool moves_data = name == "POSIX_READS" || name == "POSIX_WRITES" || name.starts_with("POSIX_BYTES_");
+    const bool may_be_unseen = row.cost.maybe_io_uring && analysis::is_hidden_by_io_uring(counter);
     const auto* number = std::get_if<int64_t>(&cell);
-    if (std::holds_alternative<Unknown>(cell) || (row.cost.maybe_io_uring && moves_data && number && *number == 0))
+    if (std::holds_alternative<Unknown>(cell) || (may_be_unseen && number && *number == 0))
         return "-1";
     const auto* variance = std::get_if<double>(&cell);
     return variance ? fmt::format("{:.6f}", *variance) : plain_text(cell);

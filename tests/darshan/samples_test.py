@@ -4,10 +4,12 @@ import csv
 import gzip
 import io
 import math
+import struct
 import subprocess
 import sys
 import tempfile
 import unittest
+import zlib
 from collections import defaultdict
 from pathlib import Path
 
@@ -28,6 +30,18 @@ def counter_lines(text):
     """Values by module, rank, record id, counter, file, mount point and file system type."""
     rows = (line.split("\t") for line in text.splitlines() if line.startswith(MODULES))
     return {(*row[:4], *row[5:]): row[4] for row in rows}
+
+
+def traced_calls(log):
+    """The segments of a little-endian 3.41 log, as darshan-dxt-parser prints them."""
+    for module, slot in (("X_POSIX", 10), ("X_MPIIO", 11)):
+        offset, length = struct.unpack_from("<2Q", log, 48 + 16 * slot)
+        region = io.BytesIO(zlib.decompress(log[offset : offset + length]) if length else b"")
+        while head := region.read(104):
+            rank, writes, reads = struct.unpack("<8xq72x2q", head)
+            for operation in ["write"] * writes + ["read"] * reads:
+                place, size, start, end = struct.unpack("<2q2d", region.read(32))
+                yield [module, str(rank), operation, str(place), str(size), f"{start:.4f}", f"{end:.4f}"]
 
 
 def agree(ours, theirs):
@@ -68,6 +82,21 @@ class Samples(unittest.TestCase):
             with self.subTest(name):
                 self.check_text(name, name)
 
+    def test_every_counter_survives_an_export(self):
+        for name in self.dumps.keys() - {"v3.41-partial"}:
+            with self.subTest(name):
+                self.iogauge("export", name, "--to", "darshan", "-o", f"{name}.out")
+                self.check_text(f"{name}.out", name)
+
+    def test_every_traced_call_survives_an_export(self):
+        for dump in sorted(SAMPLES.glob("*.dxt.txt")):
+            name = dump.name.removesuffix(".dxt.txt")
+            rows = (line.split() for line in dump.read_text().splitlines() if line.startswith(" X_"))
+            with self.subTest(name):
+                self.iogauge("export", name, "--to", "darshan", "-o", f"{name}.dxt")
+                ours = sorted(traced_calls((self.folder / f"{name}.dxt").read_bytes()))
+                self.assertEqual(ours, sorted([*row[:3], *row[4:8]] for row in rows))
+
     def test_files_and_totals_are_the_records_sums(self):
         columns = {"BYTES_READ": "bytes_read", "BYTES_WRITTEN": "bytes_written", "READS": "reads", "WRITES": "writes"}
         for name, dump in self.dumps.items():
@@ -79,7 +108,9 @@ class Samples(unittest.TestCase):
             with self.subTest(name):
                 files = {row["path"]: row for row in self.rows(name, "--view", "files", "--counters")}
                 (totals,) = self.rows(name)
-                self.assertEqual({key: int(files[key[0]][key[1]] if len(key) == 2 else totals[key]) for key in sums}, sums)
+                self.assertEqual(
+                    {key: int(files[key[0]][key[1]] if len(key) == 2 else totals[key]) for key in sums}, sums
+                )
                 self.assertIn(f"# nprocs: {totals['processes']}\n", dump)
                 self.assertEqual(totals["unseen_bytes_read"], "")
                 self.assertNotRegex(totals["ending"], r"\d")

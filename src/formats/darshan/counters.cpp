@@ -140,7 +140,8 @@ bool has_impossible_sums(const FileDetail& detail) {
         const Event& counter = all_events()[value.event];
         const auto number = static_cast<int64_t>(value.bits);
         return counter.behaviour == Behaviour::sum &&
-               (is_real(counter) || number < (counter.unit == Unit::bytes ? 0 : -1));
+               (is_real(counter) ? std::bit_cast<double>(value.bits) != -1
+                                 : number < (counter.unit == Unit::bytes ? 0 : -1));
     });
 }
 

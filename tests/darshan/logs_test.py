@@ -1,0 +1,153 @@
+"""Logs made here, whole and damaged, and logs of real runs. Usage: logs_test.py IOGAUGE | --seeds DIR"""
+
+import bz2
+import csv
+import io
+import struct
+import subprocess
+import sys
+import tempfile
+import unittest
+import zlib
+from pathlib import Path
+
+POSIX, MPIIO, LUSTRE, STDIO, DXT_POSIX, DXT_MPIIO, HEATMAP = 1, 2, 8, 9, 10, 11, 15
+PACKERS = {"zlib": zlib.compress, "bzip2": bz2.compress, "none": bytes}
+
+
+def posix_record(order="<", rank=0, record=7):
+    counters = [0] * 69
+    counters[4], counters[15], counters[39] = 2, 30, 2  # two small writes of 30 bytes in all
+    return struct.pack(f"{order}Qq69q17d", record, rank, *counters, *[0.5] * 17)
+
+
+def all_modules(order="<"):
+    calls = struct.pack(f"{order}Q2q64s2q", 7, 1, 0, b"node", 2, 0) + struct.pack(f"{order}2q2d", 0, 15, 0.1, 0.2) * 2
+    return {
+        POSIX: (4, posix_record(order) + posix_record(order, rank=1) + posix_record(order, rank=-1, record=8)),
+        MPIIO: (3, struct.pack(f"{order}Qq51q17d", 8, -1, *[1] * 51, *[0.5] * 17)),
+        STDIO: (2, struct.pack(f"{order}Qq14q15d", 7, 1, *[0] * 29)),
+        DXT_POSIX: (1, calls),
+        DXT_MPIIO: (2, calls),
+        HEATMAP: (1, struct.pack(f"{order}Qqdq16x4q", 16592106915301738621, 0, 0.1, 2, 10, 20, 0, 0)),
+    }
+
+
+def make_log(modules, order="<", method="zlib", processes=2, partial=0):
+    """`modules` are versions and contents by id."""
+    job = struct.pack(f"{order}7q1024s", 1000, 1700000000, 0, 1700000002, 0, processes, 42, b"lib_ver=3.5.0\n")
+    body = PACKERS[method](job + b"app -v\next4\t/\0")
+    extents, versions = [0] * 130, [0] * 64
+    names = struct.pack(f"{order}Q3sQ3s", 7, b"/a", 8, b"/b")
+    for slot, (version, content) in [(-1, (0, names)), *modules.items()]:
+        packed = PACKERS[method](content)
+        extents[2 * slot + 2 : 2 * slot + 4] = 1328 + len(body), len(packed)
+        versions[slot] = version
+        body += packed
+    number = list(PACKERS).index(method)
+    return struct.pack(f"{order}8sqB7xQ130Q64I", b"3.41", 6567223, number, partial, *extents, *versions) + body
+
+
+class Logs(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name).resolve()
+
+    def iogauge(self, *arguments):
+        return subprocess.run([IOGAUGE, *arguments], cwd=self.folder, capture_output=True, text=True, check=False)
+
+    def report(self, log, *options):
+        (self.folder / "log").write_bytes(log)
+        return self.iogauge("report", "log", "--format", "csv", *options)
+
+    def rows(self, done):
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return list(csv.DictReader(io.StringIO(done.stdout)))
+
+    def check_refused(self, log, pattern):
+        done = self.report(log)
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, f"'log'.*{pattern}")
+
+    def test_each_byte_order_and_compression(self):
+        for order in "<>":
+            for method in PACKERS:
+                log = make_log({**all_modules(order), LUSTRE: (1, b"x")}, order, method, partial=1 << STDIO)
+                done = self.report(log, "--view", "files")
+                self.assertEqual(
+                    {row["path"]: row["bytes_written"] for row in self.rows(done)}, {"/a": "60", "/b": "30"}
+                )
+                self.assertRegex(done.stderr, r"STDIO module is incomplete.*\n.*skipped: LUSTRE\n")
+
+    def test_a_cut_log_is_an_error_with_the_offset(self):
+        log = make_log(all_modules())
+        for size in [12, 700, *range(1328, len(log), 17)]:
+            self.check_refused(log[:size], f"at offset {size}: the file ends")
+
+    def test_counters_outlast_a_cut_trace(self):
+        log = make_log({module: all_modules()[module] for module in (POSIX, DXT_POSIX)})
+        self.assertIn("\n0,90,", self.report(log[:-5]).stdout)
+
+    def test_damage_is_named(self):
+        log = make_log({POSIX: (4, posix_record())}, method="none")
+        at = len(log) - 704
+        self.check_refused(log[: at + 8] + struct.pack("<q", 2) + log[at + 16 :], f"offset {at}: .* rank 2")
+        self.check_refused(b"3.50" + log[4:], "offset 0, is '3.50'")
+        self.check_refused(log[:8] + b"x" + log[9:], "offset 8: the magic")
+        self.check_refused(log[:16] + b"\7" + log[17:], "offset 16: compression method 7")
+        self.check_refused(make_log({POSIX: (4, posix_record() + b"x")}), "byte 704 .* cut short")
+        self.check_refused(make_log({}, processes=-1), "offset 1328: .* -1 processes")
+        packed = make_log({POSIX: (4, posix_record())})
+        self.check_refused(packed[:-1] + bytes([packed[-1] ^ 1]), r"offset \d+: the POSIX region cannot be unpacked")
+
+    def test_a_region_cannot_expand_without_limit(self):
+        bins = 3 << 20
+        heat = struct.pack("<Qqdq16x", 1, 0, 0.1, bins) + bytes(16 * bins)
+        self.check_refused(make_log({HEATMAP: (1, heat)}), r"offset \d+: .* more than the limit")
+
+    def test_claimed_processes_take_no_memory(self):
+        done = self.report(make_log(all_modules(), processes=2**31 - 1))
+        self.assertEqual(self.rows(done)[0]["bytes_written"], "90")
+
+    def export(self, *run):
+        self.assertEqual(self.iogauge("run", "-q", "-o", "run", *run).returncode, 0)
+        done = self.iogauge("export", "run", "--to", "darshan", "-o", "log")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stderr
+
+    def files(self, source):
+        done = self.iogauge("report", source, "--view", "files", "--counters", "--format", "csv")
+        return {row["path"]: row for row in self.rows(done)}
+
+    def test_a_run_with_awkward_texts(self):
+        script = r"printf 12345 >$(printf 'caf\351')"
+        notes = self.export("--level", "log", "--", "sh", "-c", script, "é\n" * 2000)
+        self.assertRegex(notes, r"(?s)command line is cut.*not UTF-8")
+        path = f"{self.folder}/caf\\xe9"
+        self.assertEqual(self.files("log")[path]["POSIX_BYTES_WRITTEN"], "5")
+        self.assertEqual(self.files("log")[path], self.files("run")[path])
+
+    def test_an_untimed_run_stays_untimed(self):
+        self.export("--level", "count", "--", "sh", "-c", "printf 123 >a")
+        row = self.files("log")[f"{self.folder}/a"]
+        self.assertEqual((row["bytes_written"], row["seconds"], row["POSIX_F_WRITE_TIME"]), ("3", "", ""))
+
+    def test_a_run_without_io(self):
+        self.export("--", "true")
+        self.assertEqual(self.files("log"), {})
+
+
+def write_seeds(folder):
+    for order, name in (("<", "little"), (">", "big")):
+        for method in PACKERS:
+            (folder / f"{name}-{method}").write_bytes(make_log(all_modules(order), order, method))
+    (folder / "no-heat").write_bytes(make_log({POSIX: all_modules()[POSIX]}, method="none"))
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--seeds":
+        write_seeds(Path(sys.argv[2]))
+    else:
+        IOGAUGE = Path(sys.argv.pop(1)).resolve()
+        unittest.main()
