@@ -28,7 +28,7 @@ template <class Side>
 void merge_sizes_and_times(Side& into, const Side& from) {
     into.bytes += from.bytes;
     into.time += from.time;
-    if (from.slowest_time > into.slowest_time) {
+    if (from.slowest_time > into.slowest_time || into.slowest_time + into.slowest_size == 0) {
         into.slowest_time = from.slowest_time;
         into.slowest_size = from.slowest_size;
     }

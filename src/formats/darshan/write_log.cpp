@@ -203,7 +203,8 @@ private:
         region.put_padded(std::string(heat_name), heat_name.size() + 1);
         if (changed != 0)
             losses_.push_back(fmt::format(
-                "in {} file names, control characters and bytes that are not UTF-8 are written as \\xNN", changed));
+                "in {} file names, control characters and bytes that are not UTF-8 are written in hexadecimal",
+                changed));
     }
 
     void write_records(RegionWriter& region, Family family) {
