@@ -1,6 +1,10 @@
-mpi_trace_tests = executable('mpi_trace_tests', 'jobs_test.cpp', 'walk.cpp',
+mpi_trace_tests = executable('mpi_trace_tests', 'jobs_test.cpp', 'written_test.cpp', 'walk.cpp',
   objects: mpi_tests.extract_objects('launch.cpp'), dependencies: [test_support, reader], kwargs: quickly)
 
+test('mpi trace written', mpi_trace_tests, args: '[written]', timeout: 300)
+foreach tag : ['fuzz', 'many_calls', 'many_messages', 'many_ranks']
+  test('mpi trace ' + tag, mpi_trace_tests, args: '[@0@]'.format(tag), suite: 'full', timeout: 1800)
+endforeach
 test('mpi trace without a back end', mpi_trace_tests, args: '[no_back_end]', depends: [product, uses_unknown_mpi],
   timeout: 300)
 
