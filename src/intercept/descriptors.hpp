@@ -6,6 +6,7 @@
 #include "runtime/system_calls.hpp"
 #include "runtime/transfers.hpp"
 #include "stacks/capture.hpp"
+#include "stacks/search.hpp"
 
 #include <dirent.h>
 #include <fts.h>
@@ -59,9 +60,8 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
 
 // What is left to do when `lean_transfer` meets anything but a streak with no history. `result` is the kernel's.
 template <Direction direction>
-__attribute__((noinline)) ssize_t finish_transfer(int fd, const void* buffer, size_t size, long result, Ticks start,
-                                                  Ticks end) {
-    Thread& thread = *runtime::thread_state.thread;
+IOGAUGE_INLINE ssize_t record_lean_transfer(Thread& thread, int fd, const void* buffer, size_t size, long result,
+                                            Ticks start, Ticks end) {
     const auto address = reinterpret_cast<uintptr_t>(buffer);
     if (thread.history_due == 0 && result > 0 && static_cast<size_t>(result) == size &&
         runtime::continue_streak<true>(thread, monitor.process, direction, fd, size, address, {start, end}))
@@ -75,6 +75,22 @@ __attribute__((noinline)) ssize_t finish_transfer(int fd, const void* buffer, si
     return outcome.result;
 }
 
+template <Direction direction>
+__attribute__((noinline)) ssize_t finish_transfer(int fd, const void* buffer, size_t size, long result, Ticks start,
+                                                  Ticks end) {
+    return record_lean_transfer<direction>(*runtime::thread_state.thread, fd, buffer, size, result, start, end);
+}
+
+template <Direction direction>
+__attribute__((noinline)) ssize_t finish_with_stack(int fd, const void* buffer, size_t size, long result, Ticks start,
+                                                    Ticks end) {
+    Thread& thread = *runtime::thread_state.thread;
+    return stacks::search_ahead(
+        thread, operation_of(direction), __builtin_frame_address(0), [&]() __attribute__((always_inline)) {
+            return record_lean_transfer<direction>(thread, fd, buffer, size, result, start, end);
+        });
+}
+
 template <Direction direction, bool timed>
 IOGAUGE_INLINE ssize_t lean_transfer(Thread& thread, int fd, const void* buffer, size_t size) {
     const Ticks start = timed ? now() : 0;
@@ -85,6 +101,8 @@ IOGAUGE_INLINE ssize_t lean_transfer(Thread& thread, int fd, const void* buffer,
         runtime::continue_streak<false>(thread, monitor.process, direction, fd, size,
                                         reinterpret_cast<uintptr_t>(buffer), {start, end})) [[likely]]
         return result;
+    if (thread.keeps_sites) [[unlikely]]
+        return finish_with_stack<direction>(fd, buffer, size, result, start, end);
     return finish_transfer<direction>(fd, buffer, size, result, start, end);
 }
 

@@ -15,9 +15,14 @@ IOGAUGE_INLINE uint64_t hash_in(uint64_t hash, uint64_t word) {
 }
 uint64_t hash_in(uint64_t hash, std::string_view bytes);
 
-IOGAUGE_INLINE uint64_t kind_of(const SiteCharge& charge) {
-    return uint64_t{charge.activity} << 8 | static_cast<uint8_t>(charge.family);
-}
+struct CallKind {
+    StateFamily family;
+    uint32_t activity;
+
+    [[nodiscard]] IOGAUGE_INLINE uint64_t word() const {
+        return uint64_t{activity} << 8 | static_cast<uint8_t>(family);
+    }
+};
 
 // A node of a hash trie, which grows without moving anything and so needs no lock.
 struct Numbered {
@@ -45,7 +50,7 @@ public:
     uint32_t add_module(Process& process, uint64_t key, const recording::ModuleRecord& module, std::string_view path);
 
     // With no frames, or no room for them, it is the use of site 0. Null if there is no room at all.
-    SiteUse* use_of(Thread& thread, std::span<const recording::Frame> frames, const SiteCharge& charge);
+    SiteUse* use_of(Thread& thread, std::span<const recording::Frame> frames, CallKind kind);
 
     // Returns the site's number.
     IOGAUGE_INLINE uint32_t add(Thread& thread, SiteUse& use, const SiteCharge& charge) {
@@ -63,7 +68,7 @@ public:
 
 private:
     uint32_t site_number(Process& process, std::span<const recording::Frame> frames, uint32_t limit);
-    SiteUse* use_of_site(Thread& thread, uint32_t site, const SiteCharge& charge);
+    SiteUse* use_of_site(Thread& thread, uint32_t site, CallKind kind);
     SiteUse::Row* find_row(Thread& thread, SiteUse& use, const SiteCharge& charge);
 
     Numbered* modules_ = nullptr;

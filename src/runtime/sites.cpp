@@ -112,24 +112,24 @@ uint32_t SiteTable::site_number(Process& process, std::span<const Frame> frames,
     return known ? known->number : number;
 }
 
-SiteUse* SiteTable::use_of_site(Thread& thread, uint32_t site, const SiteCharge& charge) {
-    const uint64_t key = hash_in(hash_in(hash_in(first_hash, kernel::word(&thread)), site), kind_of(charge));
+SiteUse* SiteTable::use_of_site(Thread& thread, uint32_t site, CallKind kind) {
+    const uint64_t key = hash_in(hash_in(hash_in(first_hash, kernel::word(&thread)), site), kind.word());
     if (Numbered* known = find(uses_, key))
         return static_cast<SiteUse*>(known);
     return site == 0 || load(row_count_) < most_rows ? insert<SiteUse>(*thread.process, uses_, key, site) : nullptr;
 }
 
-SiteUse* SiteTable::use_of(Thread& thread, std::span<const Frame> frames, const SiteCharge& charge) {
+SiteUse* SiteTable::use_of(Thread& thread, std::span<const Frame> frames, CallKind kind) {
     Process& process = *thread.process;
     const uint32_t site = frames.empty() ? 0 : site_number(process, frames, most_stacks);
-    SiteUse* use = site != 0 || frames.empty() ? use_of_site(thread, site, charge) : nullptr;
+    SiteUse* use = site != 0 || frames.empty() ? use_of_site(thread, site, kind) : nullptr;
     if (use)
         return use;
     // Recursion can make any number of stacks, but their innermost frames are few.
     process.store.note(recording::sites_incomplete);
     if (!frames.empty())
-        use = use_of_site(thread, site_number(process, frames.first(1), 2 * most_stacks), charge);
-    return use ? use : use_of_site(thread, 0, charge);
+        use = use_of_site(thread, site_number(process, frames.first(1), 2 * most_stacks), kind);
+    return use ? use : use_of_site(thread, 0, kind);
 }
 
 SiteUse::Row* SiteTable::find_row(Thread& thread, SiteUse& use, const SiteCharge& charge) {

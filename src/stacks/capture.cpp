@@ -2,43 +2,15 @@
 
 #include "base/kernel.hpp"
 #include "runtime/monitor.hpp"
-#include "stacks/callers.hpp"
 #include "stacks/modules.hpp"
-#include "stacks/room.hpp"
-#include "stacks/unwinder.hpp"
+#include "stacks/search.hpp"
 
 namespace iogauge::stacks {
 
 constinit Unwinder unwinder;
 constinit thread_local UnwinderState* unwinding __attribute__((tls_model("initial-exec"))) = nullptr;
 
-namespace {
-
-using runtime::monitor;
-using runtime::SiteCharge;
-using runtime::SiteUse;
-using runtime::Thread;
-
-// The frames inside a wrapper: this library's, and between them libc's for a stream.
-constexpr size_t most_inner_frames = 48;
-
-// All that finding one site needs. Only one search may use it at a time.
-struct Workspace {
-    struct Known {
-        uint64_t key = 0; // of the addresses as they were unwound, and the kind of call
-        SiteUse* use = nullptr;
-        uint8_t inner_frames = 0;
-    };
-
-    UnwinderState state;
-    uint64_t unloads_seen = 0;
-    // How many to unwind beyond the program's, by the place on the stack: the same way in leads to the same place.
-    uint8_t inner_frames[64] = {};
-    void* addresses[most_inner_frames + runtime::deepest_stack];
-    Known known[256];
-    recording::Frame frames[runtime::deepest_stack];
-    char path[PATH_MAX];
-};
+constinit uint64_t unloads = 0;
 
 // For a thread that is short of stack, or whose signal handler has interrupted a search.
 struct Shelter {
@@ -46,14 +18,13 @@ struct Shelter {
     Workspace workspace;
 };
 
-struct Slot : runtime::SiteSlot {
-    int tid = 0;
-    bool busy = false; // stays set if a handler jumps out, and the thread then uses the shelter for good
-    StackRoom room;
-    Shelter* shelter = nullptr;
-    Callers callers;
-    Workspace workspace;
-};
+namespace {
+
+using runtime::CallKind;
+using runtime::monitor;
+using runtime::SiteCharge;
+using runtime::SiteUse;
+using runtime::Thread;
 
 struct ProcessTable {
     runtime::SiteTable table;
@@ -63,9 +34,6 @@ struct ProcessTable {
 constinit ProcessTable* process_table = nullptr;
 constinit AddressRange own_code;
 constinit AddressRange libc_code;
-
-// How many calls of dlclose have begun, above how many are under way.
-constinit uint64_t unloads = 0;
 constexpr uint64_t one_unload = uint64_t{1} << 24;
 
 runtime::SiteTable* table_of(runtime::Process& process) {
@@ -91,27 +59,85 @@ Slot* prepare_slot(Thread& thread) {
         if (!table || !(slot = thread.process->make<Slot>()))
             return nullptr;
         slot->table = table;
+        slot->depth = thread.process->options.frames();
         thread.sites = slot;
     }
     if (std::exchange(slot->tid, thread.tid) != thread.tid) {
         slot->room = {};
         slot->callers = {};
+        slot->found_ahead = nullptr;
         if (std::exchange(slot->busy, false))
             slot->workspace.state.forget_frames();
     }
     return slot;
 }
 
-IOGAUGE_COLD void forget_addresses(Workspace& workspace) {
+struct ShelteredSearch {
+    Thread& thread;
+    Slot& slot;
+    CallKind kind;
+    SiteUse* use = nullptr;
+
+    static void make(void* argument) {
+        auto& self = *static_cast<ShelteredSearch*>(argument);
+        self.use = search(self.thread, self.slot, self.slot.shelter->workspace, self.kind, argument);
+    }
+};
+
+// False if the slot turns out to be ready after all.
+__attribute__((noinline)) bool search_in_shelter(Thread& thread, CallKind kind, const void* position, SiteUse*& use) {
+    const kernel::SignalsBlocked in_shelter;
+    Slot* slot = prepare_slot(thread);
+    const bool may_be_interrupted = unwinder.takes_state || !load(unwinder.backtrace);
+    if (slot && !slot->busy && may_be_interrupted && slot->room.explore(position))
+        return false;
+    if (!slot || (!slot->shelter && !(slot->shelter = thread.process->make<Shelter>()))) {
+        thread.process->store.note(recording::sites_incomplete);
+        return true;
+    }
+    ShelteredSearch sheltered{thread, *slot, kind};
+    iogauge_call_on_stack(&sheltered, ShelteredSearch::make, std::end(slot->shelter->stack));
+    use = sheltered.use;
+    return true;
+}
+
+__attribute__((noinline)) uint32_t search_and_charge(Thread& thread, const SiteCharge& charge) {
+    const CallKind kind{charge.family, charge.activity};
+    const auto* slot = static_cast<const Slot*>(thread.sites);
+    SiteUse* use = nullptr;
+    if ((slot && slot->is_ready(thread, &charge)) || !search_in_shelter(thread, kind, &charge, use)) [[likely]]
+        use = search_in_place(thread, *static_cast<Slot*>(thread.sites), kind, &charge);
+    return use ? thread.sites->table->add(thread, *use, charge) : 0;
+}
+
+uint32_t find_site(Thread& thread, const SiteCharge& charge) {
+    constexpr uintptr_t smallest_signal_frame = 1024;
+    auto* slot = static_cast<Slot*>(thread.sites);
+    SiteUse* use = slot ? slot->found_ahead : nullptr;
+    signal_fence();
+    if (!use || slot->ahead_position - reinterpret_cast<uintptr_t>(&charge) >= smallest_signal_frame)
+        return search_and_charge(thread, charge);
+    slot->found_ahead = nullptr;
+    return slot->table->add(thread, *use, charge);
+}
+
+void forget_caller(Thread& thread, const void* caller) {
+    Callers& callers = static_cast<Slot*>(thread.sites)->callers;
+    callers.leave(caller);
+    if (!callers.innermost())
+        thread.after_call = nullptr;
+}
+
+} // namespace
+
+void forget_addresses(Workspace& workspace) {
     const uint64_t seen = load(unloads);
     workspace.unloads_seen = seen % one_unload == 0 ? seen : ~uint64_t{0};
     workspace.state.forget_frames();
     std::fill(std::begin(workspace.known), std::end(workspace.known), Workspace::Known{});
 }
 
-// False if more frames must be unwound first; `inner_frames` says how many.
-__attribute__((noinline)) bool learn(Thread& thread, Workspace& workspace, const SiteCharge& charge, size_t count,
-                                     uint8_t& inner_frames, SiteUse*& use) {
+bool learn(Thread& thread, Workspace& workspace, CallKind kind, size_t count, uint64_t key, uint8_t& inner_frames) {
     const size_t depth = std::max<size_t>(thread.process->options.frames(), 1);
     void* const* addresses = workspace.addresses;
     size_t first = 0; // past the wrapper
@@ -130,99 +156,16 @@ __attribute__((noinline)) bool learn(Thread& thread, Workspace& workspace, const
     const std::span frames(workspace.frames, std::min(depth, count - first));
     for (size_t index = 0; index < frames.size(); ++index)
         frames[index] = frame_of(addresses[first + index], *thread.process, table, workspace.path);
-    use = table.use_of(thread, frames, charge);
+    SiteUse* use = table.use_of(thread, frames, kind);
+    Workspace::Known& known = workspace.known[key % std::size(workspace.known)];
+    known.key = 0;
+    signal_fence();
+    known.use = use;
+    known.inner_frames = inner_frames;
+    signal_fence();
+    known.key = key;
     return true;
 }
-
-IOGAUGE_INLINE uint32_t charge_in(Thread& thread, Slot& slot, Workspace& workspace, const SiteCharge& charge,
-                                  const void* position) {
-    if (workspace.unloads_seen != load(unloads)) [[unlikely]]
-        forget_addresses(workspace);
-    uint8_t& inner_frames =
-        workspace.inner_frames[reinterpret_cast<uintptr_t>(position) / 16 % std::size(workspace.inner_frames)];
-    for (;;) {
-        size_t count = 0;
-        if (const auto backtrace = load(unwinder.backtrace)) [[likely]]
-            count = unwind(backtrace, workspace.state, workspace.addresses,
-                           thread.process->options.frames() + inner_frames);
-        else if ((workspace.addresses[0] = const_cast<void*>(slot.callers.innermost())))
-            count = 1;
-        uint64_t key = runtime::hash_in(runtime::first_hash, runtime::kind_of(charge));
-        for (const void* address : std::span(workspace.addresses, count))
-            key = runtime::hash_in(key, reinterpret_cast<uintptr_t>(address));
-
-        Workspace::Known& known = workspace.known[key % std::size(workspace.known)];
-        if (known.key != key) [[unlikely]] {
-            SiteUse* use = nullptr;
-            if (!learn(thread, workspace, charge, count, inner_frames, use))
-                continue;
-            if (!use)
-                return 0;
-            known.key = 0;
-            signal_fence();
-            known.use = use;
-            known.inner_frames = inner_frames;
-            signal_fence();
-            known.key = key;
-        }
-        inner_frames = known.inner_frames;
-        return slot.table->add(thread, *known.use, charge);
-    }
-}
-
-struct ShelteredCharge {
-    Thread& thread;
-    Slot& slot;
-    const SiteCharge& charge;
-    uint32_t site = 0;
-
-    static void make(void* argument) {
-        auto& self = *static_cast<ShelteredCharge*>(argument);
-        self.site = charge_in(self.thread, self.slot, self.slot.shelter->workspace, self.charge, argument);
-    }
-};
-
-// Empty if the thread's own stack and workspace turn out to be fit for use.
-__attribute__((noinline)) std::optional<uint32_t> charge_in_shelter(Thread& thread, const SiteCharge& charge,
-                                                                    const void* position) {
-    const kernel::SignalsBlocked in_shelter;
-    Slot* slot = prepare_slot(thread);
-    const bool may_be_interrupted = unwinder.takes_state || !load(unwinder.backtrace);
-    if (slot && !slot->busy && may_be_interrupted && slot->room.explore(position))
-        return std::nullopt;
-    if (!slot || (!slot->shelter && !(slot->shelter = thread.process->make<Shelter>()))) {
-        thread.process->store.note(recording::sites_incomplete);
-        return 0;
-    }
-    ShelteredCharge sheltered{thread, *slot, charge};
-    iogauge_call_on_stack(&sheltered, ShelteredCharge::make, std::end(slot->shelter->stack));
-    return sheltered.site;
-}
-
-uint32_t find_site(Thread& thread, const SiteCharge& charge) {
-    const void* position = &charge;
-    auto* slot = static_cast<Slot*>(thread.sites);
-    if (!slot || slot->tid != thread.tid || slot->busy || !slot->room.is_known_at(position)) [[unlikely]] {
-        if (const auto site = charge_in_shelter(thread, charge, position))
-            return *site;
-        slot = static_cast<Slot*>(thread.sites);
-    }
-    slot->busy = true;
-    signal_fence();
-    const uint32_t site = charge_in(thread, *slot, slot->workspace, charge, position);
-    signal_fence();
-    slot->busy = false;
-    return site;
-}
-
-void forget_caller(Thread& thread, const void* caller) {
-    Callers& callers = static_cast<Slot*>(thread.sites)->callers;
-    callers.leave(caller);
-    if (!callers.innermost())
-        thread.after_call = nullptr;
-}
-
-} // namespace
 
 void start_sites() {
     survey_modules();

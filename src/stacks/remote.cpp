@@ -17,7 +17,7 @@ uint32_t RemoteSites::find_site(runtime::Thread& thread, const runtime::SiteChar
     const auto frames = self.walker_ ? self.walker_->walk(thread.tid, depth) : std::vector<recording::Frame>{};
     if (frames.empty())
         process.store.note(recording::sites_incomplete);
-    runtime::SiteUse* use = self.table_.use_of(thread, frames, charge);
+    runtime::SiteUse* use = self.table_.use_of(thread, frames, {charge.family, charge.activity});
     return use ? self.table_.add(thread, *use, charge) : 0;
 }
 

@@ -45,10 +45,10 @@ class Lines(SitesTest):
                 self.assertTrue(seconds == "" if "count" in options else float(seconds) > 0)
 
     def test_what_exit_flushes_is_not_given_to_the_last_caller(self):
-        for options in ("--stacks", "--level log_detailed"):
+        for options, function in (("--stacks", r"^(__GI_)?exit\b"), ("--level log_detailed", "^$")):
             self.measure(options, "lines", "known")
             (flush,) = (row for row in self.rows() if row["operation"] == "write" and row["path"].endswith("/late"))
-            self.assertNotIn("lines", flush["file"])
+            self.assertRegex(flush["function"], function)
 
     def test_folded_stacks_tell_the_ways_to_a_line_apart(self):
         for options, program in (("", "lines"), ("--trap", "lines-static")):

@@ -26,8 +26,15 @@ foreach name, build : {
   stack_workloads += shared_module(name, 'workloads/plugin.c', kwargs: with_lines + build)
 endforeach
 
-foreach name : ['lines', 'safety']
+stack_tests = ['lines', 'safety']
+if 'mpich' in mpi_libraries
+  stack_workloads += executable('messages', 'workloads/messages.c', dependencies: mpi_libraries['mpich'],
+    kwargs: with_lines)
+  stack_tests += 'mpi'
+endif
+
+foreach name : stack_tests
   test('stacks-' + name, python, args: ['-B', files(name + '_test.py')],
     env: {'IOGAUGE_BUILD_ROOT': meson.project_build_root()},
-    depends: [command, iogauge_library, modules, stack_workloads], timeout: 600)
+    depends: [command, iogauge_library, mpi_back_ends, modules, stack_workloads], timeout: 600)
 endforeach

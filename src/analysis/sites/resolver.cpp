@@ -98,9 +98,13 @@ std::map<uint32_t, uint32_t> StackResolver::stacks_by_site(const recording::Proc
 }
 
 const StackResolver::Frame& StackResolver::users_frame(const Stack& stack) const {
-    // In a static program that has lines at all, the libraries are what lacks them.
+    // In a static program that has lines at all, the libraries are what lacks them. When main has returned, and libc
+    // flushes the streams, `exit` says more than its helpers do.
     const auto distance = [&](uint32_t number) {
-        return std::pair(frames_[number].owner, frames_[number].may_be_linked_library);
+        const Frame& frame = frames_[number];
+        const std::string& name = frame.line.function;
+        const bool is_exit = name == "exit" || name == "__GI_exit" || name.starts_with("exit+");
+        return std::tuple(frame.owner, frame.may_be_linked_library, frame.owner == Owner::libc && !is_exit);
     };
     return frames_[*std::min_element(stack.begin(), stack.end(),
                                      [&](uint32_t a, uint32_t b) { return distance(a) < distance(b); })];

@@ -1,0 +1,21 @@
+import subprocess
+import unittest
+
+from sites import BUILT, IOGAUGE, SitesTest
+
+
+class Mpi(SitesTest):
+    def test_each_ranks_calls_are_at_their_lines(self):
+        for options in ("--stacks", "--level=log_detailed", "--level=all"):
+            with self.subTest(options=options):
+                rank = [IOGAUGE, "run", "-q", "-o", self.new_recording(), options, "--", BUILT / "messages"]
+                subprocess.run(["mpiexec.mpich", "-launcher", "fork", "-n", "2", *rank], check=True, timeout=300)
+                rows = self.rows("--per-rank")
+                for name, operation, rank in (("send", "MPI_Send", "0"), ("receive", "MPI_Recv", "1")):
+                    self.assert_site(rows, name, "main", 5, 500)
+                    row = self.row_at(name, rows)
+                    self.assertEqual((row["operation"], row["rank"]), (operation, rank))
+
+
+if __name__ == "__main__":
+    unittest.main()
