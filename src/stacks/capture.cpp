@@ -91,7 +91,9 @@ __attribute__((noinline)) bool search_in_shelter(Thread& thread, CallKind kind, 
     const bool may_be_interrupted = unwinder.takes_state || !load(unwinder.backtrace);
     if (slot && !slot->busy && may_be_interrupted && slot->room.explore(position))
         return false;
-    if (!slot || (!slot->shelter && !(slot->shelter = thread.process->make<Shelter>()))) {
+    // No signal gets in, but a function that libunwind calls may be the program's, and do I/O.
+    const bool is_occupied = slot && slot->shelter && unwinding == &slot->shelter->workspace.state;
+    if (!slot || is_occupied || (!slot->shelter && !(slot->shelter = thread.process->make<Shelter>()))) {
         thread.process->store.note(recording::sites_incomplete);
         return true;
     }
