@@ -33,6 +33,14 @@ install_packages() {
         >/dev/null
 }
 
+# Installs a package of conda-forge, which Debian lacks, into .tools. Further words go to micromamba.
+install_tool() {
+    local verb=create
+    command -v micromamba >/dev/null || die "Debian has no $1; install micromamba, to fetch it from conda-forge with"
+    [[ ! -d .tools/conda-meta ]] || verb=install
+    micromamba "$verb" -q -y -p "$PWD/.tools" -c conda-forge "$@" >/dev/null
+}
+
 # Puts PAPI's source where Meson looks first, if the distribution has that very file. Meson checks its hash, and
 # otherwise downloads it. Needs no root, and changes nothing of the system's apt.
 fetch_papi_from_distribution() {

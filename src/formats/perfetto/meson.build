@@ -1,1 +1,1 @@
-reader_sources += files('perfetto.cpp')
+reader_sources += files('perfetto.cpp', 'rates.cpp')

@@ -1,0 +1,86 @@
+#include "formats/viewer_text.hpp"
+
+#include "report/escape.hpp"
+
+#include <bit>
+#include <cstring>
+#include <fmt/format.h>
+
+namespace iogauge::formats {
+namespace {
+
+// Takes the token's value, which is big-endian, off the cargo.
+std::optional<std::string> take_value(char token, std::string_view& cargo) {
+    constexpr std::string_view tokens = "hsdxelXE";
+    const size_t place = tokens.find(token);
+    const size_t size = place < tokens.find('d') ? 2 : place < tokens.find('l') ? 4 : 8;
+    if (place == std::string_view::npos || cargo.size() < size)
+        return std::nullopt;
+    uint64_t bits = 0;
+    for (const char byte : cargo.substr(0, size))
+        bits = bits << 8 | static_cast<uint8_t>(byte);
+    cargo.remove_prefix(size);
+    switch (token) {
+    case 'h':
+        return fmt::to_string(static_cast<int16_t>(bits));
+    case 'd':
+        return fmt::to_string(static_cast<int32_t>(bits));
+    case 'l':
+        return fmt::to_string(static_cast<int64_t>(bits));
+    case 'e':
+        return fmt::to_string(std::bit_cast<float>(static_cast<uint32_t>(bits)));
+    case 'E':
+        return fmt::to_string(std::bit_cast<double>(bits));
+    case 's': {
+        const std::string text(cargo.substr(0, bits));
+        cargo.remove_prefix(text.size());
+        return text;
+    }
+    default:
+        return fmt::format("{:#x}", bits);
+    }
+}
+
+} // namespace
+
+std::string printable(std::string_view bytes) {
+    return report::for_terminal(bytes);
+}
+
+std::string process_name(const analysis::TraceProcess& process) {
+    std::string name = fmt::format("rank {}", process.rank);
+    if (!process.program.empty())
+        name += ": " + process.program;
+    if (process.pid != 0)
+        name += fmt::format(", pid {}", process.pid);
+    if (!process.host.empty())
+        name += " on " + process.host;
+    return printable(name);
+}
+
+std::string thread_name(const analysis::Location& location) {
+    return fmt::format("thread {}", location.thread);
+}
+
+std::string error_text(const analysis::IoDetail& call) {
+    return call.error == 0 ? "failed" : printable(std::strerror(call.error));
+}
+
+std::string cargo_text(std::string_view format, std::string_view cargo) {
+    // Programs also log a plain string, without a format.
+    if (format.empty())
+        return printable(cargo.substr(0, cargo.find_last_not_of('\0') + 1));
+    std::string text;
+    for (size_t at = 0; at < format.size(); ++at) {
+        const bool is_token = format[at] == '%' && at + 1 < format.size();
+        if (const auto value = is_token ? take_value(format[at + 1], cargo) : std::nullopt) {
+            text += *value;
+            ++at;
+        } else {
+            text += format[at];
+        }
+    }
+    return printable(text);
+}
+
+} // namespace iogauge::formats

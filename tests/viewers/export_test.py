@@ -1,0 +1,134 @@
+"""Real recordings, exported as OTF2 and for Perfetto."""
+
+import os
+import resource
+import signal
+import subprocess
+import unittest
+from collections import Counter
+
+from harness import BUILD, IOGAUGE
+from jobs import Jobs, dd, ring
+from viewers import Otf2, Perfetto
+
+
+class Exports(Jobs):
+    def both(self, recording, *options):
+        self.iogauge("export", recording, "--to", "perfetto", "-o", "t.json", *options)
+        self.iogauge("export", recording, "--to", "otf2", "-o", "t.otf2", *options)
+        return Perfetto(self.dir / "t.json"), Otf2(self.dir / "t.otf2")
+
+    def assert_same_calls(self, perfetto, otf2):
+        calls = [(s.name, s.start, s.end, s.depth) for s in perfetto.slices if s.category != "message"]
+        self.assertEqual(calls, [call for line in otf2.calls.values() for call in line])
+
+
+class Serial(Exports):
+    def test_each_write_has_its_file_offset_and_bytes(self):
+        perfetto, otf2 = self.both(self.record("run", dd("data", 1000, 40), "--level", "log"))
+        self.assert_same_calls(perfetto, otf2)
+        expected = [(str(self.dir / "data"), 1000 * block, 1000) for block in range(40)]
+        writes = [each.arguments for each in perfetto.slices if each.name == "write"]
+        self.assertEqual([(each["file"], each["offset"], each["bytes"]) for each in writes], expected)
+        self.assertAlmostEqual(perfetto.bytes_under("write bytes/s"), 40_000, places=3)
+        writes = [each for each in otf2.of_kind("IO_OPERATION_BEGIN") if "Mode: WRITE" in each.text]
+        self.assertEqual(
+            [(w.name("Handle"), w.attribute("Offset"), w.number("Bytes Request")) for w in writes], expected
+        )
+
+    def test_states_hold_their_io_and_threads_their_constructs(self):
+        command = ["sh", "-c", '"$0" && "$1"', BUILD / "examples/states", BUILD / "tests/viewers/team"]
+        perfetto, otf2 = self.both(self.record("run", command, "--level", "log"))
+        self.assert_same_calls(perfetto, otf2)
+        found = Counter((each.category, each.name, each.depth) for each in perfetto.slices)
+        for call in [("region", "step", 0), ("region", "checkpoint", 1), ("io", "open", 2)]:
+            self.assertEqual(found[call], 3, call)
+        self.assertEqual([s.arguments["value"] for s in perfetto.slices if s.name == "step number"], [0, 1, 2])
+        critical = [(each.thread, each.depth) for each in perfetto.slices if each.name == "omp critical"]
+        self.assertEqual(critical, [(f"thread {thread}", 1) for thread in range(3)])
+
+
+class Mpi(Exports):
+    def test_each_message_has_one_arrow(self):
+        self.record("run", ring(3, "4"), "--level", "log")
+        expected = sorted((rank, (rank - 1) % 3, tag, 100) for rank in range(3) for tag in range(4))
+        for options in ([], ["--arrows-to-receive-start"]):
+            perfetto, otf2 = self.both("run", *options)
+            self.assert_same_calls(perfetto, otf2)
+            ends = [(a.arguments, b.arguments) for a, b in perfetto.arrows]
+            self.assertEqual(sorted((b["from"], a["to"], a["tag"], b["bytes"]) for a, b in ends), expected)
+            self.assertEqual({send.depth for send, _ in perfetto.arrows}, {2})
+            groups = {each.owner: each.name("Group") for each in otf2.defined("LOCATION")}
+            ranks = {location: int(name.split()[1].rstrip(":")) for location, name in groups.items()}
+            pairs = otf2.arrows()
+            found = [(ranks[a.owner], ranks[b.owner], a.number("Tag"), b.number("Length")) for a, b in pairs]
+            self.assertEqual(sorted(found), expected)
+            self.assertTrue(all(a.time <= b.time and a.attribute("Arrow") == b.attribute("Arrow") for a, b in pairs))
+            self.assertEqual([ranks[end.reference("Root")] for end in otf2.of_kind("MPI_COLLECTIVE_END")], [2] * 3)
+            self.assertEqual([s.arguments["root"] for s in perfetto.slices if s.name == "MPI_Bcast"], [2] * 3)
+
+
+class Replacing(Jobs):
+    def setUp(self):
+        super().setUp()
+        self.record("run", dd("/dev/null", 1, 5000), "--level", "log")
+
+    def export(self, name, **options):
+        return self.iogauge("export", "run", "--to", "otf2", "-o", name, **options)
+
+    def contents(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.dir.rglob("*")}
+
+    def assert_refused(self, name, message, **options):
+        before = self.contents()
+        self.assertIn(message, self.export(name, status=1, **options).stderr)
+        self.assertEqual(self.contents(), before)
+
+    def test_only_an_archive_is_replaced(self):
+        self.assert_refused("run.otf2", "would replace 'run'")
+        self.assert_refused("run/", "would replace 'run'")
+        self.assert_refused("absent/t.otf2", "cannot write 'absent/t.otf2': No such file")
+        for name in ("a.otf2", "b.def"):
+            (self.dir / name).write_text("mine")
+            self.assert_refused(name[0] + ".otf2", f"would replace '{name}'")
+        self.assertIn("it is 't.otf2'", self.export("t").stderr)
+        (self.dir / "t/thesis.tex").write_text("mine")
+        self.assert_refused("t.otf2", "would replace 't/thesis.tex'")
+        (self.dir / "t/thesis.tex").rename(self.dir / "t/99.evt")
+        self.export("t.otf2")
+        self.assertEqual(sorted(os.listdir(self.dir / "t")), ["0.def", "0.evt"])
+        self.assertEqual(sorted(os.listdir(self.dir)), ["a.otf2", "b.def", "run", "t", "t.def", "t.otf2"])
+
+    def test_a_failure_leaves_the_earlier_archive(self):
+        def limit_file_size():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+        self.export("t.otf2")
+        for size in (10, 50_000, (self.dir / "t/0.evt").stat().st_size - 1):
+            with self.subTest(size):
+                self.assert_refused("t.otf2", "cannot write 't.otf2': ", preexec_fn=limit_file_size)
+
+
+class Scale(Jobs):
+    def usage(self, recording, form, output):
+        process = subprocess.Popen([IOGAUGE, "export", recording, "--to", form, "-o", output], cwd=self.dir)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        self.assertEqual(process.returncode, 0)
+        return usage
+
+    def test_ten_million_calls_take_little_memory_and_linear_time(self):
+        for name, blocks in (("small", 500_000), ("large", 5_000_000)):
+            self.record(name, dd("/dev/null", 1, blocks), "--level", "log", "--trace-limit", "1024")
+        for form, output in (("perfetto", "/dev/null"), ("otf2", "t.otf2")):
+            small, large = (self.usage(name, form, output) for name in ("small", "large"))
+            print(f"{form}: {large.ru_maxrss} KiB, {large.ru_utime:.1f} s; a tenth of it: {small.ru_utime:.2f} s")
+            self.assertLess(large.ru_maxrss, 256 * 1024)
+            self.assertLess(large.ru_utime, 30 * small.ru_utime)
+        definitions = self.run_here("otf2-print", "-G", "t.otf2").stdout
+        self.assertRegex(definitions, r"# Events: 4000\d{4},")
+
+
+if __name__ == "__main__":
+    unittest.main()
