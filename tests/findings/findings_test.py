@@ -1,0 +1,164 @@
+"""Findings on real programs and real logs."""
+
+import json
+import os
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from harness import BUILD, IOGAUGE, SOURCE, Scratch, skip_all
+
+PROGRAMS = BUILD / "tests/findings"
+ON_SLOW_DISK = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', PROGRAMS / "libslow_disk.so"]
+MPIRUN = ["mpirun.openmpi", "--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+MPIRUN += ["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-n", "2"]
+MPIRUN += ["--allow-run-as-root"] if os.geteuid() == 0 else []
+
+
+class Judged(Scratch):
+    runs = 0
+
+    def judged(self, recording):
+        report = json.loads(self.run_here(IOGAUGE, "report", recording, "--view=findings", "--format=json").stdout)
+        self.findings, self.verdict = report["findings"], report["verdict"][0]
+        self.elapsed = report["totals"][0]["elapsed_seconds"]
+        return [finding["kind"] for finding in self.findings]
+
+    def kinds(self, *command, options=(), **more):
+        self.runs += 1
+        self.recording = f"run{self.runs}"
+        self.output = self.run_here(IOGAUGE, "run", "-o", self.recording, *options, "--", *command, **more)
+        return self.judged(self.recording)
+
+    def assert_near(self, seconds):
+        self.assertAlmostEqual(self.findings[0]["seconds"], seconds, delta=seconds / 10)
+
+    def assert_line_holds(self, text):
+        finding = self.findings[0]
+        self.assertEqual(Path(finding["file"] or "").name, finding["kind"] + ".c")
+        lines = (SOURCE / "examples/faults" / Path(finding["file"]).name).read_text().splitlines()
+        self.assertIn(text, lines[finding["line"] - 1])
+
+
+class Serial(Judged):
+    def test_each_fault_comes_first_and_its_twin_is_without_it(self):
+        for kind, path in {
+            "small_reads": "samples.dat",
+            "small_writes": "particles.dat",
+            "random_access": "table.dat",
+            "strided_access": "matrix.dat",
+            "rereading": "mesh.dat",
+            "metadata_storm": "steps.log",
+            "failed_lookups": None,
+            "frequent_syncs": "journal.dat",
+        }.items():
+            with self.subTest(kind):
+                self.assertEqual(self.kinds(*ON_SLOW_DISK, PROGRAMS / kind)[:1], [kind])
+                first = self.findings[0]
+                self.assertEqual(first["path"], path and str(self.dir / path))
+                self.assertNotIn("MPI", first["advice"])
+                self.assertIn(f" 1. {first['title']}: ", self.output.stderr)
+                self.assertLessEqual(sum(finding["seconds"] for finding in self.findings), self.elapsed)
+                self.assertNotIn(kind, self.kinds(*ON_SLOW_DISK, PROGRAMS / kind, "mended"))
+
+    def test_the_source_line_is_named(self):
+        for kind, call in {"rereading": "pread(", "frequent_syncs": "fsync("}.items():
+            self.kinds(*ON_SLOW_DISK, PROGRAMS / kind, options=["--stacks"])
+            self.assert_line_holds(call)
+
+    def test_programs_that_mislead_by_their_counts(self):
+        program = PROGRAMS / "misleading"
+        (self.dir / "apart").mkdir()
+        with subprocess.Popen([IOGAUGE, "run", "-q", "-o", "slept", "--", program, "sleeps"], cwd=self.dir / "apart"):
+            self.assertEqual(self.kinds(*ON_SLOW_DISK, program, "syncs"), ["frequent_syncs"])
+            self.assert_near(float(self.output.stdout))
+            self.assertEqual(self.kinds(program, "rereads"), ["rereading"])
+            self.assertIn("each byte 1,500 times", self.findings[0]["evidence"])
+            self.assertEqual((self.kinds(program, "peeks"), self.verdict["health"]), ([], "healthy"))
+
+            self.assertEqual(self.kinds(*ON_SLOW_DISK, program, "threads")[0], "frequent_syncs")
+            self.assertEqual(self.findings[0]["files"], 4)
+            self.assertLess(self.findings[0]["seconds"], self.elapsed - 1.5)
+        self.assertEqual((self.judged("apart/slept"), self.verdict["health"]), ([], "healthy"))
+
+    def test_ordinary_commands_are_healthy(self):
+        (self.dir / "file").write_bytes(bytes(5_000_000))
+        for command in (["ls", "-l", "/"], ["cp", "file", "copy"], [sys.executable, "-I", "-c", "1"]):
+            self.assertEqual((self.kinds(*command), self.verdict["health"]), ([], "healthy"), command)
+            self.assertIn("The run is healthy", self.output.stderr)
+
+    def test_waiting_on_a_pipe_is_not_small_io(self):
+        self.assertEqual(self.kinds("sh", "-c", "(sleep 0.2; seq 5000) | dd bs=1 of=/dev/null"), [])
+
+    def test_a_run_without_times_is_not_called_healthy(self):
+        self.assertEqual(self.kinds(PROGRAMS / "rereading", options=["--level", "count"]), [])
+        self.assertEqual(self.verdict["health"], "unknown")
+
+    def test_a_path_stays_text_in_every_format(self):
+        folder = self.dir / "a\x1b[31m,\nb"
+        folder.mkdir()
+        self.kinds("env", "-C", folder, PROGRAMS / "rereading")
+        self.assertEqual(self.findings[0]["path"], str(folder / "mesh.dat"))
+        self.assertIn("a\\x1b[31m,\\x0ab/mesh.dat", self.output.stderr)
+        row = self.rows(self.recording, "--view", "findings")[0]
+        self.assertEqual((row["kind"], float(row["seconds"])), ("rereading", self.findings[0]["seconds"]))
+        self.assertTrue(row["path"].endswith("a\\x1b[31m,\nb/mesh.dat"))
+
+
+class Parallel(Judged):
+    def check_pair(self, kind, before=(), options=()):
+        command = [*MPIRUN, *before, PROGRAMS / kind]
+        # On a busy machine ranks really do wait for each other now and then, so a run may be repeated.
+        attempts = range(5)
+        self.assertTrue(any(kind not in self.kinds(*command, "mended", options=options) for _ in attempts), kind)
+        self.assertTrue(any(self.kinds(*command, options=options)[:1] == [kind] for _ in attempts), self.findings)
+
+    def test_one_rank_doing_all_the_io(self):
+        self.check_pair("one_rank_io", ON_SLOW_DISK)
+        self.assertEqual((self.findings[0]["rank"], self.findings[0]["path"]), (0, str(self.dir / "checkpoint.dat")))
+
+    def test_a_straggler(self):
+        self.check_pair("straggler", ON_SLOW_DISK, ["--level", "log"])
+        self.assertEqual((self.findings[0]["rank"], self.findings[0]["path"]), (0, str(self.dir / "field.dat")))
+
+    def test_independent_mpiio_is_not_also_blamed_on_the_calls_beneath(self):
+        self.check_pair("independent_mpiio")
+        self.assertFalse({"small_writes", "strided_access"} & {finding["kind"] for finding in self.findings})
+
+    def test_load_imbalance(self):
+        self.check_pair("load_imbalance", options=["--level", "log"])
+        self.assertIn("MPI_Barrier", self.findings[0]["evidence"])
+
+    def test_waiting(self):
+        for kind, call in {"late_sender": "Recv", "late_receiver": "Send", "collective_wait": "Allreduce"}.items():
+            with self.subTest(kind):
+                self.check_pair(kind, options=["--level", "log_detailed"])
+                self.assert_line_holds(f"MPI_{call}(")
+
+    def test_a_planted_delay_is_reported_within_a_tenth(self):
+        for place, level, kind in (
+            ("send", "log", "late_sender"),
+            ("receive", "log", "late_receiver"),
+            ("barrier", "time", "load_imbalance"),
+        ):
+            with self.subTest(kind):
+                self.assertEqual(self.kinds(*MPIRUN, PROGRAMS / "delay", place, options=["--level", level])[0], kind)
+                punctual, late = sorted(list(map(float, line.split())) for line in self.output.stdout.splitlines())
+                self.assert_near(late[2] - (late[1] if place == "barrier" else punctual[2]))
+
+
+class Samples(Judged):
+    def test_darshan_logs_are_judged(self):
+        samples = SOURCE.parent / "shared/samples/darshan"
+        if not samples.is_dir():
+            skip_all(f"{samples} is absent")
+        for name, health in {"v3.10-vpic": "healthy", "v3.41-serial": "healthy", "v3.41-partial": "ailing"}.items():
+            self.judged(samples / f"{name}.darshan")
+            self.assertEqual(self.verdict["health"], health, name)
+        self.assertEqual([(found["kind"], found["files"]) for found in self.findings], [("metadata_storm", 1024)])
+        self.assertIn("part of the job was not recorded", self.verdict["headline"])
+
+
+if __name__ == "__main__":
+    unittest.main()
