@@ -19,10 +19,10 @@ def compile_commands(build: Path) -> dict[Path, dict[str, str]]:
     }
     # PAPI's own makefile compiles this one.
     vector = ROOT / "component/vector.c"
-    papi = next(build.glob("component/*.p/src"))
-    headers = r"-DOSLOCK=\"linux-lock.h\" -DOSCONTEXT=\"linux-context.h\""
-    flags = f"-isystem {papi} -I{ROOT}/include -D_GNU_SOURCE -DPAPI_NUM_COMP=5 {headers}"
-    entries[vector] = {"directory": str(build), "file": str(vector), "command": f"cc {flags} -c {vector}"}
+    for papi in build.glob("component/*.p/src"):
+        headers = r"-DOSLOCK=\"linux-lock.h\" -DOSCONTEXT=\"linux-context.h\""
+        flags = f"-isystem {papi} -I{ROOT}/include -D_GNU_SOURCE -DPAPI_NUM_COMP=5 {headers}"
+        entries[vector] = {"directory": str(build), "file": str(vector), "command": f"cc {flags} -c {vector}"}
     return {
         file: entry
         for file, entry in entries.items()

@@ -40,20 +40,21 @@ class Platform(Scratch):
         scripts = sorted(ORACLE.glob("cases/*.ops"))
         self.assertGreaterEqual(len(scripts), 14)
         for script in scripts:
-            if runner is emulating and any(call in script.read_text() for call in ("preadv2", "pwritev2")):
-                print(f"SKIPPED in part: qemu lacks the preadv2 and pwritev2 of {script.name}", file=sys.stderr)
-                continue
             with self.subTest(script=script.name):
-                self.run_in_new_folder(runner, library, self.dir / "replay", script)
+                done = self.run_in_new_folder(runner, library, self.dir / "replay", script, status=None)
+                if runner is emulating and "v2 returned -1 (Operation not supported)" in done.stderr:
+                    print(f"SKIPPED in part: qemu lacks the pwritev2 flags of {script.name}", file=sys.stderr)
+                    continue
+                self.assertEqual(done.returncode, 0, done.stderr)
                 self.run_here(IOGAUGE, "report", "out", "--view", "files", "--format", "darshan-text", "-o", "counters")
                 self.run_here(sys.executable, ORACLE / "compare.py", script.with_suffix(".tsv"), "counters")
 
-    def run_in_new_folder(self, runner, library, *command, level="time"):
+    def run_in_new_folder(self, runner, library, *command, level="time", status=0):
         for folder in ("work", "out"):
             shutil.rmtree(self.dir / folder, ignore_errors=True)
         (self.dir / "work").mkdir()
         variables = {"IOGAUGE_OUTPUT": str(self.dir / "out"), "IOGAUGE_LEVEL": level}
-        self.run_here("env", "-C", "work", *runner(library), *command, variables=variables)
+        return self.run_here("env", "-C", "work", *runner(library), *command, variables=variables, status=status)
 
 
 def preloading(library):
