@@ -81,7 +81,8 @@ struct Arrival {
     uint64_t time = 0;
     int rank = 0;
 
-    auto operator<=>(const Arrival&) const = default;
+    bool operator==(const Arrival&) const = default;
+    bool operator<(const Arrival& other) const { return std::pair(time, rank) < std::pair(other.time, other.rank); }
 };
 
 class WaitSums {
