@@ -71,7 +71,7 @@ endif
 
 reader_dependencies += [fmt, json]
 foreach folder : ['analysis/findings', 'analysis/regions', 'analysis/sites', 'analysis/trace', 'formats/clog2',
-                  'formats/darshan', 'formats/otf2', 'formats/perfetto', 'formats/tlog', 'report/html']
+                  'formats/darshan', 'formats/otf2', 'formats/perfetto', 'formats/tlog', 'report/html', 'report/tools']
   subdir(folder)
 endforeach
 
@@ -89,8 +89,20 @@ reader = declare_dependency(
   dependencies: reader_dependencies,
   include_directories: includes)
 
+parts_in = []
+parts_out = []
+foreach name, is_in : optional_parts
+  parts_in += is_in ? [name] : []
+  parts_out += is_in ? [] : [name]
+endforeach
+parts = configuration_data()
+parts.set_quoted('IOGAUGE_PARTS', 'with: @0@; without: @1@'.format(
+  parts_in.length() > 0 ? ', '.join(parts_in) : 'none', parts_out.length() > 0 ? ', '.join(parts_out) : 'none'))
+configure_file(output: 'generated_parts.hpp', configuration: parts)
+
 command = executable('iogauge', tracer_sources,
   'trap/filter.cpp', 'trap/interruption.cpp', 'trap/seize.cpp', 'trap/tracee.cpp', 'trap/tracer.cpp',
+  'cli/diff.cpp', 'cli/screen.cpp', 'cli/top.cpp',
   'cli/attach.cpp', 'cli/child.cpp', 'cli/events.cpp', 'cli/export.cpp', 'cli/main.cpp', 'cli/new_recording.cpp',
   'cli/collect.cpp', 'cli/output_file.cpp', 'cli/pack.cpp', 'cli/report.cpp', 'cli/run.cpp', 'cli/staging.cpp',
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),

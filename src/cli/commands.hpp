@@ -9,6 +9,9 @@
 
 namespace iogauge::cli {
 
+inline constexpr int usage_error = 2;
+inline constexpr int budget_broken = 3;
+
 // What `run` and `attach` share.
 struct RecordOptions : runtime::Options {
     RecordOptions() : Options(runtime::default_options) {}
@@ -41,8 +44,24 @@ struct ReportOptions : report::Request {
     std::string input;
     std::string output;
     std::optional<size_t> top;
+    std::vector<std::string> budgets;
 };
 int report(ReportOptions options);
+
+struct DiffOptions {
+    std::string a;
+    std::string b;
+    std::string output;
+    report::Format format = report::Format::text;
+    report::FilesOptions files;
+};
+int diff(const DiffOptions& options);
+
+struct TopOptions {
+    std::string target; // a directory, or a process id
+    double seconds = 1;
+};
+int top(const TopOptions& options);
 
 enum class ExportFormat : uint8_t { darshan, clog2, tlog, classic_tlog, otf2, perfetto };
 

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "generated_parts.hpp"
 #include "report/escape.hpp"
 
 #include <CLI/CLI.hpp>
@@ -6,8 +7,6 @@
 
 namespace iogauge::cli {
 namespace {
-
-constexpr int usage_error = 2;
 
 constexpr const char* overview = R"(Counts what a program's I/O calls did and cost.
 
@@ -42,6 +41,18 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Value& value,
                 value = choice.second;
     };
     return app.add_option_function<std::string>(name, choose, help)->check(CLI::IsMember(names))->type_name("");
+}
+
+CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<std::string>& values,
+                          const std::string& help) {
+    return app.add_option(name, help)
+        ->each([&values](const std::string& value) { values.push_back(value); })
+        ->take_all();
+}
+
+void declare_filters(CLI::App& app, report::FilesOptions& files) {
+    add_repeated(app, "--include", files.include, "Only files that match; may be repeated")->type_name("GLOB");
+    add_repeated(app, "--exclude", files.exclude, "No files that match; may be repeated")->type_name("GLOB");
 }
 
 void declare_recording(CLI::App& app, RecordOptions& options) {
@@ -125,19 +136,43 @@ CLI::App* declare_report(CLI::App& app, ReportOptions& options) {
                "How to show it (default: text)");
     command->add_option("-o,--output", options.output, "Write here instead of to standard output")->type_name("FILE");
     command->add_flag("--per-rank", options.files.per_rank, "Keep processes apart");
-    const auto add_globs = [&](const std::string& name, std::vector<std::string>& globs, const std::string& help) {
-        command->add_option(name, help)
-            ->each([&globs](const std::string& glob) { globs.push_back(glob); })
-            ->take_all()
-            ->type_name("GLOB");
-    };
-    add_globs("--include", options.files.include, "Only files that match; may be repeated");
-    add_globs("--exclude", options.files.exclude, "No files that match; may be repeated");
+    declare_filters(*command, options.files);
+    add_repeated(*command, "--fail-if", options.budgets,
+                 "Exit with status 3 if it holds, as in 'POSIX_OPENS>1000'; may be repeated")
+        ->type_name("CONDITION");
     command->add_flag("--counters", options.files.counters, "Add Darshan's counters to the files in CSV and JSON");
     command
         ->add_option("--top", options.top,
                      "Files, ranks or pairs to list in text; 0 for all (default: 20, in the summary 5)")
         ->type_name("N");
+    return command;
+}
+
+CLI::App* declare_diff(CLI::App& app, DiffOptions& options) {
+    using report::Format;
+    CLI::App* command = app.add_subcommand("diff", "Show what changed between two runs, by file and by MPI function");
+    command->add_option("A", options.a, input_help)->required();
+    command->add_option("B", options.b, "The later one")->required();
+    add_choice(*command, "--format", options.format,
+               {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}},
+               "How to show it (default: text)");
+    command->add_option("-o,--output", options.output, "Write here instead of to standard output")->type_name("FILE");
+    declare_filters(*command, options.files);
+    options.files.top = 20;
+    command->add_option("--top", options.files.top, "Files or functions to list in text; 0 for all")
+        ->capture_default_str()
+        ->type_name("N");
+    return command;
+}
+
+CLI::App* declare_top(CLI::App& app, TopOptions& options) {
+    CLI::App* command = app.add_subcommand("top", "Watch a running job: rates, busiest files and current MPI calls");
+    command->add_option("JOB", options.target, "Its recording's directory, or the id of one of its processes")
+        ->required();
+    command->add_option("--interval", options.seconds, "Seconds between readings")
+        ->check(CLI::Range(0.01, 1e6).description(""))
+        ->capture_default_str()
+        ->type_name("S");
     return command;
 }
 
@@ -188,16 +223,20 @@ int dispatch(std::span<char*> words) {
     RunOptions run_options;
     AttachOptions attach_options;
     ReportOptions report_options;
+    DiffOptions diff_options;
+    TopOptions top_options;
     ExportOptions export_options;
     CollectOptions collect_options;
     std::string pattern;
 
     CLI::App app(overview, "iogauge");
-    app.set_version_flag("--version", "iogauge " IOGAUGE_VERSION);
+    app.set_version_flag("--version", "iogauge " IOGAUGE_VERSION "\n" IOGAUGE_PARTS);
     app.require_subcommand(0, 1);
     const CLI::App* run_command = declare_run(app, run_options);
     const CLI::App* attach_command = declare_attach(app, attach_options);
     const CLI::App* report_command = declare_report(app, report_options);
+    const CLI::App* diff_command = declare_diff(app, diff_options);
+    const CLI::App* top_command = declare_top(app, top_options);
     const CLI::App* export_command = declare_export(app, export_options);
     const CLI::App* collect_command = declare_collect(app, collect_options);
     CLI::App* events_command = app.add_subcommand("events", "List the PAPI events");
@@ -226,6 +265,10 @@ int dispatch(std::span<char*> words) {
         return attach(attach_options);
     if (*report_command)
         return report(report_options);
+    if (*diff_command)
+        return diff(diff_options);
+    if (*top_command)
+        return top(top_options);
     if (*export_command)
         return export_input(export_options);
     if (*collect_command)

@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/output_file.hpp"
 #include "formats/input.hpp"
+#include "report/tools/budget.hpp"
 
 #include <cstring>
 #include <fmt/format.h>
@@ -23,6 +24,21 @@ void show_progress(size_t done, size_t all) {
     std::cerr << "\r" + (done == all ? std::string(bar.size(), ' ') + "\r" : bar);
 }
 
+// Returns the exit status.
+int check_budgets(const std::vector<report::Budget>& budgets, const analysis::Job& job,
+                  const report::FilesOptions& files) {
+    using enum report::Budget::Standing;
+    int status = job.errors.empty() ? 0 : 1;
+    for (const report::Budget& budget : budgets) {
+        const auto [standing, message] = budget.judge(job, files);
+        if (standing == kept)
+            continue;
+        complain(message);
+        status = standing == undecided || status == 1 ? 1 : budget_broken;
+    }
+    return status;
+}
+
 } // namespace
 
 int report(ReportOptions options) {
@@ -30,11 +46,21 @@ int report(ReportOptions options) {
     options.files.top = options.top.value_or(options.view == View::summary ? report::files_in_summary : rows_in_view);
     if (options.files.counters && (options.format == Format::text || options.view != View::files))
         throw std::runtime_error("--counters needs --view files, and --format csv or json");
+    std::vector<report::Budget> budgets;
+    for (const std::string& condition : options.budgets) {
+        try {
+            budgets.emplace_back(condition);
+        } catch (const std::invalid_argument& error) {
+            complain(fmt::format("--fail-if '{}': {}", condition, error.what()));
+            return usage_error;
+        }
+    }
     std::optional<OutputFile> file;
     if (!options.output.empty())
         file.emplace(options.output, options.input);
 
     analysis::LoadOptions needs = options.needs();
+    needs.details |= std::ranges::any_of(budgets, &report::Budget::needs_details);
     needs.progress = isatty(STDERR_FILENO) ? show_progress : nullptr;
     const analysis::Job job = formats::load_job(options.input, needs);
     for (const std::string& error : job.errors)
@@ -51,7 +77,7 @@ int report(ReportOptions options) {
         file->finish();
     else if (!std::cout.flush())
         throw std::runtime_error(fmt::format("cannot write the report: {}", std::strerror(errno)));
-    return job.errors.empty() ? 0 : 1;
+    return check_budgets(budgets, job, options.files);
 }
 
 } // namespace iogauge::cli

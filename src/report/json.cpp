@@ -1,3 +1,5 @@
+#include "report/json.hpp"
+
 #include "report/escape.hpp"
 #include "report/findings.hpp"
 #include "report/mpi.hpp"
@@ -9,18 +11,19 @@
 
 namespace iogauge::report {
 
+std::string json_texts(const std::vector<std::string>& items) {
+    auto array = nlohmann::ordered_json::array();
+    for (const std::string& item : items)
+        array.push_back(as_utf8(item));
+    return array.dump(-1, ' ', true);
+}
+
 void write_json(std::ostream& out, const analysis::Job& job, const FilesOptions& options, View view) {
-    const auto texts = [](const std::vector<std::string>& items) {
-        auto array = nlohmann::ordered_json::array();
-        for (const std::string& item : items)
-            array.push_back(as_utf8(item));
-        return array.dump(-1, ' ', true);
-    };
     // The tables are streamed, since a million rows would not fit in memory as one document.
-    out << "{\"version\":1,\n\"command\":" << texts(job.command) << ",\n\"level\":\""
+    out << "{\"version\":1,\n\"command\":" << json_texts(job.command) << ",\n\"level\":\""
         << level_names[static_cast<size_t>(job.level)] << "\",\n\"source\":\""
         << (job.source == recording::Source::replacement ? "replacement" : "trapping") << "\",\n\"origin\":\""
-        << job.origin << "\",\n\"notes\":" << texts(notes_on(job)) << ",\n\"errors\":" << texts(job.errors)
+        << job.origin << "\",\n\"notes\":" << json_texts(notes_on(job)) << ",\n\"errors\":" << json_texts(job.errors)
         << ",\n\"totals\":";
     write_summary_table(out, job, false, Format::json);
     out << ",\n\"processes\":";

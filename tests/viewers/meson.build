@@ -11,3 +11,8 @@ viewer_tests = {'env': python_harness, 'depends': [product, examples, viewer_pro
 test('viewers', python, args: files('described_test.py'), kwargs: viewer_tests)
 test('export to viewers', python, args: [files('export_test.py'), 'Serial', 'Mpi', 'Replacing'], kwargs: viewer_tests)
 test('export at scale', python, args: [files('export_test.py'), 'Scale'], suite: 'full', kwargs: viewer_tests)
+test('top, diff and budgets', python, args: [files('tools_test.py'), 'Top', 'Differences', 'Budgets'],
+  kwargs: viewer_tests)
+# The distribution's own Python is the one that has its jsonschema and pandas.
+test('schema and pandas', find_program('/usr/bin/python3', 'python3'), args: [files('tools_test.py'), 'ForPrograms'],
+  kwargs: viewer_tests)

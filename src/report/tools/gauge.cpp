@@ -1,0 +1,212 @@
+#include "report/tools/gauge.hpp"
+
+#include "report/summary.hpp"
+
+#include <fmt/format.h>
+#include <sstream>
+
+namespace iogauge::report {
+namespace {
+
+using analysis::Fate;
+using analysis::FileRow;
+using analysis::Job;
+
+Reading unknown(std::string why) {
+    return {std::nullopt, std::move(why)};
+}
+
+bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+bool is_filtered(const FilesOptions& files) {
+    return !files.include.empty() || !files.exclude.empty();
+}
+
+bool has_fate(const Job& job, Fate fate) {
+    return job.fate == fate ||
+           std::ranges::find(job.processes, fate, &analysis::ProcessRow::fate) != job.processes.end();
+}
+
+// Taken from the summary's own CSV, so that the two cannot differ. Only its last column is text.
+std::map<std::string, std::string> summary_numbers(const Job& job) {
+    std::stringstream table;
+    write_summary_table(table, job, false, Format::csv);
+    std::string header;
+    std::getline(table, header);
+    std::istringstream names(header);
+    std::map<std::string, std::string> numbers;
+    for (std::string name; std::getline(names, name, ',') && name != "ending";)
+        std::getline(table, numbers[name], ',');
+    return numbers;
+}
+
+std::string doubt_about_processes(const Job& job) {
+    if (!job.errors.empty() || !job.unbegun.empty() || !job.missing_ranks.empty())
+        return "some processes left no readable data";
+    if (has_fate(job, Fate::running))
+        return "the job is still running";
+    if (job.command_unmeasured || has_fate(job, Fate::unmeasured_exec))
+        return "a program of the job was not measured";
+    return job.uncounted_calls != 0 ? "some calls were not counted" : "";
+}
+
+std::string doubt_about_io(const Job& job) {
+    if ((job.notes & recording::used_io_uring) != 0)
+        return "the program used io_uring";
+    if (job.unseen && job.unseen->more_than_the_loaders)
+        return "the kernel counted I/O that was not seen";
+    return doubt_about_processes(job);
+}
+
+std::string doubt_about_files(const Job& job, const FilesOptions& files) {
+    const bool lacks_names = (job.notes & recording::file_limit_reached) != 0;
+    if (job.spilled_processes != 0 || (job.notes & recording::could_not_grow) != 0 ||
+        (lacks_names && (is_filtered(files) || job.origin != "iogauge")))
+        return "some files have no record of their own";
+    return doubt_about_io(job);
+}
+
+Reading read_column(const std::string& name, const Job& job, const FilesOptions& files) {
+    const std::string text = summary_numbers(job).at(name);
+    const bool is_of_calls = name != "elapsed_seconds" && name != "processes" && !name.starts_with("unseen");
+    if (text.empty() || (is_of_calls && !could_hold_io(job)))
+        return unknown("the input does not hold it");
+    if (!is_of_calls)
+        return {std::stold(text), name == "processes" ? doubt_about_processes(job) : ""};
+    if (!is_filtered(files))
+        return {std::stold(text), doubt_about_io(job)};
+    analysis::Cost cost;
+    for (const FileRow& row : job.files)
+        if (files.selects(row))
+            cost += row.cost;
+    const std::map<std::string, uint64_t> of_files{{"bytes_read", cost.bytes[reading]},
+                                                   {"bytes_written", cost.bytes[writing]},
+                                                   {"reads", cost.calls[reading]},
+                                                   {"writes", cost.calls[writing]},
+                                                   {"bytes_mapped", cost.mapped_bytes}};
+    if (!of_files.contains(name))
+        return unknown("it is not kept by file, so it cannot be used with --include or --exclude");
+    return {of_files.at(name), doubt_about_files(job, files)};
+}
+
+Reading read_mpi(const Event& event, const Job& job) {
+    const bool is_bytes = event.unit == Unit::bytes;
+    if (job.mpi.empty())
+        return unknown("no MPI call was recorded");
+    if (event.mpi.field == MpiMeasure::time && !job.is_timed())
+        return unknown("calls were not timed");
+    if (is_bytes && !knows_mpi_bytes(job))
+        return unknown("the bytes of this MPI are unknown");
+    Reading sum{0, doubt_about_processes(job)};
+    for (const analysis::MpiRank& rank : job.mpi) {
+        for (const auto& [function, calls] : rank.data.calls)
+            *sum.value += event.mpi.of(function, calls);
+        if (is_bytes && rank.has(MpiProcess::bytes_lost))
+            sum.doubt = "some MPI requests could not be followed";
+    }
+    return sum;
+}
+
+std::optional<long double> number_in(const Cell& cell) {
+    const std::string text = plain_text(cell);
+    return text.empty() || text == "-1" ? std::nullopt : std::optional(std::stold(text));
+}
+
+// Such a counter compares one file's ranks, or describes the file, and no rule merges it.
+bool is_of_one_file(std::string_view name) {
+    return contains(name, "_RANK") || name.ends_with("_MODE") || name.ends_with("_FILE_ALIGNMENT") ||
+           name.ends_with("_RENAMED_FROM");
+}
+
+FileRow merged(const std::vector<const FileRow*>& rows) {
+    analysis::FileDetail all;
+    for (const FileRow* row : rows) {
+        const analysis::FileDetail detail = row->detail.unpack();
+        merge(all.counters, detail.counters);
+        for (size_t table = 0; table < all.tables.size(); ++table)
+            all.tables[table].insert(all.tables[table].end(), detail.tables[table].begin(), detail.tables[table].end());
+    }
+    all.combine_tables();
+    FileRow row;
+    row.detail = analysis::PackedDetail(all);
+    return row;
+}
+
+Reading read_counter(const Event& counter, const Job& job, const FilesOptions& files) {
+    if (!could_hold_io(job) || (counter.family != Family::posix && job.source != recording::Source::replacement) ||
+        (counter.family == Family::mpiio && !knows_mpi_bytes(job)))
+        return unknown("the input does not hold it");
+    if (!job.is_timed() && analysis::needs_times(counter, true))
+        return unknown("calls were not timed");
+    std::vector<const FileRow*> rows;
+    Reading result{0, doubt_about_files(job, files)};
+    for (const FileRow& row : job.files) {
+        if (!files.selects(row))
+            continue;
+        const FileCounterCells cells(row, job.is_timed());
+        if (!cells.has_record(counter.family))
+            continue;
+        const auto value = number_in(cells[counter]);
+        if (!value)
+            return unknown(fmt::format("it was not measured for '{}'", row.path));
+        *result.value += *value;
+        rows.push_back(&row);
+    }
+    // Another tool may have had the whole layer switched off.
+    if (rows.empty() && (counter.behaviour != Behaviour::sum || job.origin != "iogauge"))
+        return unknown("no file has that counter");
+    if (counter.behaviour == Behaviour::sum || rows.size() == 1)
+        return result;
+    if (is_of_one_file(counter.name))
+        return unknown("it belongs to a single file; choose one with --include, and leave out --per-rank");
+    result.value = number_in(FileCounterCells(merged(rows), job.is_timed())[counter]);
+    return result.value ? result : unknown("it was not measured");
+}
+
+} // namespace
+
+bool could_hold_io(const Job& job) {
+    if (job.origin != "iogauge")
+        return job.origin == "darshan" || !job.files.empty();
+    return job.level != Level::none && (!job.processes.empty() || job.spilled_processes != 0);
+}
+
+bool could_hold_mpi(const Job& job) {
+    return !job.mpi.empty() ||
+           (job.origin == "iogauge" && job.source == recording::Source::replacement && could_hold_io(job));
+}
+
+bool knows_mpi_bytes(const Job& job) {
+    return std::ranges::none_of(job.mpi, [](const auto& rank) { return rank.has(MpiProcess::no_back_end); });
+}
+
+Gauge::Gauge(const std::string& name) : name_(name), event_(find_event(name)) {
+    if (event_ && (event_->family == Family::appio || event_->family == Family::totals))
+        event_ = nullptr;
+    if (event_)
+        name_ = event_->name;
+    else if (!summary_numbers(Job{}).contains(name))
+        throw std::invalid_argument(fmt::format("'{}' is no POSIX_, STDIO_, MPIIO_ or MPI_ name of `iogauge events`, "
+                                                "nor a number in the summary's CSV",
+                                                name));
+}
+
+Gauge::Scale Gauge::scale() const {
+    if (!event_)
+        return contains(name_, "bytes") ? Scale::bytes : contains(name_, "seconds") ? Scale::seconds : Scale::count;
+    if (event_->unit == Unit::nsec || event_->unit == Unit::timestamp)
+        return event_->family == Family::mpi ? Scale::nanoseconds : Scale::seconds;
+    return event_->unit == Unit::bytes ? Scale::bytes : Scale::count;
+}
+
+Reading Gauge::read(const Job& job, const FilesOptions& files) const {
+    if (event_ && event_->family == Family::mpi)
+        return read_mpi(*event_, job);
+    if (is_filtered(files) && std::ranges::none_of(job.files, [&](const FileRow& row) { return files.selects(row); }))
+        return unknown("--include and --exclude leave no file");
+    return event_ ? read_counter(*event_, job, files) : read_column(name_, job, files);
+}
+
+} // namespace iogauge::report

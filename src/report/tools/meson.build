@@ -1,0 +1,1 @@
+reader_sources += files('budget.cpp', 'comparison.cpp', 'gauge.cpp', 'live.cpp')
