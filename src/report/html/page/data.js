@@ -1,0 +1,97 @@
+// The job, as page.cpp, charts.cpp and listings.cpp write it. Times are in nanoseconds, and flags are 0 or 1.
+
+/** @typedef {bigint | null} Amount Null if unknown. */
+/** @typedef {{ranks: number, width: number}} RankRows Ranks count from 0, and `width` of them share a row. */
+/** @typedef {{file: string, line: number, function: string}} Place */
+/** @typedef {Record<string, any>} Row In a listing, one with `folded` is the sum of so many. */
+
+/**
+ * @typedef {object} Job
+ * @property {string} command
+ * @property {string} origin
+ * @property {string} level
+ * @property {number} timed
+ * @property {number} trapped
+ * @property {string} ending
+ * @property {number} started_ms
+ * @property {Amount} elapsed
+ * @property {number} processes
+ * @property {number} mpi_ranks
+ * @property {number} at_least More may have been moved through io_uring.
+ * @property {Amount} unseen_read
+ * @property {Amount} unseen_written
+ * @property {number} unseen_is_small
+ * @property {number} heat_is_estimated
+ */
+
+/**
+ * @typedef {Place & {title: string, time: bigint, share: number, rank: ?number, path: string, files: bigint,
+ *     evidence: string, advice: string}} Finding
+ */
+
+/**
+ * @typedef {object} Report
+ * @property {boolean} per_rank
+ * @property {[Job]} job
+ * @property {{name: string, calls: bigint, bytes: Amount, time: Amount}[]} operations Empty if nothing was counted.
+ * @property {[{headline: string, findings: number, healthy: number}]} verdict
+ * @property {Finding[]} findings
+ * @property {{text: string}[]} notes
+ * @property {{name: string, text: string}[]} labels
+ * @property {[RankRows]} rank_rows For `heat`.
+ * @property {[RankRows]} time_rows For `times`. One row holds all if the ranks' own times are unknown.
+ * @property {Row[]} times Each is the sum over its `ranks`.
+ * @property {{name: string, rank: ?number, time: bigint}[]} longest Without a rank, the mean.
+ * @property {[{time: bigint}]} heat_columns
+ * @property {{row: number, column: number, read: bigint, written: bigint}[]} heat
+ * @property {Row[]} sizes
+ * @property {[RankRows]} matrix_rows
+ * @property {{row: number, column: number, messages: bigint, bytes: bigint}[]} matrix
+ * @property {{parallel: number, load_balance: number, communication: number}[]} efficiencies
+ * @property {Row[]} functions
+ * @property {Row[]} files
+ * @property {Row[]} sites
+ * @property {Row[]} regions
+ */
+
+// Every other string is a 64-bit number.
+const TEXT_FIELDS = new Set(['activities', 'advice', 'command', 'ending', 'evidence', 'file', 'function', 'headline',
+    'level', 'name', 'origin', 'path', 'program', 'text', 'title']);
+
+/**
+ * Spells out the characters that would not show, or would reorder their neighbours, as the text report does.
+ * @param {string} text
+ */
+function visible(text) {
+    const spelled = (/** @type {number} */ byte) => `\\x${byte.toString(16).padStart(2, '0')}`;
+    return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
+        character => Array.from(new TextEncoder().encode(character), spelled).join(''));
+}
+
+/** @type {Report} */
+export const report = JSON.parse(document.getElementById('data').textContent, (key, value) => {
+    if (typeof value !== 'string')
+        return value;
+    return TEXT_FIELDS.has(key) ? visible(value) : BigInt(value);
+});
+
+export const job = report.job[0];
+export const isOwnRecording = job.origin === 'iogauge';
+
+/**
+ * @param {Row[]} rows
+ * @param {string} key
+ * @returns {bigint} The sum of those that are known.
+ */
+export function sum(rows, key) {
+    return rows.reduce((total, row) => total + (row[key] || 0n), 0n);
+}
+
+/**
+ * @param {'reads' | 'writes'} name
+ * @returns {Amount}
+ */
+export function bytesMoved(name) {
+    const found = report.operations.find(operation => operation.name === name);
+    return found ? found.bytes : null;
+}

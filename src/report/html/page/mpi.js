@@ -1,0 +1,72 @@
+// MPI: the efficiencies, the functions, and who sent how much to whom.
+import {AXIS_HEIGHT, Chart, rankTicks, rowCount, shades} from './chart.js';
+import {isOwnRecording, job, report} from './data.js';
+import {element, keyFigure, remark} from './elements.js';
+import {bytesText, counted, percentText, ranksText} from './format.js';
+import {table} from './table.js';
+
+function efficiencyFigures() {
+    const [known] = report.efficiencies;
+    if (!known)
+        return remark('The efficiencies need each rank timed, in one thread, from `MPI_Init` to `MPI_Finalize`.');
+    return element('dl.key-figures',
+        keyFigure('Parallel efficiency', percentText(known.parallel), 'load balance × communication'),
+        keyFigure('Load balance', percentText(known.load_balance), 'mean ÷ longest time outside MPI'),
+        keyFigure('Communication efficiency', percentText(known.communication), 'longest time outside MPI ÷ the run'));
+}
+
+function functionsTable() {
+    return table({noun: 'function', rows: report.functions, sortBy: ['time', 'calls'], columns: [
+        {key: 'name', title: 'Function', show: row => element('code', row.name)},
+        {key: 'time', title: 'Summed time', unit: 'time'},
+        {key: 'least_time', title: 'Least on a rank', unit: 'time', noSum: true},
+        {key: 'most_time', title: 'Most on a rank', unit: 'time', noSum: true},
+        {key: 'calls', title: 'Calls', unit: 'count'},
+        {key: 'sent', title: 'Sent', unit: 'bytes'},
+        {key: 'received', title: 'Received', unit: 'bytes'},
+    ]});
+}
+
+function matrixChart() {
+    const [rows] = report.matrix_rows;
+    const count = rowCount(rows);
+    const step = Math.min(48, Math.floor(448 / count));
+    const area = {x: 84, y: 8, width: count * step, height: count * step};
+    const x = d3.scaleLinear([0, count], [area.x, area.x + area.width]);
+    const y = d3.scaleLinear([0, count], [area.y, area.y + area.height]);
+    const shading = shades(d3.max(report.matrix.map(cell => Number(cell.bytes))), 'mpi');
+
+    const chart = new Chart('Bytes sent from rank to rank', 560, y(count) + AXIS_HEIGHT, shading.key);
+    chart.node.classList.add('matrix');
+    chart.rectangle('ground', area);
+    const side = step > 10 ? step - 1 : step;
+    for (const cell of report.matrix) {
+        chart.rectangle('mark mpi', {x: x(cell.column), y: y(cell.row), width: side, height: side})
+            .attr('fill-opacity', shading.opacityOf(cell.bytes));
+    }
+    chart.leftAxis(rankTicks(d3.axisLeft(y), rows, 18), area.x, 'Sender');
+    chart.bottomAxis(rankTicks(d3.axisBottom(x), rows, 9 * String(rows.ranks).length + 12), y(count), 'Receiver');
+    chart.makeReadable(area, count, count, (row, column) => {
+        const cell = report.matrix.find(each => each.row === row && each.column === column);
+        const sent = cell ? `${bytesText(cell.bytes)} in ${counted(cell.messages, 'message')}` : 'nothing';
+        return `${ranksText(rows, row)} to ${ranksText(rows, column)}: ${sent}`;
+    });
+    return chart.node;
+}
+
+function matrixPart() {
+    if (report.matrix.length === 0)
+        return [remark('No point-to-point message was seen, so there is no communication matrix.')];
+    const [rows] = report.matrix_rows;
+    const folded = ` ${counted(rows.ranks, 'rank')} are folded into blocks of ${rows.width}, each their sum.`;
+    return [matrixChart(), remark(`Only point-to-point messages are drawn.${rows.width > 1 ? folded : ''}`)];
+}
+
+export function mpiSection() {
+    if (job.mpi_ranks > 0)
+        return [efficiencyFigures(), report.functions.length > 0 && functionsTable(), ...matrixPart()];
+    if (!isOwnRecording)
+        return [remark('This file holds no MPI messages. Run the job under `iogauge run` to see them.')];
+    return [remark(job.trapped ? 'Trapping sees only system calls. Run without `--trap` to see MPI.' :
+        'No MPI call was seen. Those of a statically linked MPI cannot be.')];
+}

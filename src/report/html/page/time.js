@@ -1,0 +1,118 @@
+// Where the time went: a bar for each rank, and the job's I/O by operation.
+import {AXIS_HEIGHT, Chart, legend, rowCount, WIDE} from './chart.js';
+import {job, report, sum} from './data.js';
+import {amount, remark, UNCOUNTED} from './elements.js';
+import {capitalised, counted, member, ranksText, timeText} from './format.js';
+import {table} from './table.js';
+
+/** @typedef {import('./data.js').Row} Row */
+
+const PARTS = [
+    {series: 'reads', name: 'reads'},
+    {series: 'writes', name: 'writes'},
+    {series: 'metadata', name: 'metadata'},
+    {series: 'syncs', name: 'syncs'},
+    {series: 'mpi_io', name: 'MPI-IO itself'},
+    {series: 'mpi', name: 'MPI'},
+    {series: 'rest', name: 'computing and the rest'},
+];
+
+const isOneMean = report.time_rows[0].width > 1 && rowCount(report.time_rows[0]) === 1;
+
+export const UNTIMED = `At level \`${job.level}\` no clock is read. The default level of \`iogauge run\` shows this.`;
+
+/**
+ * @param {Row} row
+ * @param {string} series
+ */
+function meanTime(row, series) {
+    return Number(row[series]) / row.ranks;
+}
+
+function timeChart() {
+    const [rows] = report.time_rows;
+    const count = rowCount(rows);
+    const parts = PARTS.filter(({series}) => sum(report.times, series) > 0n);
+    const top = 20;
+    const bottom = top + count * Math.max(5, Math.min(28, Math.floor(260 / count)));
+    const whole = (/** @type {Row} */ row) => d3.sum(parts.map(({series}) => meanTime(row, series)));
+    const end = Math.max(1, Number(job.elapsed), ...report.times.map(whole));
+    const x = d3.scaleLinear([0, end], [WIDE.left, WIDE.right]);
+    const y = d3.scaleLinear([0, count], [top, bottom]);
+    const gap = count > 32 ? 1 : count > 8 ? 2 : 6;
+
+    const chart = new Chart(`Time by ${member}`, WIDE.width, bottom + AXIS_HEIGHT, legend(parts));
+    for (const row of report.times) {
+        let start = 0;
+        for (const {series} of parts.filter(part => row[part.series])) {
+            const next = start + meanTime(row, series);
+            chart.rectangle(`mark ${series}`,
+                {x: x(start), y: y(row.row) + gap / 2, width: x(next) - x(start), height: y(1) - y(0) - gap});
+            start = next;
+        }
+    }
+    if (job.elapsed) {
+        const at = x(Number(job.elapsed));
+        chart.svg.append('line').attr('class', 'end').attr('x1', at).attr('x2', at).attr('y1', 4).attr('y2', bottom);
+        const hasRoom = at > WIDE.left + 70;
+        chart.text('elapsed', at + (hasRoom ? -6 : 6), 9, hasRoom ? 'end' : 'start');
+    }
+    chart.timeAxis(x, bottom, rows.width > 1 ? `Mean time of a ${member}` : 'Time');
+    if (isOneMean)
+        chart.text('all', WIDE.left - 9, y(0.5), 'end');
+    else
+        chart.rankAxis(rows, y);
+    chart.makeReadable({x: WIDE.left, y: top, width: WIDE.right - WIDE.left, height: bottom - top}, count, 1, index => {
+        const row = report.times.find(each => each.row === index);
+        if (!row)
+            return `${ranksText(rows, index)}: no data`;
+        const times = parts.map(({series, name}) =>
+            `${name} ${row[series] === null ? 'unknown' : timeText(meanTime(row, series))}`);
+        return `${ranksText(rows, index)}${row.program && ` (${row.program})`}: ${times.join(', ')}`;
+    });
+    return chart.node;
+}
+
+function timeRemark() {
+    const [rows] = report.time_rows;
+    const all = counted(rows.ranks, member);
+    const ofRanks = PARTS.slice(0, 4).reduce((total, {series}) => total + sum(report.times, series), 0n);
+    const ofNone = sum(report.operations, 'time') - ofRanks;
+    return remark([
+        `Times are summed over a ${member}'s threads. The rest includes sleeping and whatever was not measured.`,
+        isOneMean && `Shared files are known only in sum, so the bar is the mean of ${all}.`,
+        !isOneMean && rows.width > 1 && `${all} are folded into bars of ${rows.width}, each their mean.`,
+        report.times.some(row => row.rest === null) && 'A bar whose rest is unknown stops short.',
+        ofNone > 0n && `${timeText(ofNone)} of I/O belongs to no single ${member}, and is only in the table.`,
+    ].filter(Boolean).join(' '));
+}
+
+function operationsTable() {
+    const isTransfer = (/** @type {Row} */ row) => row.bytes !== null;
+    const rows = report.operations.map(row => ({
+        ...row,
+        at_least: job.at_least && isTransfer(row),
+        time_each: row.time === null ? null : row.time / (row.calls || 1n),
+        bytes_each: (row.bytes || 0n) / (row.calls || 1n),
+        bytes: row.bytes || 0n,
+        moves: isTransfer(row),
+    }));
+    return table({noun: 'operation', rows, columns: [
+        {key: 'name', title: 'I/O of the whole job', show: row => capitalised(row.name)},
+        {key: 'time', title: 'Summed time', unit: 'time'},
+        {key: 'calls', title: 'Calls', unit: 'count', bounded: true},
+        {key: 'bytes', title: 'Bytes', unit: 'bytes',
+            show: row => row.moves !== false && amount(row.bytes, 'bytes', row.at_least)},
+        {key: 'time_each', title: 'Mean time', unit: 'time', noSum: true,
+            show: row => row.calls > 0n && amount(row.time_each, 'time')},
+        {key: 'bytes_each', title: 'Mean size', unit: 'bytes', noSum: true,
+            show: row => row.moves && row.calls > 0n && amount(row.bytes_each, 'bytes')},
+    ]});
+}
+
+export function timeSection() {
+    if (report.operations.length === 0 && report.times.length === 0)
+        return [remark(UNCOUNTED)];
+    const chart = !job.timed ? [remark(UNTIMED)] : report.times.length > 0 ? [timeRemark(), timeChart()] : [];
+    return [...chart, report.operations.some(({calls}) => calls > 0n) && operationsTable()];
+}

@@ -1,0 +1,136 @@
+"""Makes pages, and reads them as a person would see them."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from browser import Browser
+
+BUILD = Path(sys.argv[1]).resolve()
+IOGAUGE = BUILD / "src/iogauge"
+FIGURES = "Array.from(node.cells, cell => cell.querySelector('data')?.value ?? cell.textContent)"
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, check=False, **options)
+    if done.returncode != 0:
+        raise RuntimeError(f"{command} ended with {done.returncode}: {done.stderr.decode(errors='replace')}")
+    return done.stdout
+
+
+def ns(seconds):
+    return round(seconds * 1e9)
+
+
+class PageCase(unittest.TestCase):
+    """No test may leave a complaint in the console, or a request for anything but the page."""
+
+    browser = None
+    maxDiff = None
+
+    @classmethod
+    def setUpClass(cls):
+        if not PageCase.browser:
+            PageCase.browser = Browser()
+            unittest.addModuleCleanup(PageCase.browser.close)
+        scratch = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(scratch.cleanup)
+        cls.folder = Path(scratch.name).resolve()
+
+    @classmethod
+    def record(cls, name, *arguments):
+        output_of(IOGAUGE, "run", "-q", "-o", name, *arguments, cwd=cls.folder)
+        return cls.folder / name
+
+    def show(self, source, *options):
+        self.source = source
+        self.open(output_of(IOGAUGE, "report", source, "--format", "html", *options))
+
+    def open(self, content):
+        page = self.folder / "page.html"
+        page.write_bytes(content)
+        self.browser.open(page)
+        self.assert_quiet()
+        self.assertEqual(len(self.browser.each("main > section")), 9)
+        self.assertNotRegex(self.browser.evaluate("document.body.innerText"), r"\b(NaN|undefined|null|Infinity)\b")
+
+    def assert_quiet(self):
+        self.assertEqual(self.browser.complaints(), [])
+        requests = [url for url in self.browser.requests() if not url.startswith("data:")]
+        self.assertEqual(requests, [(self.folder / "page.html").as_uri()])
+
+    def tearDown(self):
+        self.assert_quiet()
+
+    def json(self, view, *options):
+        return json.loads(output_of(IOGAUGE, "report", self.source, "--format", "json", "--view", view, *options))
+
+    def text(self, section):
+        return self.browser.evaluate(f"document.getElementById('{section}').innerText")
+
+    def rows(self, section, part="tbody"):
+        """Each by its column's title, with figures as numbers."""
+        titles = self.browser.each(f"#{section} thead th")
+        return [
+            {title: int(cell) if cell.isdigit() else cell for title, cell in zip(titles, cells, strict=True)}
+            for cells in self.browser.each(f"#{section} {part} tr", FIGURES)
+        ]
+
+    def column(self, section, title):
+        return [row[title] for row in self.rows(section)]
+
+    def focus(self, selector, index=0):
+        self.browser.evaluate(f"document.querySelectorAll({json.dumps(selector)})[{index}].focus()")
+
+    def read_chart(self, section, index, *keys):
+        self.focus(f"#{section} svg", index)
+        self.browser.press(*keys)
+        return self.browser.each(f"#{section} .readout")[index]
+
+    def data(self):
+        """What the charts are drawn from."""
+        return json.loads(self.browser.each("#data")[0])
+
+    def assert_adds_up(self, section, title, total):
+        *parts, last = self.rows(section) + self.rows(section, "tfoot")
+        self.assertEqual((sum(row[title] for row in parts), last[title]), (total, total))
+
+    def assert_equal_to_json(self):
+        report = self.json("files")
+        (totals,) = report["totals"]
+        self.assertEqual(
+            [(row["Calls"], row["Summed time"], row["Bytes"]) for row in self.rows("time")],
+            [
+                (totals["reads"], ns(totals["read_seconds"]), totals["bytes_read"]),
+                (totals["writes"], ns(totals["write_seconds"]), totals["bytes_written"]),
+                (totals["metadata_calls"], ns(totals["metadata_seconds"]), ""),
+                (totals["syncs"], ns(totals["sync_seconds"]), ""),
+            ],
+        )
+        figures = self.browser.each("#key-figures data", "node.value")
+        expected = [ns(totals["elapsed_seconds"]), totals["bytes_read"], totals["bytes_written"]]
+        self.assertEqual([int(figure) for figure in (figures[0], *figures[-2:])], expected)
+
+        fields = {"Read": "bytes_read", "Written": "bytes_written", "Reads": "reads", "Writes": "writes"}
+        files = {file["path"]: file for file in report["files"]}
+        self.assertEqual(len(self.rows("files")), min(12, len(files)))
+        for row in self.rows("files"):
+            file = files[row["File"]]
+            self.assertEqual((row["Summed time"], row["Opens"]), (ns(file["seconds"]), file["opens"]))
+            self.assertEqual([row[title] for title in fields], [file[field] for field in fields.values()])
+        for title, field in fields.items():
+            self.assert_adds_up("files", title, sum(file[field] for file in files.values()))
+
+        # The JSON report has no heat map, and so no note on it.
+        notes = [note for note in self.browser.each("#notes li") if "heat map" not in note]
+        self.assertEqual(notes, [note.replace("`", "") for note in report["notes"]])
+        findings = self.json("findings")["findings"]
+        self.assertEqual(
+            self.browser.each(
+                ".findings li", "[node.querySelector('h3').textContent, node.querySelector('data').value]"
+            ),
+            [[found["title"][0].upper() + found["title"][1:], str(ns(found["seconds"]))] for found in findings],
+        )
