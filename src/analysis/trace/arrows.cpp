@@ -220,7 +220,9 @@ void Arrows::match(const Trace& trace, std::span<const ProcessLines> processes) 
         for (size_t line = 0; process.has_messages && line < process.lines.size(); ++line) {
             Ends& ends = ends_[process.first_location + line];
             ends.first_receive = arrows;
+            std::array<size_t, 2> sends{};
             for (StoredEvents events(process.lines[line]); const StoredEvent* event = events.next();) {
+                sends[event->is_programs_own()] += event->kind() == EventKind::send;
                 if (event->kind() != EventKind::receive)
                     continue;
                 const auto message = event->message();
@@ -230,6 +232,8 @@ void Arrows::match(const Trace& trace, std::span<const ProcessLines> processes) 
                 ++arrows;
             }
             ends.receives = arrows - ends.first_receive;
+            for (const size_t kind : {0, 1})
+                ends.sends[kind].reserve(sends[kind]);
         }
     }
     inboxes.sort();
