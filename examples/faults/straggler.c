@@ -1,20 +1,20 @@
 /* Rank 0 writes eight times as much of a shared file as each other rank. Mended, the parts are equal. */
 #include "mpi_fault.h"
 
-static char data[32 * mebibyte];
+static char block[mebibyte];
 
 int main(int argc, char** argv) {
     start_mpi();
     const int fd = create("field.dat");
-    const ssize_t eighth = sizeof data / 8;
-    ssize_t size = rank == 0 ? 8 * eighth : eighth;
-    off_t offset = rank == 0 ? 0 : (7 + rank) * eighth;
+    off_t blocks = rank == 0 ? 32 : 4;
+    off_t first = rank == 0 ? 0 : 28 + 4 * rank;
     if (is_mended(argc, argv)) {
-        size = (7 + ranks) * eighth / ranks;
-        offset = rank * size;
+        blocks = (28 + 4 * ranks) / ranks;
+        first = rank * blocks;
     }
     for (int step = 0; step < 20; step++) {
-        check(pwrite(fd, data, size, offset) == size, "pwrite");
+        for (off_t index = first; index < first + blocks; index++)
+            check(pwrite(fd, block, sizeof block, index * sizeof block) == sizeof block, "pwrite");
         MPI_Barrier(MPI_COMM_WORLD);
     }
     return MPI_Finalize();

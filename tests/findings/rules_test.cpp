@@ -211,6 +211,12 @@ TEST_CASE("a record for all ranks is judged by its slowest") {
         REQUIRE(run.kinds(100) == Kinds{"straggler"});
         CHECK(run.seconds() == about(4.5));
     }
+    SECTION("one rank half as slow again, with half as many bytes again") {
+        run.collector.add_shared_file(file_with(writing, 100, mebibyte, 10 * second), 2,
+                                      {1, 60 * mebibyte, 6 * second});
+        REQUIRE(run.kinds(2) == Kinds{"straggler"});
+        CHECK(run.seconds() == about(1));
+    }
     SECTION("one rank with all the bytes") {
         run.collector.add_shared_file(file_with(writing, 100, mebibyte, 8 * second), 4,
                                       {3, 100 * mebibyte, 8 * second});

@@ -231,11 +231,12 @@ void SymptomCollector::end_program(int rank, bool is_mpi, const ProgramFacts& fa
 
 void SymptomCollector::note_straggler(const Sharing& file, Lane& lane) {
     const uint64_t others = excess(file.all.time, file.slowest.time) / (file.ranks - 1);
-    if (file.slowest.time / 2 < others)
-        return;
-    // A rank that is slow could be as fast as the others, but extra bytes would still have to be moved by some rank.
     const uint64_t others_bytes = excess(file.all.bytes, file.slowest.bytes) / (file.ranks - 1);
     const bool has_more = has_more_bytes(file.slowest.bytes, others_bytes);
+    // Times vary by themselves, so a smaller lead counts only if bytes explain it.
+    if (ratio(others, file.slowest.time) > (has_more ? 0.8 : 0.5))
+        return;
+    // A rank that is slow could be as fast as the others, but extra bytes would still have to be moved by some rank.
     const Amounts amounts{.at_stake = excess(file.slowest.time, has_more ? file.all.time / file.ranks : others),
                           .spent = file.slowest.time,
                           .bytes = file.slowest.bytes,
