@@ -89,6 +89,8 @@ struct Job {
     Fate fate = Fate::unknown;
     int code = 0;
     bool command_unmeasured = false;
+    bool knows_io = true;                  // false for a trace of MPI or OpenMP alone
+    bool knows_only_message_bytes = false; // not those of collective, one-sided and MPI file calls
 
     std::vector<ProcessRow> processes; // by rank
     Totals totals;

@@ -37,6 +37,15 @@ bool knows_bytes(const Job& job) {
                         [](const MpiRank& rank) { return rank.has(MpiProcess::no_back_end); });
 }
 
+bool lacks_bytes(const Job& job, const MpiFunctionRow& row) {
+    const MpiKind kind = row.function->kind;
+    return job.knows_only_message_bytes && (kind == MpiKind::coll || kind == MpiKind::rma || kind == MpiKind::io);
+}
+
+std::optional<uint64_t> io_time(const Job& job, const MpiRank& rank) {
+    return job.knows_io ? std::optional(rank.split.io) : std::nullopt;
+}
+
 // Efficiencies over some of the ranks would mislead.
 std::optional<analysis::Efficiencies> efficiencies(const Job& job) {
     return job.missing_ranks.empty() && job.is_timed() ? analysis::efficiencies_of(job.mpi) : std::nullopt;
@@ -54,22 +63,26 @@ std::string range_text(const OverRanks& over, std::string (*shown)(uint64_t)) {
 
 void write_function_sums(std::ostream& out, const Job& job, std::span<const MpiFunctionRow> functions) {
     const bool bytes_known = knows_bytes(job);
-    const auto bytes = [&](const OverRanks& over) { return bytes_known ? human_bytes(over.sum) : "unknown"; };
+    const auto bytes = [&](const MpiFunctionRow& row, Direction direction) {
+        return bytes_known && !lacks_bytes(job, row) ? human_bytes(row.bytes[direction].sum) : "unknown";
+    };
     TextRows rows{{"summed time", "calls", "sent", "received", "function"}};
     for (const MpiFunctionRow& row : functions)
-        rows.push_back({time_text(job, row.time.sum), human_count(row.calls.sum), bytes(row.bytes[writing]),
-                        bytes(row.bytes[reading]), row.function->name});
+        rows.push_back({time_text(job, row.time.sum), human_count(row.calls.sum), bytes(row, writing),
+                        bytes(row, reading), row.function->name});
     write_aligned(out, rows);
 }
 
 void write_function_ranges(std::ostream& out, const Job& job, std::span<const MpiFunctionRow> functions) {
     const bool bytes_known = knows_bytes(job);
-    const auto bytes = [&](const OverRanks& over) { return bytes_known ? range_text(over, human_bytes) : "unknown"; };
+    const auto bytes = [&](const MpiFunctionRow& row, Direction direction) {
+        return bytes_known && !lacks_bytes(job, row) ? range_text(row.bytes[direction], human_bytes) : "unknown";
+    };
     out << "\nFor one rank: minimum / mean / maximum over ranks. Times are summed over the rank's threads.\n";
     TextRows rows{{"time", "calls", "sent", "received", "function"}};
     for (const MpiFunctionRow& row : functions)
         rows.push_back({job.is_timed() ? range_text(row.time, human_time) : "-", range_text(row.calls, human_count),
-                        bytes(row.bytes[writing]), bytes(row.bytes[reading]), row.function->name});
+                        bytes(row, writing), bytes(row, reading), row.function->name});
     write_aligned(out, rows);
 }
 
@@ -87,7 +100,7 @@ void write_time_splits(std::ostream& out, const Job& job, size_t top) {
     const auto shown = [](std::optional<uint64_t> ns) { return ns ? human_time(*ns) : "unknown"; };
     for (const MpiRank& rank : job.mpi)
         rows.push_back({std::to_string(rank.rank), shown(rank.split.elapsed), shown(rank.compute_time()),
-                        shown(rank.split.mpi), shown(rank.split.io), ""});
+                        shown(rank.split.mpi), shown(io_time(job, rank)), ""});
     write_shortened(out, std::move(rows), top);
 }
 
@@ -124,7 +137,9 @@ void write_messages(std::ostream& out, const Job& job, size_t top) {
 }
 
 std::vector<Cell> function_cells(const Job& job, bool bytes_known, const MpiFunctionRow& row, bool with_ranges) {
-    const auto bytes = [&](auto value) { return bytes_known ? Cell{value} : Cell{Unknown{}}; };
+    const auto bytes = [&](auto value) {
+        return bytes_known && !lacks_bytes(job, row) ? Cell{value} : Cell{Unknown{}};
+    };
     const auto time = [&](uint64_t ns) { return job.is_timed() ? Cell{Seconds{ns}} : Cell{Unknown{}}; };
     std::vector<Cell> cells{std::string(row.function->name), row.calls.sum, bytes(row.bytes[writing].sum),
                             bytes(row.bytes[reading].sum), time(row.time.sum)};
@@ -214,7 +229,7 @@ void write_mpi_members(std::ostream& out, const Job& job, bool per_rank) {
     };
     for (const MpiRank& rank : job.mpi)
         ranks.row({int64_t{rank.rank}, time(rank.split.elapsed), time(rank.compute_time()), time(rank.split.mpi),
-                   time(rank.split.io)});
+                   time(io_time(job, rank))});
     ranks.finish();
 
     TableWriter pop = member("efficiencies", {"parallel", "load_balance", "communication"});

@@ -23,7 +23,7 @@ size_t process_count(const Job& job) {
 }
 
 bool has_counts(const Job& job) {
-    return !job.processes.empty() || job.spilled_processes != 0;
+    return job.knows_io && (!job.processes.empty() || job.spilled_processes != 0);
 }
 
 void write_totals(std::ostream& out, const Job& job) {

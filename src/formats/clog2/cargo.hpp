@@ -44,6 +44,17 @@ inline int64_t unpack(std::string_view& cargo, size_t size) {
     return static_cast<int64_t>(value);
 }
 
+struct IoCargo {
+    explicit IoCargo(std::string_view cargo) : bytes(unpack(cargo, 8)), offset(unpack(cargo, 8)) {
+        const auto length = static_cast<uint16_t>(unpack(cargo, 2));
+        file = cargo.substr(0, length);
+    }
+
+    int64_t bytes;
+    int64_t offset;
+    std::string_view file;
+};
+
 // The longest start of `format` in which every % begins a token.
 inline std::string_view valid_part(std::string_view format) {
     for (size_t at = format.find('%'); at != std::string_view::npos; at = format.find('%', at + 2))

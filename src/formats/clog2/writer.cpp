@@ -149,6 +149,7 @@ private:
             const SourceLocation line{static_cast<int32_t>(event.site + 1), static_cast<int32_t>(site.line), file};
             out_.add(Record::of(time, places_[location], line));
         }
+        other_bytes_ += event.other_bytes[reading] + event.other_bytes[writing] != 0;
         if (event.collective)
             write_collective(location, time, *event.collective);
         states_.write(location, places_[location], time, event);
@@ -208,6 +209,8 @@ private:
         states_.add_losses(losses);
         note_count(losses, oversized_,
                    "sends, receives and collectives whose size was cut to CLOG2's 2147483647 bytes");
+        note_count(losses, other_bytes_,
+                   "MPI calls, such as one-sided ones, whose bytes are in no message and are left out");
         note_count(losses, intercommunicators_, "intercommunicators that appear as one group of both sides");
         note_count(
             losses, lanes_.diverted,
@@ -234,6 +237,7 @@ private:
     bool has_arrows_ = false;
     uint64_t intercommunicators_ = 0;
     uint64_t oversized_ = 0;
+    uint64_t other_bytes_ = 0;
     uint64_t lone_ends_ = 0;
     uint64_t placeless_ = 0;
 };

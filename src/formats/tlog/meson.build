@@ -1,1 +1,1 @@
-reader_sources += files('tlog.cpp')
+reader_sources += files('reader.cpp', 'writer.cpp')

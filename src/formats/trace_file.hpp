@@ -1,0 +1,43 @@
+// Another tool's trace file, which is read piece by piece for as long as its Trace lives.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace iogauge::formats {
+
+class TraceFile {
+public:
+    // Each of these throws recording::BadRecording.
+    explicit TraceFile(std::filesystem::path path);
+    [[noreturn]] void refuse(const std::string& cause) const;
+    [[noreturn]] void damaged(uint64_t offset, const std::string& what) const;
+    // In nanoseconds, of the record at `offset`.
+    [[nodiscard]] int64_t checked_time(double seconds, uint64_t offset) const;
+
+    ~TraceFile();
+    TraceFile(const TraceFile&) = delete;
+    TraceFile& operator=(const TraceFile&) = delete;
+
+    [[nodiscard]] uint64_t size() const { return size_; }
+
+    class Window {
+    public:
+        Window(const TraceFile& file, size_t size) : file_(file), size_(size) {}
+        // Null if the file ends before them. They are valid until the next call.
+        const char* bytes_at(uint64_t offset, size_t count);
+
+    private:
+        const TraceFile& file_;
+        size_t size_;
+        uint64_t start_ = 0;
+        std::string bytes_;
+    };
+
+private:
+    std::filesystem::path path_;
+    int descriptor_;
+    uint64_t size_ = 0;
+};
+
+} // namespace iogauge::formats
