@@ -23,6 +23,7 @@ install_subdir('include/iogauge', install_dir: get_option('includedir'))
 
 subdir('events')
 subdir('src')
+subdir('compat')
 if get_option('papi')
   subdir('component')
 endif
