@@ -35,6 +35,8 @@ if catch2.found()
   subdir('examples')
   subdir('tests')
   subdir('benchmarks')
+elif get_option('fuzzers')
+  subdir('tests/sanitized')
 endif
 
 # Programs link libpapi, not libiogauge.so: its MPI wrappers would make the linker drop their real MPI as unneeded.

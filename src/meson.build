@@ -77,10 +77,10 @@ endforeach
 
 reader_sources += files(
   'recording/reader.cpp', 'recording/stored.cpp',
-  'analysis/file_merger.cpp', 'analysis/heat_map.cpp', 'analysis/human.cpp', 'analysis/job.cpp',
+  'analysis/escape.cpp', 'analysis/file_merger.cpp', 'analysis/heat_map.cpp', 'analysis/human.cpp', 'analysis/job.cpp',
   'analysis/job_of_trace.cpp', 'analysis/mpi.cpp', 'analysis/packed_detail.cpp', 'analysis/processes.cpp',
   'analysis/trace_stops.cpp', 'formats/input.cpp', 'formats/viewer_text.cpp',
-  'report/darshan_text.cpp', 'report/escape.cpp', 'report/files.cpp', 'report/findings.cpp', 'report/json.cpp',
+  'report/darshan_text.cpp', 'report/files.cpp', 'report/findings.cpp', 'report/json.cpp',
   'report/mpi.cpp', 'report/notes.cpp', 'report/regions.cpp', 'report/report.cpp', 'report/sites.cpp',
   'report/summary.cpp', 'report/table.cpp')
 reader = declare_dependency(

@@ -1,4 +1,4 @@
-// Everything that depends on the processor.
+// Everything that depends on the processor, but for what only a tracer needs: see arch_registers.hpp.
 #pragma once
 
 #include <cstddef>
@@ -58,6 +58,13 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c) {
         "sub $8, %rsp\n.cfi_adjust_cfa_offset 8\ncall " chooser "\nadd $8, %rsp\n.cfi_adjust_cfa_offset -8\n"          \
         "jmp *%rax\n.cfi_endproc\n.size " name ", .-" name "\n.popsection")
 
+// The body of `f(argument, function, stack_top)`, which calls `function(argument)` on that stack and can be unwound.
+#define IOGAUGE_CALL_ON_STACK_CODE                                                                                     \
+    "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\nmov %rsp, %rbp\n.cfi_def_cfa_register %rbp\n"           \
+    "mov %rdx, %rsp\ncall *%rsi\nleave\n.cfi_def_cfa %rsp, 8\nret\n"
+
+#define IOGAUGE_PROCESSOR_NAME "x86_64"
+
 #elif defined(__aarch64__)
 
 inline constexpr size_t largest_page = 65536;
@@ -100,6 +107,12 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c) {
     asm(".pushsection .text\n.globl " name "\n.type " name ", %function\n" name ":\n"                                  \
         "stp x29, x30, [sp, -16]!\nbl " chooser "\nldp x29, x30, [sp], 16\nmov x16, x0\nbr x16\n"                      \
         ".size " name ", .-" name "\n.popsection")
+
+#define IOGAUGE_CALL_ON_STACK_CODE                                                                                     \
+    "stp x29, x30, [sp, -16]!\nmov x29, sp\n.cfi_def_cfa x29, 16\n.cfi_offset x29, -16\n.cfi_offset x30, -8\n"         \
+    "mov sp, x2\nblr x1\nmov sp, x29\nldp x29, x30, [sp], 16\n.cfi_def_cfa sp, 0\nret\n"
+
+#define IOGAUGE_PROCESSOR_NAME "aarch64"
 
 #else
 #error "iogauge supports x86-64 and AArch64"

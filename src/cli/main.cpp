@@ -1,6 +1,6 @@
+#include "analysis/escape.hpp"
 #include "cli/commands.hpp"
 #include "generated_parts.hpp"
-#include "report/escape.hpp"
 
 #include <CLI/CLI.hpp>
 #include <iostream>
@@ -282,7 +282,7 @@ int dispatch(std::span<char*> words) {
 } // namespace
 
 void complain(std::string_view message) {
-    std::cerr << "iogauge: " + report::for_terminal(message) + "\n";
+    std::cerr << "iogauge: " + for_terminal(message) + "\n";
 }
 
 } // namespace iogauge::cli

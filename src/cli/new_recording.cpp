@@ -1,7 +1,7 @@
 #include "cli/new_recording.hpp"
 
+#include "analysis/escape.hpp"
 #include "cli/pack.hpp"
-#include "report/escape.hpp"
 #include "report/summary.hpp"
 
 #include <csignal>
@@ -74,7 +74,7 @@ std::string shell_word(const std::string& word) {
     if (std::all_of(word.begin(), word.end(), is_plain))
         return word;
     std::string quoted = "'";
-    for (const char letter : report::for_terminal(word))
+    for (const char letter : for_terminal(word))
         quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
     return quoted + "'";
 }

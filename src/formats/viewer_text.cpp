@@ -1,6 +1,6 @@
 #include "formats/viewer_text.hpp"
 
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 
 #include <bit>
 #include <cstring>
@@ -44,7 +44,7 @@ std::optional<std::string> take_value(char token, std::string_view& cargo) {
 } // namespace
 
 std::string printable(std::string_view bytes) {
-    return report::for_terminal(bytes);
+    return for_terminal(bytes);
 }
 
 std::string process_name(const analysis::TraceProcess& process) {

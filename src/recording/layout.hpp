@@ -130,11 +130,9 @@ enum class Kind : uint8_t {
     loaded_module,
     site, // the subject of both is the site's number
     site_totals,
-    communicator, // the subject of both is the communicator's number
-    communicator_members,
-    clock_reading,
+    communicator, // its subject is the communicator's number
 };
-inline constexpr Kind last_kind = Kind::clock_reading;
+inline constexpr Kind last_kind = Kind::communicator;
 
 inline bool is_file_part(Kind kind) {
     return (kind >= Kind::handling && kind <= Kind::stream) || kind == Kind::mpi_file || kind == Kind::mpi_file_sizes;

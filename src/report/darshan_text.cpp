@@ -1,6 +1,6 @@
 // The files view in darshan-parser's line format.
+#include "analysis/escape.hpp"
 #include "analysis/file_merger.hpp"
-#include "report/escape.hpp"
 #include "report/files.hpp"
 #include "report/summary.hpp"
 

@@ -1,7 +1,7 @@
 #include "report/files.hpp"
 
+#include "analysis/escape.hpp"
 #include "base/text.hpp"
-#include "report/escape.hpp"
 
 #include <cmath>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "report/findings.hpp"
 
+#include "analysis/escape.hpp"
 #include "analysis/findings/findings.hpp"
-#include "report/escape.hpp"
 
 #include <fmt/format.h>
 #include <sstream>

@@ -1,6 +1,6 @@
 #include "report/json.hpp"
 
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 #include "report/findings.hpp"
 #include "report/mpi.hpp"
 #include "report/regions.hpp"

@@ -1,4 +1,4 @@
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 #include "report/summary.hpp"
 
 #include <cstring>
@@ -13,8 +13,13 @@ using analysis::Job;
 using recording::Source;
 
 std::string signal_name(int signal) {
-    const char* name = sigabbrev_np(signal);
-    return name ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+    // sigabbrev_np is newer than RHEL 8.
+    constexpr std::string_view names[] = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
+                                          "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
+                                          "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
+                                          "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR",  "SYS"};
+    return signal >= 1 && signal <= std::ssize(names) ? fmt::format("SIG{}", names[signal - 1])
+                                                      : fmt::format("signal {}", signal);
 }
 
 // Processes that ended alike share a line.

@@ -1,6 +1,6 @@
 #include "report/regions.hpp"
 
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 
 #include <fmt/format.h>
 

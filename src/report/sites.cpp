@@ -1,6 +1,6 @@
 #include "report/sites.hpp"
 
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 
 #include <fmt/format.h>
 #include <set>

@@ -1,6 +1,6 @@
 #include "report/summary.hpp"
 
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 #include "report/findings.hpp"
 #include "report/mpi.hpp"
 

@@ -1,6 +1,6 @@
 #include "report/table.hpp"
 
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

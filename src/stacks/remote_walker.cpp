@@ -1,12 +1,11 @@
 // Walks a stopped thread's stack with libdw, from the modules' own tables or else by frame pointers.
+#include "base/arch_registers.hpp"
 #include "stacks/remote.hpp"
 
 #include <cstring>
 #include <elfutils/libdwfl.h>
 #include <fmt/format.h>
-#include <sys/ptrace.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <unistd.h>
 #include <unordered_map>
 
@@ -20,24 +19,6 @@ constexpr size_t most_frames_in_libc = 24;
 // As the process sees it, which may be in a container.
 std::string path_from_outside(int tid, std::string_view path) {
     return fmt::format("/proc/{}/root{}", tid, path);
-}
-
-// In the order of DWARF's numbers. Empty if the thread is gone, or runs code of another width.
-std::vector<Dwarf_Word> registers_of(int tid, Dwarf_Word& pc) {
-    user_regs_struct all{};
-    iovec room{&all, sizeof all};
-    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &room) != 0 || room.iov_len != sizeof all)
-        return {};
-#if defined(__x86_64__)
-    pc = all.rip;
-    return {all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp, all.rsp, all.r8,
-            all.r9,  all.r10, all.r11, all.r12, all.r13, all.r14, all.r15, all.rip};
-#else
-    pc = all.pc;
-    std::vector<Dwarf_Word> registers(std::begin(all.regs), std::end(all.regs));
-    registers.push_back(all.sp);
-    return registers;
-#endif
 }
 
 class Walker final : public RemoteWalker {
@@ -111,11 +92,13 @@ private:
     }
 
     static bool set_registers(Dwfl_Thread* thread, void* self) {
-        Dwarf_Word pc = 0;
-        const auto registers = registers_of(static_cast<Walker*>(self)->tid_, pc);
-        if (registers.empty() || !dwfl_thread_state_registers(thread, 0, registers.size(), registers.data()))
+        const auto registers = arch::Registers::of(static_cast<Walker*>(self)->tid_);
+        if (!registers)
             return false;
-        dwfl_thread_state_register_pc(thread, pc);
+        const std::vector<Dwarf_Word> values = registers->in_dwarf_order();
+        if (!dwfl_thread_state_registers(thread, 0, values.size(), values.data()))
+            return false;
+        dwfl_thread_state_register_pc(thread, registers->program_counter());
         return true;
     }
 

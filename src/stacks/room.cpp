@@ -6,16 +6,7 @@
 #include <sys/auxv.h>
 
 asm(".pushsection .text\n.globl iogauge_call_on_stack\n.hidden iogauge_call_on_stack\n"
-    ".type iogauge_call_on_stack, %function\niogauge_call_on_stack:\n.cfi_startproc\n"
-#if defined(__x86_64__)
-    "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\nmov %rsp, %rbp\n.cfi_def_cfa_register %rbp\n"
-    "mov %rdx, %rsp\ncall *%rsi\n"
-    "leave\n.cfi_def_cfa %rsp, 8\nret\n"
-#else
-    "stp x29, x30, [sp, -16]!\nmov x29, sp\n.cfi_def_cfa x29, 16\n.cfi_offset x29, -16\n.cfi_offset x30, -8\n"
-    "mov sp, x2\nblr x1\n"
-    "mov sp, x29\nldp x29, x30, [sp], 16\n.cfi_def_cfa sp, 0\nret\n"
-#endif
+    ".type iogauge_call_on_stack, %function\niogauge_call_on_stack:\n.cfi_startproc\n" IOGAUGE_CALL_ON_STACK_CODE
     ".cfi_endproc\n.size iogauge_call_on_stack, .-iogauge_call_on_stack\n.popsection");
 
 namespace iogauge::stacks {

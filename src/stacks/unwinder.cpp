@@ -10,12 +10,6 @@
 namespace iogauge::stacks {
 namespace {
 
-#if defined(__x86_64__)
-#define IOGAUGE_UNWIND_TARGET "x86_64"
-#else
-#define IOGAUGE_UNWIND_TARGET "aarch64"
-#endif
-
 using FlushCache = void(void* address_space, uintptr_t, uintptr_t);
 constinit FlushCache* flush_cache = nullptr;
 constinit void** address_space = nullptr;
@@ -191,8 +185,8 @@ bool load_unwinder() {
     void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     const auto symbol = [&](const char* name) { return library ? dlsym(library, name) : nullptr; };
     void* const backtrace = symbol("unw_backtrace");
-    void* const flush = symbol("_U" IOGAUGE_UNWIND_TARGET "_flush_cache");
-    address_space = static_cast<void**>(symbol("_UL" IOGAUGE_UNWIND_TARGET "_local_addr_space"));
+    void* const flush = symbol("_U" IOGAUGE_PROCESSOR_NAME "_flush_cache");
+    address_space = static_cast<void**>(symbol("_UL" IOGAUGE_PROCESSOR_NAME "_local_addr_space"));
     const auto module = backtrace && flush && address_space ? module_holding(backtrace) : std::nullopt;
     if (!module) {
         dlerror(); // the failure is not the program's

@@ -1,6 +1,7 @@
 // How a Tracer takes hold of a process, and why it sometimes cannot.
 #include "trap/tracer.hpp"
 
+#include "base/kernel.hpp"
 #include "base/proc.hpp"
 
 #include <cstring>
@@ -62,7 +63,7 @@ std::string Tracer::attach(int pid) {
                 // It may have ended, or be ours already because a seized thread started it.
                 const int error = errno;
                 const uint64_t tracer = ProcFile(tid, "status").number("TracerPid").value_or(0);
-                const bool is_anothers = tracer != 0 && tracer != static_cast<uint64_t>(gettid());
+                const bool is_anothers = tracer != 0 && tracer != static_cast<uint64_t>(kernel::thread_id());
                 if (tid == pid)
                     refusal = error;
                 if (is_anothers)

@@ -2,7 +2,3 @@ test('darshan-samples', python, args: [files('samples_test.py'), command], timeo
 test('darshan-logs', python, args: [files('logs_test.py'), command], depends: product, timeout: 600)
 test('darshan-round-trip', executable('darshan_round_trip', 'round_trip_test.cpp',
   dependencies: [test_support, reader], kwargs: quickly), timeout: 600)
-
-# It is built here so that it keeps up with the reader. `logs_test.py --seeds DIR` writes its seeds.
-darshan_fuzz_entry = files('fuzz_darshan.cpp')
-static_library('darshan_fuzz_entry', darshan_fuzz_entry, dependencies: reader, kwargs: quickly)

@@ -1,5 +1,5 @@
 // iogauge report --view files, in each format.
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 #include "use_files.hpp"
 
 #include <set>
@@ -252,8 +252,8 @@ TEST_CASE("awkward paths stay text in each format", "[files]") {
 // A recorded path is absolute, so only a program's or host's name can start a cell like this.
 TEST_CASE("no CSV cell starts a formula", "[files]") {
     for (const std::string formula : {"=1+1", "+1", "-1", "@SUM(A1)"})
-        CHECK(report::for_csv(formula) == "'" + formula);
-    CHECK(report::for_csv("=A(\"b\",1)") == "\"'=A(\"\"b\"\",1)\"");
+        CHECK(for_csv(formula) == "'" + formula);
+    CHECK(for_csv("=A(\"b\",1)") == "\"'=A(\"\"b\"\",1)\"");
 }
 
 } // namespace iogauge::test

@@ -1,5 +1,6 @@
 #include "analysis/regions/regions.hpp"
 
+#include "analysis/trace/state_table.hpp"
 #include "base/text.hpp"
 #include "model/regions.hpp"
 #include "recording/trace.hpp"
@@ -12,15 +13,6 @@ namespace {
 using recording::Kind;
 using recording::ProcessFile;
 using recording::Record;
-
-StateType type_named_by(const Record& name) {
-    const auto stored = name.as<recording::RegionName>();
-    const Construct construct = stored.construct <= Construct::single ? stored.construct : Construct::none;
-    return {.name = std::string(text_of(name.characters(sizeof stored))),
-            .family = construct == Construct::none ? StateFamily::region : StateFamily::openmp,
-            .kind = stored.kind <= MpiKind::io ? stored.kind : MpiKind::other,
-            .construct = construct};
-}
 
 // For a process that nobody saw end: the last moment at which it is known to have run.
 Ticks last_sign_of_life(const ProcessFile& file) {
@@ -95,7 +87,7 @@ void RegionMerger::add(int rank, const ProcessFile& file, const Timebase& timeba
         const auto name = names.find(record.tag.subject);
         if (name == names.end())
             continue;
-        StateType type = type_named_by(*name->second);
+        StateType type = region_type(*name->second, false);
         const auto totals = record.as<RegionTotals>();
         if (totals.entries != 0) {
             const Activity& final_reading = readings[record.tag.thread];

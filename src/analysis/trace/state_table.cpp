@@ -8,6 +8,12 @@ namespace {
 
 using recording::EventKind;
 
+size_t operation_in(const StoredEvent& event) {
+    return static_cast<size_t>(recording::IoEvent::decode({event.words[0]}).operation);
+}
+
+} // namespace
+
 StateType region_type(const recording::Record& name, bool is_moment) {
     const auto stored = name.as<recording::RegionName>();
     const Construct construct = stored.construct <= Construct::single ? stored.construct : Construct::none;
@@ -17,12 +23,6 @@ StateType region_type(const recording::Record& name, bool is_moment) {
             .construct = construct,
             .is_moment = is_moment};
 }
-
-size_t operation_in(const StoredEvent& event) {
-    return static_cast<size_t>(recording::IoEvent::decode({event.words[0]}).operation);
-}
-
-} // namespace
 
 StateTable::StateTable(std::vector<StateType>& states)
     : states_(states), io_(io_operation_names.size(), no_index), mpi_(mpi_functions().size(), no_index) {}

@@ -8,6 +8,8 @@ namespace iogauge::analysis {
 // An image's records of the kind `region_name`, by number.
 using RegionNames = std::unordered_map<uint32_t, recording::Record>;
 
+StateType region_type(const recording::Record& name, bool is_moment);
+
 class StateTable {
 public:
     explicit StateTable(std::vector<StateType>& states);

@@ -1,6 +1,6 @@
 #include "report/tools/comparison.hpp"
 
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 #include "report/json.hpp"
 #include "report/summary.hpp"
 #include "report/tools/gauge.hpp"

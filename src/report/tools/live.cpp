@@ -1,8 +1,8 @@
 #include "report/tools/live.hpp"
 
+#include "analysis/escape.hpp"
 #include "base/text.hpp"
 #include "recording/store.hpp"
-#include "report/escape.hpp"
 #include "report/summary.hpp"
 
 #include <cmath>

@@ -1,9 +1,9 @@
-#include "report/escape.hpp"
+#include "analysis/escape.hpp"
 
 #include <fmt/format.h>
 #include <utf8cpp/utf8.h>
 
-namespace iogauge::report {
+namespace iogauge {
 namespace {
 
 bool is_control(uint32_t point) {
@@ -59,4 +59,4 @@ std::string for_csv(std::string_view bytes) {
     return quoted + '"';
 }
 
-} // namespace iogauge::report
+} // namespace iogauge
