@@ -23,7 +23,7 @@ case $1 in
 clone)
     mkdir -p taken/lib && touch taken/lib/libpapi.so
     expect "would hide or replace" "$(source/scripts/install taken 2>&1)"
-    source/scripts/install "$scratch/installed" -Dwerror=true
+    source/scripts/install "$scratch/installed" -Dwerror=true -Ddebug=false
     ;;
 tarball)
     (cd source && meson setup build -Dtests=disabled && meson dist -C build --no-tests --include-subprojects) >/dev/null
@@ -31,7 +31,7 @@ tarball)
     rm -rf source
     mv iogauge-* source
     offline true || { echo "SKIPPED: cannot make a user namespace" >&2 && exit 77; }
-    offline source/scripts/install "$scratch/installed" -Dwerror=true
+    offline source/scripts/install "$scratch/installed" -Dwerror=true -Ddebug=false
     ;;
 package)
     source/scripts/package .
