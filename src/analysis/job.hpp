@@ -117,6 +117,9 @@ struct Job {
 
     // No file at all could be read.
     [[nodiscard]] bool is_empty() const { return command.empty(); }
+    [[nodiscard]] bool lacks_bytes_of(MpiKind kind) const {
+        return knows_only_message_bytes && (kind == MpiKind::coll || kind == MpiKind::rma || kind == MpiKind::io);
+    }
     [[nodiscard]] bool is_timed() const { return level >= Level::time; }
 };
 

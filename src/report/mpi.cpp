@@ -37,11 +37,6 @@ bool knows_bytes(const Job& job) {
                         [](const MpiRank& rank) { return rank.has(MpiProcess::no_back_end); });
 }
 
-bool lacks_bytes(const Job& job, const MpiFunctionRow& row) {
-    const MpiKind kind = row.function->kind;
-    return job.knows_only_message_bytes && (kind == MpiKind::coll || kind == MpiKind::rma || kind == MpiKind::io);
-}
-
 std::optional<uint64_t> io_time(const Job& job, const MpiRank& rank) {
     return job.knows_io ? std::optional(rank.split.io) : std::nullopt;
 }
@@ -64,7 +59,8 @@ std::string range_text(const OverRanks& over, std::string (*shown)(uint64_t)) {
 void write_function_sums(std::ostream& out, const Job& job, std::span<const MpiFunctionRow> functions) {
     const bool bytes_known = knows_bytes(job);
     const auto bytes = [&](const MpiFunctionRow& row, Direction direction) {
-        return bytes_known && !lacks_bytes(job, row) ? human_bytes(row.bytes[direction].sum) : "unknown";
+        return bytes_known && !job.lacks_bytes_of(row.function->kind) ? human_bytes(row.bytes[direction].sum)
+                                                                      : "unknown";
     };
     TextRows rows{{"summed time", "calls", "sent", "received", "function"}};
     for (const MpiFunctionRow& row : functions)
@@ -76,7 +72,8 @@ void write_function_sums(std::ostream& out, const Job& job, std::span<const MpiF
 void write_function_ranges(std::ostream& out, const Job& job, std::span<const MpiFunctionRow> functions) {
     const bool bytes_known = knows_bytes(job);
     const auto bytes = [&](const MpiFunctionRow& row, Direction direction) {
-        return bytes_known && !lacks_bytes(job, row) ? range_text(row.bytes[direction], human_bytes) : "unknown";
+        return bytes_known && !job.lacks_bytes_of(row.function->kind) ? range_text(row.bytes[direction], human_bytes)
+                                                                      : "unknown";
     };
     out << "\nFor one rank: minimum / mean / maximum over ranks. Times are summed over the rank's threads.\n";
     TextRows rows{{"time", "calls", "sent", "received", "function"}};
@@ -138,7 +135,7 @@ void write_messages(std::ostream& out, const Job& job, size_t top) {
 
 std::vector<Cell> function_cells(const Job& job, bool bytes_known, const MpiFunctionRow& row, bool with_ranges) {
     const auto bytes = [&](auto value) {
-        return bytes_known && !lacks_bytes(job, row) ? Cell{value} : Cell{Unknown{}};
+        return bytes_known && !job.lacks_bytes_of(row.function->kind) ? Cell{value} : Cell{Unknown{}};
     };
     const auto time = [&](uint64_t ns) { return job.is_timed() ? Cell{Seconds{ns}} : Cell{Unknown{}}; };
     std::vector<Cell> cells{std::string(row.function->name), row.calls.sum, bytes(row.bytes[writing].sum),

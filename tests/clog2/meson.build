@@ -19,7 +19,3 @@ foreach name, libraries : mpe_libraries
     c_args: meson.get_compiler('c').get_supported_arguments('-Wno-stringop-overflow'),
     dependencies: mpi_libraries[name], kwargs: quickly)
 endforeach
-
-# Built here too, so that it keeps up with the readers.
-fuzz_traces = files('fuzz_traces.cpp')
-static_library('fuzz_traces', fuzz_traces, dependencies: reader, kwargs: quickly)

@@ -136,7 +136,8 @@ void write_times(std::ostream& out, const Job& job, RankRows rows) {
             longest.row({name, only_in_sum ? Cell{Unknown{}} : Cell{int64_t{most->first}},
                          time_of(most->second.spent) / most->second.spent.ranks});
     };
-    add_longest("io", [](const TimeSpent& spent) { return spent.io(); });
+    if (job.knows_io)
+        add_longest("io", [](const TimeSpent& spent) { return spent.io(); });
     if (!job.mpi.empty())
         add_longest("mpi", [](const TimeSpent& spent) { return spent.mpi; });
     longest.finish();

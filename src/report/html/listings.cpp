@@ -77,11 +77,14 @@ void write_files(std::ostream& out, const Job& job, const FilesOptions& options)
 void write_functions(std::ostream& out, const Job& job) {
     const bool knows_bytes = std::none_of(job.mpi.begin(), job.mpi.end(),
                                           [](const auto& rank) { return rank.has(MpiProcess::no_back_end); });
-    const auto bytes = [&](const analysis::OverRanks& over) { return knows_bytes ? Cell{over.sum} : Cell{Unknown{}}; };
+    const auto bytes = [&](const analysis::MpiFunctionRow& row, Direction direction) {
+        return knows_bytes && !job.lacks_bytes_of(row.function->kind) ? Cell{row.bytes[direction].sum}
+                                                                      : Cell{Unknown{}};
+    };
     DataTable table(out, "functions", {"name", "time", "least_time", "most_time", "calls", "sent", "received"});
     for (const analysis::MpiFunctionRow& row : analysis::functions_over_ranks(job.mpi))
         table.row({std::string(row.function->name), time_cell(job, row.time.sum), time_cell(job, row.time.least),
-                   time_cell(job, row.time.most), row.calls.sum, bytes(row.bytes[writing]), bytes(row.bytes[reading])});
+                   time_cell(job, row.time.most), row.calls.sum, bytes(row, writing), bytes(row, reading)});
     table.finish();
 
     DataTable efficiencies(out, "efficiencies", {"parallel", "load_balance", "communication"});

@@ -40,7 +40,7 @@ void write_facts(std::ostream& out, const Job& job) {
 
 void write_operations(std::ostream& out, const Job& job) {
     DataTable table(out, "operations", {"name", "calls", "bytes", "time"});
-    if (!job.processes.empty() || job.spilled_processes != 0)
+    if (job.knows_io && (!job.processes.empty() || job.spilled_processes != 0))
         for (const auto& [name, calls, bytes, time] : operations_of(job.totals))
             table.row({name, calls, known(bytes), time_cell(job, time)});
     table.finish();
