@@ -7,6 +7,12 @@ scratch=$(realpath "$(mktemp -d)")
 trap 'rm -f "$scratch/writer"; wait; rm -rf "$scratch"' EXIT
 cd "$scratch"
 unset LD_LIBRARY_PATH IOGAUGE_BUILD_DIR
+# The same options let a compiler cache help.
+as_tested=(-Dwerror=true -Ddebug=false)
+if command -v ccache >/dev/null; then
+    CCACHE_DIR=$(ccache --get-config cache_dir)
+    export CCACHE_DIR
+fi
 
 expect() {
     [[ $2 =~ $1 ]] || { printf 'expected /%s/ in:\n%s\n' "$1" "$2" >&2 && exit 1; }
@@ -23,7 +29,7 @@ case $1 in
 clone)
     mkdir -p taken/lib && touch taken/lib/libpapi.so
     expect "would hide or replace" "$(source/scripts/install taken 2>&1)"
-    source/scripts/install "$scratch/installed" -Dwerror=true -Ddebug=false
+    source/scripts/install "$scratch/installed" "${as_tested[@]}"
     ;;
 tarball)
     (cd source && meson setup build -Dtests=disabled && meson dist -C build --no-tests --include-subprojects) >/dev/null
@@ -31,10 +37,10 @@ tarball)
     rm -rf source
     mv iogauge-* source
     offline true || { echo "SKIPPED: cannot make a user namespace" >&2 && exit 77; }
-    offline source/scripts/install "$scratch/installed" -Dwerror=true -Ddebug=false
+    offline source/scripts/install "$scratch/installed" "${as_tested[@]}"
     ;;
 package)
-    source/scripts/package .
+    source/scripts/package . "${as_tested[@]}"
     dpkg-deb -x iogauge_*.deb unpacked
     expect '^$' "$(find unpacked -name '*papi*' -not -path 'unpacked/usr/lib/iogauge/*')"
     expect '^$' "$(dpkg-deb -f iogauge_*.deb Depends | grep -E 'mpi|papi')"
