@@ -94,6 +94,7 @@ void write_regions_table(std::ostream& out, const Job& job, const FilesOptions& 
         const bool is_state = !row.type.is_moment;
         const auto time = [&](uint64_t ns) { return is_state && job.is_timed() ? Cell{Seconds{ns}} : Cell{Unknown{}}; };
         const auto count = [&](uint64_t value) { return is_state ? Cell{value} : Cell{Unknown{}}; };
+        const auto io = [&](Cell cell) { return job.knows_io ? std::move(cell) : Cell{Unknown{}}; };
         std::vector<Cell> cells{row.type.name,
                                 std::string(is_state ? "state" : "event"),
                                 std::string(kind_of(row)),
@@ -101,10 +102,10 @@ void write_regions_table(std::ostream& out, const Job& job, const FilesOptions& 
                                 row.calls,
                                 time(row.time),
                                 time(row.self_time),
-                                count(row.io_bytes[reading]),
-                                count(row.io_bytes[writing]),
-                                count(row.io_calls),
-                                time(row.io_time),
+                                io(count(row.io_bytes[reading])),
+                                io(count(row.io_bytes[writing])),
+                                io(count(row.io_calls)),
+                                io(time(row.io_time)),
                                 count(row.mpi_bytes[writing]),
                                 count(row.mpi_bytes[reading]),
                                 count(row.mpi_calls),

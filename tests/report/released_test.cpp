@@ -36,4 +36,23 @@ TEST_CASE("a recording of format version 1 opens", "[released]") {
                                                  {"MPI_Finalize", 0}});
 }
 
+// A pack. At level log_detailed, one MPICH rank wrote 10 x 100 bytes in the state "save", sent itself 300 bytes with
+// tag 7, and returned 3.
+TEST_CASE("a recording of format version 2 opens", "[released]") {
+    const std::string directory = source("tests/report/recordings/v2");
+    const Recorded recorded(directory);
+    CHECK(recorded.file("/srv/direct").number("POSIX_BYTES_WRITTEN") == 1000);
+    CHECK(recorded.totals().at("ending") == "exit status 3");
+    const CsvRow state = recorded.rows({"--view", "regions"}).at(0);
+    CHECK(state.at("name") == "save");
+    CHECK(state.number("bytes_written") == 1000);
+    CHECK(std::ranges::count_if(recorded.rows({"--view", "sites"}), [](const CsvRow& site) {
+              return site.at("file") == "/srv/app" && site.at("operation") == "write" && site.number("calls") == 10;
+          }) == 1);
+
+    const Finished exported = run(iogauge({"export", directory, "--to", "perfetto", "-o", "/dev/stdout"}));
+    for (const char* text : {R"("offset":900,"bytes":100)", R"("name":"save")", R"("tag":7)", R"("ph":"f")"})
+        CHECK_THAT(exported.out, Catch::Contains(text));
+}
+
 } // namespace iogauge::test

@@ -53,7 +53,7 @@ mv installed moved
 
 eval "$(modulecmd bash load "$scratch/moved/share/iogauge/modulefiles/iogauge")"
 expect "^$scratch/moved/bin/iogauge$" "$(command -v iogauge)"
-expect "libunwind.*otf2" "$(iogauge --version)"
+expect "with: [^;]*libunwind[^;]*otf2" "$(iogauge --version)"
 expect "IOGAUGE COLLECT.*--uid" "$(man -l moved/share/man/man1/iogauge.1 2>&1)"
 
 head -c 10000 /dev/zero >input
@@ -72,6 +72,15 @@ unset SLURM_JOB_ID
 read -ra flags <<<"$(pkg-config --cflags --libs papi)"
 cc -o count_reads "$root/examples/count_reads.c" "${flags[@]}" -Wl,-rpath,"$scratch/moved/lib"
 expect $'READ_BYTES 10000\n.*READ_CALLS 4\n.*READ_SHORT 1$' "$(./count_reads input)"
+
+read -ra flags <<<"$(pkg-config --cflags --libs iogauge-lmpe-mpich)"
+mpicc.mpich -o for_mpe "$root/tests/sanitized/mpi_seed.c" "${flags[@]}"
+./for_mpe >/dev/null
+expect MPI_File_open "$(iogauge report ./*.clog2 --view mpi)"
+read -ra flags <<<"$(pkg-config --cflags --libs iogauge-tlog)"
+cc -o for_omni "$root/tests/tlog/for_omni.c" "${flags[@]}"
+./for_omni
+expect barrier "$(iogauge report t.log --view regions)"
 
 # Gives its pid, then writes ten bytes at a time for as long as this script exists.
 cat >writer <<'END'
