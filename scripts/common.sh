@@ -33,12 +33,12 @@ install_packages() {
         >/dev/null
 }
 
-# Installs a package of conda-forge, which Debian lacks, into .tools. Further words go to micromamba.
+# Installs NAME=VERSION of conda-forge, which Debian lacks, into .tools/NAME. Further words go to micromamba.
 install_tool() {
-    local verb=create
+    local prefix=$PWD/.tools/${1%%=*}
+    ! compgen -G "$prefix/conda-meta/${1/=/-}-*" >/dev/null || return 0
     command -v micromamba >/dev/null || die "Debian has no $1; install micromamba, to fetch it from conda-forge with"
-    [[ ! -d .tools/conda-meta ]] || verb=install
-    micromamba "$verb" -q -y -p "$PWD/.tools" -c conda-forge "$@" >/dev/null
+    micromamba create -q -y -p "$prefix" -c conda-forge "$@" >/dev/null
 }
 
 # Puts PAPI's source where Meson looks first, if the distribution has that very file. Meson checks its hash, and

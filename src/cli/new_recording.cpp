@@ -257,7 +257,7 @@ void NewRecording::pack() {
         if (stage_)
             return stage_->pack_out();
         Pack pack(directory_, "", false);
-        std::vector<fs::path> files = own_process_files(directory_);
+        std::vector<fs::path> files = unwatched_process_files(directory_);
         files.push_back(own_file_);
         for (const fs::path& file : files) {
             try {

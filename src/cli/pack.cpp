@@ -18,13 +18,21 @@ namespace iogauge::cli {
 namespace fs = std::filesystem;
 using recording::Header;
 
-// The kernel grants a read lease only if nobody has the file open or mapped for writing. Unlike a pid, that also
-// tells of processes in other containers, and of children that share their parent's file.
-bool has_writers(const fs::path& file) {
+namespace {
+
+// The kernel grants a read lease only if nobody has the file open or mapped for writing, and a write lease only if
+// nobody has it at all. Unlike a pid, that also tells of other containers, and of children that share a file.
+bool is_refused(const fs::path& file, int lease) {
     const Descriptor fd(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
     fcntl(fd, F_SETSIG, SIGURG); // which is ignored, should someone break the lease
     // NFS refuses every lease in the same words.
-    return fd < 0 || (fcntl(fd, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN && !is_on_network_file_system(file));
+    return fd < 0 || (fcntl(fd, F_SETLEASE, lease) != 0 && errno == EAGAIN && !is_on_network_file_system(file));
+}
+
+} // namespace
+
+bool has_writers(const fs::path& file) {
+    return is_refused(file, F_RDLCK);
 }
 
 std::string own_host() {
@@ -34,21 +42,23 @@ std::string own_host() {
 }
 
 bool is_finished(const fs::path& file) {
-    // After an exec, PAPI's readers find the next program by the name of the last.
     const Header header = recording::read_header({file});
-    return text_of(header.host) == own_host() && !has_writers(file) &&
-           (header.source == recording::Source::launcher || header.ending == recording::Ending::detached ||
-            !analysis::is_running_here(header));
+    const bool is_left = header.source == recording::Source::launcher || header.ending == recording::Ending::detached;
+    return text_of(header.host) == own_host() && !has_writers(file) && (is_left || !analysis::is_running_here(header));
 }
 
-std::vector<fs::path> own_process_files(const fs::path& directory) {
+std::vector<fs::path> unwatched_process_files(const fs::path& directory) {
     const std::string prefix = own_host() + "-";
-    std::vector<fs::path> files;
+    std::map<std::string, std::vector<fs::path>> by_process;
     for (const auto& entry : fs::directory_iterator(directory))
-        if (const fs::path name = entry.path().filename();
-            name.extension() == recording::file_suffix && name.string().starts_with(prefix))
-            files.push_back(entry.path());
-    std::sort(files.begin(), files.end());
+        if (const std::string name = entry.path().filename();
+            name.starts_with(prefix) && name.ends_with(recording::file_suffix))
+            by_process[name.substr(0, name.rfind('-'))].push_back(entry.path());
+    // An event set of PAPI's that has one of a process's files finds those after an exec by their names.
+    std::vector<fs::path> files;
+    for (const auto& [process, own] : by_process)
+        if (std::ranges::none_of(own, [](const fs::path& file) { return is_refused(file, F_WRLCK); }))
+            files.insert(files.end(), own.begin(), own.end());
     return files;
 }
 

@@ -58,8 +58,8 @@ bool has_writers(const std::filesystem::path& file);
 // Whether it is this node's, and nothing will write to it again.
 bool is_finished(const std::filesystem::path& file);
 
-// The files of single processes in `directory` that this node wrote, by their names.
-std::vector<std::filesystem::path> own_process_files(const std::filesystem::path& directory);
+// The files of single processes in `directory` that this node wrote, by their names, and that nobody has open.
+std::vector<std::filesystem::path> unwatched_process_files(const std::filesystem::path& directory);
 
 // Hands `write` the header and the records, in pieces. The unused rest of the file is left behind.
 void copy_used_part(const std::filesystem::path& file,

@@ -54,8 +54,8 @@ void Stage::copy_file(const fs::path& file) {
     const fs::path copy = copy_of(file);
     const fs::path partial = target_ / ("." + copy.filename().string() + ".part");
     unlink(partial.c_str());
-    const std::unique_ptr<FILE, int (*)(FILE*)> out(
-        fdopen(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), "w"), fclose);
+    const int fd = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    const std::unique_ptr<FILE, int (*)(FILE*)> out(fd < 0 ? nullptr : fdopen(fd, "w"), fclose);
     if (out)
         copy_used_part(file, [&](const recording::Header&, std::span<const std::byte> piece) {
             fwrite(piece.data(), 1, piece.size(), out.get());

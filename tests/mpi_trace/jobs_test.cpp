@@ -19,7 +19,7 @@ using Catch::Contains;
 using Numbers = std::vector<uint64_t>;
 
 Words traced(const Words& command, const std::string& level = "log") {
-    return iogauge({"run", "-q", "-o", "recording", "--level", level, "--"}) + command;
+    return iogauge({"run", "-q", "--no-pack", "-o", "recording", "--level", level, "--"}) + command;
 }
 
 Words job_of(const std::string& program, const std::string& scenario, int ranks = 2) {

@@ -63,7 +63,7 @@ def preloading(library):
 
 class Glibc(Platform):
     def compiler(self, name, version):
-        prefix = SOURCE / f".tools/envs/glibc-{version}"
+        prefix = SOURCE / f".tools/glibc-{version}"
         if not prefix.exists():
             self.run_here(
                 "micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"sysroot_linux-64={version}"

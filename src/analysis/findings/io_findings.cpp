@@ -67,7 +67,7 @@ std::string lookups_text(const Amounts& amounts, std::string_view others_name) {
 std::string evidence_of(Pattern pattern, const Symptom& symptom, const Lane& lane) {
     const Amounts& amounts = symptom.amounts;
     const std::string calls = human_count(amounts.calls);
-    const std::string mean = human_bytes(amounts.bytes / std::max<uint64_t>(amounts.calls, 1));
+    const std::string mean = human_bytes((amounts.bytes + amounts.calls / 2) / std::max<uint64_t>(amounts.calls, 1));
     const std::string transfers = symptom.in_file.direction == reading ? "reads" : "writes";
     const std::string took = human_time(amounts.spent) + (lane.has_threads ? ", summed over threads" : "");
     switch (pattern) {
