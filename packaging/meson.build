@@ -17,4 +17,10 @@ if meson.can_run_host_binaries()
     command: [python, '-B', files('make_man_page.py'), command],
     install: true, install_dir: get_option('mandir') / 'man1')
 endif
-install_subdir('../docs', install_dir: get_option('datadir') / 'doc/iogauge', strip_directory: true)
+
+# Laid out as in the source, so that the pages' links hold.
+manual = get_option('datadir') / 'doc/iogauge'
+install_data('../README.md', '../LICENSE', install_dir: manual)
+install_data('../events/openmp.tsv', install_dir: manual / 'events')
+install_subdir('../docs', install_dir: manual)
+install_subdir('../examples', install_dir: manual)

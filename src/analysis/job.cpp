@@ -161,6 +161,9 @@ public:
         if (options_.symptoms)
             job_.symptoms = symptoms_.finish(job_.mpi.size());
         job_.remarks = trace_stops_.notes();
+        if (overflowing_program_)
+            job_.remarks.emplace_back("the job had more processes on a node than IOGAUGE_MAX_PROCESSES; the further "
+                                      "ones are not counted as processes, and share the row (other files)");
         if (options_.waits && job_.level >= Level::log && !job_.mpi.empty())
             if (const auto trace = open_recorded_trace(job_.directory, {}))
                 job_.waits = find_waits(*trace);
@@ -210,6 +213,7 @@ private:
             overflowing_program_ = text_of(header.program);
             job_.level = std::min(job_.level, header.level);
             job_.spilled_processes += header.spilled_processes;
+            file.header.notes &= ~recording::could_not_grow; // which is not why
             return add_counters(file, several_ranks, false);
         }
         const Fate fate = fate_of(header);
@@ -233,6 +237,8 @@ private:
                                    job_.unbegun.empty() && !recorded_processes_.contains(command);
         job_.spilled_processes += header.spilled_processes;
         reckoning_.add_kernel_account(file.kernel_account);
+        if ((header.notes & recording::outlived) != 0)
+            reckoning_.give_up();
         add_counters(file, several_ranks, false);
     }
 
@@ -318,6 +324,9 @@ private:
             rest.calls[direction] = excess(flow.calls - flow.errors, attributed.calls[direction]);
         }
         rest.opens = excess(totals.opens.successes(), attributed.opens);
+        rest.time = excess(kernel_flow(totals, reading).time + kernel_flow(totals, writing).time + totals.opens.time +
+                               totals.closes.time + totals.syncs.time,
+                           attributed.time);
         if (rest.bytes[reading] + rest.bytes[writing] + rest.opens != 0)
             files_.add_unattributed(rank, rest);
     }
@@ -328,6 +337,8 @@ private:
             process.fate = Fate::signalled;
             process.code = killed->second;
         }
+        if (process.fate == Fate::unknown && (job_.notes & recording::outlived) != 0)
+            process.fate = Fate::detached;
         // The command's process knows more than a launcher that was killed, or has detached.
         process.is_the_command =
             commands_.empty() ? &process == job_.processes.data() : commands_.size() == 1 && commands_.contains(key);

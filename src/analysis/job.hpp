@@ -89,7 +89,9 @@ struct Job {
     Fate fate = Fate::unknown;
     int code = 0;
     bool command_unmeasured = false;
-    bool knows_io = true;                  // false for a trace of MPI or OpenMP alone
+    bool knows_io = true; // false for a trace of MPI or OpenMP alone
+    bool knows_sync_time_and_mappings = true;
+    bool is_partial = false;               // its writer left records out, or was killed
     bool knows_only_message_bytes = false; // not those of collective, one-sided and MPI file calls
 
     std::vector<ProcessRow> processes; // by rank

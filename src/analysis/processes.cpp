@@ -61,6 +61,13 @@ LatestCopies list_input(const fs::path& input, Inventory& inventory) {
             recording::Listing listing = recording::list_recordings(file);
             for (recording::Listed& copy : listing.images)
                 copies.add(std::move(copy));
+            // What `iogauge run` has not packed yet is beside the pack. What `collect` has not is on its node.
+            if (listing.is_unfinished && (!listing.job.empty() || copies.all().empty()))
+                inventory.unbegun.emplace_back(
+                    recording::BadRecording(
+                        file,
+                        "unfinished: its packing was interrupted or is under way; run `iogauge collect` on that node")
+                        .what());
             if (listing.damage)
                 inventory.errors.push_back(*listing.damage);
         } catch (const recording::UnbegunRecording& error) {

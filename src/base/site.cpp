@@ -30,10 +30,11 @@ std::optional<uint64_t> check_private_directory(const char* path) {
     if (kernel::call(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(status.st_mode) ||
         status.st_uid != kernel::call(SYS_geteuid) || (status.st_mode & (S_IRWXG | S_IRWXO)) != 0)
         return std::nullopt;
-    // Counting them would take ever longer. This is exact in tmpfs, and within a factor of three elsewhere.
+    // Counting them would take ever longer. This is exact in tmpfs, and rough elsewhere.
     constexpr uint64_t bytes_an_entry = 20;
-    constexpr uint64_t dots = 2;
-    return std::max<uint64_t>(status.st_size / bytes_an_entry, dots) - dots;
+    constexpr uint64_t block = 4096;
+    const uint64_t when_empty = status.st_size % block == 0 ? block : 2 * bytes_an_entry;
+    return (std::max<uint64_t>(status.st_size, when_empty) - when_empty) / bytes_an_entry;
 }
 
 std::optional<uint64_t> make_private_directory(const char* path) {

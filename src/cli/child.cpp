@@ -1,12 +1,14 @@
 #include "cli/child.hpp"
 
 #include "base/clock.hpp"
+#include "base/job_place.hpp"
 #include "base/proc.hpp"
 
 #include <cstring>
 #include <fcntl.h>
 #include <filesystem>
 #include <fmt/format.h>
+#include <fstream>
 #include <optional>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -77,7 +79,8 @@ void close_all_descriptors_but(std::initializer_list<int> kept) {
 }
 
 void SignalWitness::start() {
-    if (fork() != 0) {
+    pid_ = fork();
+    if (pid_ != 0) {
         answers_.close_writer();
         return;
     }
@@ -188,6 +191,16 @@ int Child::wait(double seconds, const std::function<void(bool warned)>& checkpoi
         if (info.si_signo == SIGTERM || info.si_signo == SIGINT || info.si_signo == SIGHUP)
             due_ns = 0;
     }
+}
+
+bool Child::has_survivors() const {
+    std::ifstream children(fmt::format("/proc/self/task/{}/children", getpid()));
+    for (int pid = 0; children >> pid;)
+        if (std::string name; pid != witness_.pid() &&
+                              std::getline(std::ifstream(fmt::format("/proc/{}/comm", pid)), name) &&
+                              !is_job_launcher(name))
+            return true;
+    return false;
 }
 
 int end_like(int status) {

@@ -44,8 +44,10 @@ public:
     // With the signals blocked.
     void start();
     [[nodiscard]] bool also_got(int signal) const;
+    [[nodiscard]] int pid() const { return pid_; }
 
 private:
+    int pid_ = 0;
     Pipe questions_;
     Pipe answers_;
 };
@@ -54,6 +56,9 @@ class Child {
 public:
     // From here on, signals wait to be passed on.
     Child();
+
+    // After `wait`: whether descendants still run, other than an MPI's daemons.
+    [[nodiscard]] bool has_survivors() const;
 
     // `prepare` runs in the child just before exec, and returns 0 or an errno value.
     void start(const std::vector<std::string>& command, const std::function<int()>& prepare);

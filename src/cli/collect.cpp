@@ -60,7 +60,7 @@ int collect(const CollectOptions& options) {
     if (!check_private_directory(local.data()))
         throw std::runtime_error(
             fmt::format("will not collect '{}': it is no private directory of user {}", local.data(), geteuid()));
-    if (mkdir(options.directory.c_str(), S_IRWXU) != 0 && errno != EEXIST)
+    if (mkdir(options.directory.c_str(), S_IRWXU) != 0 && (errno != EEXIST || !fs::is_directory(options.directory)))
         throw std::runtime_error(fmt::format("cannot create '{}': {}", options.directory, std::strerror(errno)));
     check_is_for(options.directory, job.substr(0, longest_id));
 

@@ -156,6 +156,8 @@ int run_measured(const RunOptions& options, Child& child, NewRecording& recordin
         account.bytes[writing] -= sizeof(int);
     }
     recording.note_kernel_account(account);
+    if (recording.is_staged() && child.has_survivors())
+        recording.store().note(recording::outlived);
     recording.note_status(child.pid(), status);
     if (tracer)
         tracer->let_finish();

@@ -36,6 +36,8 @@ enum Note : uint64_t {
     regions_incomplete = 1 << 8,
     regions_misnested = 1 << 9,
     openmp_unseen = 1 << 10,
+    outlived = 1 << 11, // a staged recording was closed while processes still ran
+    excludes_programs = 1 << 12,
 };
 
 struct Header {

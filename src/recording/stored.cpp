@@ -65,6 +65,7 @@ Listing list_pack(const fs::path& file, std::ifstream& stream) {
     check_version(file, pack.version);
     Listing listing{.images = {}, .job = std::string(text_of(pack.job)), .damage = {}};
     const uint64_t size = size_of(stream);
+    listing.is_unfinished = size > pack.committed || pack.committed <= sizeof pack;
     for (uint64_t offset = sizeof pack; offset < pack.committed;) {
         struct {
             PackMember member;

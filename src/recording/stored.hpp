@@ -62,6 +62,7 @@ struct Listed {
 struct Listing {
     std::vector<Listed> images;
     std::string job;                   // of a pack that `iogauge collect` made
+    bool is_unfinished = false;        // its writer was killed, or is at work
     std::optional<std::string> damage; // which hides the rest of a pack
 };
 

@@ -153,7 +153,7 @@ void write_files_table(std::ostream& out, const Job& job, const FilesOptions& op
                                 transferred(cost, cost.calls[writing]),
                                 cost.opens,
                                 job.is_timed() ? Cell{Seconds{cost.time}} : Cell{Unknown{}},
-                                cost.mapped_bytes,
+                                job.knows_sync_time_and_mappings ? Cell{cost.mapped_bytes} : Unknown{},
                                 std::string(cost.maybe_io_uring      ? "io_uring"
                                             : cost.mapped_bytes != 0 ? "mmap"
                                                                      : "")};

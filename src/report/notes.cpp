@@ -49,6 +49,11 @@ void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
                                ? "some I/O bypassed the library: raw system calls, a static program, or a child that "
                                  "cleared LD_PRELOAD or changed user; `iogauge run --trap` sees those"
                                : "the kernel counted I/O that was not trapped");
+    if ((job.notes & recording::outlived) != 0)
+        notes.emplace_back("some processes outlived the command, and what they did afterwards is unknown; wait for "
+                           "them, or record on a local disk with -o");
+    if ((job.notes & recording::excludes_programs) != 0)
+        notes.emplace_back("if a program ran that IOGAUGE_EXCLUDE names, its I/O is missing");
     if ((job.notes & recording::used_io_uring) != 0)
         notes.emplace_back("the program used io_uring; the bytes that went through it are unknown, not zero");
     if (job.totals.mapped_bytes != 0)

@@ -38,7 +38,8 @@ void write_totals(std::ostream& out, const Job& job) {
     const Tally metadata = metadata_of(job.totals);
     rows.push_back({"metadata", "", human_count(metadata.calls), time(metadata.time), ""});
     if (const Tally& syncs = job.totals.syncs; syncs.calls != 0)
-        rows.push_back({"syncs", "", human_count(syncs.calls), time(syncs.time), ""});
+        rows.push_back(
+            {"syncs", "", human_count(syncs.calls), job.knows_sync_time_and_mappings ? time(syncs.time) : "-", ""});
     write_aligned(out, rows);
 }
 
@@ -81,8 +82,9 @@ std::vector<Cell> total_cells(const Job& job, const Totals& totals) {
                             time(reads.whole_time()),
                             time(writes.whole_time()),
                             time(metadata.time),
-                            time(totals.syncs.time),
-                            totals.mapped_bytes};
+                            job.knows_sync_time_and_mappings || totals.syncs.calls == 0 ? time(totals.syncs.time)
+                                                                                        : Unknown{},
+                            job.knows_sync_time_and_mappings ? Cell{totals.mapped_bytes} : Unknown{}};
     if (!has_counts(job))
         std::fill(cells.begin(), cells.end(), Unknown{});
     return cells;

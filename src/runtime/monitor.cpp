@@ -64,6 +64,8 @@ void open_process() {
         return;
     }
     process.begin(own_inspector(), monitor.tells_files_apart, monitor.settings.options);
+    if (monitor.settings.excludes_programs)
+        process.store.note(recording::excludes_programs);
     if (monitor.stdio_unhooked)
         process.store.note(recording::stdio_unhooked);
     if (fork_gate.ending != recording::Ending::unknown)

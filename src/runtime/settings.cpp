@@ -98,6 +98,7 @@ void Settings::read() {
                .file_limit = number("IOGAUGE_MAX_FILES", default_file_limit, UINT32_MAX),
                .trace_mib = number("IOGAUGE_TRACE_LIMIT", default_trace_mib, most_trace_mib),
                .stack_depth = number("IOGAUGE_STACKS", wants_stacks ? default_stack_depth : 0, deepest_stack)};
+    excludes_programs = value_of("IOGAUGE_EXCLUDE") != nullptr;
     process_limit = number("IOGAUGE_MAX_PROCESSES", default_process_limit, UINT32_MAX);
     if (options.level != Level::none && !is_excluded() && !(output = value_of("IOGAUGE_OUTPUT")))
         is_site_wide = (output = find_site_directory(all)) != nullptr;

@@ -20,6 +20,7 @@ public:
     const char* spill = nullptr;  // the launcher's file
     bool is_site_wide = false;    // `output` is the job's own directory, which is yet to be made or checked
     uint32_t process_limit = 0;   // in that directory
+    bool excludes_programs = false;
     Options options;
     std::optional<JobPlace> place; // an optional, to stay all zeroes
     Switch stdio_hooks = Switch::unset;

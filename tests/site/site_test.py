@@ -58,13 +58,16 @@ class SiteWide(Site):
         self.collect()
         self.assertEqual([os.path.basename(row["program"]) for row in self.rows("out", "--per-rank")], ["seq"])
         self.assertEqual(self.written("out", "counted"), 18)
+        self.assertIn("IOGAUGE_EXCLUDE", self.run_here(IOGAUGE, "report", "out").stdout)
 
     def test_past_the_process_limit_totals_stay_exact(self):
-        self.job(IOGAUGE_MAX_PROCESSES="1")
-        self.assertLess(len(os.listdir(self.job_directory)), 4)
+        self.job("for n in $(seq 300); do head -c 10 /dev/zero >> data; done; :", IOGAUGE_MAX_PROCESSES="20")
+        self.assertLess(len(os.listdir(self.job_directory)), 290)
         self.collect()
-        self.assertEqual(self.rows("out")[0]["bytes_written"], "3000")
-        self.assertIn("could not make a recording of their own", self.run_here(IOGAUGE, "report", "out").stdout)
+        self.assertEqual(int(self.rows("out")[0]["bytes_written"]), 3000 + 9 * 2 + 90 * 3 + 201 * 4)
+        report = self.run_here(IOGAUGE, "report", "out", "--fail-if", "processes>290", status=1)
+        self.assertIn("IOGAUGE_MAX_PROCESSES", report.stdout)
+        self.assertNotIn("could not grow", report.stdout)
 
     def test_collecting_twice_changes_nothing(self):
         self.job()
@@ -83,6 +86,8 @@ class SiteWide(Site):
                 shutil.copytree(self.dir / "kept", self.job_directory, dirs_exist_ok=True)
                 killer = ["strace", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={number}"]
                 finished = self.collect(*killer, status=None).returncode == 0
+                between = self.run_here(IOGAUGE, "report", "out", "--format", "csv", status=None)
+                self.assertTrue(",3000," in between.stdout or f"{PACK}'" in between.stderr, (call, number, between))
                 self.collect()
                 totals = self.rows("out")[0]
                 self.assertEqual((totals["bytes_written"], totals["processes"]), ("3000", "4"), (call, number))
@@ -167,6 +172,15 @@ class Packing(Site):
             shutil.rmtree(self.dir / "out", ignore_errors=True)
             self.measure(THREE_WRITERS, *options, **site)
             self.assertEqual((self.written("out", "data"), self.rows("out")[0]["bytes_written"]), (3000, "3000"))
+
+    def test_a_child_that_outlives_a_staged_recording_is_named(self):
+        os.mkfifo(self.dir / "go")
+        self.measure("exec >&- 2>&-; (read line < go; echo late > late) &", "--stage", "always")
+        (self.dir / "go").write_text("now\n")
+        report = self.run_here(IOGAUGE, "report", "out", "--fail-if", "bytes_written>4", status=1)
+        self.assertIn("outlived the command", report.stdout)
+        self.assertIn("cannot be called healthy", report.stdout)
+        self.assertEqual(self.rows("out")[0]["unseen_bytes_written"], "")
 
     def test_a_cut_pack_gives_what_it_holds_and_an_error(self):
         self.measure(THREE_WRITERS)

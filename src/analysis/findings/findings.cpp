@@ -39,9 +39,12 @@ std::string blind_spot(const Job& job, uint64_t run) {
         return "the run's length is unknown";
     if (has_much_unseen_io(job))
         return "much of the I/O was not seen";
-    constexpr uint64_t losses = recording::could_not_grow | recording::stdio_unhooked;
+    constexpr uint64_t losses = recording::could_not_grow | recording::stdio_unhooked | recording::outlived;
+    // Where there is the kernel's account, it has said how much such a program did.
+    const bool lost_a_program =
+        !job.unseen && std::ranges::count(job.processes, Fate::unmeasured_exec, &ProcessRow::fate) != 0;
     if (!job.errors.empty() || !job.unbegun.empty() || !job.missing_ranks.empty() || job.spilled_processes != 0 ||
-        (job.notes & losses) != 0 || (job.symptoms && job.symptoms->is_partial))
+        (job.notes & losses) != 0 || lost_a_program || (job.symptoms && job.symptoms->is_partial))
         return "part of the job was not recorded";
     if (const uint64_t in_mpi = least_mpi_time(job); !job.waits && is_worth_raising(in_mpi, run) && in_mpi > run / 10)
         return fmt::format("every rank spent {:.0f}% of the run or more in MPI, and only a trace (--level log) shows "

@@ -87,8 +87,8 @@ std::string evidence_of(Pattern pattern, const Symptom& symptom, const Lane& lan
         return fmt::format("{} independent {} of {} on average, in a file that the ranks opened together, took {}.",
                            calls, transfers, mean, took);
     case Pattern::metadata_storm:
-        return fmt::format("{}, with the closes and other metadata calls, took {}.", lookups_text(amounts, "stats"),
-                           took);
+        return fmt::format("{}, with the closes, took {}.",
+                           lookups_text(amounts, "calls such as stat, mkdir and unlink"), took);
     case Pattern::failed_lookups:
         return fmt::format("{} failed, which took about {}.", lookups_text(amounts, "calls such as stat and access"),
                            took);

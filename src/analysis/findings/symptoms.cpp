@@ -92,7 +92,7 @@ void count_metadata(Lane& lane, const Totals& totals, uint64_t waiting) {
     failing = std::min(failing, excess(whole, storm.at_stake));
 
     storm.at_stake = storm.spent = std::max(storm.at_stake, whole - failing);
-    storm.calls = lookups.successes();
+    storm.calls = lookups.successes() + other.successes();
     storm.baseline = totals.opens.successes();
     Symptom& failed = lane.symptoms[Pattern::failed_lookups];
     failed.amounts = {

@@ -82,6 +82,10 @@ private:
         job_.level = record.timed ? Level::time : Level::count;
         job_.start_realtime_ns = record.start_realtime_ns;
         job_.elapsed = record.elapsed;
+        job_.knows_sync_time_and_mappings = false;
+        job_.is_partial = record.killed || std::ranges::any_of(counter_modules, [&](const CounterModule& module) {
+                              return log_.is_partial(module.module);
+                          });
         job_.fate = record.killed ? Fate::unknown : Fate::untold;
         job_.labels = {{"uid", std::to_string(record.uid)}, {"jobid", std::to_string(record.id)}};
         for (std::string line : record.metadata)

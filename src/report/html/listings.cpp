@@ -156,8 +156,8 @@ void write_regions(std::ostream& out, const Job& job) {
     for (const analysis::RegionRow& row : job.regions) {
         if (room_for_regions.is_left_in(table)) {
             table.row({row.type.name, int64_t{row.rank}, not_folded, time_cell(job, row.time),
-                       time_cell(job, row.self_time), time_cell(job, row.io_time), time_cell(job, row.mpi_time),
-                       row.calls});
+                       time_cell(job, row.self_time), job.knows_io ? time_cell(job, row.io_time) : Unknown{},
+                       time_cell(job, row.mpi_time), row.calls});
         } else {
             further.self_time += row.self_time;
             further.calls += row.calls;

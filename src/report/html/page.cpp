@@ -42,7 +42,10 @@ void write_operations(std::ostream& out, const Job& job) {
     DataTable table(out, "operations", {"name", "calls", "bytes", "time"});
     if (job.knows_io && (!job.processes.empty() || job.spilled_processes != 0))
         for (const auto& [name, calls, bytes, time] : operations_of(job.totals))
-            table.row({name, calls, known(bytes), time_cell(job, time)});
+            table.row({name, calls, known(bytes),
+                       job.knows_sync_time_and_mappings || name != std::string_view("syncs") || calls == 0
+                           ? time_cell(job, time)
+                           : Unknown{}});
     table.finish();
 }
 

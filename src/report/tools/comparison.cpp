@@ -108,17 +108,19 @@ private:
             const analysis::Cost& cost = row.cost;
             const auto moved = [&](uint64_t count) { return cost.maybe_io_uring ? Value() : Value(count); };
             if (has_io_ && options.selects(row))
-                files.add(side, row.path,
-                          with_time(cost.time,
-                                    {moved(cost.bytes[reading]), moved(cost.bytes[writing]), moved(cost.calls[reading]),
-                                     moved(cost.calls[writing]), cost.opens, cost.mapped_bytes}));
+                files.add(
+                    side, row.path,
+                    with_time(cost.time, {moved(cost.bytes[reading]), moved(cost.bytes[writing]),
+                                          moved(cost.calls[reading]), moved(cost.calls[writing]), cost.opens,
+                                          job.knows_sync_time_and_mappings ? Value(cost.mapped_bytes) : Value()}));
         }
-        const auto bytes = [known = knows_mpi_bytes(job)](uint64_t count) { return known ? Value(count) : Value(); };
+        const auto bytes = [&, known = knows_mpi_bytes(job)](const analysis::MpiFunctionRow& row, Direction direction) {
+            return known && !job.lacks_bytes_of(row.function->kind) ? Value(row.bytes[direction].sum) : Value();
+        };
         if (has_mpi_)
             for (const analysis::MpiFunctionRow& row : analysis::functions_over_ranks(job.mpi))
                 functions.add(side, row.function->name,
-                              with_time(row.time.sum,
-                                        {bytes(row.bytes[writing].sum), bytes(row.bytes[reading].sum), row.calls.sum}));
+                              with_time(row.time.sum, {bytes(row, writing), bytes(row, reading), row.calls.sum}));
     }
 
     void add_totals(size_t side, const Job& job) {

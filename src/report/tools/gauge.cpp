@@ -45,6 +45,8 @@ std::map<std::string, std::string> summary_numbers(const Job& job) {
 std::string doubt_about_processes(const Job& job) {
     if (!job.errors.empty() || !job.unbegun.empty() || !job.missing_ranks.empty())
         return "some processes left no readable data";
+    if (job.is_partial || (job.notes & recording::outlived) != 0)
+        return "the input is incomplete";
     if (has_fate(job, Fate::running))
         return "the job is still running";
     if (job.command_unmeasured || has_fate(job, Fate::unmeasured_exec))
@@ -73,6 +75,8 @@ Reading read_column(const std::string& name, const Job& job, const FilesOptions&
     const bool is_of_calls = name != "elapsed_seconds" && name != "processes" && !name.starts_with("unseen");
     if (text.empty() || (is_of_calls && !could_hold_io(job)))
         return unknown("the input does not hold it");
+    if (name == "processes" && job.spilled_processes != 0)
+        return {std::stold(text), "some processes have no record of their own"};
     if (!is_of_calls)
         return {std::stold(text), name == "processes" ? doubt_about_processes(job) : ""};
     if (!is_filtered(files))
@@ -101,8 +105,12 @@ Reading read_mpi(const Event& event, const Job& job) {
         return unknown("the bytes of this MPI are unknown");
     Reading sum{0, doubt_about_processes(job)};
     for (const analysis::MpiRank& rank : job.mpi) {
-        for (const auto& [function, calls] : rank.data.calls)
+        for (const auto& [function, calls] : rank.data.calls) {
             *sum.value += event.mpi.of(function, calls);
+            const bool is_included = event.mpi.of(function, {.calls = 1, .time = 1, .bytes = {1, 1}}) != 0;
+            if (is_bytes && is_included && job.lacks_bytes_of(mpi_functions()[function].kind))
+                sum.doubt = "the input holds only the bytes of messages";
+        }
         if (is_bytes && rank.has(MpiProcess::bytes_lost))
             sum.doubt = "some MPI requests could not be followed";
     }
