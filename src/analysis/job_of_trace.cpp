@@ -92,6 +92,7 @@ private:
         std::optional<uint64_t> initialised;
         std::optional<uint64_t> finalised;
         uint64_t completed_bytes = 0; // of receives that an earlier call had posted
+        bool has_messages = false;
     };
 
     struct Open {
@@ -240,6 +241,7 @@ private:
         const Message& message = event.message;
         const Direction direction = event.kind == Kind::send ? writing : reading;
         recording::MpiData& mpi = thread.rank.mpi;
+        thread.rank.has_messages = true;
         thread.progress.mpi_bytes[direction] += message.bytes;
         const std::string_view name = thread.function ? mpi_functions()[*thread.function].name : "";
         if (direction == reading && (name.starts_with("MPI_Wait") || name.starts_with("MPI_Test")))
@@ -284,7 +286,7 @@ private:
 
     void finish_rank(int number, Rank& rank) {
         recording::MpiData& mpi = rank.mpi;
-        if (mpi.threads == 0 && mpi.peers.empty())
+        if (mpi.threads == 0 && !rank.has_messages)
             return;
         if (rank.completed_bytes != 0)
             credit_completed_receives(rank);

@@ -28,11 +28,16 @@ Losses write_trace(std::ostream& out, const analysis::Trace& trace, ExportFormat
 
 int export_input(const ExportOptions& options) {
     const auto trace = formats::open_trace(options.input, {.arrows_to_receive_start = options.arrows_to_receive_start});
+    const bool is_recording = formats::is_recording(options.input);
     if (!trace && options.format != ExportFormat::darshan)
-        throw std::runtime_error(fmt::format("'{}' holds no trace; record with --level log", options.input));
+        throw std::runtime_error(fmt::format("'{}' holds no trace; {}", options.input,
+                                             is_recording ? "record with --level log"
+                                                          : "Darshan keeps one (DXT) only with DXT_ENABLE_IO_TRACE=1"));
 
     std::vector<std::string> notes = trace ? trace->notes : std::vector<std::string>{};
     std::vector<std::string> errors = trace ? trace->errors : std::vector<std::string>{};
+    if (options.arrows_to_receive_start && !is_recording)
+        notes.emplace_back("--arrows-to-receive-start has no effect: only a recording says when receives began");
     Losses losses;
     if (options.format == ExportFormat::otf2) {
         losses = formats::write_otf2(options.output, *trace);
@@ -43,6 +48,10 @@ int export_input(const ExportOptions& options) {
             errors = job.errors;
             if (job.is_empty())
                 throw std::runtime_error(errors.empty() ? job.unbegun.at(0) : errors.front());
+            // A log without records would state that there was no I/O.
+            if (job.level == Level::none || (!is_recording && job.origin != "darshan"))
+                throw std::runtime_error(
+                    fmt::format("'{}' holds no I/O counters, which a Darshan log needs", options.input));
             const std::vector<std::string> on_counters = report::notes_on(job);
             notes.insert(notes.end(), on_counters.begin(), on_counters.end());
             losses = formats::write_darshan(file.stream(), job, trace.get());

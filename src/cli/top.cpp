@@ -1,4 +1,5 @@
 #include "base/proc.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/screen.hpp"
 #include "recording/store.hpp"
@@ -37,6 +38,13 @@ fs::path directory_of(const std::string& target) {
         return fs::path(*file).parent_path();
     throw std::runtime_error(fmt::format(
         "process {} keeps no recording; start it with `iogauge run`, or watch the directory of `iogauge attach`", pid));
+}
+
+// Where `iogauge run` records until it copies the recording to its place. See make_local_directory.
+bool is_temporary(const fs::path& directory) {
+    const std::string name = directory.filename();
+    return (directory.parent_path() == "/dev/shm" || directory.parent_path() == "/tmp") &&
+           path_matches("iogauge-??????", name) && std::ranges::count(name, '-') == 1;
 }
 
 struct Sample {
@@ -93,6 +101,8 @@ public:
             if (!wait())
                 return "";
             std::optional<Sample> next = next_sample(latest_.job.directory);
+            if (!next && is_temporary(latest_.job.directory))
+                return "the job has ended";
             if (!next)
                 return fmt::format("'{}' has gone: the job has ended, or its recording was moved",
                                    latest_.job.directory.string());
@@ -102,8 +112,9 @@ public:
             if (!screen_)
                 print();
         }
-        return fmt::format("the job has ended ({}); see: iogauge report {}",
-                           report::fate_text(latest_.job.fate, latest_.job.code), latest_.job.directory.string());
+        const Job& job = latest_.job;
+        return fmt::format("the job has ended ({}){}", report::fate_text(job.fate, job.code),
+                           is_temporary(job.directory) ? "" : "; see: iogauge report " + job.directory.string());
     }
 
     [[nodiscard]] const std::vector<std::string>& errors() const { return latest_.job.errors; }

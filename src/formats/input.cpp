@@ -1,6 +1,7 @@
 #include "formats/input.hpp"
 
 #include "analysis/job_of_trace.hpp"
+#include "analysis/sites/unplaced.hpp"
 #include "formats/clog2/clog2.hpp"
 #include "formats/darshan/darshan.hpp"
 #include "formats/tlog/tlog.hpp"
@@ -50,6 +51,10 @@ Content content_of(const fs::path& input) {
 
 } // namespace
 
+bool is_recording(const fs::path& input) {
+    return content_of(input) == Content::recording;
+}
+
 std::unique_ptr<analysis::Trace> open_trace(const fs::path& input, const analysis::TraceOptions& options) {
     switch (content_of(input)) {
     case Content::darshan:
@@ -65,8 +70,11 @@ std::unique_ptr<analysis::Trace> open_trace(const fs::path& input, const analysi
 
 analysis::Job load_job(const fs::path& input, const analysis::LoadOptions& options) {
     const Content content = content_of(input);
-    if (content == Content::recording)
-        return analysis::load_job(input, options);
+    if (content == Content::recording) {
+        analysis::Job job = analysis::load_job(input, options);
+        analysis::add_unplaced_calls(job, options.per_rank);
+        return job;
+    }
     analysis::Job job =
         content == Content::darshan ? read_darshan(input, options) : job_of(*open_trace(input, {}), options);
     job.directory = input;

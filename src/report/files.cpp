@@ -65,6 +65,10 @@ bool FilesOptions::selects(const FileRow& row) const {
 }
 
 void write_files_text(std::ostream& out, const Job& job, const FilesOptions& options) {
+    if (!job.knows_io) {
+        out << "The input holds no I/O calls.\n";
+        return;
+    }
     const bool any_mapped = job.totals.mapped_bytes != 0;
     std::vector<std::vector<std::string>> rows;
     const auto add_row = [&](std::vector<std::string> cells, std::string mapped, std::string rank, std::string name) {

@@ -41,6 +41,11 @@ std::optional<uint64_t> io_time(const Job& job, const MpiRank& rank) {
     return job.knows_io ? std::optional(rank.split.io) : std::nullopt;
 }
 
+// Another tool may log a rank's messages without its calls.
+std::optional<uint64_t> mpi_time(const Job& job, const MpiRank& rank) {
+    return job.origin == "iogauge" || rank.data.threads != 0 ? std::optional(rank.split.mpi) : std::nullopt;
+}
+
 // Efficiencies over some of the ranks would mislead.
 std::optional<analysis::Efficiencies> efficiencies(const Job& job) {
     return job.missing_ranks.empty() && job.is_timed() ? analysis::efficiencies_of(job.mpi) : std::nullopt;
@@ -97,7 +102,7 @@ void write_time_splits(std::ostream& out, const Job& job, size_t top) {
     const auto shown = [](std::optional<uint64_t> ns) { return ns ? human_time(*ns) : "unknown"; };
     for (const MpiRank& rank : job.mpi)
         rows.push_back({std::to_string(rank.rank), shown(rank.split.elapsed), shown(rank.compute_time()),
-                        shown(rank.split.mpi), shown(io_time(job, rank)), ""});
+                        shown(mpi_time(job, rank)), shown(io_time(job, rank)), ""});
     write_shortened(out, std::move(rows), top);
 }
 
@@ -133,6 +138,11 @@ void write_messages(std::ostream& out, const Job& job, size_t top) {
     write_shortened(out, std::move(rows), top);
 }
 
+void write_lack_of_calls(std::ostream& out, const Job& job) {
+    out << fmt::format("The input holds messages of {} rank{}, but no MPI calls, so the time in MPI is unknown.\n",
+                       human_count(job.mpi.size()), job.mpi.size() == 1 ? "" : "s");
+}
+
 std::vector<Cell> function_cells(const Job& job, bool bytes_known, const MpiFunctionRow& row, bool with_ranges) {
     const auto bytes = [&](auto value) {
         return bytes_known && !job.lacks_bytes_of(row.function->kind) ? Cell{value} : Cell{Unknown{}};
@@ -151,7 +161,14 @@ std::vector<Cell> function_cells(const Job& job, bool bytes_known, const MpiFunc
 
 } // namespace
 
+bool knows_mpi_calls(const Job& job) {
+    return job.origin == "iogauge" ||
+           std::ranges::any_of(job.mpi, [](const MpiRank& rank) { return rank.data.threads != 0; });
+}
+
 void write_mpi_overview(std::ostream& out, const Job& job) {
+    if (!knows_mpi_calls(job))
+        return write_lack_of_calls(out, job);
     constexpr size_t costliest = 5;
     const auto functions = analysis::functions_over_ranks(job.mpi);
     write_function_sums(out, job, std::span(functions).first(std::min(costliest, functions.size())));
@@ -168,6 +185,10 @@ void write_mpi_text(std::ostream& out, const Job& job, bool per_rank, size_t top
             << (job.source == recording::Source::replacement ? "; those of a statically linked MPI cannot be seen.\n"
                                                              : ": trapping sees only system calls.\n");
         return;
+    }
+    if (!knows_mpi_calls(job)) {
+        write_lack_of_calls(out, job);
+        return write_messages(out, job, top);
     }
     if (per_rank) {
         for (const MpiRank& rank : job.mpi) {
@@ -225,7 +246,7 @@ void write_mpi_members(std::ostream& out, const Job& job, bool per_rank) {
         return ns && job.is_timed() ? Cell{Seconds{*ns}} : Cell{Unknown{}};
     };
     for (const MpiRank& rank : job.mpi)
-        ranks.row({int64_t{rank.rank}, time(rank.split.elapsed), time(rank.compute_time()), time(rank.split.mpi),
+        ranks.row({int64_t{rank.rank}, time(rank.split.elapsed), time(rank.compute_time()), time(mpi_time(job, rank)),
                    time(io_time(job, rank))});
     ranks.finish();
 

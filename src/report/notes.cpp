@@ -86,6 +86,12 @@ void note_losses(const Job& job, std::vector<std::string>& notes) {
         notes.push_back(fmt::format("the recording could not grow (disk space, or a limit on file size, descriptors or "
                                     "memory); totals are exact, but the detail of some files is lost to the row {}",
                                     recording::other_files));
+    if (job.origin == "iogauge" && job.spilled_processes == 0 &&
+        (job.notes & (recording::file_limit_reached | recording::could_not_grow)) == 0 &&
+        std::ranges::any_of(job.files, [](const analysis::FileRow& row) { return row.path == recording::other_files; }))
+        notes.push_back(fmt::format("the row {} holds calls that could not be tied to their file, as when a signal "
+                                    "handler jumps out of one",
+                                    recording::other_files));
     if (job.spilled_processes != 0)
         notes.push_back(fmt::format("{} programs could not make a recording of their own, and are only in the totals",
                                     job.spilled_processes));
@@ -116,6 +122,8 @@ std::vector<std::string> remarks_on(const analysis::MpiRank& rank) {
         remarks.push_back(fmt::format("{} outside any MPI call", rank.running ? "now" : "ended"));
     if (rank.has(MpiProcess::initialised) && !rank.has(MpiProcess::finalised) && !rank.running)
         remarks.emplace_back("did not reach MPI_Finalize; the counts so far are shown");
+    if (!rank.data.calls_under_way.empty() && !rank.running)
+        remarks.emplace_back("the time of a call that never returned is not counted");
     if (rank.processes > 1)
         remarks.push_back(
             fmt::format("{} processes are merged here: several jobs, spawned processes, or another MPI's launcher",
@@ -178,7 +186,8 @@ std::vector<std::string> notes_on(const Job& job) {
         notes.emplace_back("the level was `none`, so no call was counted");
     if (job.source != Source::replacement)
         notes.emplace_back(
-            "system calls were trapped, which inflates times; streams and MPI appear as their system calls");
+            "system calls were trapped, which inflates times; streams and MPI appear as their system calls; "
+            "timer states and OpenMP are not seen");
     note_blind_spots(job, notes);
     note_losses(job, notes);
     note_fates(job, notes);

@@ -1,6 +1,7 @@
 #include "report/regions.hpp"
 
 #include "analysis/escape.hpp"
+#include "report/mpi.hpp"
 
 #include <fmt/format.h>
 
@@ -22,6 +23,13 @@ std::string label_of(const RegionRow& row) {
     if (row.type.is_moment)
         return name + " (event)";
     return row.type.kind == MpiKind::other ? name : fmt::format("{} ({})", name, kind_of(row));
+}
+
+// A state that holds MPI calls may hold one whose bytes are unknown.
+bool lacks_some_mpi_bytes(const Job& job) {
+    return job.knows_only_message_bytes || std::ranges::any_of(job.mpi, [](const analysis::MpiRank& rank) {
+               return rank.has(MpiProcess::no_back_end);
+           });
 }
 
 // What the text has columns for.
@@ -47,6 +55,7 @@ void write_regions_text(std::ostream& out, const Job& job, const FilesOptions& o
         return;
     }
     const Present present(job);
+    const bool lacks_bytes = lacks_some_mpi_bytes(job);
     using Cells = std::vector<std::string>;
     std::vector<Cells> lines;
     const auto add_line = [&](Cells cells, const Cells& io, const Cells& mpi, std::string unfinished, std::string rank,
@@ -69,10 +78,12 @@ void write_regions_text(std::ostream& out, const Job& job, const FilesOptions& o
     for (const RegionRow& row : std::span(job.regions).first(shown)) {
         const auto time = [&](uint64_t ns) { return row.type.is_moment ? "" : job.is_timed() ? human_time(ns) : "-"; };
         const auto bytes = [&](uint64_t count) { return row.type.is_moment ? "" : human_bytes(count); };
-        add_line({time(row.time), time(row.self_time), human_count(row.calls)},
-                 {time(row.io_time), bytes(row.io_bytes[reading]), bytes(row.io_bytes[writing])},
-                 {time(row.mpi_time), bytes(row.mpi_bytes[writing]), bytes(row.mpi_bytes[reading])},
-                 row.unfinished == 0 ? "" : human_count(row.unfinished), std::to_string(row.rank), label_of(row));
+        const std::string at_least = lacks_bytes && row.mpi_calls != 0 ? ">=" : "";
+        add_line(
+            {time(row.time), time(row.self_time), human_count(row.calls)},
+            {time(row.io_time), bytes(row.io_bytes[reading]), bytes(row.io_bytes[writing])},
+            {time(row.mpi_time), at_least + bytes(row.mpi_bytes[writing]), at_least + bytes(row.mpi_bytes[reading])},
+            row.unfinished == 0 ? "" : human_count(row.unfinished), std::to_string(row.rank), label_of(row));
     }
     write_aligned(out, lines);
     if (shown < job.regions.size())
@@ -90,11 +101,17 @@ void write_regions_table(std::ostream& out, const Job& job, const FilesOptions& 
     if (options.per_rank)
         columns.emplace_back("rank");
     TableWriter table(out, format, columns);
+    const bool lacks_bytes = lacks_some_mpi_bytes(job);
+    const bool knows_calls = knows_mpi_calls(job);
     for (const RegionRow& row : job.regions) {
         const bool is_state = !row.type.is_moment;
         const auto time = [&](uint64_t ns) { return is_state && job.is_timed() ? Cell{Seconds{ns}} : Cell{Unknown{}}; };
         const auto count = [&](uint64_t value) { return is_state ? Cell{value} : Cell{Unknown{}}; };
         const auto io = [&](Cell cell) { return job.knows_io ? std::move(cell) : Cell{Unknown{}}; };
+        const auto mpi = [&](Cell cell) { return knows_calls ? std::move(cell) : Cell{Unknown{}}; };
+        const auto mpi_bytes = [&](Direction direction) {
+            return lacks_bytes && row.mpi_calls != 0 ? Cell{Unknown{}} : count(row.mpi_bytes[direction]);
+        };
         std::vector<Cell> cells{row.type.name,
                                 std::string(is_state ? "state" : "event"),
                                 std::string(kind_of(row)),
@@ -106,10 +123,10 @@ void write_regions_table(std::ostream& out, const Job& job, const FilesOptions& 
                                 io(count(row.io_bytes[writing])),
                                 io(count(row.io_calls)),
                                 io(time(row.io_time)),
-                                count(row.mpi_bytes[writing]),
-                                count(row.mpi_bytes[reading]),
-                                count(row.mpi_calls),
-                                time(row.mpi_time),
+                                mpi_bytes(writing),
+                                mpi_bytes(reading),
+                                mpi(count(row.mpi_calls)),
+                                mpi(time(row.mpi_time)),
                                 count(row.unfinished)};
         if (options.per_rank)
             cells.emplace_back(int64_t{row.rank});

@@ -1,5 +1,6 @@
 """Files that the real MPE and Omni wrote read with the values in their dumps."""
 
+import json
 import re
 import struct
 import unittest
@@ -89,6 +90,35 @@ class Clog2(Case):
         summary = self.run_here(IOGAUGE, "report", self.path("mpi")).stdout
         self.assertIn("I/O is unknown, not zero", summary)
         self.assertNotIn("killed", summary)
+
+    def test_no_io_is_made_up(self):
+        for path in (self.path("mpi"), samples("tlog") / "threads4.log"):
+            done = self.run_here(IOGAUGE, "export", path, "--to", "darshan", "-o", "log", status=1)
+            self.assertIn("holds no I/O counters", done.stderr)
+            self.assertEqual(list(self.dir.iterdir()), [])
+            text = self.run_here(IOGAUGE, "report", path, "--view", "files").stdout
+            self.assertTrue(text.startswith("The input holds no I/O calls.\nnote: "), text)
+
+    def test_a_state_with_collectives_has_no_exact_bytes(self):
+        (row,) = (row for row in self.rows(self.path("mpi"), "regions") if row["name"] == "round")
+        self.assertEqual((row["bytes_sent"], row["bytes_received"]), ("", ""))
+        text = self.run_here(IOGAUGE, "report", self.path("mpi"), "--view", "regions").stdout
+        self.assertRegex(text, ">=152 B +>=152 B +round")
+
+    def test_messages_without_calls_are_not_judged(self):
+        summary = self.run_here(IOGAUGE, "report", self.path("user")).stdout
+        self.assertIn("cannot be judged", summary)
+        self.assertIn("messages of 2 ranks, but no MPI calls", summary)
+        text = self.run_here(IOGAUGE, "report", self.path("user"), "--view", "mpi", "--format", "json").stdout
+        self.assertEqual(
+            [(row["rank"], row["mpi_seconds"]) for row in json.loads(text)["ranks"]], [(0, None), (1, None)]
+        )
+        self.assertEqual({row["mpi_seconds"] for row in self.rows(self.path("user"), "regions")}, {""})
+
+    def test_arrows_that_cannot_be_moved_are_noted(self):
+        export = [IOGAUGE, "export", self.path("mpi"), "--to", "perfetto", "-o", "out"]
+        self.assertIn("has no effect", self.run_here(*export, "--arrows-to-receive-start").stderr)
+        self.assertNotIn("has no effect", self.run_here(*export).stderr)
 
 
 class Tlog(Case):

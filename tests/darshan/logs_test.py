@@ -133,6 +133,39 @@ class Logs(unittest.TestCase):
         row = self.files("log")[f"{self.folder}/a"]
         self.assertEqual((row["bytes_written"], row["seconds"], row["POSIX_F_WRITE_TIME"]), ("3", "", ""))
 
+    def flags(self):
+        return struct.unpack_from("<Q", (self.folder / "log").read_bytes(), 24)[0]
+
+    def test_a_whole_run_is_not_flagged(self):
+        self.export("--level", "log", "--", "sh", "-c", "printf 123 >a")
+        self.assertEqual(self.flags(), 0)
+
+    def test_a_trace_that_stopped_flags_dxt_alone(self):
+        copy = ["dd", "if=/dev/zero", "of=a", "bs=1", "count=40000", "status=none"]
+        self.assertIn("--show-incomplete", self.export("--level", "log", "--trace-limit", "1", "--", *copy))
+        self.assertEqual(self.flags(), 1 << DXT_POSIX)
+        self.assertIn("DXT_POSIX module is incomplete", self.iogauge("report", "log").stdout)
+
+    def test_files_past_the_limit_flag_the_counters(self):
+        self.export("--max-files", "20", "--", "touch", *map(str, range(100)))
+        self.assertTrue(self.flags() & 1 << POSIX)
+
+    def test_each_modules_flag_survives_an_export(self):
+        for module in (POSIX, MPIIO, STDIO, DXT_POSIX, DXT_MPIIO):
+            (self.folder / "input").write_bytes(make_log(all_modules(), partial=1 << module))
+            self.assertEqual(self.iogauge("export", "input", "--to", "darshan", "-o", "log").returncode, 0)
+            self.assertEqual(self.flags(), 1 << module)
+
+    def test_a_pipe_is_refused_before_anything_is_written(self):
+        (self.folder / "input").write_bytes(make_log(all_modules()))
+        done = self.iogauge("export", "input", "--to", "darshan", "-o", "/dev/stdout")
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
+        self.assertIn("cannot be written to a pipe", done.stderr)
+
+    def test_a_run_that_counted_nothing_is_refused(self):
+        self.iogauge("run", "-q", "-o", "run", "--level", "none", "--", "true")
+        self.assertIn("holds no I/O counters", self.iogauge("export", "run", "--to", "darshan", "-o", "log").stderr)
+
     def test_a_run_without_io(self):
         self.export("--", "true")
         self.assertEqual(self.files("log"), {})

@@ -127,6 +127,44 @@ class Samples(unittest.TestCase):
             self.assertIn(words, self.iogauge("report", name))
         self.assertNotRegex(self.iogauge("report", "v3.41-mpi"), "skipped|incomplete")
 
+    def exported(self, name):
+        self.iogauge("export", name, "--to", "darshan", "-o", f"{name}.again")
+        return (self.folder / f"{name}.again").read_bytes()
+
+    def test_an_export_keeps_the_partial_flags(self):
+        for name, flags in {"v3.41-partial": 1 << 1, "v3.41-mpi": 0}.items():
+            self.assertEqual(struct.unpack_from("<Q", self.exported(name), 24), (flags,))
+
+    def test_an_export_keeps_the_heat_maps_bins(self):
+        def posix_heat(log):
+            offset, length = struct.unpack_from("<2Q", log, 48 + 16 * 15)
+            region = io.BytesIO(zlib.decompress(log[offset : offset + length]))
+            while head := region.read(48):
+                record, width, count = struct.unpack("<Q8xdq16x", head)
+                bins = struct.unpack(f"<{2 * count}q", region.read(16 * count))
+                if record == 16592106915301738621:
+                    return width, {index: size for index, size in enumerate(bins[:count]) if size}
+            return None
+
+        self.assertEqual(posix_heat(self.exported("v3.41-partial")), (0.1, {0: 10240}))
+
+    def test_a_killed_logs_length_stays_unknown(self):
+        self.exported("v3.41-killed")
+        self.assertEqual(self.rows("v3.41-killed.again")[0]["elapsed_seconds"], "")
+        self.assertIn("cannot be called healthy", self.iogauge("report", "v3.41-killed.again"))
+
+    def test_what_a_log_does_not_hold_is_unknown(self):
+        (totals,) = self.rows("v3.41-serial")
+        self.assertEqual([totals[name] for name in ("syncs", "sync_seconds", "bytes_mapped")], ["1", "", ""])
+        self.assertEqual({row["bytes_mapped"] for row in self.rows("v3.41-serial", "--view", "files")}, {""})
+
+    def test_a_timeline_says_what_dxt_lacks(self):
+        for name, status, words in (("v3.41-mpi", 0, "no opens, syncs"), ("v3.00", 1, "DXT_ENABLE_IO_TRACE=1")):
+            command = [IOGAUGE, "export", name, "--to", "perfetto", "-o", "timeline"]
+            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+            self.assertEqual(done.returncode, status)
+            self.assertIn(words, done.stderr)
+
     def test_a_trace_shares_out_a_merged_record(self):
         written = defaultdict(int)
         for words in map(str.split, content("v3.41-mpi.dxt.txt").decode().splitlines()):

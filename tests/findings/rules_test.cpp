@@ -198,6 +198,31 @@ TEST_CASE("failed lookups and a storm divide the metadata time, and a wait for a
     CHECK(locked.kinds().empty());
 }
 
+TEST_CASE("a storm of unlinks is found, though it has few opens") {
+    ProgramFacts facts;
+    facts.totals.opens = {10, 0, 5 * ms};
+    facts.totals.other_metadata = {6000, 0, 6 * second};
+    HandBuilt run;
+    run.collector.end_program(0, false, facts);
+    REQUIRE(run.kinds() == Kinds{"metadata_storm"});
+    CHECK(run.seconds() == about(6));
+}
+
+TEST_CASE("a job whose waits are not all known is not called healthy") {
+    for (const int flaw : {0, 1, 2}) {
+        HandBuilt run;
+        run.add_rank(10 * second);
+        run.add_rank(10 * second);
+        run.job.waits.emplace();
+        if (flaw == 1)
+            run.job.mpi[1].data.calls_under_way.push_back(0);
+        if (flaw == 2)
+            run.job.notes = recording::trace_limit_reached;
+        CHECK(run.kinds().empty());
+        CHECK(run.verdict.health == (flaw == 0 ? Health::healthy : Health::unknown));
+    }
+}
+
 TEST_CASE("a record for all ranks is judged by its slowest") {
     HandBuilt run;
     SECTION("small writes") {

@@ -5,7 +5,7 @@ import io
 import json
 import unittest
 
-from harness import BUILD, SOURCE, Case, run
+from harness import BUILD, IOGAUGE, SOURCE, Case, run
 
 STATES = BUILD / "tests/regions/states"
 MISNESTED = "not left in the order"
@@ -127,6 +127,18 @@ EXPECTED = {
 
 
 class Building(Case):
+    def test_clog2_says_that_it_takes_the_programs_messages_for_mpis(self):
+        recording = self.record(self.compile("gcc", "levels.c", "-ldl"), level="log").directory
+        notes = run(
+            "sh", "-c", '"$@" 2>&1', "sh", IOGAUGE, "export", recording, "--to", "clog2", "-o", self.new_path("x")
+        )
+        self.assertIn("does not tell the program's own messages from MPI's", notes)
+
+    def test_trapping_says_that_it_sees_no_states(self):
+        recording = self.new_path("trapped")
+        run(IOGAUGE, "run", "-q", "--trap", "-o", recording, "--", self.compile("gcc", "levels.c", "-ldl"))
+        self.assertIn("timer states and OpenMP are not seen", run(IOGAUGE, "report", recording, "--view", "regions"))
+
     def check_levels(self, compiler, source, *options):
         for (timing, level), expected in EXPECTED.items():
             with self.subTest(timing=timing, level=level):

@@ -1,3 +1,4 @@
+import json
 import unittest
 
 from sites import BUILT, SitesTest
@@ -35,6 +36,14 @@ class Safety(SitesTest):
 
     def test_a_handler_that_jumps_out(self):
         self.harmless("jumps", 1, "jumps;put;write")
+
+    def test_calls_that_were_jumped_out_of_still_add_up(self):
+        self.measure("--level all", "hazards", "jumps")
+        (totals,) = json.loads(self.iogauge("report", self.recording, "--format", "json").stdout)["totals"]
+        writes = [row for row in self.rows() if row["operation"] == "write"]
+        self.assertEqual(sum(int(row["calls"]) for row in writes), totals["writes"])
+        files = self.iogauge("report", self.recording, "--view", "files").stdout
+        self.assertEqual("  (other files)\n" in files, "could not be tied to their file" in files, files)
 
     def test_a_program_that_uses_libunwind_itself(self):
         self.harmless("uses-libunwind", 2)

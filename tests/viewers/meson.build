@@ -16,3 +16,5 @@ test('top, diff and budgets', python, args: [files('tools_test.py'), 'Top', 'Dif
 # The distribution's own Python is the one that has its jsonschema and pandas.
 test('schema and pandas', find_program('/usr/bin/python3', 'python3'), args: [files('tools_test.py'), 'ForPrograms'],
   kwargs: viewer_tests)
+test('schema and budgets of imports', find_program('/usr/bin/python3', 'python3'),
+  args: [files('tools_test.py'), 'Imports'], kwargs: viewer_tests)

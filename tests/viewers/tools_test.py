@@ -1,6 +1,7 @@
 """top, diff, --fail-if, the JSON schema and the pandas example."""
 
 import csv
+import gzip
 import json
 import os
 import pty
@@ -11,7 +12,7 @@ import sys
 import termios
 import unittest
 
-from harness import BUILD, IOGAUGE, SOURCE
+from harness import BUILD, IOGAUGE, SOURCE, skip_all
 from jobs import Jobs, dd, ring
 
 
@@ -124,6 +125,27 @@ class Top(Jobs):
             self.assertTrue({str(self.dir / "out"), str(self.dir / "gate")} & {each["busiest"] for each in values})
             self.assertIn("the job has ended (exit status 0)", top.stderr.read())
 
+    def test_a_temporary_directory_is_not_named(self):
+        os.mkfifo(self.dir / "gate")
+        job = self.start("run", "-q", "--", "dd", "if=gate", "of=out", "status=none")
+        with open(self.dir / "gate", "wb"):
+            top = self.watch(job.pid)
+            self.assertIn("running=1", top.stdout.readline())
+        self.assertRegex(top.communicate()[1], r"iogauge: the job has ended( \(exit status 0\))?\n$")
+        self.assertEqual((top.returncode, job.wait()), (0, 0))
+
+    def test_a_job_that_is_killed_in_a_call_is_not_healthy(self):
+        job = self.start_job(*ring(2, "1", "gate"))
+        self.assertTrue(any(" MPI_Recv=1 outside=0 " in line for line in self.watch("run").stdout))
+        job.terminate()
+        job.wait()
+        document = json.loads(self.iogauge("report", "run", "--format", "json").stdout)
+        self.assertNotEqual(document["verdict"][0]["health"], "healthy")
+        self.assertIn("rank 1: the time of a call that never returned is not counted", document["notes"])
+        self.assertIn(
+            "never returned", self.iogauge("report", "run", "--fail-if", "MPI_RECV_NSEC>1000G", status=1).stderr
+        )
+
     def test_each_ranks_call(self):
         job = self.start_job(*ring(2, "1", "gate"))
         top = self.watch("run")
@@ -195,6 +217,56 @@ class ForPrograms(Jobs):
         path = {"PATH": f"{IOGAUGE.parent}:{os.environ['PATH']}"}
         text = self.run_here(sys.executable, SOURCE / "examples/load_csv.py", "run", variables=path).stdout
         self.assertEqual(text.splitlines()[2].split(), [str(self.dir / "out"), "0", "350", "0", "4"])
+
+
+class Imports(Jobs):
+    def setUp(self):
+        super().setUp()
+        samples = SOURCE.parent / "shared/samples"
+        if not samples.is_dir():
+            skip_all(f"{samples} is absent")
+        logs = [f"darshan/v3.41-{name}.darshan" for name in ("mpi", "serial", "partial", "killed")]
+        for name in [*logs, "clog2/mpi.clog2", "clog2/user.clog2", "tlog/threads4.log"]:
+            path = samples / name
+            content = path.read_bytes() if path.exists() else gzip.decompress((samples / f"{name}.gz").read_bytes())
+            (self.dir / path.name).write_bytes(content)
+
+    def test_every_view_fits_the_schema(self):
+        import jsonschema
+
+        validator = jsonschema.Draft202012Validator(json.loads((SOURCE / "docs/report.schema.json").read_text()))
+        for path in self.dir.iterdir():
+            if path.name == "v3.41-partial.darshan":  # its thousand rows take long to validate
+                continue
+            for view in ("summary", "files", "mpi", "sites", "regions", "findings"):
+                for options in ([], ["--per-rank"]):
+                    with self.subTest(input=path.name, view=view, options=options):
+                        text = self.iogauge("report", path, "--view", view, "--format", "json", *options).stdout
+                        validator.validate(json.loads(text))
+
+    def test_a_budget_is_kept_only_by_a_value_that_is_known(self):
+        kept, unjudged, broken = 0, 1, 3
+        for name, condition, status in (
+            ("v3.41-partial.darshan", "POSIX_OPENS>2000", unjudged),
+            ("v3.41-partial.darshan", "POSIX_OPENS>1000", broken),
+            ("v3.41-killed.darshan", "POSIX_OPENS>1M", unjudged),
+            ("v3.41-serial.darshan", "POSIX_OPENS>1M", kept),
+            ("v3.41-serial.darshan", "sync_seconds>0", unjudged),
+            ("v3.41-serial.darshan", "bytes_mapped>0", unjudged),
+            ("mpi.clog2", "MPI_BCAST_BYTES_SENT>0", unjudged),
+            ("mpi.clog2", "MPI_ALLREDUCE_BYTES_SENT>0", unjudged),
+            ("mpi.clog2", "MPI_SENDRECV_BYTES_SENT>32", kept),
+            ("mpi.clog2", "MPI_SENDRECV_BYTES_SENT>31", broken),
+            ("user.clog2", "MPI_SEND_CALLS>0", unjudged),
+        ):
+            with self.subTest(input=name, condition=condition):
+                done = self.iogauge("report", name, "--fail-if", condition, status=status)
+                self.assertEqual("cannot judge" in done.stderr, status == unjudged, done.stderr)
+
+    def test_unknown_bytes_are_not_shown_as_unchanged(self):
+        lines = self.iogauge("diff", self.record("run", ring(2, "1")), "mpi.clog2", "--top", "0").stdout.splitlines()
+        (line,) = (line for line in lines if line.endswith(" MPI_Bcast"))
+        self.assertEqual(line.split().count("unknown"), 2, line)
 
 
 if __name__ == "__main__":

@@ -46,6 +46,13 @@ std::string blind_spot(const Job& job, uint64_t run) {
     if (!job.errors.empty() || !job.unbegun.empty() || !job.missing_ranks.empty() || job.spilled_processes != 0 ||
         (job.notes & losses) != 0 || lost_a_program || (job.symptoms && job.symptoms->is_partial))
         return "part of the job was not recorded";
+    if (std::ranges::any_of(job.mpi, [](const MpiRank& rank) { return !rank.data.calls_under_way.empty(); }))
+        return "a rank was last seen inside an MPI call, whose time is not counted";
+    if (job.origin != "iogauge" &&
+        std::ranges::any_of(job.mpi, [](const MpiRank& rank) { return rank.data.threads == 0; }))
+        return "a rank's messages were logged, but not its MPI calls";
+    if (!job.mpi.empty() && (job.notes & (recording::trace_limit_reached | recording::trace_out_of_room)) != 0)
+        return "the trace stopped early, so later waits in MPI are unknown";
     if (const uint64_t in_mpi = least_mpi_time(job); !job.waits && is_worth_raising(in_mpi, run) && in_mpi > run / 10)
         return fmt::format("every rank spent {:.0f}% of the run or more in MPI, and only a trace (--level log) shows "
                            "whether it was waiting",
@@ -84,7 +91,8 @@ LoadOptions for_findings(LoadOptions options) {
 Verdict judge(const Job& job) {
     if (!job.is_timed())
         return {{}, "The run cannot be judged: findings need times, which --level time records."};
-    if (!job.symptoms && job.mpi.empty())
+    const auto lacks_calls = [&](const MpiRank& rank) { return job.origin != "iogauge" && rank.data.threads == 0; };
+    if (!job.symptoms && std::ranges::all_of(job.mpi, lacks_calls))
         return {{}, "The run cannot be judged: there are no counters of files or MPI calls."};
     const uint64_t run = job.elapsed.value_or(job.symptoms ? job.symptoms->last_moment : 0);
     if (run == 0)

@@ -53,7 +53,7 @@ void CommunicatorTable::define_programs_own(Trace& trace) {
     if (with_own_messages_.empty() || !afford(ranks))
         return;
     const auto index = static_cast<uint32_t>(trace.communicators.size());
-    auto& members = trace.communicators.emplace_back(Communicator{"the program's own messages", {}}).members;
+    auto& members = trace.communicators.emplace_back(Communicator{programs_own_messages, {}}).members;
     members.resize(ranks, no_index);
     for (uint32_t process = 0; process < trace.processes.size(); ++process)
         members[trace.processes[process].rank] = process;

@@ -8,6 +8,9 @@
 
 namespace iogauge::analysis {
 
+// The name of the communicator that holds the messages of the timer macros.
+inline constexpr const char* programs_own_messages = "the program's own messages";
+
 class CommunicatorTable {
 public:
     // Call in the order of the processes. `image` must stay where it is.

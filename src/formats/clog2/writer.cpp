@@ -1,3 +1,4 @@
+#include "analysis/trace/communicator_table.hpp"
 #include "analysis/trace/merged_events.hpp"
 #include "formats/clog2/clog2.hpp"
 #include "formats/clog2/lanes.hpp"
@@ -200,6 +201,11 @@ private:
             losses.emplace_back("CLOG2 has no place for the command, the date, process ids or communicators' names");
         if (!trace_.sites.empty())
             losses.emplace_back("of a call's site, CLOG2 holds the line and the last 39 bytes of the file's name");
+        if (std::ranges::count(trace_.communicators, analysis::programs_own_messages, &analysis::Communicator::name) !=
+            0)
+            losses.emplace_back(
+                "CLOG2 does not tell the program's own messages from MPI's, so a report on it adds them "
+                "to MPI's totals");
         const auto is_first = [&](const analysis::TraceProcess& process) {
             return first_processes_.at(std::max(process.rank, 0)) == &process;
         };

@@ -48,6 +48,7 @@ struct Segment {
 // Lines of the job's metadata by which a log of ours says what the format cannot.
 inline constexpr std::string_view escapes_line = "iogauge_escapes=1"; // \xNN stands for a byte
 inline constexpr std::string_view untimed_line = "iogauge_untimed=1";
+inline constexpr std::string_view unended_line = "iogauge_unended=1"; // the end time is made up
 
 // Darshan's tools need valid UTF-8, and split their output at control characters. `also` are escaped too.
 std::string escaped(std::string_view bytes, std::string_view also = {});

@@ -163,9 +163,13 @@ void Log::read_job_text(std::string_view metadata, std::string_view text) {
             has_escapes_ = true;
         else if (line == untimed_line)
             job_.timed = false;
+        else if (line == unended_line)
+            job_.killed = true;
         else if (line.find('=') != std::string_view::npos)
             job_.metadata.emplace_back(line);
     }
+    if (job_.killed)
+        job_.elapsed.reset();
     const auto plain = [&](std::string_view part) { return has_escapes_ ? unescaped(part) : std::string(part); };
     const std::string_view command = text.substr(0, text.find('\n'));
     for (const std::string_view word : split(command, ' '))
@@ -307,7 +311,7 @@ std::vector<std::string> Log::remarks() const {
     for (const auto& [module, slot] : slots_) {
         if (slot.partial)
             remarks.push_back(
-                fmt::format("the log's {} module is incomplete (partial): Darshan ran out of room for it, "
+                fmt::format("the log's {} module is incomplete (partial): its writer ran out of room or lost data, "
                             "so some of the job's I/O is missing there",
                             name_of(module)));
         if (slot.extent.length != 0 && !can_read(module))

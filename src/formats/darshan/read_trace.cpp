@@ -84,6 +84,8 @@ public:
             processes.push_back({number, 0, rank.host, program});
         }
         notes = log.remarks();
+        notes.emplace_back("DXT holds only POSIX and MPI-IO reads and writes, so the trace has no opens, syncs, other "
+                           "metadata calls or STDIO");
         if (moved_calls_ != 0)
             notes.push_back(fmt::format("{} calls overlap others of their rank, and are on further lines that need not "
                                         "be the program's threads",

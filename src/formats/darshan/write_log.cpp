@@ -1,6 +1,8 @@
 #include "analysis/file_merger.hpp"
 #include "formats/darshan/counters.hpp"
 #include "formats/darshan/darshan.hpp"
+#include "formats/darshan/gaps.hpp"
+#include "formats/darshan/log.hpp"
 #include "formats/darshan/write_timelines.hpp"
 
 #include <charconv>
@@ -42,6 +44,8 @@ std::string stored_name(std::string_view path) {
 class LogWriter {
 public:
     LogWriter(std::ostream& out, const Job& job, const analysis::Trace* trace) : out_(out), job_(job), trace_(trace) {
+        if (job.origin == "darshan")
+            source_heat_ = heat_as_binned(source_.emplace(job.directory));
         ranks_ = std::max<size_t>(analysis::rank_count(job), 1);
         // PyDarshan divides by it.
         elapsed_ = std::max<uint64_t>(job.elapsed.value_or(trace ? trace->end : 0), 1000);
@@ -68,7 +72,8 @@ public:
             write_module(Module::dxt_mpiio, 2,
                          [&](RegionWriter& to) { write_dxt(to, *trace_, IoLayer::mpiio, traced_ids_); });
         if (has_heat())
-            write_module(Module::heatmap, 1, [&](RegionWriter& to) { write_heat(to, job_.heat, elapsed_); });
+            write_module(Module::heatmap, 1, [&](RegionWriter& to) { write_heat(to, heat(), elapsed_); });
+        flag_partial_modules();
         out_.seekp(0);
         write_header();
         out_.seekp(0, std::ios::end);
@@ -121,6 +126,22 @@ private:
 
     [[nodiscard]] bool has_heat() const { return !job_.heat.ranks.empty() && !job_.heat_is_estimated; }
 
+    [[nodiscard]] const analysis::HeatMap& heat() const {
+        return source_heat_.ranks.empty() ? job_.heat : source_heat_;
+    }
+
+    void flag_partial_modules() {
+        std::vector<std::string> names;
+        for (const Module module : partial_modules(job_, trace_, source_ ? &*source_ : nullptr, written_)) {
+            header_.partial |= uint64_t{1} << static_cast<size_t>(module);
+            names.push_back(name_of(module));
+        }
+        if (!names.empty())
+            losses_.push_back(fmt::format("these modules are flagged as incomplete, so Darshan's parsers need "
+                                          "--show-incomplete: {}",
+                                          fmt::join(names, ", ")));
+    }
+
     void write_header() { out_.write(reinterpret_cast<const char*>(&header_), sizeof header_); }
 
     Extent write_region(const Fill& fill) {
@@ -133,6 +154,8 @@ private:
         const auto slot = static_cast<size_t>(module);
         header_.modules[slot] = write_region(fill);
         header_.versions[slot] = header_.modules[slot].length != 0 ? version : 0;
+        if (header_.modules[slot].length != 0)
+            written_.insert(module);
     }
 
     [[nodiscard]] int64_t labelled(std::string_view wanted, int64_t otherwise) const {
@@ -156,6 +179,8 @@ private:
         std::string metadata = fmt::format("lib_ver=3.5.0\nh=\nwriter=iogauge\n{}\n", escapes_line);
         if (!job_.is_timed())
             metadata += fmt::format("{}\n", untimed_line);
+        if (!job_.elapsed)
+            metadata += fmt::format("{}\n", unended_line);
         region.put_padded(metadata, metadata_size);
 
         constexpr size_t room = job_region_size - 7 * sizeof(int64_t) - metadata_size - 1;
@@ -281,7 +306,10 @@ private:
     std::ostream& out_;
     const Job& job_;
     const analysis::Trace* trace_;
+    std::optional<Log> source_; // if the job was read from a log
+    analysis::HeatMap source_heat_;
     Header header_;
+    std::set<Module> written_;
     size_t ranks_ = 1;
     uint64_t elapsed_ = 0;
     std::vector<const FileRow*> rows_; // by path, then rank
@@ -305,6 +333,8 @@ analysis::LoadOptions for_darshan() {
 }
 
 Losses write_darshan(std::ostream& out, const analysis::Job& job, const analysis::Trace* trace) {
+    if (out.tellp() < 0)
+        throw std::runtime_error("a Darshan log cannot be written to a pipe or terminal; name a file with -o");
     return darshan::LogWriter(out, job, trace).write();
 }
 

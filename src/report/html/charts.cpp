@@ -1,5 +1,6 @@
 // The charts' data. Neighbouring ranks share a row when there are many, so its size does not depend on the job's.
 #include "report/html/data.hpp"
+#include "report/mpi.hpp"
 
 #include <numeric>
 
@@ -138,7 +139,7 @@ void write_times(std::ostream& out, const Job& job, RankRows rows) {
     };
     if (job.knows_io)
         add_longest("io", [](const TimeSpent& spent) { return spent.io(); });
-    if (!job.mpi.empty())
+    if (!job.mpi.empty() && knows_mpi_calls(job))
         add_longest("mpi", [](const TimeSpent& spent) { return spent.mpi; });
     longest.finish();
 }

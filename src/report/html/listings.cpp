@@ -1,5 +1,6 @@
 // The tables' data. What finds no room is summed into a last row, whose `folded` says of how many.
 #include "report/html/data.hpp"
+#include "report/mpi.hpp"
 
 #include <fmt/format.h>
 #include <numeric>
@@ -153,11 +154,12 @@ void write_regions(std::ostream& out, const Job& job) {
     DataTable table(out, "regions", {"name", "rank", "folded", "time", "self_time", "io_time", "mpi_time", "calls"});
     analysis::RegionRow further;
     int64_t folded = 0;
+    const bool knows_calls = knows_mpi_calls(job);
     for (const analysis::RegionRow& row : job.regions) {
         if (room_for_regions.is_left_in(table)) {
             table.row({row.type.name, int64_t{row.rank}, not_folded, time_cell(job, row.time),
                        time_cell(job, row.self_time), job.knows_io ? time_cell(job, row.io_time) : Unknown{},
-                       time_cell(job, row.mpi_time), row.calls});
+                       knows_calls ? time_cell(job, row.mpi_time) : Unknown{}, row.calls});
         } else {
             further.self_time += row.self_time;
             further.calls += row.calls;

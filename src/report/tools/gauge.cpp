@@ -1,5 +1,6 @@
 #include "report/tools/gauge.hpp"
 
+#include "report/mpi.hpp"
 #include "report/summary.hpp"
 
 #include <fmt/format.h>
@@ -97,7 +98,7 @@ Reading read_column(const std::string& name, const Job& job, const FilesOptions&
 
 Reading read_mpi(const Event& event, const Job& job) {
     const bool is_bytes = event.unit == Unit::bytes;
-    if (job.mpi.empty())
+    if (job.mpi.empty() || !knows_mpi_calls(job))
         return unknown("no MPI call was recorded");
     if (event.mpi.field == MpiMeasure::time && !job.is_timed())
         return unknown("calls were not timed");
@@ -111,6 +112,10 @@ Reading read_mpi(const Event& event, const Job& job) {
             if (is_bytes && is_included && job.lacks_bytes_of(mpi_functions()[function].kind))
                 sum.doubt = "the input holds only the bytes of messages";
         }
+        if (event.mpi.field == MpiMeasure::time)
+            for (const uint32_t function : rank.data.calls_under_way)
+                if (event.mpi.of(function, {.calls = 1, .time = 1, .bytes = {}}) != 0)
+                    sum.doubt = "a call never returned, and its time is not counted";
         if (is_bytes && rank.has(MpiProcess::bytes_lost))
             sum.doubt = "some MPI requests could not be followed";
     }
