@@ -126,7 +126,7 @@ class Logs(unittest.TestCase):
         self.assertRegex(notes, r"(?s)command line is cut.*not UTF-8")
         path = f"{self.folder}/caf\\xe9"
         self.assertEqual(self.files("log")[path]["POSIX_BYTES_WRITTEN"], "5")
-        self.assertEqual(self.files("log")[path], self.files("run")[path])
+        self.assertEqual(self.files("log")[path], self.files("run")[path] | {"bytes_mapped": ""})
 
     def test_an_untimed_run_stays_untimed(self):
         self.export("--level", "count", "--", "sh", "-c", "printf 123 >a")

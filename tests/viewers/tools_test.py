@@ -143,7 +143,7 @@ class Top(Jobs):
         self.assertNotEqual(document["verdict"][0]["health"], "healthy")
         self.assertIn("rank 1: the time of a call that never returned is not counted", document["notes"])
         self.assertIn(
-            "never returned", self.iogauge("report", "run", "--fail-if", "MPI_RECV_NSEC>1000G", status=1).stderr
+            "never returned", self.iogauge("report", "run", "--fail-if", "MPI_RECV_NSEC>1000s", status=1).stderr
         )
 
     def test_each_ranks_call(self):
