@@ -15,6 +15,8 @@
 #pragma GCC visibility push(hidden)
 namespace iogauge::intercept {
 
+using runtime::StreakHistory;
+
 // Whether a transfer on `fd` would have to wait now.
 bool is_not_ready(int fd, Direction direction);
 
@@ -45,8 +47,8 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
     const Interval time{start, start != 0 ? now() : 0};
     const auto address = reinterpret_cast<uintptr_t>(buffer);
     const bool may_repeat = offset == at_position && result >= 0 && static_cast<size_t>(result) == size && !not_ready;
-    if (!may_repeat || !runtime::continue_streak<true>(*thread, monitor.process, direction, fd, size, address, time))
-        [[unlikely]]
+    if (!may_repeat || !runtime::continue_streak<StreakHistory::any>(*thread, monitor.process, direction, fd, size,
+                                                                     address, time)) [[unlikely]]
         runtime::record_transfer(*thread, {.direction = direction,
                                            .fd = fd,
                                            .offset = offset,
@@ -64,7 +66,8 @@ IOGAUGE_INLINE ssize_t record_lean_transfer(Thread& thread, int fd, const void* 
                                             Ticks start, Ticks end) {
     const auto address = reinterpret_cast<uintptr_t>(buffer);
     if (thread.history_due == 0 && result > 0 && static_cast<size_t>(result) == size &&
-        runtime::continue_streak<true>(thread, monitor.process, direction, fd, size, address, {start, end}))
+        runtime::continue_streak<StreakHistory::any>(thread, monitor.process, direction, fd, size, address,
+                                                     {start, end}))
         return result;
     const int error = result < 0 ? static_cast<int>(-result) : 0;
     const Outcome outcome{result < 0 ? -1 : result, error, {start, end}};
@@ -91,19 +94,24 @@ __attribute__((noinline)) ssize_t finish_with_stack(int fd, const void* buffer, 
         });
 }
 
-template <Direction direction, bool timed>
+template <Direction direction, bool timed, StreakHistory history = StreakHistory::none>
 IOGAUGE_INLINE ssize_t lean_transfer(Thread& thread, int fd, const void* buffer, size_t size) {
     const Ticks start = timed ? now() : 0;
     const long result =
         arch::system_call(direction == reading ? SYS_read : SYS_write, fd, kernel::word(buffer), kernel::word(size));
     const Ticks end = timed ? now() : 0;
     if (result > 0 && static_cast<size_t>(result) == size &&
-        runtime::continue_streak<false>(thread, monitor.process, direction, fd, size,
-                                        reinterpret_cast<uintptr_t>(buffer), {start, end})) [[likely]]
+        runtime::continue_streak<history>(thread, monitor.process, direction, fd, size,
+                                          reinterpret_cast<uintptr_t>(buffer), {start, end})) [[likely]]
         return result;
     if (thread.keeps_sites) [[unlikely]]
         return finish_with_stack<direction>(fd, buffer, size, result, start, end);
     return finish_transfer<direction>(fd, buffer, size, result, start, end);
+}
+
+template <Direction direction>
+__attribute__((noinline)) ssize_t traced_transfer(int fd, const void* buffer, size_t size) {
+    return lean_transfer<direction, true, StreakHistory::trace>(*runtime::thread_state.thread, fd, buffer, size);
 }
 
 template <Direction direction>
@@ -125,6 +133,8 @@ IOGAUGE_INLINE ssize_t plain_transfer(const Call<Real>& call, int fd, const void
             return call();
         return full_transfer<direction>(fd, buffer, size, call.caller);
     }
+    if (thread->keeps_trace && !thread->keeps_sites) [[unlikely]]
+        return traced_transfer<direction>(fd, buffer, size);
     return monitor.clock_users != 0 ? lean_transfer<direction, true>(*thread, fd, buffer, size)
                                     : lean_transfer<direction, false>(*thread, fd, buffer, size);
 }

@@ -17,6 +17,8 @@ IOGAUGE_INLINE void append_event(Thread& thread, recording::EventHead head, Word
     uint64_t* place = thread.trace_room.take(words);
     if (!place && !(place = reserve_in_new_chunk(thread, words))) [[unlikely]]
         return;
+    // The next system call would wait for a store that has missed the cache.
+    __builtin_prefetch(place + 4 * arch::cache_line / sizeof *place, 1);
     const recording::EventHead unfinished{static_cast<uint64_t>(recording::EventKind::unfinished), words, 0, 0, 0};
     store(*place, std::bit_cast<uint64_t>(unfinished));
     signal_fence();

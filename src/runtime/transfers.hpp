@@ -2,21 +2,28 @@
 #pragma once
 
 #include "runtime/history.hpp"
-#include "runtime/process.hpp"
+#include "runtime/trace.hpp"
 
 #include <sys/uio.h>
 
 namespace iogauge::runtime {
 
+// How much of a call's history a streak sees to. It leaves a transfer that needs more undone.
+enum class StreakHistory : uint8_t {
+    none,  // so that it calls no function
+    trace, // for a thread that keeps one, and no sites
+    any,
+};
+
 // Counts a whole transfer at the position, if it repeats the thread's previous one on `fd`: what `count` in
 // src/model does for such a call, with every decision already taken. False if `record_transfer` must do it.
-// Without `with_history` it calls no function, and leaves a transfer that needs one undone.
-template <bool with_history>
+template <StreakHistory history>
 IOGAUGE_INLINE bool continue_streak(Thread& thread, const Process& process, Direction direction, int fd, uint64_t size,
                                     uintptr_t buffer, Interval time) {
     const Streak& streak = thread.streak_for(fd, direction);
     const Ticks length = time.length();
-    if (thread.in_streak || (!with_history && time.end >= thread.history_due)) [[unlikely]]
+    const Ticks due = history == StreakHistory::none ? thread.history_due : thread.heat_due;
+    if (thread.in_streak || (history != StreakHistory::any && time.end >= due)) [[unlikely]]
         return false;
     thread.in_streak = true;
     signal_fence();
@@ -53,15 +60,20 @@ IOGAUGE_INLINE bool continue_streak(Thread& thread, const Process& process, Dire
     bump(flow.bytes, size);
     if (time.end != 0)
         bump(flow.time, length);
-    if (with_history && time.end >= thread.history_due) {
+    if (history == StreakHistory::trace || (history == StreakHistory::any && time.end >= thread.history_due)) {
         const bool is_placed = streak.transfers && streak.position != &streak.own_position;
         const int64_t offset =
             is_placed ? streak.cursor->last[direction] + 1 - static_cast<int64_t>(size) : at_position;
-        add_to_history(thread, {operation_of(direction),
-                                IoLayer::posix,
-                                streak.description->file,
-                                offset,
-                                {static_cast<int64_t>(size), 0, time}});
+        const File* file = streak.description->file;
+        if constexpr (history == StreakHistory::trace)
+            append_event(thread, {.operation = operation_of(direction),
+                                  .file = file ? file->number : recording::IoEvent::no_file,
+                                  .size = static_cast<uint32_t>(size),
+                                  .offset = static_cast<uint64_t>(offset),
+                                  .time = time});
+        else
+            add_to_history(
+                thread, {operation_of(direction), IoLayer::posix, file, offset, {static_cast<int64_t>(size), 0, time}});
     }
     return leave(true);
 }
