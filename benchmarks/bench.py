@@ -177,17 +177,17 @@ def bench_programs(bench: Bench, peers: list[Path]) -> None:
         for _ in range(2 * bench.repeats):
             with tempfile.TemporaryDirectory(dir="/dev/shm") as local:
                 site = [f"LD_PRELOAD={bench.build}/src/libiogauge.so", "IOGAUGE_JOB=1", f"IOGAUGE_LOCAL_DIR={local}"]
-                for own, variables in zip(
-                    times, [[], site, *([f"LD_PRELOAD={each}"] for each in libraries)], strict=True
-                ):
+                settings: list[list[str]] = [[], site]
+                settings += [[f"LD_PRELOAD={each}"] for each in libraries]
+                for index, variables in enumerate(settings):
                     Path("result").unlink(missing_ok=True)
-                    own.append(milliseconds(["env", *variables, *program]))
+                    times[index].append(milliseconds(["env", *variables, *program]))
                 if not list(Path(local).glob("*/*.iog")):
                     sys.exit(f"{program} was not recorded")
         return times
 
     copy: Command = ["dd", "if=bigger", "of=result", "bs=64"]
-    bare, own, *theirs = map(statistics.median, in_turn(copy, peers))
+    bare, own, *theirs = (statistics.median(times) for times in in_turn(copy, peers))
     bench.show("`dd bs=64`, whole", own, "bare", bare, None, "ms")
     for peer, whole in zip(peers, theirs, strict=True):
         bench.show("what it loses", own - bare, name_of(peer), whole - bare, 0.333, "ms")

@@ -70,7 +70,7 @@ def findings_in(build: Path, files: list[Path], flags: tuple[str, ...]) -> str:
             ]
             apart += clashing or together[len(together) // 2 :]
             together = [file for file in files if file not in apart]
-        source = joined.name if len(together) > 1 else together[0]
+        source = joined.name if len(together) > 1 else str(together[0])
         result = run(build, "clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy", source, "--", "-w", *flags)
     return (result.stdout or result.stderr if result.returncode != 0 else "") + findings_in(build, apart, flags)
 
