@@ -79,7 +79,7 @@ struct ImageKey {
     int64_t start_realtime_ns;
     Ticks start_ticks;
 
-    auto operator<=>(const ImageKey&) const = default;
+    auto operator<=>(const ImageKey&) const = default; // NOLINT(modernize-use-nullptr): it misreads the comparison
 };
 
 inline ImageKey key_of(const Header& header) {

@@ -22,7 +22,8 @@ constexpr uint64_t second = ns_per_second;
 
 std::unique_ptr<analysis::Trace> open(const TempDir& dir, const analysis::TraceOptions& options = {}) {
     auto trace = analysis::open_recorded_trace(dir.path(), options);
-    REQUIRE(trace->errors == Lines{});
+    CAPTURE(trace->errors);
+    REQUIRE(trace->errors.empty());
     return trace;
 }
 

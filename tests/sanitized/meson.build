@@ -6,5 +6,6 @@ foreach name : ['darshan', 'recording', 'traces']
 endforeach
 
 if catch2.found()
-  test('sanitized', python, args: files('sanitized_test.py'), env: python_harness, suite: 'full', timeout: 7200)
+  test('sanitized', python, args: files('sanitized_test.py'), env: python_harness, suite: 'full', timeout: 7200,
+    priority: 3)
 endif

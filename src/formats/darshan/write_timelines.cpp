@@ -6,7 +6,7 @@ namespace {
 using analysis::TraceEvent;
 using FileSegments = std::map<uint64_t, ByDirection<std::vector<Segment>>>; // by record id
 
-void write_rank(RegionWriter& region, const analysis::TraceProcess& process, FileSegments files) {
+void write_rank(RegionWriter& region, const analysis::TraceProcess& process, FileSegments&& files) {
     for (auto& [id, segments] : files) {
         region.put_each(std::array<uint64_t, 3>{id, static_cast<uint64_t>(process.rank), 0});
         region.put_padded(escaped(process.host), host_size);
