@@ -23,11 +23,11 @@ install_subdir('include/iogauge', install_dir: get_option('includedir'))
 
 subdir('events')
 subdir('src')
-subdir('compat')
 if get_option('papi')
   subdir('component')
 endif
 if get_option('command')
+  subdir('compat')
   subdir('packaging')
 endif
 if catch2.found()

@@ -20,7 +20,7 @@ expect() {
 
 # With no network, and as no root that the system would obey.
 offline() {
-    unshare --user --map-user=1000 --net "$@"
+    unshare --user --map-user=1000 --map-group=1000 --net "$@"
 }
 
 git clone -q "file://$root" source
@@ -60,7 +60,7 @@ head -c 10000 /dev/zero >input
 iogauge run -q -o copied --level all -- dd if=input of=output bs=1000 status=none
 expect "$scratch/output,0,10000,0,10,1," "$(iogauge report copied --view files --format csv)"
 expect "$scratch/output" "$(iogauge report copied --format html)"
-iogauge export copied --to otf2 -o copied.otf2
+iogauge export copied --to otf2 -o viewed.otf2
 expect '^$' "$(iogauge report copied | grep libunwind)"
 
 export SLURM_JOB_ID=5 SLURM_JOB_UID=$EUID IOGAUGE_LOCAL_DIR=$scratch
