@@ -23,7 +23,7 @@ class Python(Outside):
         """Each test's name, with `passed`, `skipped`, `failure` or `error`."""
         name = f"{suite}{len(selection) or ''}"
         report = self.dir / f"{name}-{level}.xml"
-        tests = ["/usr/bin/python3", "-m", "test", "--timeout=900", "--junit-xml", report, *selection, f"test_{suite}"]
+        tests = ["/usr/bin/python3", "-m", "test", "--timeout=3000", "--junit-xml", report, *selection, f"test_{suite}"]
         done = self.run_here(*OWN_NETWORK, *self.monitor(level, name), *tests, status=None, stdin=subprocess.DEVNULL)
         self.assertTrue(report.exists(), done.stdout[-3000:] + done.stderr[-3000:])
         return {

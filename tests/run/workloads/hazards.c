@@ -18,6 +18,12 @@
 #include <sys/time.h>
 #include <sys/uio.h>
 
+#if !__GLIBC_PREREQ(2, 34)
+#define _Fork fork
+#define close_range(first, last, flags) syscall(436, first, last, flags)
+#define closefrom(first) close_range(first, UINT_MAX, 0)
+#endif
+
 static int shared_fd;
 static int pipe_ends[2];
 static atomic_long handled;
