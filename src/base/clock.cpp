@@ -1,10 +1,18 @@
 #include "base/clock.hpp"
 
+#include "base/kernel.hpp"
+
+#include <unistd.h>
+
 namespace iogauge {
 
 int64_t clock_ns(clockid_t clock) {
     timespec time{};
-    clock_gettime(clock, &time);
+    // Before glibc 2.31, its function crashes until libc has been set up, which also sets `environ`.
+    if (environ)
+        clock_gettime(clock, &time);
+    else
+        kernel::call(SYS_clock_gettime, clock, &time);
     return time.tv_sec * ns_per_second + time.tv_nsec;
 }
 

@@ -66,11 +66,21 @@ class Glibc(Platform):
         prefix = SOURCE / f".tools/glibc-{version}"
         if not prefix.exists():
             self.run_here(
-                "micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", f"sysroot_linux-64={version}"
+                "micromamba",
+                "create",
+                "-qy",
+                "-p",
+                prefix,
+                "-c",
+                "conda-forge",
+                f"sysroot_linux-64={version}",
+                "libgcc",
             )
         root = prefix / "x86_64-conda-linux-gnu/sysroot"
         linking = [f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64"]
-        loading = [f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,{root}/lib64"]
+        loading = [
+            f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,{root}/lib64:{prefix}/lib"
+        ]
         return [name, f"--sysroot={root}", *linking], loading
 
     def check(self, version, library):
@@ -91,9 +101,12 @@ class Glibc(Platform):
         for name, suffix, flags in builds + [(name, "-fortified", FORTIFIED) for name in ("descriptors", "streams")]:
             program = overlay / f"tests/run/{name}{suffix}"
             self.run_here(*compiler, *loading, *flags, WORKLOADS / f"{name}.c", "-o", program, "-ldl")
+        tool = overlay / "tests/run/libother_tool.so"
+        self.run_here(*compiler, *AS_WRITTEN, "-shared", "-fPIC", WORKLOADS / "other_tool.c", "-o", tool, "-ldl")
         tests = BUILD / "tests/run/run_tests"
         variables = {"IOGAUGE_TEST_OVERLAY": str(overlay), "LD_LIBRARY_PATH": ""}
-        self.run_here(tests, "[entry-points],[safety]", variables=variables)
+        # Before 2.33, programs call stat by other names than that test expects.
+        self.run_here(tests, "[entry-points]~the fortified builds*,[safety]", variables=variables)
         self.run_here(tests, "[safety]~[untraced]", variables={**variables, "IOGAUGE_LEVEL": "log_detailed"})
         self.check_oracle(compiler + loading, preloading, library)
 
