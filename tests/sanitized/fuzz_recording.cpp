@@ -66,8 +66,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     write_recording(directory, input);
     try {
         write_something(directory, choice);
-    } catch (const recording::BadRecording&) {
-        // The one way to refuse an input. Any other exception is a finding.
+    } catch (const std::runtime_error&) {
+        // How an input, or a view that it lacks, is refused. Any other exception is a finding.
     }
     return 0;
 }
