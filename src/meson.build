@@ -8,8 +8,10 @@ libdir_from_bindir = run_command(path_between, bindir, libdir, check: true).stdo
 bindir_from_libdir = run_command(path_between, libdir, bindir, check: true).stdout()
 
 # For all code that is loaded into the measured program. With exceptions, any destructor would need libstdc++.
+# So would the checks in string_view, unless they are optimised away.
+optimised = get_option('optimization') in ['plain', '0', 'g'] ? ['-O2'] : []
 in_process = {
-  'cpp_args': ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-U_GLIBCXX_ASSERTIONS', '-fno-threadsafe-statics',
+  'cpp_args': optimised + ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-U_GLIBCXX_ASSERTIONS', '-fno-threadsafe-statics',
                '-fasynchronous-unwind-tables', '-fno-strict-aliasing', '-fno-plt',
                '-DIOGAUGE_BINDIR_FROM_LIBDIR="@0@"'.format(bindir_from_libdir)],
   'override_options': ['cpp_eh=none', 'cpp_rtti=false', 'b_sanitize=none'],

@@ -55,7 +55,7 @@ class Python(Outside):
 class ParallelBuild(Outside):
     def test_this_projects_library(self):
         uncached = {"CCACHE_DISABLE": "1"}
-        options = ["-Dcommand=false", "-Dpapi=false", "-Dtests=disabled", "-Dbuildtype=plain"]
+        options = ["-Dcommand=false", "-Dpapi=false", "-Dtests=disabled", "-Doptimization=1", "-Ddebug=false"]
         self.run_here("meson", "setup", "build", SOURCE, *options, variables=uncached)
         libraries = []
         for level in (None, "time", "all"):
