@@ -53,8 +53,7 @@ def setUpModule():
 class Sanitized(Scratch):
     def mirror(self, replaced, replacement):
         """The usual build tree, with one file in the place of another."""
-        mirror = self.dir / "mirror"
-        mirror.mkdir()
+        mirror = self.dir  # Meson gives some tests paths that start from the working directory
         subprocess.run(
             ["cp", "-rs", *(BUILD / part for part in ("src", "tests", "examples", "component")), mirror], check=True
         )
