@@ -22,7 +22,7 @@ def output_of(*command, **options):
 
 
 def ns(seconds):
-    return round(seconds * 1e9)
+    return "" if seconds is None else round(seconds * 1e9)
 
 
 class PageCase(unittest.TestCase):

@@ -92,7 +92,10 @@ void count_metadata(Lane& lane, const Totals& totals, uint64_t waiting) {
     failing = std::min(failing, excess(whole, storm.at_stake));
 
     storm.at_stake = storm.spent = std::max(storm.at_stake, whole - failing);
-    storm.calls = lookups.successes() + other.successes();
+    // Most are the likes of readdir, which rarely reach the kernel. They count only where they are the cost.
+    constexpr uint64_t dear_ns = 5000;
+    const bool others_are_dear = other.time > 4 * lookups.time && other.time >= other.calls * dear_ns;
+    storm.calls = lookups.successes() + (others_are_dear ? other.successes() : 0);
     storm.baseline = totals.opens.successes();
     Symptom& failed = lane.symptoms[Pattern::failed_lookups];
     failed.amounts = {

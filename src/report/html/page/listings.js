@@ -34,7 +34,7 @@ function foldRemark(rows, key, noun, view) {
 export function filesSection() {
     const rows = report.files;
     if (rows.length === 0)
-        return [remark('The input names no file.')];
+        return [remark('No file is named in the input.')];
     /** @type {Column[]} */
     const mapped = sum(rows, 'mapped') > 0n ? [{key: 'mapped', title: 'Mapped', unit: 'bytes'}] : [];
     const sortBy = ['time', 'written'];
