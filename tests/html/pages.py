@@ -22,7 +22,7 @@ def output_of(*command, **options):
 
 
 def ns(seconds):
-    return "" if seconds is None else round(seconds * 1e9)
+    return "unknown" if seconds is None else round(seconds * 1e9)
 
 
 class PageCase(unittest.TestCase):
