@@ -1,6 +1,7 @@
 #include "analysis/job_of_trace.hpp"
 
 #include "model/event.hpp"
+#include "model/regions.hpp"
 
 #include <unordered_map>
 #include <utility>
@@ -22,18 +23,7 @@ Tally& tally_of(Totals& totals, IoOperation operation) {
     return *tallies[static_cast<size_t>(operation) - static_cast<size_t>(IoOperation::open)];
 }
 
-// What a thread has done so far. A state holds the difference between its end and its start.
-struct Progress {
-    uint64_t time = 0;
-    ByDirection<uint64_t> io_bytes{};
-    uint64_t io_calls = 0;
-    uint64_t io_time = 0;
-    ByDirection<uint64_t> mpi_bytes{};
-    uint64_t mpi_calls = 0;
-    uint64_t mpi_time = 0;
-};
-
-void add_difference(RegionRow& row, const Progress& start, const Progress& end) {
+void add_difference(RegionRow& row, const Activity& start, const Activity& end) {
     row.time += end.time - start.time;
     row.io_calls += end.io_calls - start.io_calls;
     row.io_time += end.io_time - start.io_time;
@@ -96,7 +86,7 @@ private:
     };
 
     struct Open {
-        Progress start;
+        Activity start;
         uint64_t time_in_regions = 0;
     };
 
@@ -108,7 +98,7 @@ private:
     struct Thread {
         ProcessRow& process;
         Rank& rank;
-        Progress progress = {};
+        Activity progress = {};
         std::vector<Open> open = {};
         std::unordered_map<uint32_t, Region> regions = {}; // by state
         std::optional<uint32_t> function = {};             // the outermost; calls inside it are not counted
@@ -262,7 +252,7 @@ private:
             has_unknown_peers_ = true;
     }
 
-    void add_site(const Thread& thread, const TraceEvent& event, const Progress& start) {
+    void add_site(const Thread& thread, const TraceEvent& event, const Activity& start) {
         SiteRow& row = sites_[{shown_rank(thread), event.site, event.state, event.io ? event.io->file : no_index}];
         RegionRow inside;
         add_difference(inside, start, thread.progress);
