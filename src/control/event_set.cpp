@@ -180,6 +180,9 @@ void EventSet::bind(Group& group) {
     group.timebase = {group.other ? store.header().ns_per_tick : 0, store.header().start_ticks};
     if (!group.other && (own_needs_ & needs_clock) != 0)
         group.timebase.ns_per_tick = own_ns_per_tick();
+    for (Counter& counter : counters_.items())
+        if (counter.group == &group)
+            counter.scale = {counter.event->unit, group.timebase.ns_per_tick};
 }
 
 void EventSet::count_as_user(int change) const {
@@ -217,12 +220,7 @@ iogauge_status EventSet::start() {
     count_as_user(1);
     for (Group* group = groups_; group; group = group->next)
         bind(*group);
-    const auto is_own_sum = [](const Counter& counter) {
-        return counter.event && counter.event->behaviour == Behaviour::sum && !counter.group->other &&
-               counter.group->selection.only_totals();
-    };
-    only_own_sums_ =
-        groups_ && !groups_->next && std::all_of(counters_.items().begin(), counters_.items().end(), is_own_sum);
+    own_totals_ = find_own_totals();
     reset();
     return IOGAUGE_OK;
 }
@@ -265,7 +263,9 @@ IOGAUGE_INLINE long long EventSet::evaluate(Counter& counter) {
         return not_measured;
     if (counter.formula.weight)
         return counter.weight == 0 ? 0 : static_cast<long long>(counter.count / counter.weight);
-    return in_unit(event, counter.count, group.timebase);
+    if (event.unit == Unit::timestamp)
+        return static_cast<long long>(group.timebase.moment(counter.count));
+    return counter.scale(counter.count);
 }
 
 void EventSet::evaluate_all() {
@@ -283,26 +283,25 @@ void EventSet::evaluate_all() {
             values_[position] = evaluate(counters_[position]);
 }
 
-void EventSet::refresh() {
-    if (thread_) {
-        if (generation_ != runtime::fork_gate.generation) [[unlikely]] {
-            runtime::Thread* child = runtime::find_thread(nullptr);
-            if (!child || !child->record)
-                return;
-            watch(*child);
-            carry_over(nullptr);
-        }
-        if (runtime::thread_state.thread == thread_)
-            runtime::settle_own_streams(*thread_);
+// The commonest kind of set has only sums over one thread's totals, and is read without a decision.
+const Totals* EventSet::find_own_totals() const {
+    const auto is_sum = [](const Counter& counter) {
+        return counter.event && counter.event->behaviour == Behaviour::sum;
+    };
+    const bool is_simple =
+        groups_ && !groups_->next && !groups_->other && std::ranges::all_of(counters_.items(), is_sum);
+    return is_simple ? groups_->selection.only_totals() : nullptr;
+}
+
+IOGAUGE_INLINE void EventSet::evaluate_own_sums() {
+    long long* value = values_;
+    for (Counter& counter : counters_.items()) {
+        counter.count = counter.formula.of_totals(*own_totals_) - counter.base;
+        *value++ = counter.scale(counter.count);
     }
-    if (const Totals* totals = only_own_sums_ ? groups_->selection.only_totals() : nullptr) [[likely]] {
-        long long* value = values_;
-        for (Counter& counter : counters_.items()) {
-            counter.count = counter.formula.of_totals(*totals) - counter.base;
-            *value++ = in_unit(*counter.event, counter.count, groups_->timebase);
-        }
-        return;
-    }
+}
+
+void EventSet::refresh_sources() {
     for (Source* source = sources_; source; source = source->next) {
         OtherProcess& other = source->process;
         if (!other.store().is_open())
@@ -315,6 +314,26 @@ void EventSet::refresh() {
             carry_over(&other);
         }
     }
+}
+
+IOGAUGE_COLD bool EventSet::move_to_child() {
+    runtime::Thread* child = runtime::find_thread(nullptr);
+    if (!child || !child->record)
+        return false;
+    watch(*child);
+    carry_over(nullptr);
+    own_totals_ = find_own_totals();
+    return true;
+}
+
+IOGAUGE_INLINE void EventSet::refresh() {
+    if (thread_ && generation_ != runtime::fork_gate.generation && !move_to_child())
+        return;
+    if (thread_ && thread_ == runtime::thread_state.thread) [[likely]]
+        runtime::settle_own_streams(*thread_);
+    if (own_totals_) [[likely]]
+        return evaluate_own_sums();
+    refresh_sources();
     evaluate_all();
 }
 

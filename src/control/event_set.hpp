@@ -8,6 +8,24 @@
 
 namespace iogauge::control {
 
+// Turns a count, or a duration in ticks, into an event's unit. With a fixed-point factor, counts stay exact.
+class Scale {
+public:
+    Scale() = default;
+    Scale(Unit unit, double ns_per_tick) {
+        const double factor = unit < Unit::usec ? 1 : unit == Unit::usec ? ns_per_tick / 1000 : ns_per_tick;
+        factor_ = static_cast<uint64_t>(factor * (uint64_t{1} << fraction_bits));
+    }
+
+    IOGAUGE_INLINE long long operator()(uint64_t count) const {
+        return static_cast<long long>(__uint128_t{count} * factor_ >> fraction_bits);
+    }
+
+private:
+    static constexpr int fraction_bits = 48;
+    uint64_t factor_ = 0;
+};
+
 class EventSet {
 public:
     EventSet() = default;
@@ -58,6 +76,7 @@ private:
     struct Counter {
         const Event* event; // null at a free position
         Formula formula;
+        Scale scale;
         Group* group;
         uint64_t base;
         uint64_t weight_base;
@@ -74,7 +93,11 @@ private:
     OtherProcess* other_process_for(const EventRequest& request);
     void bind(Group& group);
     void carry_over(const OtherProcess* from);
+    bool move_to_child();
     void refresh();
+    void refresh_sources();
+    [[nodiscard]] const Totals* find_own_totals() const;
+    void evaluate_own_sums();
     void evaluate_all();
     static long long evaluate(Counter& counter);
     void hold_for_window();
@@ -88,10 +111,10 @@ private:
     Group* groups_ = nullptr;
     Source* sources_ = nullptr;
     runtime::Thread* thread_ = nullptr;
+    const Totals* own_totals_ = nullptr; // null unless they are all that the set reads
     uint32_t generation_ = 0;
     bool running_ = false;
     bool frozen_ = false;
-    bool only_own_sums_ = false; // the commonest kind of set, which is read with the fewest decisions
     bool busy_ = false;
     bool in_handler_ = false;
     bool watches_calls_ = false;
@@ -107,13 +130,5 @@ private:
 // The rate of this process's clock. It is measured once, so that times never step back.
 double own_ns_per_tick();
 void begin_measuring_clock();
-
-// A count in the event's unit.
-IOGAUGE_INLINE long long in_unit(const Event& event, uint64_t count, const Timebase& timebase) {
-    if (event.unit < Unit::usec) [[likely]]
-        return static_cast<long long>(count);
-    const uint64_t ns = event.unit == Unit::timestamp ? timebase.moment(count) : timebase.duration(count);
-    return static_cast<long long>(event.unit == Unit::usec ? ns / 1000 : ns);
-}
 
 } // namespace iogauge::control

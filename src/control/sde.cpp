@@ -31,7 +31,7 @@ long long read_event(void* argument) {
     for (const runtime::Thread* thread = monitor.process.threads(); thread; thread = thread->next)
         if (whole_process || thread == own)
             count += event.formula().of_totals(*thread->totals);
-    return in_unit(event, count, {.ns_per_tick = (event.needs & needs_clock) != 0 ? own_ns_per_tick() : 0});
+    return Scale(event.unit, (event.needs & needs_clock) != 0 ? own_ns_per_tick() : 0)(count);
 }
 
 bool is_wanted() {
