@@ -126,6 +126,11 @@ int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, 
     return call.error;
 }
 
+void note_bytes_lost() {
+    if (!load(monitor.idle))
+        set_bits(runtime::mpi_process().flags, MpiProcess::bytes_lost);
+}
+
 void escort_error_handler(Word* function) {
     if (*function != 0)
         *function = escort_of(*function);

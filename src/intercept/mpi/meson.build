@@ -5,8 +5,8 @@ mpi_generated = custom_target('mpi_wrappers',
 
 # The front is part of libiogauge.so.
 library_sources += [mpi_generated, files(
-  'absence.cpp', 'arguments.cpp', 'call.cpp', 'communicators.cpp', 'files.cpp', 'history.cpp', 'library.cpp',
-  'lifetime.cpp', 'requests.cpp', 'transfers.cpp', '../../runtime/mpi.cpp')]
+  'absence.cpp', 'arguments.cpp', 'call.cpp', 'communicators.cpp', 'completions.cpp', 'files.cpp', 'history.cpp',
+  'library.cpp', 'lifetime.cpp', 'requests.cpp', 'transfers.cpp', '../../runtime/mpi.cpp')]
 
 # Each MPI that was found, by the name of its option.
 mpi_libraries = {}
