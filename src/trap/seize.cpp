@@ -48,7 +48,6 @@ int Tracer::seize_new(int pid) {
 
 std::string Tracer::attach(int pid) {
     const long options = following_threads | (options_.follows_children ? following_children : 0);
-    const ProcFile status(pid, "status");
     std::shared_ptr<Program> program;
     int refusal = ESRCH;
     // Threads that are not seized yet may start more, so look until a pass finds none.
@@ -72,7 +71,7 @@ std::string Tracer::attach(int pid) {
                 continue;
             }
             if (!program)
-                program = begin_program(pid, static_cast<int>(status.number("PPid").value_or(0)));
+                program = begin_program(pid);
             add_task(tid, program).owes_stop = true;
             found_new = true;
         }

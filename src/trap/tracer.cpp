@@ -43,7 +43,8 @@ Tracer::Tracer(TraceOptions options)
     : options_(std::move(options)), architecture_(native_architecture()),
       stopped_([this](int tid) { return !tasks_.contains(tid); }) {}
 
-std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, int parent_pid) {
+std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid) {
+    const auto parent_pid = static_cast<int>(ProcFile(pid, "status").number("PPid").value_or(0));
     char name[PATH_MAX] = {};
     runtime::read_link(fmt::format("/proc/{}/exe", pid).c_str(), name);
     const recording::Identity identity{.source =
@@ -77,14 +78,13 @@ Tracer::Task& Tracer::add_task(int tid, std::shared_ptr<Program> program) {
 Tracer::Task& Tracer::task_for(int tid) {
     if (const auto known = tasks_.find(tid); known != tasks_.end())
         return known->second;
-    const ProcFile status(tid, "status");
-    const auto pid = static_cast<int>(status.number("Tgid").value_or(tid));
+    const auto pid = static_cast<int>(ProcFile(tid, "status").number("Tgid").value_or(tid));
     if (const auto leader = tasks_.find(pid); leader != tasks_.end())
         return add_task(tid, leader->second.program);
     for (const auto& [other, task] : tasks_) // the leader had ended before the attachment
         if (pid != tid && task.program && task.program->pid == pid)
             return add_task(tid, task.program);
-    return add_task(tid, begin_program(pid, static_cast<int>(status.number("PPid").value_or(0))));
+    return add_task(tid, begin_program(pid));
 }
 
 void Tracer::resume(int tid, const Task& task, int signal) const {
@@ -167,7 +167,7 @@ void Tracer::on_exec(int pid) {
     ptrace(PTRACE_GETEVENTMSG, pid, nullptr, &former_tid);
     const std::shared_ptr<Program> replaced = task_for(static_cast<int>(former_tid)).program;
     tasks_.erase(static_cast<int>(former_tid));
-    add_task(pid, begin_program(pid, static_cast<int>(ProcFile(pid, "status").number("PPid").value_or(0))));
+    add_task(pid, begin_program(pid));
     if (replaced)
         replaced->process.store.note_end(Ending::exec, 0);
 }

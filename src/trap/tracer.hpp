@@ -60,7 +60,7 @@ private:
         std::optional<runtime::SystemCall> interrupted;
     };
 
-    std::shared_ptr<Program> begin_program(int pid, int parent_pid);
+    std::shared_ptr<Program> begin_program(int pid);
     Task& add_task(int tid, std::shared_ptr<Program> program);
     Task& task_for(int tid);
     int next_stop(int& status);
