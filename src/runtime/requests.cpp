@@ -11,6 +11,8 @@ struct PendingRequest {
     uintptr_t block = changing;
     uint64_t data = 0;
     PendingRequest* next = nullptr;
+    uint32_t followers = 0;
+    bool list_is_full = false; // of the first: a search has found no room, and no request has ended since
     Request request;
     // The descriptor may be closed before the result is collected.
     File* file = nullptr;
@@ -33,14 +35,37 @@ PendingRequest* claim(PendingRequest* list, uintptr_t block, std::optional<uint6
     return nullptr;
 }
 
+// A program that takes results straight from the kernel's ring leaves every request pending, so the lists must end.
+PendingRequest* claim_room(Process& process, PendingRequest*& bucket) {
+    constexpr uint32_t longest_list = 1024;
+    PendingRequest* first = load(bucket);
+    if (first && load(first->list_is_full))
+        return nullptr;
+    if (PendingRequest* unused = claim(first, PendingRequest::unused, std::nullopt))
+        return unused;
+    const uint32_t length = first ? first->followers + 1 : 0;
+    if (length >= longest_list) {
+        store(first->list_is_full, true);
+        return nullptr;
+    }
+    auto* added = process.make<PendingRequest>();
+    if (added) {
+        added->followers = length;
+        push_front(bucket, added, &PendingRequest::next);
+    }
+    return added;
+}
+
 std::optional<PendingRequest> take(Process& process, RequestKey key) {
     if (key.block <= PendingRequest::changing)
         return std::nullopt;
-    PendingRequest* pending = claim(load(bucket_of(process, key)), key.block, key.data);
+    PendingRequest* first = load(bucket_of(process, key));
+    PendingRequest* pending = claim(first, key.block, key.data);
     if (!pending)
         return std::nullopt;
     const PendingRequest taken = *pending;
     store(pending->block, PendingRequest::unused);
+    store(first->list_is_full, false);
     return taken;
 }
 
@@ -48,14 +73,10 @@ std::optional<PendingRequest> take(Process& process, RequestKey key) {
 
 void begin_request(Thread& thread, RequestKey key, const Request& request) {
     Process& process = *thread.process;
-    PendingRequest*& bucket = bucket_of(process, key);
-    PendingRequest* pending = claim(load(bucket), PendingRequest::unused, std::nullopt);
+    PendingRequest* pending = claim_room(process, bucket_of(process, key));
     if (!pending) {
-        if (!(pending = process.make<PendingRequest>())) {
-            fetch_add(process.store.header().uncounted_calls, 1);
-            return;
-        }
-        push_front(bucket, pending, &PendingRequest::next);
+        fetch_add(process.store.header().uncounted_calls, 1);
+        return;
     }
     const Description* description = process.examined(request.transfer.fd, 0);
     pending->data = key.data;

@@ -1,8 +1,11 @@
-/* Usage: known_bytes alone, family, or write FILE */
+/* Usage: known_bytes alone, family, ring, or write FILE */
 #include "workload.h"
 
+#include <linux/aio_abi.h>
 #include <pthread.h>
 #include <spawn.h>
+#include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 static char* program;
@@ -58,6 +61,25 @@ static void run_family(void) {
     give_up("exec replaces the program");
 }
 
+/* Takes the results of many asynchronous writes straight from the kernel's ring. */
+static void reap_from_ring(void) {
+    struct ring {
+        unsigned id, size, head, tail;
+    } volatile* ring = NULL;
+    struct iocb block = {.aio_lio_opcode = IOCB_CMD_PWRITE,
+                         .aio_fildes = create("data"),
+                         .aio_buf = (uintptr_t)program,
+                         .aio_nbytes = 1};
+    struct iocb* list[] = {&block};
+    MUST(syscall(SYS_io_setup, 1, &ring) == 0);
+    for (int request = 0; request < 3000; request++) {
+        MUST(syscall(SYS_io_submit, ring, 1, list) == 1);
+        while (ring->head == ring->tail) {
+        }
+        ring->head = ring->tail;
+    }
+}
+
 int main(int argc, char** argv) {
     MUST(argc >= 2);
     program = argv[0];
@@ -65,6 +87,8 @@ int main(int argc, char** argv) {
         write_and_read_back();
     else if (strcmp(argv[1], "family") == 0)
         run_family();
+    else if (strcmp(argv[1], "ring") == 0)
+        reap_from_ring();
     else
         write_pieces(create(argv[2]), 3, 7);
     return 0;

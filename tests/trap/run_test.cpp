@@ -117,6 +117,13 @@ TEST_CASE("threads, forks and execs are followed", "[trap]") {
     check_against_strace(trapped.totals(), dir, command);
 }
 
+TEST_CASE("requests whose results are never seen are not kept without end, and the report says so", "[trap]") {
+    const TempDir dir;
+    const Measured trapped = trap(dir, {built(known_bytes), "ring"});
+    REQUIRE(trapped.status == 0);
+    CHECK_THAT(trapped.text(), Contains("calls were not counted"));
+}
+
 TEST_CASE("a trapped child that outlives the command goes on working", "[trap]") {
     const TempDir dir;
     const std::string script = "(until [ -e go ]; do sleep 0.01; done; echo survived >late) &";
