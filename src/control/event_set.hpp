@@ -48,7 +48,7 @@ public:
 
     // So that a forked child goes on from its parent's values.
     static void read_sets_of_this_thread();
-    // So that its overflow handlers run from its first call on.
+    // So that its overflow handlers run from its first call on, and its own forks find the sets.
     static void watch_again_in_child();
 
 private:

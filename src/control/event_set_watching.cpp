@@ -66,11 +66,8 @@ void EventSet::read_sets_of_this_thread() {
 
 void EventSet::watch_again_in_child() {
     const runtime::Thread* parents = runtime::thread_state.thread;
-    for (auto* set = parents ? static_cast<EventSet*>(parents->watchers) : nullptr; set;) {
-        EventSet* watching = std::exchange(set, set->next_running_);
-        if (watching->watches_calls_)
-            watching->read();
-    }
+    for (auto* set = parents ? static_cast<EventSet*>(parents->watchers) : nullptr; set;)
+        std::exchange(set, set->next_running_)->read(); // which moves it to the child's list
 }
 
 } // namespace iogauge::control

@@ -177,6 +177,14 @@ TEST_CASE_METHOD(Zero, "a forked child goes on from its parent's values, and nev
     CHECK(set.stop() == Values{12, 6, 12, 12});
 }
 
+TEST_CASE_METHOD(Zero, "a grandchild goes on from values that the child never read", "[verbs]") {
+    const EventSet set({"READ_CALLS", "SEEK_CALLS"});
+    const auto work_and_stop = [&] { return mixed_work(), set.stop(); };
+    set.start();
+    mixed_work();
+    CHECK(in_child([&] { return mixed_work(), in_child(work_and_stop); }) == Values{3, 9});
+}
+
 TEST_CASE_METHOD(Zero, "a forked child can initialise PAPI again", "[verbs]") {
     const EventSet parents({"WRITE_BYTES"});
     parents.start();
