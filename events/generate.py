@@ -3,7 +3,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -63,6 +63,13 @@ class Row:
     def reject(self, reason: str) -> NoReturn:
         sys.exit(f"{self.place}: {reason}")
 
+    def require_one_of(self, column: str, choices: Collection[str]) -> None:
+        if self[column] not in choices:
+            self.reject(f"the {column} must be one of {', '.join(choices)}")
+
+    def parameters(self, separator: str = " ") -> list[str]:
+        return [] if self["parameters"] == "-" else self["parameters"].split(separator)
+
 
 def read_table(name: str, *columns: str) -> Iterator[Row]:
     """The first column holds names, which must be distinct."""
@@ -86,10 +93,8 @@ def read_table(name: str, *columns: str) -> Iterator[Row]:
 
 def read_events(family: str) -> Iterator[Row]:
     for row in read_table(family, "name", "behaviour", "unit", "formula", "description"):
-        if row["behaviour"] not in BEHAVIOURS:
-            row.reject(f"the behaviour must be one of {', '.join(BEHAVIOURS)}")
-        if row["unit"] not in UNITS:
-            row.reject(f"the unit must be one of {', '.join(UNITS)}")
+        row.require_one_of("behaviour", BEHAVIOURS)
+        row.require_one_of("unit", UNITS)
         if (row["behaviour"] == "mean") != (" / " in row["formula"]):
             row.reject("a mean, and only a mean, is written 'sum / weight'")
         yield row
@@ -140,9 +145,13 @@ def fields_code() -> Iterator[str]:
 
 
 def read_mpi_functions() -> Iterator[Row]:
-    for row in read_table("mpi", "name", "kind", "moves"):
-        if row["kind"] not in (*MPI_KINDS, "other") or row["moves"] not in MPI_MOVES:
-            row.reject(f"the kind must be other, {', '.join(MPI_KINDS)}, and moves one of {', '.join(MPI_MOVES)}")
+    for row in read_table("mpi", "name", "kind", "moves", "large", "parameters", "when", "rule"):
+        row.require_one_of("kind", (*MPI_KINDS, "other"))
+        row.require_one_of("moves", MPI_MOVES)
+        row.require_one_of("large", ("yes", "no"))
+        row.require_one_of("when", ("-", "known", "counted", "always"))
+        if (row["when"] == "-") != (row["rule"] == "-"):
+            row.reject("`when` and `rule` go together")
         yield row
 
 
@@ -214,7 +223,7 @@ def entries_code() -> Iterator[str]:
 
 
 def wrapper(name: str, target: str, row: Row) -> Iterator[str]:
-    parameters = [] if row["parameters"] == "-" else row["parameters"].split(", ")
+    parameters = row.parameters(", ")
     dots = parameters.index("...") if "..." in parameters else len(parameters)
     fixed, optional, variadic = parameters[:dots], parameters[dots + 1 :], dots < len(parameters)
     declared = ", ".join(parameters[: dots + 1])

@@ -5,14 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from generate import Row, read_table, write_outputs
-
-CHOICES = {
-    "kind": ("other", "pt2pt", "coll", "rma", "init", "finalize", "io"),
-    "moves": ("-", "sends", "receives", "both"),
-    "large": ("yes", "no"),
-    "when": ("-", "known", "counted", "always"),
-}
+from generate import Row, read_mpi_functions, write_outputs
 
 # How a rule reads a parameter, by the first pattern that its name matches.
 # {word} is the argument; {large} says whether this is the _c form.
@@ -42,20 +35,11 @@ class Function:
     row: Row
     large: bool
 
-    @property
-    def parameters(self) -> list[str]:
-        return [] if self.row["parameters"] == "-" else self.row["parameters"].split()
-
 
 def read_functions() -> list[Function]:
     """Sorted by name, for binary search."""
     functions = []
-    for index, row in enumerate(read_table("mpi", "name", "kind", "moves", "large", "parameters", "when", "rule")):
-        for column, choices in CHOICES.items():
-            if row[column] not in choices:
-                row.reject(f"`{column}` must be one of {', '.join(choices)}")
-        if (row["when"] == "-") != (row["rule"] == "-"):
-            row.reject("`when` and `rule` go together")
+    for index, row in enumerate(read_mpi_functions()):
         functions.append(Function(row["name"], index, row, large=False))
         if row["large"] == "yes":
             functions.append(Function(row["name"] + "_c", index, row, large=True))
@@ -65,8 +49,8 @@ def read_functions() -> list[Function]:
 def rule_body(function: Function, words: str) -> Iterator[str]:
     rule = function.row["rule"]
     if function.row["kind"] == "coll" and not function.row["name"].endswith("_init"):
-        rule += f"; trace_collective(call, comm, {'&root' if 'root' in function.parameters else 'nullptr'})"
-    for position, parameter in enumerate(function.parameters):
+        rule += f"; trace_collective(call, comm, {'&root' if 'root' in function.row.parameters() else 'nullptr'})"
+    for position, parameter in enumerate(function.row.parameters()):
         if re.search(rf"\b{parameter}\b", rule):
             reading = next((text for names, text in READINGS.items() if re.fullmatch(names, parameter)), None)
             if reading is None:
@@ -89,7 +73,7 @@ def wrappers(index: int, function: Function) -> Iterator[str]:
         yield from rule_body(function, "call.arguments")
         yield "}"
 
-    words = [f"word{position}" for position in range(len(function.parameters))]
+    words = [f"word{position}" for position in range(len(function.row.parameters()))]
     rule = f"rule_{name}" if when in ("known", "counted") else "no_bytes"
     for prefix, profiling in (("", "false"), ("P", "true")):
         yield f'extern "C" IOGAUGE_EXPORT int {prefix}{name}({", ".join(f"Word {word}" for word in words)}) {{'

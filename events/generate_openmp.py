@@ -28,10 +28,9 @@ def read_functions() -> list[Row]:
 def wrappers_code() -> Iterator[str]:
     yield '#include "intercept/openmp/wrappers.hpp"\nnamespace iogauge::intercept::openmp {'
     for index, row in enumerate(read_functions()):
-        if row["role"] not in SHAPES:
-            row.reject(f"`role` must be one of {', '.join(SHAPES)}")
+        row.require_one_of("role", SHAPES)
         shape, needed = SHAPES[row["role"]]
-        parameters = [] if row["parameters"] == "-" else row["parameters"].split()
+        parameters = row.parameters()
         if not set(needed) <= set(parameters):
             row.reject(f"this role needs the parameters {', '.join(needed)}")
         role = f"Role::{row['role']}"

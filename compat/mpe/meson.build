@@ -3,8 +3,8 @@ mpe_common = static_library('mpe_common', clog2_encoding, 'local_log.cpp', kwarg
 mpe_sources = files('clocks.cpp', 'communicators.cpp', 'forms.cpp', 'log.cpp', 'merge.cpp', 'real_mpi.cpp', 'settings.cpp')
 lmpe_by_hand = files('call.cpp', 'messages.cpp')
 lmpe_sources = [lmpe_by_hand, custom_target('lmpe_states', output: 'generated_states.cpp',
-  input: ['generate_states.py', '../../events/mpi.tsv', lmpe_by_hand],
-  command: [python, '@INPUT0@', '@INPUT1@', '@OUTPUT@', lmpe_by_hand])]
+  command: [python, '-B', files('../../events/generate_mpe.py'), '@OUTPUT@'],
+  depend_files: [table_generator, files('../../events/mpi.tsv'), lmpe_by_hand])]
 mpe_includes = declare_dependency(include_directories: '.')
 
 # Both MPIs' libraries have the same names, so each pair needs a folder of its own.

@@ -22,13 +22,6 @@ Words recording_job(const TempDir& dir, const std::string& scenario) {
     return iogauge({"run", "-q", "-o", dir / "recording", "--"}) + launcher() + Words{workload("job"), scenario};
 }
 
-int process_of(const Running& job, int rank) {
-    const std::string announcement = "rank " + std::to_string(rank) + " is process ";
-    REQUIRE(job.await_output(announcement));
-    const std::string out = job.out();
-    return std::stoi(out.substr(out.find(announcement) + announcement.size()));
-}
-
 bool eventually_reports(const TempDir& dir, const std::string& text) {
     return eventually([&] { return mpi_report(dir / "recording").find(text) != std::string::npos; });
 }

@@ -42,6 +42,13 @@ Measured measure_job(const TempDir& dir, const Words& program, int ranks, const 
     return job;
 }
 
+int process_of(const Running& job, int rank) {
+    const std::string announcement = "rank " + std::to_string(rank) + " is process ";
+    REQUIRE(job.await_output(announcement));
+    const std::string out = job.out();
+    return std::stoi(out.substr(out.find(announcement) + announcement.size()));
+}
+
 void check_counts(const Recorded& recorded, const Expected& expected, int ranks) {
     std::map<std::string, std::map<int64_t, Counted>> found;
     for (const CsvRow& row : recorded.rows({"--view", "mpi", "--per-rank"})) {

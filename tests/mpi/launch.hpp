@@ -16,6 +16,9 @@ std::string workload(const std::string& name);
 // Runs the job under `iogauge run`, and requires that it succeeds.
 Measured measure_job(const TempDir& dir, const Words& program, int ranks = 2, const Words& options = {});
 
+// Waits until that rank of workloads/job.c has announced it.
+int process_of(const Running& job, int rank);
+
 inline constexpr int64_t any = -1;
 
 struct Counted {

@@ -1,6 +1,7 @@
 // The traces of real jobs. An integer has 4 bytes.
 #include "analysis/job.hpp"
 #include "analysis/trace/recorded_trace.hpp"
+#include "formats/input.hpp"
 #include "mpi/launch.hpp"
 #include "mpi_trace/walk.hpp"
 
@@ -159,6 +160,22 @@ TEST_CASE("communicators with the same members are told apart", "[jobs]") {
     CHECK(job.trace->communicators[job.walk->arrows[0].communicator].name == "MPI_COMM_WORLD");
 }
 
+TEST_CASE("liblmpe tells them apart too", "[jobs]") {
+    const TempDir dir;
+    const Words with_lmpe{"env", "MPE_LOGFILE_PREFIX=log",
+                          "LD_PRELOAD=" + built("compat/mpe/" + tested_mpi() + "/liblmpe.so")};
+    const Finished job =
+        run(launcher(3) + with_lmpe + Words{built("tests/mpi_trace/planted_" + tested_mpi()), "communicators"},
+            {dir.path()});
+    INFO(job.err);
+    REQUIRE(job.status == 0);
+
+    // The messages are sent in one order and received in the other, so each arrow ends before the previous one.
+    const Walk walk(*formats::open_trace(dir / "log.clog2", {}));
+    REQUIRE(walk.arrows.size() == 12);
+    CHECK(std::ranges::is_sorted(walk.arrows, std::greater(), &WalkedArrow::received));
+}
+
 TEST_CASE("a freed handle names a new communicator, in which a root is a member's number", "[jobs]") {
     const Traced job(job_of("messages", "reuse"));
     job.check_against_counters();
@@ -222,16 +239,10 @@ TEST_CASE("planted delays are found within a tenth", "[jobs]") {
     }
 }
 
-int pid_of_rank(const Running& job, int rank) {
-    const std::string announcement = "rank " + std::to_string(rank) + " is process ";
-    REQUIRE(job.await_output(announcement));
-    return std::stoi(job.out().substr(job.out().find(announcement) + announcement.size()));
-}
-
 TEST_CASE("a killed job shows where it hung", "[jobs]") {
     const TempDir dir;
     Running job(traced(job_of("job", "hang")), {dir.path()});
-    const std::array pids{pid_of_rank(job, 0), pid_of_rank(job, 1)};
+    const std::array pids{process_of(job, 0), process_of(job, 1)};
     const auto walk = [&] { return Walk(*open_recorded_trace(dir / "recording", {})); };
     REQUIRE(eventually([&] {
         const Walk so_far = walk();
@@ -252,7 +263,7 @@ TEST_CASE("a running job's trace stays as it was when it was opened", "[jobs]") 
     const TempDir dir;
     Running job(traced(job_of("job", "sampled")), {dir.path()});
     for (const int rank : {0, 1})
-        pid_of_rank(job, rank);
+        process_of(job, rank);
     const auto trace = open_recorded_trace(dir / "recording", {});
     const Walk before(*trace);
     write_file(dir / "go", "");
