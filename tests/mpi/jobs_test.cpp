@@ -278,7 +278,7 @@ TEST_CASE("every function that communicates, or has a communicator or a file, is
         "Win_(get|set|call)_errhandler|Address|(Alloc|Free)_mem|Dims_create|Is_thread_main|Query_thread|Pcontrol|"
         "Reduce_local.*|Register_datarep.*|Test_cancelled|Wtick|Wtime|"
         // New in MPI 4.
-        "Session_.*|.*_from_groups?|Comm_idup_with_info|Parrived|Pready.*)");
+        "Session_.*|.*_from_groups?|Comm_idup_with_info)");
     std::smatch library;
     const std::string needed = run({"ldd", workload("c")}).out;
     REQUIRE(std::regex_search(needed, library, std::regex(R"(/\S*/libmpi(ch)?\.so\S*)")));
