@@ -17,6 +17,19 @@ Cost cost_of(const FileCounters& counters) {
     return cost;
 }
 
+uint64_t last_moment_of(const FileCounters& counters) {
+    uint64_t last = std::max({counters.handling.opening.end, counters.handling.closing.end, counters.stream.opening.end,
+                              counters.stream.closing.end, counters.mpi.closing.end});
+    for (const Direction direction : directions)
+        last = std::max({last, counters.transfers[direction].span.end, counters.stream.transfers[direction].span.end,
+                         counters.mpi.transfers[direction].span.end});
+    return last;
+}
+
+bool has_record(const FileRow& row, const FileDetail& detail, Family family) {
+    return detail.has_record(family) && !(family == Family::posix && row.nameless);
+}
+
 bool costs_more(const FileRow& a, const FileRow& b) {
     const auto weight = [](const Cost& cost) {
         return std::tuple(cost.time, cost.bytes[reading] + cost.bytes[writing], cost.opens);

@@ -9,6 +9,10 @@ namespace iogauge::analysis {
 
 // What reached the kernel.
 Cost cost_of(const FileCounters& counters);
+// The end of its last call.
+uint64_t last_moment_of(const FileCounters& counters);
+// Pipes, sockets and the like have no POSIX record, as in Darshan.
+bool has_record(const FileRow& row, const FileDetail& detail, Family family);
 bool costs_more(const FileRow& a, const FileRow& b);
 // Whether a 0 means nothing in a row that is `maybe_io_uring`.
 bool is_hidden_by_io_uring(const Event& counter);

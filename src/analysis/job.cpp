@@ -130,6 +130,7 @@ public:
         : options_(options), inventory_(take_inventory(input)), files_(options), sites_(options.per_rank),
           regions_(options.per_rank), reader_(in_merging_order(inventory_)) {
         job_.directory = input;
+        job_.knows_unused_layers = job_.has_chosen_level = job_.expects_kernel_account = true;
         job_.errors = inventory_.errors;
         job_.unbegun = inventory_.unbegun;
         job_.missing_ranks = inventory_.missing_ranks;
@@ -150,12 +151,20 @@ public:
             job_.command = {job_.processes.front().program};
         else if (job_.command.empty() && overflowing_program_)
             job_.command = {*overflowing_program_};
+        if (job_.is_empty() && job_.errors.empty() && job_.unbegun.empty())
+            throw recording::BadRecording(
+                job_.directory, job_.launcher_programs != 0 ? "it holds only the job's launcher, whose I/O is left out"
+                                                            : "it holds no process");
         const auto may_go_on = [](const ProcessRow& row) {
             return row.fate == Fate::running || row.fate == Fate::unknown;
         };
         if (commands_.empty() && last_end_ != 0 && std::ranges::none_of(job_.processes, may_go_on))
             job_.elapsed = last_end_;
         job_.files = files_.finish();
+        job_.has_untied_calls =
+            job_.spilled_processes == 0 &&
+            (job_.notes & (recording::file_limit_reached | recording::could_not_grow)) == 0 &&
+            std::ranges::any_of(job_.files, [](const FileRow& row) { return row.path == recording::other_files; });
         job_.sites = sites_.finish();
         job_.regions = regions_.finish();
         if (options_.symptoms)
@@ -167,6 +176,7 @@ public:
         if (options_.waits && job_.level >= Level::log && !job_.mpi.empty())
             if (const auto trace = open_recorded_trace(job_.directory, {}))
                 job_.waits = find_waits(*trace);
+        job_.unread_files = job_.errors.size();
         if (job_.errors.empty())
             job_.unseen = reckoning_.result();
         return std::move(job_);
@@ -289,6 +299,7 @@ private:
                                       : 0;
         MpiRank rank = make_mpi_rank(process.rank, std::move(*file.mpi), file.totals, timebase, lifetime);
         rank.running = process.fate == Fate::running;
+        job_.knows_mpi_bytes &= !rank.has(MpiProcess::no_back_end);
         if (!job_.mpi.empty() && job_.mpi.back().rank == process.rank)
             job_.mpi.back().add(rank);
         else
@@ -374,6 +385,13 @@ Flow kernel_flow(const Totals& totals, Direction direction) {
     for (Flow flow :
          {totals.direct[direction], totals.socket[direction], totals.message[direction], totals.buffer[direction]})
         add_sums(sum, flow);
+    return sum;
+}
+
+Tally metadata_of(const Totals& totals) {
+    Tally sum;
+    for (const Tally* tally : totals.metadata())
+        add_sums(sum, *tally);
     return sum;
 }
 

@@ -12,6 +12,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <set>
 
 namespace iogauge::analysis {
 
@@ -75,6 +76,11 @@ struct RankRange {
     int last;
 };
 
+struct PartialLayers {
+    std::set<IoLayer> counters;
+    std::set<IoLayer> traces;
+};
+
 struct Symptoms;
 
 struct Job {
@@ -89,10 +95,19 @@ struct Job {
     Fate fate = Fate::unknown;
     int code = 0;
     bool command_unmeasured = false;
-    bool knows_io = true; // false for a trace of MPI or OpenMP alone
+
+    // What the input can tell, as its reader says.
+    bool knows_io = true;             // false for a trace of MPI or OpenMP alone
+    bool knows_file_counters = true;  // false if the totals are those of a trace
+    bool knows_unused_layers = false; // a layer without records had no calls, and was not just switched off
     bool knows_sync_time_and_mappings = true;
-    bool is_partial = false;               // its writer left records out, or was killed
+    bool knows_mpi_calls = true; // false if none is logged and that proves nothing; there may be messages
+    bool knows_mpi_bytes = true;
     bool knows_only_message_bytes = false; // not those of collective, one-sided and MPI file calls
+    bool has_chosen_level = false;         // else `level` is only the nearest to what the input holds
+    bool expects_kernel_account = false;
+    bool is_partial = false;                     // its writer left records out, or was killed
+    std::optional<PartialLayers> partial_layers; // if the input flags them itself
 
     std::vector<ProcessRow> processes; // by rank
     Totals totals;
@@ -109,18 +124,31 @@ struct Job {
     uint64_t notes = 0; // recording::Note
     uint64_t uncounted_calls = 0;
     uint64_t spilled_processes = 0;
+    bool has_untied_calls = false; // the row of other files has no other cause
     size_t unlisted_processes = 0; // of a huge job: those of which nothing is known have no row
     bool heat_is_estimated = false;
     std::vector<std::pair<std::string, std::string>> labels; // what else the input says of the job, such as its id
     std::vector<std::string> remarks; // what else its reader found missing or doubtful, as plain sentences
 
-    std::vector<std::string> errors;  // one for each file that could not be read
+    std::vector<std::string> errors;  // one for each file, or part of one, that could not be read
+    size_t unread_files = 0;          // of those, the whole files
     std::vector<std::string> unbegun; // one for each that is empty
 
     // No file at all could be read.
     [[nodiscard]] bool is_empty() const { return command.empty(); }
+    [[nodiscard]] const std::string& why_empty() const { return errors.empty() ? unbegun.at(0) : errors.front(); }
+    [[nodiscard]] bool has_counts() const { return knows_io && (!processes.empty() || spilled_processes != 0); }
+    [[nodiscard]] bool lacks_processes() const { return !errors.empty() || !unbegun.empty() || !missing_ranks.empty(); }
+    [[nodiscard]] bool has_process_that(Fate end) const {
+        return std::ranges::find(processes, end, &ProcessRow::fate) != processes.end();
+    }
+    [[nodiscard]] size_t process_count() const { return processes.size() + unlisted_processes; }
     [[nodiscard]] bool lacks_bytes_of(MpiKind kind) const {
-        return knows_only_message_bytes && (kind == MpiKind::coll || kind == MpiKind::rma || kind == MpiKind::io);
+        return !knows_mpi_bytes ||
+               (knows_only_message_bytes && (kind == MpiKind::coll || kind == MpiKind::rma || kind == MpiKind::io));
+    }
+    [[nodiscard]] bool knows_time_of(const Tally& syncs) const {
+        return knows_sync_time_and_mappings || syncs.calls == 0;
     }
     [[nodiscard]] bool is_timed() const { return level >= Level::time; }
 };
@@ -130,6 +158,7 @@ struct LoadOptions {
     bool details = false;
     bool sites = false;
     bool heat = false;
+    bool heat_as_binned = false; // in columns no finer than the input's bins, each of which stays whole
     bool waits = false;
     bool symptoms = false;
     std::function<void(size_t done, size_t all)> progress = {};
@@ -142,7 +171,7 @@ Job load_job(const std::filesystem::path& input, const LoadOptions& options);
 inline size_t rank_count(const Job& job) {
     const size_t listed = job.processes.empty() ? 0 : job.processes.back().rank + size_t{1};
     return std::max({listed, job.missing_ranks.empty() ? 0 : job.missing_ranks.back().last + size_t{1},
-                     job.unlisted_processes == 0 ? 0 : job.processes.size() + job.unlisted_processes});
+                     job.unlisted_processes == 0 ? 0 : job.process_count()});
 }
 
 inline uint64_t excess(uint64_t whole, uint64_t part) {
@@ -151,5 +180,6 @@ inline uint64_t excess(uint64_t whole, uint64_t part) {
 
 // Descriptor calls, and streams where they meet the kernel.
 Flow kernel_flow(const Totals& totals, Direction direction);
+Tally metadata_of(const Totals& totals);
 
 } // namespace iogauge::analysis

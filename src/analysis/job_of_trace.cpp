@@ -11,12 +11,6 @@ namespace {
 
 using Kind = TraceEvent::Kind;
 
-std::optional<uint32_t> function_named(std::string_view name) {
-    const auto functions = mpi_functions();
-    const auto found = std::find_if(functions.begin(), functions.end(), [&](auto& it) { return it.name == name; });
-    return found == functions.end() ? std::nullopt : std::optional<uint32_t>(found - functions.begin());
-}
-
 Tally& tally_of(Totals& totals, IoOperation operation) {
     Tally* const tallies[] = {&totals.opens, &totals.closes, &totals.seeks,         &totals.stats,
                               &totals.syncs, &totals.waits,  &totals.other_metadata};
@@ -40,7 +34,7 @@ public:
     JobBuilder(const Trace& trace, const LoadOptions& options)
         : trace_(trace), options_(options), regions_(options.per_rank) {
         for (const StateType& state : trace.states)
-            functions_.push_back(state.family == StateFamily::mpi && !state.is_moment ? function_named(state.name)
+            functions_.push_back(state.family == StateFamily::mpi && !state.is_moment ? mpi_function_named(state.name)
                                                                                       : std::nullopt);
         for (const Communicator& communicator : trace.communicators)
             world_size_ = std::max<int64_t>(world_size_, std::ssize(communicator.members));
@@ -49,7 +43,7 @@ public:
         job_.start_realtime_ns = trace.start_realtime_ns;
         job_.elapsed = trace.end;
         job_.fate = Fate::untold;
-        job_.knows_io = false;
+        job_.knows_io = job_.knows_file_counters = job_.knows_mpi_calls = false;
         job_.remarks = trace.notes;
         job_.errors = trace.errors;
         for (const TraceProcess& process : trace.processes)
@@ -267,7 +261,7 @@ private:
     void credit_completed_receives(Rank& rank) {
         std::vector<uint32_t> posters;
         for (const char* name : {"MPI_Irecv", "MPI_Imrecv", "MPI_Startall", "MPI_Start", "MPI_Isendrecv"})
-            if (const auto function = function_named(name); function && rank.mpi.calls.contains(*function))
+            if (const auto function = mpi_function_named(name); function && rank.mpi.calls.contains(*function))
                 posters.push_back(*function);
         if (!posters.empty())
             rank.mpi.calls[posters.front()].bytes[reading] += rank.completed_bytes;
@@ -287,8 +281,11 @@ private:
             mpi.process.run = {*rank.initialised, *rank.finalised};
         }
         // Without its calls, there is no telling a rank's computing from its time in MPI.
-        const uint64_t lifetime = mpi.threads == 0 ? 0 : rank.span.length();
+        const bool has_calls = mpi.threads != 0;
+        const uint64_t lifetime = has_calls ? rank.span.length() : 0;
         job_.mpi.push_back(make_mpi_rank(number, std::move(mpi), rank.totals, Timebase{}, lifetime));
+        job_.mpi.back().lacks_calls = !has_calls;
+        job_.knows_mpi_calls |= has_calls;
     }
 
     void finish_files_and_sites() {

@@ -14,9 +14,7 @@ uint64_t time_in(const recording::MpiData& data, Wanted wanted) {
 }
 
 uint64_t io_outside_mpi(const Totals& totals) {
-    uint64_t sum = totals.syncs.time;
-    for (const Tally* tally : totals.metadata())
-        sum += tally->time;
+    uint64_t sum = totals.syncs.time + metadata_of(totals).time;
     for (const Direction direction : directions)
         sum += kernel_flow(totals, direction).whole_time();
     return excess(sum, totals.time_inside_mpi);
@@ -30,6 +28,12 @@ void include(OverRanks& over, uint64_t value, bool first) {
 
 } // namespace
 
+std::optional<uint32_t> mpi_function_named(std::string_view name) {
+    const auto functions = mpi_functions();
+    const auto found = std::find_if(functions.begin(), functions.end(), [&](auto& it) { return it.name == name; });
+    return found == functions.end() ? std::nullopt : std::optional<uint32_t>(found - functions.begin());
+}
+
 MpiRank make_mpi_rank(int rank, recording::MpiData data, const Totals& totals, const Timebase& timebase,
                       uint64_t lifetime) {
     for (auto& [function, calls] : data.calls)
@@ -40,7 +44,7 @@ MpiRank make_mpi_rank(int rank, recording::MpiData data, const Totals& totals, c
                           time_in(data, [](MpiKind kind) { return kind == MpiKind::io; }) + io_outside_mpi(totals)};
     const size_t processes = (data.process.flags & MpiProcess::initialised) != 0 ? 1 : 0;
     const Ticks run_end = data.process.run.end;
-    return {rank, false, std::move(data), split, processes, false, run_end};
+    return {rank, false, false, std::move(data), split, processes, false, run_end};
 }
 
 std::optional<uint64_t> MpiRank::compute_time() const {
@@ -114,7 +118,17 @@ std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks)
     return rows;
 }
 
-std::optional<Efficiencies> efficiencies_of(std::span<const MpiRank> ranks) {
+SizeHistogram message_sizes_of(std::span<const MpiRank> ranks) {
+    SizeHistogram sizes{};
+    for (const MpiRank& rank : ranks)
+        add_sums(sizes, rank.data.message_sizes);
+    return sizes;
+}
+
+std::optional<Efficiencies> efficiencies_of(const Job& job) {
+    if (!job.missing_ranks.empty() || !job.is_timed())
+        return std::nullopt;
+    const std::span ranks(job.mpi);
     OverRanks useful;
     uint64_t run_time = 0;
     for (const MpiRank& rank : ranks) {

@@ -6,6 +6,11 @@
 
 namespace iogauge::analysis {
 
+struct Job;
+
+// An index into `mpi_functions()`.
+std::optional<uint32_t> mpi_function_named(std::string_view name);
+
 // The process's life. MPI and I/O are those of completed calls, summed over its threads.
 struct TimeSplit {
     std::optional<uint64_t> elapsed; // unknown if the process's end is
@@ -16,6 +21,7 @@ struct TimeSplit {
 struct MpiRank {
     int rank = 0;
     bool running = false;
+    bool lacks_calls = false; // only its messages were logged
     recording::MpiData data;
     TimeSplit split;
     size_t processes = 1;     // that initialised MPI as this rank
@@ -23,6 +29,9 @@ struct MpiRank {
     Ticks last_run_end = 0;
 
     [[nodiscard]] bool has(MpiProcess::Flag flag) const { return (data.process.flags & flag) != 0; }
+    [[nodiscard]] std::optional<uint64_t> mpi_time() const {
+        return lacks_calls ? std::nullopt : std::optional(split.mpi);
+    }
     // What MPI and I/O leave. Unknown if time in MPI is missing, or may have passed while another thread computed.
     [[nodiscard]] std::optional<uint64_t> compute_time() const;
     // Outside MPI, from the end of Init to the start of Finalize. Unknown unless that was timed, in one thread.
@@ -53,6 +62,7 @@ struct MpiFunctionRow {
 
 // Costliest first.
 std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks);
+SizeHistogram message_sizes_of(std::span<const MpiRank> ranks);
 
 // POP's, from the end of Init to the start of Finalize. Useful time is a rank's time outside MPI.
 struct Efficiencies {
@@ -61,6 +71,6 @@ struct Efficiencies {
     double parallel = 0;
 };
 // Unknown unless every rank was timed up to Finalize, and called MPI from one thread at a time.
-std::optional<Efficiencies> efficiencies_of(std::span<const MpiRank> ranks);
+std::optional<Efficiencies> efficiencies_of(const Job& job);
 
 } // namespace iogauge::analysis

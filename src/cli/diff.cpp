@@ -13,7 +13,7 @@ namespace {
 analysis::Job load(const std::string& input) {
     analysis::Job job = formats::load_job(input, {});
     if (job.is_empty())
-        throw std::runtime_error(job.errors.empty() ? job.unbegun.at(0) : job.errors.front());
+        throw std::runtime_error(job.why_empty());
     for (const std::string& error : job.errors)
         complain(error);
     return job;

@@ -47,9 +47,9 @@ int export_input(const ExportOptions& options) {
             const analysis::Job job = formats::load_job(options.input, formats::for_darshan());
             errors = job.errors;
             if (job.is_empty())
-                throw std::runtime_error(errors.empty() ? job.unbegun.at(0) : errors.front());
+                throw std::runtime_error(job.why_empty());
             // A log without records would state that there was no I/O.
-            if (job.level == Level::none || (!is_recording && job.origin != "darshan"))
+            if (job.level == Level::none || !job.knows_file_counters)
                 throw std::runtime_error(
                     fmt::format("'{}' holds no I/O counters, which a Darshan log needs", options.input));
             const std::vector<std::string> on_counters = report::notes_on(job);

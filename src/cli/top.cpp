@@ -60,7 +60,7 @@ Sample take_sample(const fs::path& directory) {
         if (!job.is_empty() && (job.errors.empty() || --attempts == 0))
             return {start + (Clock::now() - start) / 2, std::move(job)};
         if (job.is_empty() && --attempts == 0)
-            throw std::runtime_error(job.errors.empty() ? job.unbegun.at(0) : job.errors.front());
+            throw std::runtime_error(job.why_empty());
     }
 }
 

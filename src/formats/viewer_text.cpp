@@ -1,6 +1,7 @@
 #include "formats/viewer_text.hpp"
 
 #include "analysis/escape.hpp"
+#include "formats/clog2/cargo.hpp"
 
 #include <bit>
 #include <cstring>
@@ -9,24 +10,18 @@
 namespace iogauge::formats {
 namespace {
 
-// Takes the token's value, which is big-endian, off the cargo.
+// Takes the token's value off the cargo.
 std::optional<std::string> take_value(char token, std::string_view& cargo) {
-    constexpr std::string_view tokens = "hsdxelXE";
-    const size_t place = tokens.find(token);
-    const size_t size = place < tokens.find('d') ? 2 : place < tokens.find('l') ? 4 : 8;
-    if (place == std::string_view::npos || cargo.size() < size)
+    const size_t size = clog2::token_size(token);
+    if (size == 0 || cargo.size() < size)
         return std::nullopt;
-    uint64_t bits = 0;
-    for (const char byte : cargo.substr(0, size))
-        bits = bits << 8 | static_cast<uint8_t>(byte);
-    cargo.remove_prefix(size);
+    const int64_t value = clog2::unpack(cargo, size);
+    const uint64_t bits = static_cast<uint64_t>(value) & UINT64_MAX >> (64 - 8 * size);
     switch (token) {
     case 'h':
-        return fmt::to_string(static_cast<int16_t>(bits));
     case 'd':
-        return fmt::to_string(static_cast<int32_t>(bits));
     case 'l':
-        return fmt::to_string(static_cast<int64_t>(bits));
+        return fmt::to_string(value);
     case 'e':
         return fmt::to_string(std::bit_cast<float>(static_cast<uint32_t>(bits)));
     case 'E':

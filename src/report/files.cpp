@@ -1,6 +1,7 @@
 #include "report/files.hpp"
 
 #include "analysis/escape.hpp"
+#include "analysis/file_merger.hpp"
 #include "base/text.hpp"
 
 #include <cmath>
@@ -115,7 +116,7 @@ FileCounterCells::FileCounterCells(const FileRow& row, bool timed)
     : row_(row), timed_(timed), detail_(row.detail.unpack()), rankings_(detail_.rankings()) {}
 
 bool FileCounterCells::has_record(Family family) const {
-    return detail_.has_record(family) && !(family == Family::posix && row_.nameless);
+    return analysis::has_record(row_, detail_, family);
 }
 
 uint64_t FileCounterCells::record_id() const {

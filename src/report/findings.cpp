@@ -59,7 +59,7 @@ void write_findings_text(std::ostream& out, const analysis::Job& job, const File
     for (const Finding& finding : verdict.findings)
         write_finding(out << '\n', ++number, finding);
     const auto has_site = [](const Finding& finding) { return finding.site.has_value(); };
-    if (number != 0 && job.origin == "iogauge" && job.sites.empty() && std::ranges::none_of(verdict.findings, has_site))
+    if (number != 0 && job.has_chosen_level && job.sites.empty() && std::ranges::none_of(verdict.findings, has_site))
         out << "\nFor source lines, record with `iogauge run --stacks`.\n";
 }
 

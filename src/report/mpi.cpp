@@ -25,30 +25,8 @@ std::vector<Message> messages_of(const Job& job) {
     return messages;
 }
 
-SizeHistogram message_sizes_of(const Job& job) {
-    SizeHistogram sizes{};
-    for (const MpiRank& rank : job.mpi)
-        add_sums(sizes, rank.data.message_sizes);
-    return sizes;
-}
-
-bool knows_bytes(const Job& job) {
-    return std::none_of(job.mpi.begin(), job.mpi.end(),
-                        [](const MpiRank& rank) { return rank.has(MpiProcess::no_back_end); });
-}
-
 std::optional<uint64_t> io_time(const Job& job, const MpiRank& rank) {
     return job.knows_io ? std::optional(rank.split.io) : std::nullopt;
-}
-
-// Another tool may log a rank's messages without its calls.
-std::optional<uint64_t> mpi_time(const Job& job, const MpiRank& rank) {
-    return job.origin == "iogauge" || rank.data.threads != 0 ? std::optional(rank.split.mpi) : std::nullopt;
-}
-
-// Efficiencies over some of the ranks would mislead.
-std::optional<analysis::Efficiencies> efficiencies(const Job& job) {
-    return job.missing_ranks.empty() && job.is_timed() ? analysis::efficiencies_of(job.mpi) : std::nullopt;
 }
 
 std::string time_text(const Job& job, uint64_t ns) {
@@ -62,10 +40,8 @@ std::string range_text(const OverRanks& over, std::string (*shown)(uint64_t)) {
 }
 
 void write_function_sums(std::ostream& out, const Job& job, std::span<const MpiFunctionRow> functions) {
-    const bool bytes_known = knows_bytes(job);
     const auto bytes = [&](const MpiFunctionRow& row, Direction direction) {
-        return bytes_known && !job.lacks_bytes_of(row.function->kind) ? human_bytes(row.bytes[direction].sum)
-                                                                      : "unknown";
+        return !job.lacks_bytes_of(row.function->kind) ? human_bytes(row.bytes[direction].sum) : "unknown";
     };
     TextRows rows{{"summed time", "calls", "sent", "received", "function"}};
     for (const MpiFunctionRow& row : functions)
@@ -75,10 +51,8 @@ void write_function_sums(std::ostream& out, const Job& job, std::span<const MpiF
 }
 
 void write_function_ranges(std::ostream& out, const Job& job, std::span<const MpiFunctionRow> functions) {
-    const bool bytes_known = knows_bytes(job);
     const auto bytes = [&](const MpiFunctionRow& row, Direction direction) {
-        return bytes_known && !job.lacks_bytes_of(row.function->kind) ? range_text(row.bytes[direction], human_bytes)
-                                                                      : "unknown";
+        return !job.lacks_bytes_of(row.function->kind) ? range_text(row.bytes[direction], human_bytes) : "unknown";
     };
     out << "\nFor one rank: minimum / mean / maximum over ranks. Times are summed over the rank's threads.\n";
     TextRows rows{{"time", "calls", "sent", "received", "function"}};
@@ -102,12 +76,12 @@ void write_time_splits(std::ostream& out, const Job& job, size_t top) {
     const auto shown = [](std::optional<uint64_t> ns) { return ns ? human_time(*ns) : "unknown"; };
     for (const MpiRank& rank : job.mpi)
         rows.push_back({std::to_string(rank.rank), shown(rank.split.elapsed), shown(rank.compute_time()),
-                        shown(mpi_time(job, rank)), shown(io_time(job, rank)), ""});
+                        shown(rank.mpi_time()), shown(io_time(job, rank)), ""});
     write_shortened(out, std::move(rows), top);
 }
 
 void write_efficiencies(std::ostream& out, const Job& job) {
-    if (const auto pop = efficiencies(job))
+    if (const auto pop = analysis::efficiencies_of(job))
         out << fmt::format("POP efficiencies: parallel {:.2f} = load balance {:.2f} x communication {:.2f}\n",
                            pop->parallel, pop->load_balance, pop->communication);
     else
@@ -120,7 +94,7 @@ void write_messages(std::ostream& out, const Job& job, size_t top) {
         return;
     out << "\nPoint-to-point message sizes\n";
     TextRows rows{{"messages", "size"}};
-    const SizeHistogram sizes = message_sizes_of(job);
+    const SizeHistogram sizes = analysis::message_sizes_of(job.mpi);
     for (size_t bucket = 0; bucket < sizes.size(); ++bucket)
         if (sizes[bucket] != 0)
             rows.push_back({human_count(sizes[bucket]), bucket < size_bucket_edges.size()
@@ -143,9 +117,9 @@ void write_lack_of_calls(std::ostream& out, const Job& job) {
                        human_count(job.mpi.size()), job.mpi.size() == 1 ? "" : "s");
 }
 
-std::vector<Cell> function_cells(const Job& job, bool bytes_known, const MpiFunctionRow& row, bool with_ranges) {
+std::vector<Cell> function_cells(const Job& job, const MpiFunctionRow& row, bool with_ranges) {
     const auto bytes = [&](auto value) {
-        return bytes_known && !job.lacks_bytes_of(row.function->kind) ? Cell{value} : Cell{Unknown{}};
+        return !job.lacks_bytes_of(row.function->kind) ? Cell{value} : Cell{Unknown{}};
     };
     const auto time = [&](uint64_t ns) { return job.is_timed() ? Cell{Seconds{ns}} : Cell{Unknown{}}; };
     std::vector<Cell> cells{std::string(row.function->name), row.calls.sum, bytes(row.bytes[writing].sum),
@@ -161,13 +135,8 @@ std::vector<Cell> function_cells(const Job& job, bool bytes_known, const MpiFunc
 
 } // namespace
 
-bool knows_mpi_calls(const Job& job) {
-    return job.origin == "iogauge" ||
-           std::ranges::any_of(job.mpi, [](const MpiRank& rank) { return rank.data.threads != 0; });
-}
-
 void write_mpi_overview(std::ostream& out, const Job& job) {
-    if (!knows_mpi_calls(job))
+    if (!job.knows_mpi_calls)
         return write_lack_of_calls(out, job);
     constexpr size_t costliest = 5;
     const auto functions = analysis::functions_over_ranks(job.mpi);
@@ -176,7 +145,7 @@ void write_mpi_overview(std::ostream& out, const Job& job) {
 }
 
 void write_mpi_text(std::ostream& out, const Job& job, bool per_rank, size_t top) {
-    if (job.mpi.empty() && job.origin != "iogauge") {
+    if (job.mpi.empty() && !job.knows_mpi_calls) {
         out << "The input holds no MPI calls. For any MPI-IO counters, use --format darshan-text.\n";
         return;
     }
@@ -186,7 +155,7 @@ void write_mpi_text(std::ostream& out, const Job& job, bool per_rank, size_t top
                                                              : ": trapping sees only system calls.\n");
         return;
     }
-    if (!knows_mpi_calls(job)) {
+    if (!job.knows_mpi_calls) {
         write_lack_of_calls(out, job);
         return write_messages(out, job, top);
     }
@@ -217,18 +186,17 @@ void write_mpi_table(std::ostream& out, const Job& job, bool per_rank, Format fo
     if (per_rank)
         columns.emplace_back("rank");
     TableWriter table(out, format, columns);
-    const bool bytes_known = knows_bytes(job);
     if (per_rank) {
         for (const MpiRank& rank : job.mpi) {
             for (const MpiFunctionRow& row : analysis::functions_over_ranks({&rank, 1})) {
-                std::vector<Cell> cells = function_cells(job, bytes_known, row, false);
+                std::vector<Cell> cells = function_cells(job, row, false);
                 cells.emplace_back(int64_t{rank.rank});
                 table.row(cells);
             }
         }
     } else {
         for (const MpiFunctionRow& row : analysis::functions_over_ranks(job.mpi))
-            table.row(function_cells(job, bytes_known, row, true));
+            table.row(function_cells(job, row, true));
     }
     table.finish();
 }
@@ -246,17 +214,17 @@ void write_mpi_members(std::ostream& out, const Job& job, bool per_rank) {
         return ns && job.is_timed() ? Cell{Seconds{*ns}} : Cell{Unknown{}};
     };
     for (const MpiRank& rank : job.mpi)
-        ranks.row({int64_t{rank.rank}, time(rank.split.elapsed), time(rank.compute_time()), time(mpi_time(job, rank)),
+        ranks.row({int64_t{rank.rank}, time(rank.split.elapsed), time(rank.compute_time()), time(rank.mpi_time()),
                    time(io_time(job, rank))});
     ranks.finish();
 
     TableWriter pop = member("efficiencies", {"parallel", "load_balance", "communication"});
-    if (const auto known = efficiencies(job))
+    if (const auto known = analysis::efficiencies_of(job))
         pop.row({known->parallel, known->load_balance, known->communication});
     pop.finish();
 
     TableWriter sizes = member("message_sizes", {"up_to_bytes", "messages"});
-    const SizeHistogram histogram = message_sizes_of(job);
+    const SizeHistogram histogram = analysis::message_sizes_of(job.mpi);
     for (size_t bucket = 0; bucket < histogram.size(); ++bucket)
         sizes.row(
             {bucket < size_bucket_edges.size() ? Cell{size_bucket_edges[bucket]} : Cell{Unknown{}}, histogram[bucket]});

@@ -15,7 +15,4 @@ void write_mpi_members(std::ostream& out, const analysis::Job& job, bool per_ran
 // For the summary.
 void write_mpi_overview(std::ostream& out, const analysis::Job& job);
 
-// False for another tool's file in which no MPI call is logged, though messages may be.
-bool knows_mpi_calls(const analysis::Job& job);
-
 } // namespace iogauge::report

@@ -86,9 +86,7 @@ void note_losses(const Job& job, std::vector<std::string>& notes) {
         notes.push_back(fmt::format("the recording could not grow (disk space, or a limit on file size, descriptors or "
                                     "memory); totals are exact, but the detail of some files is lost to the row {}",
                                     recording::other_files));
-    if (job.origin == "iogauge" && job.spilled_processes == 0 &&
-        (job.notes & (recording::file_limit_reached | recording::could_not_grow)) == 0 &&
-        std::ranges::any_of(job.files, [](const analysis::FileRow& row) { return row.path == recording::other_files; }))
+    if (job.has_untied_calls)
         notes.push_back(fmt::format("the row {} holds calls that could not be tied to their file, as when a signal "
                                     "handler jumps out of one",
                                     recording::other_files));
@@ -98,11 +96,11 @@ void note_losses(const Job& job, std::vector<std::string>& notes) {
     if (job.uncounted_calls != 0)
         notes.push_back(fmt::format("{} calls were not counted, for lack of memory", job.uncounted_calls));
     notes.insert(notes.end(), job.unbegun.begin(), job.unbegun.end());
-    if (!job.errors.empty() && job.origin != "iogauge")
-        notes.emplace_back("a part of the input could not be read, and is left out");
-    else if (!job.errors.empty())
+    if (job.unread_files != 0)
         notes.push_back(
-            fmt::format("{} of the recording's files could not be read, and are left out", job.errors.size()));
+            fmt::format("{} of the recording's files could not be read, and are left out", job.unread_files));
+    else if (!job.errors.empty())
+        notes.emplace_back("a part of the input could not be read, and is left out");
 }
 
 std::string ranks_text(const std::vector<analysis::RankRange>& ranges) {

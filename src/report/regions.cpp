@@ -1,7 +1,6 @@
 #include "report/regions.hpp"
 
 #include "analysis/escape.hpp"
-#include "report/mpi.hpp"
 
 #include <fmt/format.h>
 
@@ -27,9 +26,7 @@ std::string label_of(const RegionRow& row) {
 
 // A state that holds MPI calls may hold one whose bytes are unknown.
 bool lacks_some_mpi_bytes(const Job& job) {
-    return job.knows_only_message_bytes || std::ranges::any_of(job.mpi, [](const analysis::MpiRank& rank) {
-               return rank.has(MpiProcess::no_back_end);
-           });
+    return job.knows_only_message_bytes || !job.knows_mpi_bytes;
 }
 
 // What the text has columns for.
@@ -102,13 +99,12 @@ void write_regions_table(std::ostream& out, const Job& job, const FilesOptions& 
         columns.emplace_back("rank");
     TableWriter table(out, format, columns);
     const bool lacks_bytes = lacks_some_mpi_bytes(job);
-    const bool knows_calls = knows_mpi_calls(job);
     for (const RegionRow& row : job.regions) {
         const bool is_state = !row.type.is_moment;
         const auto time = [&](uint64_t ns) { return is_state && job.is_timed() ? Cell{Seconds{ns}} : Cell{Unknown{}}; };
         const auto count = [&](uint64_t value) { return is_state ? Cell{value} : Cell{Unknown{}}; };
         const auto io = [&](Cell cell) { return job.knows_io ? std::move(cell) : Cell{Unknown{}}; };
-        const auto mpi = [&](Cell cell) { return knows_calls ? std::move(cell) : Cell{Unknown{}}; };
+        const auto mpi = [&](Cell cell) { return job.knows_mpi_calls ? std::move(cell) : Cell{Unknown{}}; };
         const auto mpi_bytes = [&](Direction direction) {
             return lacks_bytes && row.mpi_calls != 0 ? Cell{Unknown{}} : count(row.mpi_bytes[direction]);
         };

@@ -10,21 +10,7 @@ namespace iogauge::report {
 namespace {
 
 using analysis::Job;
-
-Tally metadata_of(const Totals& totals) {
-    Tally sum;
-    for (const Tally* tally : totals.metadata())
-        add_sums(sum, *tally);
-    return sum;
-}
-
-size_t process_count(const Job& job) {
-    return job.processes.size() + job.unlisted_processes;
-}
-
-bool has_counts(const Job& job) {
-    return job.knows_io && (!job.processes.empty() || job.spilled_processes != 0);
-}
+using analysis::metadata_of;
 
 void write_totals(std::ostream& out, const Job& job) {
     const auto time = [&](uint64_t ns) { return job.is_timed() ? human_time(ns) : "-"; };
@@ -48,7 +34,7 @@ void write_unseen(std::ostream& out, const Job& job) {
         out << "unseen bytes: unknown, since the kernel's account of the whole job is not available\n";
         return;
     }
-    const bool counted = has_counts(job);
+    const bool counted = job.has_counts();
     const auto& [read, written] = counted ? job.unseen->unseen : job.unseen->kernel;
     out << fmt::format("{}: {} read, {} written{}\n", counted ? "unseen bytes" : "the kernel's totals, in bytes",
                        human_count(read), human_count(written),
@@ -82,10 +68,9 @@ std::vector<Cell> total_cells(const Job& job, const Totals& totals) {
                             time(reads.whole_time()),
                             time(writes.whole_time()),
                             time(metadata.time),
-                            job.knows_sync_time_and_mappings || totals.syncs.calls == 0 ? time(totals.syncs.time)
-                                                                                        : Unknown{},
+                            job.knows_time_of(totals.syncs) ? time(totals.syncs.time) : Unknown{},
                             job.knows_sync_time_and_mappings ? Cell{totals.mapped_bytes} : Unknown{}};
-    if (!has_counts(job))
+    if (!job.has_counts())
         std::fill(cells.begin(), cells.end(), Unknown{});
     return cells;
 }
@@ -103,10 +88,10 @@ void write_summary_text(std::ostream& out, const Job& job, const FilesOptions& o
         << (command.size() > longest_command ? "...\n" : "\n") << fate_text(job.fate, job.code);
     if (job.elapsed)
         out << ", " << human_time(*job.elapsed) << " elapsed";
-    out << fmt::format(", {} process{}\n\n", human_count(process_count(job)), process_count(job) == 1 ? "" : "es");
+    out << fmt::format(", {} process{}\n\n", human_count(job.process_count()), job.process_count() == 1 ? "" : "es");
     write_findings_overview(out, job);
     out << '\n';
-    if (has_counts(job)) {
+    if (job.has_counts()) {
         write_totals(out, job);
         out << '\n';
         if (options.per_rank)
@@ -148,7 +133,7 @@ void write_summary_table(std::ostream& out, const Job& job, bool per_rank, Forma
         cells.insert(cells.end(), {job.unseen ? Cell{job.unseen->unseen[reading]} : Cell{Unknown{}},
                                    job.unseen ? Cell{job.unseen->unseen[writing]} : Cell{Unknown{}},
                                    job.elapsed ? Cell{Seconds{*job.elapsed}} : Cell{Unknown{}},
-                                   uint64_t{process_count(job)}, fate_text(job.fate, job.code)});
+                                   uint64_t{job.process_count()}, fate_text(job.fate, job.code)});
         table.row(cells);
     }
     table.finish();

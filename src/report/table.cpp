@@ -1,14 +1,13 @@
 #include "report/table.hpp"
 
 #include "analysis/escape.hpp"
+#include "base/clock.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace iogauge::report {
 namespace {
-
-constexpr uint64_t billion = 1'000'000'000;
 
 template <class... Cases>
 struct Overloaded : Cases... {
@@ -20,17 +19,18 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 } // namespace
 
 std::string plain_text(const Cell& cell) {
-    return std::visit(
-        Overloaded{[](Unknown) { return std::string(); },
-                   [](Seconds time) { return fmt::format("{}.{:09}", time.ns / billion, time.ns % billion); },
-                   [](const auto& value) { return fmt::format("{}", value); }},
-        cell);
+    return std::visit(Overloaded{[](Unknown) { return std::string(); },
+                                 [](Seconds time) {
+                                     return fmt::format("{}.{:09}", time.ns / ns_per_second, time.ns % ns_per_second);
+                                 },
+                                 [](const auto& value) { return fmt::format("{}", value); }},
+                      cell);
 }
 
 nlohmann::ordered_json to_json(const Cell& cell) {
     using Json = nlohmann::ordered_json;
     return std::visit(Overloaded{[](Unknown) { return Json(); },
-                                 [](Seconds time) { return Json(static_cast<double>(time.ns) / billion); },
+                                 [](Seconds time) { return Json(static_cast<double>(time.ns) / ns_per_second); },
                                  [](const std::string& text) { return Json(as_utf8(text)); },
                                  [](auto number) { return Json(number); }},
                       cell);

@@ -196,6 +196,7 @@ TEST_CASE("failed lookups and a storm divide the metadata time, and a wait for a
     HandBuilt locked;
     locked.collector.end_program(0, false, facts);
     CHECK(locked.kinds().empty());
+    CHECK(locked.verdict.health == Health::healthy);
 }
 
 TEST_CASE("a storm of unlinks is found, though it has few opens") {
@@ -206,6 +207,20 @@ TEST_CASE("a storm of unlinks is found, though it has few opens") {
     run.collector.end_program(0, false, facts);
     REQUIRE(run.kinds() == Kinds{"metadata_storm"});
     CHECK(run.seconds() == about(6));
+}
+
+TEST_CASE("slow unlinks beside fast opens, which may be waits for locks, are named as unjudged") {
+    const bool has_opens = GENERATE(true, false);
+    ProgramFacts facts;
+    facts.totals.opens = has_opens ? Tally{6000, 0, 30 * ms} : Tally{};
+    facts.totals.other_metadata = {6000, 0, 6 * second};
+    HandBuilt run;
+    run.collector.end_program(0, false, facts);
+    REQUIRE(run.kinds() == (has_opens ? Kinds{"metadata_storm"} : Kinds{}));
+    CHECK(run.verdict.health != Health::healthy);
+    CHECK_THAT(run.verdict.headline, Catch::Contains(has_opens ? "5.70 s in calls such as unlink" : "6.00 s in calls"));
+    if (has_opens)
+        CHECK_THAT(run.verdict.findings[0].evidence, Catch::Contains("took 6.03 s"));
 }
 
 TEST_CASE("a job whose waits are not all known is not called healthy") {
@@ -316,6 +331,7 @@ TEST_CASE("a run that cannot be judged is not called healthy") {
         [](HandBuilt& run) { run.job.level = Level::count; },
         [](HandBuilt& run) { run.job.elapsed.reset(); },
         [](HandBuilt& run) { run.job.notes = recording::used_io_uring; },
+        [](HandBuilt& run) { run.job.uncounted_calls = 1; },
         [](HandBuilt& run) { run.job.totals.mapped_bytes = 1000 * mebibyte; },
         [](HandBuilt& run) {
             run.job.unseen = UnseenBytes{{9 * mebibyte, 0}, {mebibyte, 0}, true};

@@ -51,6 +51,7 @@ int main(int argc, char** argv) {
     const uint64_t files = std::atoi(argv[2]);
     analysis::Job job;
     job.command = {"invented"};
+    job.has_chosen_level = true;
     job.fate = analysis::Fate::exited;
     job.elapsed = 127 * (uint64_t{1} << 20);
     for (int rank = 0; rank < ranks; ++rank)

@@ -140,6 +140,22 @@ TEST_CASE("what is no recording at all is refused by name", "[damaged]") {
     CHECK(read_file(dir / "earlier") == "an earlier report");
 }
 
+TEST_CASE("a recording of nothing but the job's launcher is refused with that reason", "[damaged]") {
+    const TempDir dir;
+    fs::copy_file(built("tests/report/use_files"), dir / "mpirun");
+    fs::create_directory(dir / "out");
+    REQUIRE(run({dir / "mpirun"},
+                {dir.path(), {{"LD_PRELOAD", built("src/libiogauge.so")}, {"IOGAUGE_OUTPUT", dir / "out"}}})
+                .status == 0);
+
+    for (const Words& arguments : {Words{"report", "out"}, Words{"diff", "out", "out"},
+                                   Words{"export", "out", "--to", "darshan", "-o", "log"}}) {
+        const Finished refused = run(iogauge(arguments), {dir.path()});
+        CHECK(refused.status == 1);
+        CHECK_THAT(refused.err, Contains("'out'") && Contains("only the job's launcher"));
+    }
+}
+
 TEST_CASE("random damage never crashes the report, nor hides a sound process", "[damaged]") {
     const TempDir dir;
     const UsedFiles used(dir, three_processes());

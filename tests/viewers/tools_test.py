@@ -263,6 +263,11 @@ class Imports(Jobs):
                 done = self.iogauge("report", name, "--fail-if", condition, status=status)
                 self.assertEqual("cannot judge" in done.stderr, status == unjudged, done.stderr)
 
+    def test_a_log_of_messages_alone_has_no_calls_to_compare(self):
+        text = self.iogauge("diff", "mpi.clog2", "user.clog2").stdout
+        self.assertIn("MPI calls are not compared", text)
+        self.assertNotIn("only in A", text)
+
     def test_unknown_bytes_are_not_shown_as_unchanged(self):
         lines = self.iogauge("diff", self.record("run", ring(2, "1")), "mpi.clog2", "--top", "0").stdout.splitlines()
         (line,) = (line for line in lines if line.endswith(" MPI_Bcast"))

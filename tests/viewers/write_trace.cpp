@@ -1,5 +1,5 @@
 // Writes a trace that is described on standard input, and prints the losses. Usage: write_trace otf2|perfetto OUTPUT
-// A line is a word and its values; described.py makes them. Texts are in hexadecimal, after an x. -1 is "none".
+// A line is a word and its values; described_test.py makes them. Texts are in hexadecimal, after an x. -1 is "none".
 #include "analysis/trace/stored_trace.hpp"
 #include "formats/otf2/otf2.hpp"
 #include "formats/perfetto/perfetto.hpp"

@@ -53,14 +53,14 @@ void add_layers(SymptomCollector& collector, std::span<const LayerRecord> layers
 
 } // namespace
 
-std::shared_ptr<const Symptoms> symptoms_of(std::span<const LayerRecord> records, uint64_t ranks, bool is_partial) {
+std::shared_ptr<const Symptoms> symptoms_of(std::span<const LayerRecord> records, uint64_t ranks) {
     SymptomCollector collector;
     for_each_run(records, &LayerRecord::path, [&](std::span<const LayerRecord> of_file) {
         const bool under_mpiio = of_file.size() > 1 && std::ranges::any_of(of_file, has_mpiio_transfers);
         for_each_run(of_file, &LayerRecord::rank,
                      [&](std::span<const LayerRecord> layers) { add_layers(collector, layers, ranks, under_mpiio); });
     });
-    return collector.finish(ranks > 1 ? ranks : 0, is_partial);
+    return collector.finish(ranks > 1 ? ranks : 0);
 }
 
 } // namespace iogauge::analysis

@@ -12,6 +12,6 @@ struct LayerRecord {
 };
 
 // The records are in the order of their paths, and then of their ranks.
-std::shared_ptr<const Symptoms> symptoms_of(std::span<const LayerRecord> records, uint64_t ranks, bool is_partial);
+std::shared_ptr<const Symptoms> symptoms_of(std::span<const LayerRecord> records, uint64_t ranks);
 
 } // namespace iogauge::analysis

@@ -33,6 +33,14 @@ uint64_t least_mpi_time(const Job& job) {
     return least;
 }
 
+uint64_t most_unjudged_time(const Job& job) {
+    uint64_t most = 0;
+    if (job.symptoms)
+        for (const Lane& lane : job.symptoms->lanes)
+            most = std::max(most, lane.unjudged_time);
+    return most;
+}
+
 // Why findings may be missing. Empty if there is no reason to think so.
 std::string blind_spot(const Job& job, uint64_t run) {
     if (!job.elapsed)
@@ -41,15 +49,13 @@ std::string blind_spot(const Job& job, uint64_t run) {
         return "much of the I/O was not seen";
     constexpr uint64_t losses = recording::could_not_grow | recording::stdio_unhooked | recording::outlived;
     // Where there is the kernel's account, it has said how much such a program did.
-    const bool lost_a_program =
-        !job.unseen && std::ranges::count(job.processes, Fate::unmeasured_exec, &ProcessRow::fate) != 0;
-    if (!job.errors.empty() || !job.unbegun.empty() || !job.missing_ranks.empty() || job.spilled_processes != 0 ||
-        (job.notes & losses) != 0 || lost_a_program || (job.symptoms && job.symptoms->is_partial))
+    const bool lost_a_program = !job.unseen && job.has_process_that(Fate::unmeasured_exec);
+    if (job.lacks_processes() || job.spilled_processes != 0 || job.uncounted_calls != 0 || (job.notes & losses) != 0 ||
+        lost_a_program || job.is_partial)
         return "part of the job was not recorded";
     if (std::ranges::any_of(job.mpi, [](const MpiRank& rank) { return !rank.data.calls_under_way.empty(); }))
         return "a rank was last seen inside an MPI call, whose time is not counted";
-    if (job.origin != "iogauge" &&
-        std::ranges::any_of(job.mpi, [](const MpiRank& rank) { return rank.data.threads == 0; }))
+    if (std::ranges::any_of(job.mpi, &MpiRank::lacks_calls))
         return "a rank's messages were logged, but not its MPI calls";
     if (!job.mpi.empty() && (job.notes & (recording::trace_limit_reached | recording::trace_out_of_room)) != 0)
         return "the trace stopped early, so later waits in MPI are unknown";
@@ -60,6 +66,10 @@ std::string blind_spot(const Job& job, uint64_t run) {
     const auto is_timed = [](const MpiRank& rank) { return rank.useful_time().has_value(); };
     if (job.mpi.size() > 1 && !job.waits && !std::ranges::all_of(job.mpi, is_timed))
         return "load balance needs each rank timed, in one thread, from MPI_Init to MPI_Finalize";
+    if (const uint64_t unjudged = most_unjudged_time(job); is_worth_raising(unjudged, run))
+        return fmt::format("{} in calls such as unlink, mkdir and flock is not judged, since their counters do not "
+                           "tell slow storage from waits for locks",
+                           human_time(unjudged));
     return {};
 }
 
@@ -91,8 +101,7 @@ LoadOptions for_findings(LoadOptions options) {
 Verdict judge(const Job& job) {
     if (!job.is_timed())
         return {{}, "The run cannot be judged: findings need times, which --level time records."};
-    const auto lacks_calls = [&](const MpiRank& rank) { return job.origin != "iogauge" && rank.data.threads == 0; };
-    if (!job.symptoms && std::ranges::all_of(job.mpi, lacks_calls))
+    if (!job.symptoms && std::ranges::all_of(job.mpi, &MpiRank::lacks_calls))
         return {{}, "The run cannot be judged: there are no counters of files or MPI calls."};
     const uint64_t run = job.elapsed.value_or(job.symptoms ? job.symptoms->last_moment : 0);
     if (run == 0)

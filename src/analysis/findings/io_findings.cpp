@@ -45,7 +45,6 @@ constexpr Rule rules[] = {
      " Let one rank search and broadcast the answer."},
 };
 
-// A few slow calls are the storage's doing, not the program's.
 bool has_enough_calls(Pattern pattern, const Lane& lane, const Symptoms& all) {
     const Amounts& amounts = lane.symptoms[pattern].amounts;
     if (pattern == Pattern::rereading)
@@ -53,7 +52,7 @@ bool has_enough_calls(Pattern pattern, const Lane& lane, const Symptoms& all) {
     if (pattern == Pattern::frequent_syncs)
         return amounts.calls >= 20;
     const uint64_t calls = std::max(amounts.calls, lane.is_mpi ? all.of_mpi_ranks[pattern].calls : 0);
-    return calls >= (amounts.at_stake >= 1'000'000'000 ? 100 : 1000);
+    return are_many(calls, amounts.at_stake);
 }
 
 std::string lookups_text(const Amounts& amounts, std::string_view others_name) {

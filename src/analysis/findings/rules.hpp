@@ -11,6 +11,11 @@ inline bool is_worth_raising(uint64_t time, uint64_t run) {
     return time >= least_time && time >= run / 100;
 }
 
+// A few slow calls are the storage's doing, not the program's.
+inline bool are_many(uint64_t calls, uint64_t time) {
+    return calls >= (time >= 1'000'000'000 ? 100 : 1000);
+}
+
 // Kinds whose time other ranks spend waiting.
 inline constexpr std::string_view one_rank_io = "one_rank_io";
 inline constexpr std::string_view straggler = "straggler";

@@ -1,6 +1,7 @@
 #include "analysis/findings/symptoms.hpp"
 
-#include "analysis/job.hpp"
+#include "analysis/file_merger.hpp"
+#include "analysis/findings/rules.hpp"
 
 namespace iogauge::analysis {
 namespace {
@@ -35,6 +36,7 @@ void add(Lane& into, const Lane& from, int rank) {
         into.symptoms.at(index).processes += symptom.amounts.at_stake != 0;
     }
     into.has_threads |= from.has_threads;
+    into.unjudged_time += from.unjudged_time;
 }
 
 uint64_t time_in(const Lane& lane, std::span<const Pattern> patterns) {
@@ -83,6 +85,8 @@ void count_metadata(Lane& lane, const Totals& totals, uint64_t waiting) {
     Tally other = totals.other_metadata;
     constexpr double dearest_other = 10; // lookups
     other.time = std::min(other.time, scaled(other.calls, dearest_other * ratio(lookups.time, lookups.calls)));
+    const uint64_t left_out = totals.other_metadata.time - other.time;
+    lane.unjudged_time = are_many(other.calls, left_out) ? left_out : 0;
 
     Amounts& storm = lane.symptoms[Pattern::metadata_storm].amounts;
     const uint64_t whole = lookups.time + other.time + totals.closes.time;
@@ -96,6 +100,7 @@ void count_metadata(Lane& lane, const Totals& totals, uint64_t waiting) {
     constexpr uint64_t dear_ns = 5000;
     const bool others_are_dear = other.time > 4 * lookups.time && other.time >= other.calls * dear_ns;
     storm.calls = lookups.successes() + (others_are_dear ? other.successes() : 0);
+    storm.spent += others_are_dear ? scaled(left_out, ratio(other.successes(), other.calls)) : 0;
     storm.baseline = totals.opens.successes();
     Symptom& failed = lane.symptoms[Pattern::failed_lookups];
     failed.amounts = {
@@ -137,16 +142,8 @@ Lane& SymptomCollector::pending_lane(int rank, bool is_mpi) {
     return lane;
 }
 
-void SymptomCollector::note_moments(const FileCounters& counters) {
-    uint64_t& last = symptoms_.last_moment;
-    last = std::max({last, counters.handling.opening.end, counters.handling.closing.end, counters.stream.closing.end});
-    for (const Direction direction : directions)
-        last = std::max({last, counters.transfers[direction].span.end, counters.stream.transfers[direction].span.end,
-                         counters.mpi.transfers[direction].span.end});
-}
-
 void SymptomCollector::add_file(int rank, bool is_mpi, const FileData& file) {
-    note_moments(file.counters);
+    symptoms_.last_moment = std::max(symptoms_.last_moment, last_moment_of(file.counters));
     Lane& lane = pending_lane(rank, is_mpi);
     if (!is_storage(file)) {
         if (file.counters.handling.opens + file.counters.stream.opens != 0)
@@ -171,7 +168,7 @@ void SymptomCollector::add_shared_file(const FileData& file, uint64_t ranks, con
     const FileCounters& counters = file.counters;
     if (ranks < 2)
         return add_file(0, false, file);
-    note_moments(counters);
+    symptoms_.last_moment = std::max(symptoms_.last_moment, last_moment_of(counters));
     if (!is_storage(file))
         return;
     const ByPattern<FilePattern> found = patterns_in(file, ranks);
@@ -249,8 +246,7 @@ void SymptomCollector::note_straggler(const Sharing& file, Lane& lane) {
         {.amounts = amounts, .others_bytes = others_bytes});
 }
 
-std::shared_ptr<const Symptoms> SymptomCollector::finish(uint64_t mpi_ranks, bool is_partial) {
-    symptoms_.is_partial = is_partial;
+std::shared_ptr<const Symptoms> SymptomCollector::finish(uint64_t mpi_ranks) {
     std::vector<Lane>& lanes = symptoms_.lanes;
     for (auto& [rank, pending] : pending_)
         lanes.push_back(std::move(pending.lane));

@@ -24,6 +24,7 @@ struct Lane {
     bool is_mpi = false;
     bool has_threads = false; // that did I/O side by side
     ByPattern<Symptom> symptoms{};
+    uint64_t unjudged_time = 0; // in many metadata calls that were slow, or else waited for locks
 
     [[nodiscard]] uint64_t at_stake(Pattern pattern) const { return symptoms[pattern].amounts.at_stake; }
     [[nodiscard]] uint64_t plain_time() const;
@@ -40,7 +41,6 @@ struct Symptoms {
     uint64_t mpi_ranks = 0;            // with those that have no lane
     ByPattern<Amounts> of_mpi_ranks{}; // summed over all those
     uint64_t last_moment = 0;
-    bool is_partial = false; // some files left no record
 };
 
 // What a recording knows of one program's run, beyond its files.
@@ -59,7 +59,7 @@ public:
     // Optional, after each program's files. Ranks come in order, and other processes in the order of their starts.
     void end_program(int rank, bool is_mpi, const ProgramFacts& facts);
 
-    std::shared_ptr<const Symptoms> finish(uint64_t mpi_ranks, bool is_partial = false);
+    std::shared_ptr<const Symptoms> finish(uint64_t mpi_ranks);
 
 private:
     // The plain time on one file.
@@ -76,7 +76,6 @@ private:
 
     Lane& pending_lane(int rank, bool is_mpi);
     Lane& lane_for(int rank, bool is_mpi, Interval life);
-    void note_moments(const FileCounters& counters);
     static void note_straggler(const Sharing& file, Lane& lane);
 
     Symptoms symptoms_;

@@ -1,7 +1,7 @@
 #include "analysis/regions/regions.hpp"
 
+#include "analysis/file_merger.hpp"
 #include "analysis/trace/state_table.hpp"
-#include "base/text.hpp"
 #include "model/regions.hpp"
 #include "recording/trace.hpp"
 
@@ -17,14 +17,8 @@ using recording::Record;
 // For a process that nobody saw end: the last moment at which it is known to have run.
 Ticks last_sign_of_life(const ProcessFile& file) {
     Ticks latest = 0;
-    file.for_each_file([&](const recording::FileData& data) {
-        const FileCounters& counters = data.counters;
-        latest = std::max({latest, counters.handling.opening.end, counters.handling.closing.end,
-                           counters.stream.opening.end, counters.stream.closing.end});
-        for (const Direction direction : directions)
-            latest = std::max(
-                {latest, counters.transfers[direction].span.end, counters.stream.transfers[direction].span.end});
-    });
+    file.for_each_file(
+        [&](const recording::FileData& data) { latest = std::max(latest, last_moment_of(data.counters)); });
     return latest;
 }
 

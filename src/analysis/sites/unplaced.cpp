@@ -6,7 +6,7 @@ namespace iogauge::analysis {
 
 void add_unplaced_calls(Job& job, bool per_rank) {
     // In a running process, totals and sites are read at different moments.
-    if (job.sites.empty() || std::ranges::count(job.processes, Fate::running, &ProcessRow::fate) != 0)
+    if (job.sites.empty() || job.has_process_that(Fate::running))
         return;
     const auto row_of = [&](int rank) { return per_rank ? rank : several_ranks; };
     for (const Direction direction : directions) {

@@ -1,8 +1,8 @@
 #include "formats/clog2/catalogue.hpp"
 
+#include "analysis/mpi.hpp"
 #include "formats/clog2/cargo.hpp"
 #include "formats/clog2/mpe_ids.hpp"
-#include "model/event.hpp"
 
 #include <fmt/core.h>
 
@@ -30,12 +30,10 @@ std::optional<IoOperation> classify(StateType& type) {
     }
     if (!type.name.starts_with("MPI_"))
         return std::nullopt;
-    const auto functions = mpi_functions();
-    const auto function =
-        std::find_if(functions.begin(), functions.end(), [&](auto& it) { return it.name == type.name; });
-    if (function != functions.end())
-        type.kind = function->kind;
-    if (function != functions.end() || library_state_of(type.name))
+    const auto function = analysis::mpi_function_named(type.name);
+    if (function)
+        type.kind = mpi_functions()[*function].kind;
+    if (function || library_state_of(type.name))
         type.family = StateFamily::mpi;
     if (type.kind != MpiKind::io || !has_io_cargo)
         return std::nullopt;

@@ -151,7 +151,6 @@ struct Record {
     }
 
     [[nodiscard]] bool is_event() const { return type == Type::bare_event || type == Type::cargo_event; }
-    [[nodiscard]] bool ends_block() const { return type == Type::end_block || type == Type::end_log; }
 };
 
 struct TableEntry {

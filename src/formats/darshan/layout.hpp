@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/event.hpp"
+#include "model/states.hpp"
 
 #include <string>
 
@@ -36,6 +37,18 @@ struct CounterModule {
 };
 inline constexpr std::array<CounterModule, 3> counter_modules{
     {{Module::posix, Family::posix, 4}, {Module::mpiio, Family::mpiio, 3}, {Module::stdio, Family::stdio, 2}}};
+
+// The modules whose flag of being partial is kept.
+struct LayerModule {
+    Module module;
+    IoLayer layer;
+    bool is_trace;
+};
+inline constexpr LayerModule layer_modules[] = {{Module::posix, IoLayer::posix, false},
+                                                {Module::mpiio, IoLayer::mpiio, false},
+                                                {Module::stdio, IoLayer::stdio, false},
+                                                {Module::dxt_posix, IoLayer::posix, true},
+                                                {Module::dxt_mpiio, IoLayer::mpiio, true}};
 
 // One read or write of a DXT record, as stored. Times are in seconds since the job's start.
 struct Segment {

@@ -9,8 +9,6 @@
 namespace iogauge::formats::darshan {
 namespace {
 
-constexpr int64_t billion = 1'000'000'000;
-
 // 0 for any other text.
 int version_in(std::string_view start) {
     for (const int version : {300, 310, 320, 321, 341})
@@ -134,16 +132,16 @@ void Log::read_job() {
     const auto read_time = [&] {
         const int64_t seconds = region.integer();
         const int64_t ns = version_ >= 341 ? region.integer() : 0;
-        if (seconds < 0 || seconds >= INT64_MAX / billion - 1 || ns < 0 || ns >= billion)
+        if (seconds < 0 || seconds >= INT64_MAX / ns_per_second - 1 || ns < 0 || ns >= ns_per_second)
             region.fail("the job's start or end is no possible time");
-        return seconds * billion + ns;
+        return seconds * ns_per_second + ns;
     };
     job_.uid = region.integer();
     job_.start_realtime_ns = read_time();
     const int64_t end = read_time();
     job_.killed = end == 0;
     if (!job_.killed && end >= job_.start_realtime_ns)
-        job_.elapsed = end - job_.start_realtime_ns + (version_ >= 341 ? 0 : billion);
+        job_.elapsed = end - job_.start_realtime_ns + (version_ >= 341 ? 0 : ns_per_second);
     const int64_t processes = region.integer();
     if (processes < 1 || processes > INT32_MAX)
         region.fail(fmt::format("the job has {} processes", processes));

@@ -82,10 +82,12 @@ private:
         job_.level = record.timed ? Level::time : Level::count;
         job_.start_realtime_ns = record.start_realtime_ns;
         job_.elapsed = record.elapsed;
-        job_.knows_sync_time_and_mappings = false;
-        job_.is_partial = record.killed || std::ranges::any_of(counter_modules, [&](const CounterModule& module) {
-                              return log_.is_partial(module.module);
-                          });
+        job_.knows_sync_time_and_mappings = job_.knows_mpi_calls = false;
+        analysis::PartialLayers& partial = job_.partial_layers.emplace();
+        for (const auto& [module, layer, is_trace] : layer_modules)
+            if (log_.is_partial(module))
+                (is_trace ? partial.traces : partial.counters).insert(layer);
+        job_.is_partial = record.killed || !partial.counters.empty();
         job_.fate = record.killed ? Fate::unknown : Fate::untold;
         job_.labels = {{"uid", std::to_string(record.uid)}, {"jobid", std::to_string(record.id)}};
         for (std::string line : record.metadata)
@@ -138,10 +140,21 @@ private:
     }
 
     // MPI-IO's bytes are in POSIX's as well.
+    [[nodiscard]] bool is_wanted_heat(RecordHead head) const {
+        return options_.heat && (head.id == posix_heat_ || head.id == stdio_heat_);
+    }
+
     void read_heat() {
-        log_.read_heat([&](RecordHead head, Direction direction, Interval span, uint64_t bytes) {
-            if (options_.heat && (head.id == posix_heat_ || head.id == stdio_heat_))
-                job_.heat.add(head.rank, within_job(span), direction, bytes);
+        if (options_.heat_as_binned)
+            log_.read_heat([&](RecordHead head, Direction, Interval bin, uint64_t) {
+                if (is_wanted_heat(head))
+                    job_.heat.column_ns = std::max(job_.heat.column_ns, bin.length());
+            });
+        log_.read_heat([&](RecordHead head, Direction direction, Interval bin, uint64_t bytes) {
+            const uint64_t middle = bin.start + bin.length() / 2;
+            if (is_wanted_heat(head))
+                job_.heat.add(head.rank, options_.heat_as_binned ? Interval{middle, middle} : within_job(bin),
+                              direction, bytes);
         });
     }
 
@@ -155,9 +168,7 @@ private:
         layers.reserve(records_.size());
         for (const Record& record : records_)
             layers.push_back({*record.path, record.rank, &record.detail});
-        const auto is_partial = [&](const CounterModule& module) { return log_.is_partial(module.module); };
-        job_.symptoms =
-            analysis::symptoms_of(layers, log_.job().processes, std::ranges::any_of(counter_modules, is_partial));
+        job_.symptoms = analysis::symptoms_of(layers, log_.job().processes);
     }
 
     void make_file_rows() {

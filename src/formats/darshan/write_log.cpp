@@ -2,7 +2,6 @@
 #include "formats/darshan/counters.hpp"
 #include "formats/darshan/darshan.hpp"
 #include "formats/darshan/gaps.hpp"
-#include "formats/darshan/log.hpp"
 #include "formats/darshan/write_timelines.hpp"
 
 #include <charconv>
@@ -44,8 +43,6 @@ std::string stored_name(std::string_view path) {
 class LogWriter {
 public:
     LogWriter(std::ostream& out, const Job& job, const analysis::Trace* trace) : out_(out), job_(job), trace_(trace) {
-        if (job.origin == "darshan")
-            source_heat_ = heat_as_binned(source_.emplace(job.directory));
         ranks_ = std::max<size_t>(analysis::rank_count(job), 1);
         // PyDarshan divides by it.
         elapsed_ = std::max<uint64_t>(job.elapsed.value_or(trace ? trace->end : 0), 1000);
@@ -72,7 +69,7 @@ public:
             write_module(Module::dxt_mpiio, 2,
                          [&](RegionWriter& to) { write_dxt(to, *trace_, IoLayer::mpiio, traced_ids_); });
         if (has_heat())
-            write_module(Module::heatmap, 1, [&](RegionWriter& to) { write_heat(to, heat(), elapsed_); });
+            write_module(Module::heatmap, 1, [&](RegionWriter& to) { write_heat(to, job_.heat, elapsed_); });
         flag_partial_modules();
         out_.seekp(0);
         write_header();
@@ -99,15 +96,8 @@ private:
         if (detail.record_id == 0)
             new_ids_.emplace(record_id(row.path), id);
         ranks_ = std::max<size_t>(ranks_, row.rank + 1);
-        for (const Interval span :
-             {counters.handling.opening, counters.handling.closing, counters.stream.opening, counters.stream.closing,
-              counters.transfers[reading].span, counters.transfers[writing].span,
-              counters.stream.transfers[reading].span, counters.stream.transfers[writing].span, counters.mpi.closing})
-            elapsed_ = job_.elapsed ? elapsed_ : std::max(elapsed_, span.end);
-    }
-
-    static bool has_record(const FileRow& row, const FileDetail& detail, Family family) {
-        return detail.has_record(family) && !(family == Family::posix && row.nameless);
+        if (!job_.elapsed)
+            elapsed_ = std::max(elapsed_, analysis::last_moment_of(counters));
     }
 
     uint64_t add_name(std::string_view path, uint64_t own_id) {
@@ -126,13 +116,9 @@ private:
 
     [[nodiscard]] bool has_heat() const { return !job_.heat.ranks.empty() && !job_.heat_is_estimated; }
 
-    [[nodiscard]] const analysis::HeatMap& heat() const {
-        return source_heat_.ranks.empty() ? job_.heat : source_heat_;
-    }
-
     void flag_partial_modules() {
         std::vector<std::string> names;
-        for (const Module module : partial_modules(job_, trace_, source_ ? &*source_ : nullptr, written_)) {
+        for (const Module module : partial_modules(job_, trace_, written_)) {
             header_.partial |= uint64_t{1} << static_cast<size_t>(module);
             names.push_back(name_of(module));
         }
@@ -166,14 +152,13 @@ private:
     }
 
     void write_job(RegionWriter& region) {
-        constexpr int64_t billion = 1'000'000'000;
         struct stat status {};
         const int64_t owner = stat(job_.directory.c_str(), &status) == 0 ? status.st_uid : 0;
         const auto start = static_cast<uint64_t>(std::max(job_.start_realtime_ns, int64_t{0}));
         const uint64_t end = start + elapsed_;
         region.put(labelled("uid", owner));
-        region.put_each(
-            std::array<uint64_t, 5>{start / billion, start % billion, end / billion, end % billion, ranks_});
+        region.put_each(std::array<uint64_t, 5>{start / ns_per_second, start % ns_per_second, end / ns_per_second,
+                                                end % ns_per_second, ranks_});
         // Without a scheduler, Darshan too takes the first process's id.
         region.put(labelled("jobid", job_.processes.empty() ? 0 : job_.processes.front().pid));
         std::string metadata = fmt::format("lib_ver=3.5.0\nh=\nwriter=iogauge\n{}\n", escapes_line);
@@ -306,8 +291,6 @@ private:
     std::ostream& out_;
     const Job& job_;
     const analysis::Trace* trace_;
-    std::optional<Log> source_; // if the job was read from a log
-    analysis::HeatMap source_heat_;
     Header header_;
     std::set<Module> written_;
     size_t ranks_ = 1;
@@ -329,7 +312,7 @@ private:
 namespace iogauge::formats {
 
 analysis::LoadOptions for_darshan() {
-    return {.per_rank = true, .details = true, .heat = true};
+    return {.per_rank = true, .details = true, .heat = true, .heat_as_binned = true};
 }
 
 Losses write_darshan(std::ostream& out, const analysis::Job& job, const analysis::Trace* trace) {

@@ -1,5 +1,6 @@
 #include "formats/otf2/otf2.hpp"
 
+#include "formats/note_count.hpp"
 #include "formats/otf2/definitions.hpp"
 #include "formats/otf2/destination.hpp"
 #include "formats/otf2/details_ahead.hpp"
@@ -221,20 +222,18 @@ private:
 
     [[nodiscard]] Losses losses() const {
         Losses lost;
-        const auto say = [&](uint64_t count, std::string_view what) {
-            if (count != 0)
-                lost.push_back(fmt::format("{}: {}", what, count));
-        };
-        say(moments_, "OTF2 has no events without a length; written as regions that take no time");
-        say(other_collectives_, "OTF2 has no record for a collective call but the standard blocking ones on a known "
-                                "communicator; written as regions with attributes");
-        say(peerless_messages_, "OTF2 cannot hold a send or receive whose peer is unknown; left out");
-        say(overtaken_receives_,
-            "OTF2 viewers pair messages by their order, so only the attribute Arrow is right for "
-            "a receive that completed after a later one with the same sender and tag; such receives");
-        say(late_beginnings_,
-            "the operation of a call that holds very many events begins at the call's end; such calls");
-        say(definitions_.cut_texts(), fmt::format("OTF2 cannot hold a name of over {} bytes; cut", longest_text));
+        note_count(lost, moments_, "OTF2 has no events without a length; written as regions that take no time");
+        note_count(lost, other_collectives_,
+                   "OTF2 has no record for a collective call but the standard blocking ones on a known "
+                   "communicator; written as regions with attributes");
+        note_count(lost, peerless_messages_, "OTF2 cannot hold a send or receive whose peer is unknown; left out");
+        note_count(lost, overtaken_receives_,
+                   "OTF2 viewers pair messages by their order, so only the attribute Arrow is right for "
+                   "a receive that completed after a later one with the same sender and tag; such receives");
+        note_count(lost, late_beginnings_,
+                   "the operation of a call that holds very many events begins at the call's end; such calls");
+        note_count(lost, definitions_.cut_texts(),
+                   fmt::format("OTF2 cannot hold a name of over {} bytes; cut", longest_text));
         if (std::any_of(trace_.states.begin(), trace_.states.end(), [](auto& state) { return !state.colour.empty(); }))
             lost.emplace_back("OTF2 has no colours; those of the states are left out");
         return lost;

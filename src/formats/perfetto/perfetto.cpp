@@ -2,6 +2,7 @@
 // for `X` and `i`, and guesses wrongly when times are equal.
 #include "formats/perfetto/perfetto.hpp"
 
+#include "formats/note_count.hpp"
 #include "formats/perfetto/causal_order.hpp"
 #include "formats/perfetto/rates.hpp"
 #include "formats/viewer_text.hpp"
@@ -233,12 +234,9 @@ private:
 
     [[nodiscard]] Losses losses() const {
         Losses lost;
-        if (too_deep_ != 0)
-            lost.push_back(
-                fmt::format("Perfetto cannot nest states more than {} deep; left out: {}", deepest_state, too_deep_));
-        if (lost_arrows_ != 0)
-            lost.push_back(fmt::format(
-                "Perfetto cannot draw an arrow whose receive comes before its send; left out: {}", lost_arrows_));
+        note_count(lost, too_deep_,
+                   fmt::format("Perfetto cannot nest states more than {} deep; left out", deepest_state));
+        note_count(lost, lost_arrows_, "Perfetto cannot draw an arrow whose receive comes before its send; left out");
         if (std::any_of(trace_.states.begin(), trace_.states.end(), [](auto& state) { return !state.colour.empty(); }))
             lost.emplace_back("Perfetto chooses its own colours; those of the states are left out");
         return lost;

@@ -1,6 +1,5 @@
 // The charts' data. Neighbouring ranks share a row when there are many, so its size does not depend on the job's.
 #include "report/html/data.hpp"
-#include "report/mpi.hpp"
 
 #include <numeric>
 
@@ -53,6 +52,7 @@ struct TimeSpent {
     uint64_t mpi = 0;
     uint64_t rest = 0;
     uint64_t ranks = 0;
+    uint64_t ranks_without_mpi = 0;
     uint64_t ranks_without_rest = 0;
 
     [[nodiscard]] uint64_t io() const { return std::accumulate(operations.begin(), operations.end(), mpi_io); }
@@ -84,6 +84,7 @@ std::map<int, RankTime> times_by_rank(const Job& job) {
         TimeSpent& spent = ranks[rank.rank].spent;
         spent.mpi_io = analysis::excess(rank.split.io, spent.io());
         spent.mpi = rank.split.mpi;
+        spent.ranks_without_mpi = rank.lacks_calls;
         set_rest(spent, rank.compute_time());
     }
     ranks.erase(ranks.begin(), ranks.lower_bound(0));
@@ -121,9 +122,14 @@ void write_times(std::ostream& out, const Job& job, RankRows rows) {
         const TimeSpent& spent = sum.spent;
         constexpr size_t longest_name = 100;
         const std::string_view program = sum.program.substr(sum.program.rfind('/') + 1, longest_name);
+        const auto time = [](bool is_known, uint64_t ns) { return is_known ? Cell{ns} : Cell{Unknown{}}; };
+        const auto [reads, writes, metadata, syncs] = spent.operations;
         times.row({row, static_cast<int64_t>(spent.ranks), std::string(spent.ranks == 1 ? program : ""),
-                   spent.operations[0], spent.operations[1], spent.operations[2], spent.operations[3], spent.mpi_io,
-                   spent.mpi, spent.ranks_without_rest == 0 ? Cell{spent.rest} : Cell{Unknown{}}});
+                   time(job.knows_io, reads), time(job.knows_io, writes), time(job.knows_io, metadata),
+                   time(job.knows_io && job.knows_time_of(job.totals.syncs), syncs),
+                   time(job.knows_mpi_calls, spent.mpi_io),
+                   time(job.knows_mpi_calls && spent.ranks_without_mpi == 0, spent.mpi),
+                   time(spent.ranks_without_rest == 0, spent.rest)});
     }
     times.finish();
 
@@ -139,7 +145,7 @@ void write_times(std::ostream& out, const Job& job, RankRows rows) {
     };
     if (job.knows_io)
         add_longest("io", [](const TimeSpent& spent) { return spent.io(); });
-    if (!job.mpi.empty() && knows_mpi_calls(job))
+    if (!job.mpi.empty() && job.knows_mpi_calls)
         add_longest("mpi", [](const TimeSpent& spent) { return spent.mpi; });
     longest.finish();
 }
@@ -167,7 +173,6 @@ void write_heat(std::ostream& out, const Job& job, const RankRows& rows) {
 void write_sizes(std::ostream& out, const Job& job) {
     ByDirection<SizeHistogram> posix{};
     ByDirection<SizeHistogram> mpi_io{};
-    SizeHistogram messages{};
     for (const analysis::FileRow& row : job.files) {
         if (row.nameless || row.detail.is_empty())
             continue;
@@ -177,8 +182,7 @@ void write_sizes(std::ostream& out, const Job& job) {
             add_sums(mpi_io[direction], counters.mpi.transfers[direction].sizes);
         }
     }
-    for (const MpiRank& rank : job.mpi)
-        add_sums(messages, rank.data.message_sizes);
+    const SizeHistogram messages = analysis::message_sizes_of(job.mpi);
 
     DataTable table(out, "sizes", {"up_to", "reads", "writes", "mpi_reads", "mpi_writes", "messages"});
     for (size_t bucket = 0; bucket < messages.size(); ++bucket)

@@ -66,9 +66,7 @@ Cell time_cell(const analysis::Job& job, uint64_t ns) {
 std::array<Operation, 4> operations_of(const Totals& totals) {
     const Flow reads = analysis::kernel_flow(totals, reading);
     const Flow writes = analysis::kernel_flow(totals, writing);
-    Tally metadata;
-    for (const Tally* tally : totals.metadata())
-        add_sums(metadata, *tally);
+    const Tally metadata = analysis::metadata_of(totals);
     return {{{"reads", reads.calls, reads.bytes, reads.whole_time()},
              {"writes", writes.calls, writes.bytes, writes.whole_time()},
              {"metadata", metadata.calls, std::nullopt, metadata.time},

@@ -1,6 +1,5 @@
 // The tables' data. What finds no room is summed into a last row, whose `folded` says of how many.
 #include "report/html/data.hpp"
-#include "report/mpi.hpp"
 
 #include <fmt/format.h>
 #include <numeric>
@@ -76,11 +75,8 @@ void write_files(std::ostream& out, const Job& job, const FilesOptions& options)
 }
 
 void write_functions(std::ostream& out, const Job& job) {
-    const bool knows_bytes = std::none_of(job.mpi.begin(), job.mpi.end(),
-                                          [](const auto& rank) { return rank.has(MpiProcess::no_back_end); });
     const auto bytes = [&](const analysis::MpiFunctionRow& row, Direction direction) {
-        return knows_bytes && !job.lacks_bytes_of(row.function->kind) ? Cell{row.bytes[direction].sum}
-                                                                      : Cell{Unknown{}};
+        return !job.lacks_bytes_of(row.function->kind) ? Cell{row.bytes[direction].sum} : Cell{Unknown{}};
     };
     DataTable table(out, "functions", {"name", "time", "least_time", "most_time", "calls", "sent", "received"});
     for (const analysis::MpiFunctionRow& row : analysis::functions_over_ranks(job.mpi))
@@ -89,7 +85,7 @@ void write_functions(std::ostream& out, const Job& job) {
     table.finish();
 
     DataTable efficiencies(out, "efficiencies", {"parallel", "load_balance", "communication"});
-    if (const auto pop = analysis::efficiencies_of(job.mpi); pop && job.missing_ranks.empty() && job.is_timed())
+    if (const auto pop = analysis::efficiencies_of(job))
         efficiencies.row({pop->parallel, pop->load_balance, pop->communication});
     efficiencies.finish();
 }
@@ -154,12 +150,11 @@ void write_regions(std::ostream& out, const Job& job) {
     DataTable table(out, "regions", {"name", "rank", "folded", "time", "self_time", "io_time", "mpi_time", "calls"});
     analysis::RegionRow further;
     int64_t folded = 0;
-    const bool knows_calls = knows_mpi_calls(job);
     for (const analysis::RegionRow& row : job.regions) {
         if (room_for_regions.is_left_in(table)) {
             table.row({row.type.name, int64_t{row.rank}, not_folded, time_cell(job, row.time),
                        time_cell(job, row.self_time), job.knows_io ? time_cell(job, row.io_time) : Unknown{},
-                       knows_calls ? time_cell(job, row.mpi_time) : Unknown{}, row.calls});
+                       job.knows_mpi_calls ? time_cell(job, row.mpi_time) : Unknown{}, row.calls});
         } else {
             further.self_time += row.self_time;
             further.calls += row.calls;

@@ -17,18 +17,50 @@ using analysis::Job;
 
 void write_facts(std::ostream& out, const Job& job) {
     DataTable table(out, "job",
-                    {"command", "origin", "level", "timed", "trapped", "ending", "started_ms", "elapsed", "processes",
-                     "mpi_ranks", "at_least", "unseen_read", "unseen_written", "unseen_is_small", "heat_is_estimated"});
+                    {"command",
+                     "origin",
+                     "level",
+                     "timed",
+                     "trapped",
+                     "ending",
+                     "started_ms",
+                     "elapsed",
+                     "processes",
+                     "mpi_ranks",
+                     "at_least",
+                     "unseen_read",
+                     "unseen_written",
+                     "unseen_is_small",
+                     "heat_is_estimated",
+                     "has_chosen_level",
+                     "expects_kernel_account",
+                     "knows_mpi_calls",
+                     "knows_file_counters",
+                     "has_ranks"});
     const auto unseen = [&](Direction direction) {
         return job.unseen ? Cell{job.unseen->unseen[direction]} : Cell{Unknown{}};
     };
-    table.row({command_line(job), job.origin, std::string(level_names[static_cast<size_t>(job.level)]),
-               int64_t{job.is_timed()}, int64_t{job.source != recording::Source::replacement},
+    const bool has_ranks = !job.mpi.empty() || std::ranges::count(job.processes, 0, &analysis::ProcessRow::pid) != 0;
+    table.row({command_line(job),
+               job.origin,
+               std::string(level_names[static_cast<size_t>(job.level)]),
+               int64_t{job.is_timed()},
+               int64_t{job.source != recording::Source::replacement},
                job.fate == analysis::Fate::untold ? "" : fate_text(job.fate, job.code),
-               job.start_realtime_ns / 1'000'000, known(job.elapsed),
-               static_cast<int64_t>(job.processes.size() + job.unlisted_processes), std::ssize(job.mpi),
-               int64_t{(job.notes & recording::used_io_uring) != 0}, unseen(reading), unseen(writing),
-               int64_t{job.unseen && !job.unseen->more_than_the_loaders}, int64_t{job.heat_is_estimated}});
+               job.start_realtime_ns / 1'000'000,
+               known(job.elapsed),
+               static_cast<int64_t>(job.process_count()),
+               std::ssize(job.mpi),
+               int64_t{(job.notes & recording::used_io_uring) != 0},
+               unseen(reading),
+               unseen(writing),
+               int64_t{job.unseen && !job.unseen->more_than_the_loaders},
+               int64_t{job.heat_is_estimated},
+               int64_t{job.has_chosen_level},
+               int64_t{job.expects_kernel_account},
+               int64_t{job.knows_mpi_calls},
+               int64_t{job.knows_file_counters},
+               int64_t{has_ranks}});
     table.finish();
 
     DataTable labels(out, "labels", {"name", "text"});
@@ -40,12 +72,11 @@ void write_facts(std::ostream& out, const Job& job) {
 
 void write_operations(std::ostream& out, const Job& job) {
     DataTable table(out, "operations", {"name", "calls", "bytes", "time"});
-    if (job.knows_io && (!job.processes.empty() || job.spilled_processes != 0))
+    if (job.has_counts())
         for (const auto& [name, calls, bytes, time] : operations_of(job.totals))
             table.row({name, calls, known(bytes),
-                       job.knows_sync_time_and_mappings || name != std::string_view("syncs") || calls == 0
-                           ? time_cell(job, time)
-                           : Unknown{}});
+                       name != std::string_view("syncs") || job.knows_time_of(job.totals.syncs) ? time_cell(job, time)
+                                                                                                : Unknown{}});
     table.finish();
 }
 

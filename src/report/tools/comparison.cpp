@@ -114,8 +114,8 @@ private:
                                           moved(cost.calls[reading]), moved(cost.calls[writing]), cost.opens,
                                           job.knows_sync_time_and_mappings ? Value(cost.mapped_bytes) : Value()}));
         }
-        const auto bytes = [&, known = knows_mpi_bytes(job)](const analysis::MpiFunctionRow& row, Direction direction) {
-            return known && !job.lacks_bytes_of(row.function->kind) ? Value(row.bytes[direction].sum) : Value();
+        const auto bytes = [&](const analysis::MpiFunctionRow& row, Direction direction) {
+            return !job.lacks_bytes_of(row.function->kind) ? Value(row.bytes[direction].sum) : Value();
         };
         if (has_mpi_)
             for (const analysis::MpiFunctionRow& row : analysis::functions_over_ranks(job.mpi))

@@ -1,6 +1,6 @@
 #include "report/tools/gauge.hpp"
 
-#include "report/mpi.hpp"
+#include "analysis/file_merger.hpp"
 #include "report/summary.hpp"
 
 #include <fmt/format.h>
@@ -26,8 +26,7 @@ bool is_filtered(const FilesOptions& files) {
 }
 
 bool has_fate(const Job& job, Fate fate) {
-    return job.fate == fate ||
-           std::ranges::find(job.processes, fate, &analysis::ProcessRow::fate) != job.processes.end();
+    return job.fate == fate || job.has_process_that(fate);
 }
 
 // Taken from the summary's own CSV, so that the two cannot differ. Only its last column is text.
@@ -44,7 +43,7 @@ std::map<std::string, std::string> summary_numbers(const Job& job) {
 }
 
 std::string doubt_about_processes(const Job& job) {
-    if (!job.errors.empty() || !job.unbegun.empty() || !job.missing_ranks.empty())
+    if (job.lacks_processes())
         return "some processes left no readable data";
     if (job.is_partial || (job.notes & recording::outlived) != 0)
         return "the input is incomplete";
@@ -66,7 +65,7 @@ std::string doubt_about_io(const Job& job) {
 std::string doubt_about_files(const Job& job, const FilesOptions& files) {
     const bool lacks_names = (job.notes & recording::file_limit_reached) != 0;
     if (job.spilled_processes != 0 || (job.notes & recording::could_not_grow) != 0 ||
-        (lacks_names && (is_filtered(files) || job.origin != "iogauge")))
+        (lacks_names && is_filtered(files)))
         return "some files have no record of their own";
     return doubt_about_io(job);
 }
@@ -98,11 +97,11 @@ Reading read_column(const std::string& name, const Job& job, const FilesOptions&
 
 Reading read_mpi(const Event& event, const Job& job) {
     const bool is_bytes = event.unit == Unit::bytes;
-    if (job.mpi.empty() || !knows_mpi_calls(job))
+    if (job.mpi.empty() || !job.knows_mpi_calls)
         return unknown("no MPI call was recorded");
     if (event.mpi.field == MpiMeasure::time && !job.is_timed())
         return unknown("calls were not timed");
-    if (is_bytes && !knows_mpi_bytes(job))
+    if (is_bytes && !job.knows_mpi_bytes)
         return unknown("the bytes of this MPI are unknown");
     Reading sum{0, doubt_about_processes(job)};
     for (const analysis::MpiRank& rank : job.mpi) {
@@ -134,22 +133,17 @@ bool is_of_one_file(std::string_view name) {
 }
 
 FileRow merged(const std::vector<const FileRow*>& rows) {
-    analysis::FileDetail all;
-    for (const FileRow* row : rows) {
-        const analysis::FileDetail detail = row->detail.unpack();
-        merge(all.counters, detail.counters);
-        for (size_t table = 0; table < all.tables.size(); ++table)
-            all.tables[table].insert(all.tables[table].end(), detail.tables[table].begin(), detail.tables[table].end());
-    }
-    all.combine_tables();
+    analysis::DetailMerger merger;
+    for (const FileRow* row : rows)
+        merger.add(analysis::several_ranks, row->detail.unpack());
     FileRow row;
-    row.detail = analysis::PackedDetail(all);
+    row.detail = analysis::PackedDetail(merger.finish());
     return row;
 }
 
 Reading read_counter(const Event& counter, const Job& job, const FilesOptions& files) {
     if (!could_hold_io(job) || (counter.family != Family::posix && job.source != recording::Source::replacement) ||
-        (counter.family == Family::mpiio && !knows_mpi_bytes(job)))
+        (counter.family == Family::mpiio && !job.knows_mpi_bytes))
         return unknown("the input does not hold it");
     if (!job.is_timed() && analysis::needs_times(counter, true))
         return unknown("calls were not timed");
@@ -167,8 +161,7 @@ Reading read_counter(const Event& counter, const Job& job, const FilesOptions& f
         *result.value += *value;
         rows.push_back(&row);
     }
-    // Another tool may have had the whole layer switched off.
-    if (rows.empty() && (counter.behaviour != Behaviour::sum || job.origin != "iogauge"))
+    if (rows.empty() && (counter.behaviour != Behaviour::sum || !job.knows_unused_layers))
         return unknown("no file has that counter");
     if (counter.behaviour == Behaviour::sum || rows.size() == 1)
         return result;
@@ -181,18 +174,12 @@ Reading read_counter(const Event& counter, const Job& job, const FilesOptions& f
 } // namespace
 
 bool could_hold_io(const Job& job) {
-    if (job.origin != "iogauge")
-        return job.origin == "darshan" || !job.files.empty();
-    return job.level != Level::none && (!job.processes.empty() || job.spilled_processes != 0);
+    return job.has_counts() && job.level != Level::none;
 }
 
 bool could_hold_mpi(const Job& job) {
-    return !job.mpi.empty() ||
-           (job.origin == "iogauge" && job.source == recording::Source::replacement && could_hold_io(job));
-}
-
-bool knows_mpi_bytes(const Job& job) {
-    return std::ranges::none_of(job.mpi, [](const auto& rank) { return rank.has(MpiProcess::no_back_end); });
+    return job.knows_mpi_calls &&
+           (!job.mpi.empty() || (job.source == recording::Source::replacement && could_hold_io(job)));
 }
 
 Gauge::Gauge(const std::string& name) : name_(name), event_(find_event(name)) {

@@ -30,6 +30,5 @@ private:
 // Whether calls of that kind would be in the job, had the program made any.
 bool could_hold_io(const analysis::Job& job);
 bool could_hold_mpi(const analysis::Job& job);
-bool knows_mpi_bytes(const analysis::Job& job);
 
 } // namespace iogauge::report

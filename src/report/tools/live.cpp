@@ -39,13 +39,6 @@ Cost cost_of(const Totals& totals) {
     return cost;
 }
 
-uint64_t metadata_calls_of(const Totals& totals) {
-    uint64_t calls = 0;
-    for (const Tally* tally : totals.metadata())
-        calls += tally->calls;
-    return calls;
-}
-
 Cost growth(const Cost& before, const Cost& after) {
     Cost cost;
     for (const Direction direction : directions) {
@@ -99,7 +92,7 @@ bool may_be_running(const Job& job) {
 
 Activity::Activity(const Job& before, const Job& after, double seconds)
     : job_(after), seconds_(seconds), moved_(growth(cost_of(before.totals), cost_of(after.totals))),
-      metadata_calls_(excess(metadata_calls_of(after.totals), metadata_calls_of(before.totals))) {
+      metadata_calls_(excess(analysis::metadata_of(after.totals).calls, analysis::metadata_of(before.totals).calls)) {
     std::unordered_map<std::string_view, Cost> earlier;
     for (const analysis::FileRow& row : before.files)
         earlier.emplace(row.path, row.cost);
@@ -194,7 +187,7 @@ Lines lasting_notes(const Job& job) {
     without_processes.command_unmeasured = job.command_unmeasured;
     without_processes.uncounted_calls = job.uncounted_calls;
     without_processes.spilled_processes = job.spilled_processes;
-    without_processes.errors = job.errors;
+    without_processes.unread_files = job.unread_files;
     return notes_on(without_processes);
 }
 

@@ -22,6 +22,11 @@
  * @property {Amount} unseen_written
  * @property {number} unseen_is_small
  * @property {number} heat_is_estimated
+ * @property {number} has_chosen_level
+ * @property {number} expects_kernel_account
+ * @property {number} knows_mpi_calls
+ * @property {number} knows_file_counters
+ * @property {number} has_ranks It uses MPI, or its processes are known by rank alone.
  */
 
 /**
@@ -40,7 +45,7 @@
  * @property {{name: string, text: string}[]} labels
  * @property {[RankRows]} rank_rows For `heat`.
  * @property {[RankRows]} time_rows For `times`. One row holds all if the ranks' own times are unknown.
- * @property {Row[]} times Each is the sum over its `ranks`.
+ * @property {Row[]} times Each is the sum over its `ranks`, with null for what is unknown.
  * @property {{name: string, rank: ?number, time: bigint}[]} longest Without a rank, the mean.
  * @property {[{time: bigint}]} heat_columns
  * @property {{row: number, column: number, read: bigint, written: bigint}[]} heat
@@ -76,7 +81,6 @@ export const report = JSON.parse(document.getElementById('data').textContent, (k
 });
 
 export const job = report.job[0];
-export const isOwnRecording = job.origin === 'iogauge';
 
 /**
  * @param {Row[]} rows

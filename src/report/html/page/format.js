@@ -82,7 +82,7 @@ export function capitalised(text) {
 }
 
 /** What the job's numbered members are called. */
-export const member = job.mpi_ranks > 0 || job.origin !== 'iogauge' ? 'rank' : 'process';
+export const member = job.has_ranks ? 'rank' : 'process';
 
 /**
  * @param {import('./data.js').RankRows} rows

@@ -1,6 +1,6 @@
 // I/O over time: the whole job's rate, and a heat map by rank for each direction.
 import {AXIS_HEIGHT, Chart, legend, rowCount, shades, WIDE} from './chart.js';
-import {bytesMoved, isOwnRecording, job, report, sum} from './data.js';
+import {bytesMoved, job, report, sum} from './data.js';
 import {remark, UNCOUNTED} from './elements.js';
 import {BYTE_UNITS, bytesText, byteUnitOf, counted, member, ranksText, timeText} from './format.js';
 import {UNTIMED} from './time.js';
@@ -83,9 +83,7 @@ export function heatSection() {
     if (report.heat.length === 0) {
         if (moved === 0n)
             return [remark(report.operations.length > 0 ? 'No bytes were seen to be read or written.' : UNCOUNTED)];
-        if (!isOwnRecording)
-            return [remark('This file does not say when its bytes were moved. Darshan keeps that since version 3.4.')];
-        return [remark(job.timed ? 'This recording does not say when its bytes were moved.' : UNTIMED)];
+        return [remark(job.timed ? 'The input does not say when its bytes were moved.' : UNTIMED)];
     }
     const [rows] = report.rank_rows;
     const directions = DIRECTIONS.filter(({key}) => sum(report.heat, key) > 0n);

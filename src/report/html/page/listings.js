@@ -1,5 +1,5 @@
 // The tables of files, source lines and timer states.
-import {isOwnRecording, report, sum} from './data.js';
+import {job, report, sum} from './data.js';
 import {element, remark} from './elements.js';
 import {capitalised, counted, lineText, member} from './format.js';
 import {table} from './table.js';
@@ -53,7 +53,7 @@ export function filesSection() {
 
 export function sitesSection() {
     if (report.sites.length === 0) {
-        return [remark(`${isOwnRecording ? 'No call was tied to a line' : 'This file holds no call sites'}. ` +
+        return [remark(`${job.has_chosen_level ? 'No call was tied to a line' : 'This file holds no call sites'}. ` +
             'Build with `-g` and use `iogauge run --stacks` to see which lines make the calls.')];
     }
     const rows = report.sites.map(row => ({...row, place: lineText(/** @type {any} */ (row))}));

@@ -1,6 +1,6 @@
 // MPI: the efficiencies, the functions, and who sent how much to whom.
 import {AXIS_HEIGHT, Chart, rankTicks, rowCount, shades} from './chart.js';
-import {isOwnRecording, job, report} from './data.js';
+import {job, report} from './data.js';
 import {element, keyFigure, remark} from './elements.js';
 import {bytesText, counted, percentText, ranksText} from './format.js';
 import {table} from './table.js';
@@ -65,7 +65,7 @@ function matrixPart() {
 export function mpiSection() {
     if (job.mpi_ranks > 0)
         return [efficiencyFigures(), report.functions.length > 0 && functionsTable(), ...matrixPart()];
-    if (!isOwnRecording)
+    if (!job.knows_mpi_calls)
         return [remark('This file holds no MPI messages. Run the job under `iogauge run` to see them.')];
     return [remark(job.trapped ? 'Trapping sees only system calls. Run without `--trap` to see MPI.' :
         'No MPI call was seen. Those of a statically linked MPI cannot be.')];

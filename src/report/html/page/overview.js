@@ -1,5 +1,5 @@
 // The top of the page: the job, its key figures, the findings, and what was not seen.
-import {bytesMoved, isOwnRecording, job, report} from './data.js';
+import {bytesMoved, job, report} from './data.js';
 import {amount, element, keyFigure, remark, withCode} from './elements.js';
 import {capitalised, counted, countText, lineText, member, percentText} from './format.js';
 
@@ -11,7 +11,7 @@ function factsText() {
         others > 0 && counted(others, job.mpi_ranks > 0 ? 'other process' : member),
         job.started_ms > 0 && `started ${started} UTC`,
         job.ending,
-        isOwnRecording ? `level ${job.level}` : `imported from ${job.origin}`,
+        job.has_chosen_level ? `level ${job.level}` : `imported from ${job.origin}`,
     ].filter(Boolean).join(' · '));
 }
 
@@ -81,8 +81,8 @@ export function findingsSection() {
 
 export function notesSection() {
     const unseen = job.unseen_read === null ?
-        isOwnRecording && remark("The kernel's account of the whole job is not available, so it is unknown whether " +
-            'some I/O went unseen.') :
+        Boolean(job.expects_kernel_account) && remark("The kernel's account of the whole job is not available, so " +
+            'it is unknown whether some I/O went unseen.') :
         element('p.quiet', 'The kernel counted ', amount(job.unseen_read, 'bytes'), ' read and ',
             amount(job.unseen_written, 'bytes'), ' written beyond what is shown here',
             job.unseen_is_small ? ', which is no more than loading programs takes.' : '.');

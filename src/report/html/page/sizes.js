@@ -1,6 +1,6 @@
 // Histograms of the sizes of reads, writes and messages.
 import {AXIS_HEIGHT, Chart} from './chart.js';
-import {report, sum} from './data.js';
+import {job, report, sum} from './data.js';
 import {element, remark} from './elements.js';
 import {bytesText, capitalised, counted, countText, percentText} from './format.js';
 
@@ -54,9 +54,12 @@ export function sizesSection() {
     const filled = HISTOGRAMS.filter(({key}) => sum(report.sizes, key) > 0n);
     const calls = (/** @type {import('./data.js').Row[]} */ rows) => sum(rows, 'reads') + sum(rows, 'writes');
     const others = calls(report.files) - calls(report.sizes);
-    const leftOut = others > 0n ? ` Left out: ${counted(others, 'call')} on streams, pipes and sockets.` : '';
+    const why = job.knows_file_counters ? 'on streams, pipes and sockets' : 'whose sizes only the trace holds';
+    const leftOut = others > 0n ? ` Left out: ${counted(others, 'call')} ${why}.` : '';
+    const noCalls = job.knows_file_counters ? 'No POSIX read or write of a file was seen, and no message.' :
+        'The input holds no counters of sizes, and no message.';
     if (filled.length === 0)
-        return [remark(`No POSIX read or write of a file was seen, and no message.${leftOut}`)];
+        return [remark(noCalls + leftOut)];
     return [
         remark(`Each bar counts the sizes above the one before it, up to its own.${leftOut}`),
         element('div.panels', ...filled.map(histogramChart)),

@@ -66,7 +66,7 @@ function timeChart() {
         const row = report.times.find(each => each.row === index);
         if (!row)
             return `${ranksText(rows, index)}: no data`;
-        const times = parts.map(({series, name}) =>
+        const times = PARTS.filter(part => parts.includes(part) || row[part.series] === null).map(({series, name}) =>
             `${name} ${row[series] === null ? 'unknown' : timeText(meanTime(row, series))}`);
         return `${ranksText(rows, index)}${row.program && ` (${row.program})`}: ${times.join(', ')}`;
     });
@@ -82,6 +82,8 @@ function timeRemark() {
         `Times are summed over a ${member}'s threads. The rest includes sleeping and whatever was not measured.`,
         isOneMean && `Shared files are known only in sum, so the bar is the mean of ${all}.`,
         !isOneMean && rows.width > 1 && `${all} are folded into bars of ${rows.width}, each their mean.`,
+        job.mpi_ranks > 0 && report.times.some(row => row.mpi === null) &&
+            'Where only messages were logged, the time in MPI is unknown.',
         report.times.some(row => row.rest === null) && 'A bar whose rest is unknown stops short.',
         ofNone > 0n && `${timeText(ofNone)} of I/O belongs to no single ${member}, and is only in the table.`,
     ].filter(Boolean).join(' '));
