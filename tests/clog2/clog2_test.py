@@ -7,7 +7,8 @@ import unittest
 from collections import Counter
 
 import strict
-from traces import ENTER, IO, IOGAUGE, LEAVE, MOMENT, MPI, RECEIVE, SEND, TRACE_TEXT, Case, Event, Process, State, Trace
+from harness import IOGAUGE
+from traces import ENTER, IO, LEAVE, MOMENT, MPI, RECEIVE, SEND, TRACE_TEXT, Case, Event, Process, State, Trace
 
 LARGEST = 2**31 - 1
 
@@ -159,7 +160,7 @@ class Writing(Case):
         writes = [state for state in strict.Log(self.dir / "out").states if state.name == b"write"]
         wanted = [((0, 1), (1000, 1000 * n, b"*h_a_long_name")) for n in range(7)]
         self.assertEqual([(state.line, state.values) for state in writes][:7], wanted)
-        (before,), (after,) = self.rows("run", "summary"), self.rows("out", "summary")
+        (before,), (after,) = self.view("run", "summary"), self.view("out", "summary")
         self.assertEqual((after["bytes_written"], after["writes"]), ("7006", "8"))
         self.assertEqual((after["bytes_read"], after["reads"]), (before["bytes_read"], before["reads"]))
         refused = self.run_here(IOGAUGE, "export", "run", "--to", "clog2", "-o", "/dev/stdout", status=1)
@@ -252,7 +253,7 @@ class Reading(Case):
     def test_regions_hold_what_happened_inside_them(self):
         records = [state_definition(600, 601, b"outer"), state_definition(602, 603, b"inner")]
         records += [bare(time, event) for time, event in enumerate((600, 602, 600, 160, 161, 601, 603, 601))]
-        rows = {row["name"]: row for row in self.rows(self.saved(made(records)), "regions")}
+        rows = {row["name"]: row for row in self.view(self.saved(made(records)), "regions")}
         found = {name: [float(row[c]) for c in ("calls", "seconds", "self_seconds")] for name, row in rows.items()}
         self.assertEqual(found, {"outer": [2, 7, 5], "inner": [1, 5, 2]})
 
@@ -276,7 +277,7 @@ class Scale(Case):
     def test_ten_million_events_are_written_and_read_in_256_mib(self):
         self.run_here(TRACE_TEXT, "many", "10000000", "large")
         self.run_here(IOGAUGE, "export", "large", "--to", "clog2", "-o", "again")
-        (row,) = self.rows("again", "mpi")
+        (row,) = self.view("again", "mpi")
         self.assertEqual((row["calls"], row["bytes_sent"]), ("2500000", "20000000"))
         self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, 256 * 1024)
 

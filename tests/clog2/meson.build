@@ -1,7 +1,6 @@
 trace_text = executable('trace_text', 'trace_text.cpp', dependencies: reader, kwargs: quickly)
 trace_tools = [command, iogauge_library, trace_text]
-trace_environment = {'IOGAUGE_BUILD_ROOT': meson.project_build_root(), 'PYTHONPATH': meson.current_source_dir(),
-                     'PYTHONDONTWRITEBYTECODE': '1'}
+trace_environment = python_harness + {'PYTHONPATH': python_harness['PYTHONPATH'] + ':' + meson.current_source_dir()}
 
 foreach group, suite : {'Writing': [], 'Reading': [], 'Scale': 'full'}
   test('clog2 ' + group.to_lower(), python, args: [files('clog2_test.py'), group], env: trace_environment,

@@ -5,7 +5,8 @@ import unittest
 from collections import Counter
 
 import strict
-from traces import BUILD, IOGAUGE, ROOT, Case
+from harness import BUILD, IOGAUGE, SOURCE
+from traces import Case
 
 MPI = os.environ["TESTED_MPI"]
 LIBRARIES = BUILD / "compat/mpe" / MPI
@@ -25,8 +26,8 @@ def messages(log):
 class Programs(Case):
     def build(self, source, *libraries):
         compiler = f"{'mpif90' if source.endswith('.f') else 'mpicc'}.{MPI}"
-        places = (f"-I{ROOT}/include/iogauge/compat", f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-Wl,--as-needed")
-        self.run_here(compiler, "-w", ROOT / "tests/clog2/for_mpe" / source, "-o", "program", *places, *libraries)
+        places = (f"-I{SOURCE}/include/iogauge/compat", f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-Wl,--as-needed")
+        self.run_here(compiler, "-w", SOURCE / "tests/clog2/for_mpe" / source, "-o", "program", *places, *libraries)
 
     def launch(self, *command, **variables):
         return self.run_here(*LAUNCHERS[MPI].split(), "-n", "2", *command, variables=variables)
@@ -50,7 +51,7 @@ class Programs(Case):
             self.assertEqual(events, [(b"numbers", numbers), (b"event 5003", ()), (LONG_NAME, ())])
         self.assertEqual(messages(log), [(0, 1, 5, 4), (0, 1, 6, 8)])
         self.assertEqual(log.types[strict.SHIFT], 4)
-        counted = {row["function"] for row in self.rows("run", "mpi")}
+        counted = {row["function"] for row in self.view("run", "mpi")}
         self.assertEqual(counted, {"MPI_Init", "MPI_Comm_rank", "MPI_Comm_split", "MPI_Barrier", "MPI_Finalize"})
 
     def test_the_variables_and_failing_files(self):
@@ -64,7 +65,7 @@ class Programs(Case):
         self.assertIn(b"CLOG_Buffer_write2disk", {state.name for state in log.states})
         self.assertRegex((self.dir / "other.clog2.pnm").read_text(), r"^Rank 0 : \S+\nRank 1 : \S+\n$")
         (spill,) = self.dir.glob("clog2_??????_taskID=000001")
-        self.assertEqual([row["calls"] for row in self.rows(spill, "regions") if row["name"] == "event 5001"], ["500"])
+        self.assertEqual([row["calls"] for row in self.view(spill, "regions") if row["name"] == "event 5001"], ["500"])
 
         done = self.launch("./program", "500", "3", MPE_LOGFILE_PREFIX="absent/log", MPE_TMPDIR="absent", **small)
         self.assertEqual(done.stderr.count("the log stays in memory"), 2)
@@ -82,7 +83,7 @@ class Programs(Case):
             self.assertEqual([arrow[:2] for arrow in log.arrows if arrow.tag == 8], [((0, 1), (1, 1))])
             self.assertEqual([state.values for state in log.states if state.name == b"MPI_Alltoall"], [(24, 24)] * 2)
         logged = Counter(state.name.decode() for state in log.states if state.name.startswith(b"MPI_"))
-        counted = Counter({row["function"]: int(row["calls"]) for row in self.rows("run", "mpi")})
+        counted = Counter({row["function"]: int(row["calls"]) for row in self.view("run", "mpi")})
         self.assertEqual(logged + Counter(MPI_Init_thread=2, MPI_Barrier=2, MPI_Finalize=2), counted)
 
     def test_fortran(self):

@@ -7,7 +7,8 @@ import unittest
 from collections import Counter
 
 import strict
-from traces import ENTER, IOGAUGE, LEAVE, MOMENT, RECEIVE, SEND, Case, samples
+from harness import IOGAUGE
+from traces import ENTER, LEAVE, MOMENT, RECEIVE, SEND, Case, samples
 
 DRAWABLES = {"mpi": 82, "blocks": 290, "user": 11, "threads": 18, "alltypes": 15}
 
@@ -80,13 +81,13 @@ class Clog2(Case):
         self.assertEqual(*names)
 
     def test_the_report_says_what_the_file_cannot_know(self):
-        rows = {row["function"]: row for row in self.rows(self.path("mpi"), "mpi")}
+        rows = {row["function"]: row for row in self.view(self.path("mpi"), "mpi")}
         found = {name: [row[c] for c in ("calls", "bytes_sent", "bytes_received")] for name, row in rows.items()}
         self.assertEqual(found["MPI_Recv"], ["4", "0", str(40 + 20 + 24 + 28)])
         self.assertEqual(found["MPI_Irecv"], ["2", "0", "32"])
         self.assertEqual(found["MPI_Sendrecv"], ["2", "32", "32"])
         self.assertEqual(found["MPI_Bcast"], ["2", "", ""])
-        self.assertEqual(self.rows(self.path("mpi"), "summary")[0]["bytes_written"], "")
+        self.assertEqual(self.view(self.path("mpi"), "summary")[0]["bytes_written"], "")
         summary = self.run_here(IOGAUGE, "report", self.path("mpi")).stdout
         self.assertIn("I/O is unknown, not zero", summary)
         self.assertNotIn("killed", summary)
@@ -100,7 +101,7 @@ class Clog2(Case):
             self.assertTrue(text.startswith("The input holds no I/O calls.\nnote: "), text)
 
     def test_a_state_with_collectives_has_no_exact_bytes(self):
-        (row,) = (row for row in self.rows(self.path("mpi"), "regions") if row["name"] == "round")
+        (row,) = (row for row in self.view(self.path("mpi"), "regions") if row["name"] == "round")
         self.assertEqual((row["bytes_sent"], row["bytes_received"]), ("", ""))
         text = self.run_here(IOGAUGE, "report", self.path("mpi"), "--view", "regions").stdout
         self.assertRegex(text, ">=152 B +>=152 B +round")
@@ -113,7 +114,7 @@ class Clog2(Case):
         self.assertEqual(
             [(row["rank"], row["mpi_seconds"]) for row in json.loads(text)["ranks"]], [(0, None), (1, None)]
         )
-        self.assertEqual({row["mpi_seconds"] for row in self.rows(self.path("user"), "regions")}, {""})
+        self.assertEqual({row["mpi_seconds"] for row in self.view(self.path("user"), "regions")}, {""})
 
     def test_arrows_that_cannot_be_moved_are_noted(self):
         export = [IOGAUGE, "export", self.path("mpi"), "--to", "perfetto", "-o", "out"]
@@ -147,7 +148,7 @@ class Tlog(Case):
                     self.assertAlmostEqual(got[4], wanted[4], delta=1.1e-9)
 
     def test_constructs_are_counted(self):
-        calls = {row["name"]: int(row["calls"]) for row in self.rows(samples("tlog") / "threads4.log", "regions")}
+        calls = {row["name"]: int(row["calls"]) for row in self.view(samples("tlog") / "threads4.log", "regions")}
         self.assertEqual([calls[name] for name in ("omp parallel", "omp barrier", "omp loop chunk")], [4, 24, 156])
 
 

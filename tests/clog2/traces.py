@@ -1,19 +1,10 @@
-"""What the tests of CLOG2 and tlog share: running programs, and traces as trace_text prints and parses them."""
+"""What the tests of CLOG2 and tlog share: traces as trace_text prints and parses them."""
 
-import csv
-import io
-import os
-import subprocess
-import sys
-import tempfile
-import unittest
 from collections import namedtuple
 from dataclasses import dataclass, field
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ["IOGAUGE_BUILD_ROOT"])
-IOGAUGE = BUILD / "src/iogauge"
+from harness import BUILD, IOGAUGE, SOURCE, Scratch, skip_all
+
 TRACE_TEXT = BUILD / "tests/clog2/trace_text"
 
 ENTER, LEAVE, MOMENT, SEND, RECEIVE = range(5)
@@ -132,27 +123,17 @@ class Trace:
 
 
 def samples(folder):
-    path = ROOT.parent / "shared/samples" / folder
+    path = SOURCE.parent / "shared/samples" / folder
     if not path.is_dir():
-        print(f"SKIPPED: {path} is absent", file=sys.stderr, flush=True)
-        os._exit(77)
+        skip_all(f"{path} is absent")
     return path
 
 
-class Case(unittest.TestCase):
+class Case(Scratch):
     maxDiff = 4000
 
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.dir = Path(scratch.name)
-
-    def run_here(self, *command, status=0, text_in=None, variables=None):
-        options = {"cwd": self.dir, "env": os.environ | (variables or {}), "errors": "replace", "timeout": 600}
-        done = subprocess.run(command, input=text_in or "", capture_output=True, check=False, **options)
-        if status is not None:
-            self.assertEqual(done.returncode, status, done.stderr)
-        return done
+    def run_here(self, *command, **options):
+        return super().run_here(*command, **{"input": "", "errors": "replace", **options})
 
     def saved(self, content):
         (self.dir / "input").write_bytes(content)
@@ -166,13 +147,12 @@ class Case(unittest.TestCase):
 
     def write(self, trace, layout):
         """Returns the file and the losses."""
-        return self.dir / "written", self.run_here(TRACE_TEXT, layout, "written", text_in=trace.text()).stdout
+        return self.dir / "written", self.run_here(TRACE_TEXT, layout, "written", input=trace.text()).stdout
 
     def refusal(self, content):
         done = self.run_here(IOGAUGE, "report", self.saved(content), status=1)
         self.assertIn("input", done.stderr)
         return done.stderr
 
-    def rows(self, path, view, *options):
-        done = self.run_here(IOGAUGE, "report", path, "--view", view, "--format", "csv", *options)
-        return list(csv.DictReader(io.StringIO(done.stdout)))
+    def view(self, path, name):
+        return self.rows(path, "--view", name)

@@ -1,15 +1,13 @@
-"""Logs made here, whole and damaged, and logs of real runs. Usage: logs_test.py IOGAUGE | --seeds DIR"""
+"""Logs made here, whole and damaged, and logs of real runs. Usage: logs_test.py [--seeds DIR]"""
 
 import bz2
-import csv
-import io
 import struct
-import subprocess
 import sys
-import tempfile
 import unittest
 import zlib
 from pathlib import Path
+
+from harness import IOGAUGE, Scratch
 
 POSIX, MPIIO, LUSTRE, STDIO, DXT_POSIX, DXT_MPIIO, HEATMAP = 1, 2, 8, 9, 10, 11, 15
 PACKERS = {"zlib": zlib.compress, "bzip2": bz2.compress, "none": bytes}
@@ -48,22 +46,13 @@ def make_log(modules, order="<", method="zlib", processes=2, partial=0):
     return struct.pack(f"{order}8sqB7xQ130Q64I", b"3.41", 6567223, number, partial, *extents, *versions) + body
 
 
-class Logs(unittest.TestCase):
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name).resolve()
-
+class Logs(Scratch):
     def iogauge(self, *arguments):
-        return subprocess.run([IOGAUGE, *arguments], cwd=self.folder, capture_output=True, text=True, check=False)
+        return self.run_here(IOGAUGE, *arguments, status=None)
 
     def report(self, log, *options):
-        (self.folder / "log").write_bytes(log)
+        (self.dir / "log").write_bytes(log)
         return self.iogauge("report", "log", "--format", "csv", *options)
-
-    def rows(self, done):
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return list(csv.DictReader(io.StringIO(done.stdout)))
 
     def check_refused(self, log, pattern):
         done = self.report(log)
@@ -76,7 +65,8 @@ class Logs(unittest.TestCase):
                 log = make_log({**all_modules(order), LUSTRE: (1, b"x")}, order, method, partial=1 << STDIO)
                 done = self.report(log, "--view", "files")
                 self.assertEqual(
-                    {row["path"]: row["bytes_written"] for row in self.rows(done)}, {"/a": "60", "/b": "30"}
+                    {row["path"]: row["bytes_written"] for row in self.rows("log", "--view", "files")},
+                    {"/a": "60", "/b": "30"},
                 )
                 self.assertRegex(done.stderr, r"STDIO module is incomplete.*\n.*skipped: LUSTRE\n")
 
@@ -107,8 +97,8 @@ class Logs(unittest.TestCase):
         self.check_refused(make_log({HEATMAP: (1, heat)}), r"offset \d+: .* more than the limit")
 
     def test_claimed_processes_take_no_memory(self):
-        done = self.report(make_log(all_modules(), processes=2**31 - 1))
-        self.assertEqual(self.rows(done)[0]["bytes_written"], "90")
+        (self.dir / "log").write_bytes(make_log(all_modules(), processes=2**31 - 1))
+        self.assertEqual(self.rows("log")[0]["bytes_written"], "90")
 
     def export(self, *run):
         self.assertEqual(self.iogauge("run", "-q", "-o", "run", *run).returncode, 0)
@@ -117,24 +107,23 @@ class Logs(unittest.TestCase):
         return done.stderr
 
     def files(self, source):
-        done = self.iogauge("report", source, "--view", "files", "--counters", "--format", "csv")
-        return {row["path"]: row for row in self.rows(done)}
+        return {row["path"]: row for row in self.rows(source, "--view", "files", "--counters")}
 
     def test_a_run_with_awkward_texts(self):
         script = r"printf 12345 >$(printf 'caf\351')"
         notes = self.export("--level", "log", "--", "sh", "-c", script, "é\n" * 2000)
         self.assertRegex(notes, r"(?s)command line is cut.*not UTF-8")
-        path = f"{self.folder}/caf\\xe9"
+        path = f"{self.dir}/caf\\xe9"
         self.assertEqual(self.files("log")[path]["POSIX_BYTES_WRITTEN"], "5")
         self.assertEqual(self.files("log")[path], self.files("run")[path] | {"bytes_mapped": ""})
 
     def test_an_untimed_run_stays_untimed(self):
         self.export("--level", "count", "--", "sh", "-c", "printf 123 >a")
-        row = self.files("log")[f"{self.folder}/a"]
+        row = self.files("log")[f"{self.dir}/a"]
         self.assertEqual((row["bytes_written"], row["seconds"], row["POSIX_F_WRITE_TIME"]), ("3", "", ""))
 
     def flags(self):
-        return struct.unpack_from("<Q", (self.folder / "log").read_bytes(), 24)[0]
+        return struct.unpack_from("<Q", (self.dir / "log").read_bytes(), 24)[0]
 
     def test_a_whole_run_is_not_flagged(self):
         self.export("--level", "log", "--", "sh", "-c", "printf 123 >a")
@@ -152,12 +141,12 @@ class Logs(unittest.TestCase):
 
     def test_each_modules_flag_survives_an_export(self):
         for module in (POSIX, MPIIO, STDIO, DXT_POSIX, DXT_MPIIO):
-            (self.folder / "input").write_bytes(make_log(all_modules(), partial=1 << module))
+            (self.dir / "input").write_bytes(make_log(all_modules(), partial=1 << module))
             self.assertEqual(self.iogauge("export", "input", "--to", "darshan", "-o", "log").returncode, 0)
             self.assertEqual(self.flags(), 1 << module)
 
     def test_a_pipe_is_refused_before_anything_is_written(self):
-        (self.folder / "input").write_bytes(make_log(all_modules()))
+        (self.dir / "input").write_bytes(make_log(all_modules()))
         done = self.iogauge("export", "input", "--to", "darshan", "-o", "/dev/stdout")
         self.assertEqual((done.returncode, done.stdout), (1, ""))
         self.assertIn("cannot be written to a pipe", done.stderr)
@@ -179,8 +168,7 @@ def write_seeds(folder):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "--seeds":
+    if sys.argv[1:2] == ["--seeds"]:
         write_seeds(Path(sys.argv[2]))
     else:
-        IOGAUGE = Path(sys.argv.pop(1)).resolve()
         unittest.main()

@@ -1,19 +1,16 @@
-"""Real logs must read with the values that Darshan's own tools print. Usage: samples_test.py IOGAUGE"""
+"""Real logs must read with the values that Darshan's own tools print."""
 
-import csv
 import gzip
 import io
 import math
 import struct
-import subprocess
-import sys
-import tempfile
 import unittest
 import zlib
 from collections import defaultdict
-from pathlib import Path
 
-SAMPLES = Path(__file__).resolve().parents[3] / "shared/samples/darshan"
+from harness import IOGAUGE, SOURCE, Scratch, skip_all
+
+SAMPLES = SOURCE.parent / "shared/samples/darshan"
 MODULES = ("POSIX", "MPI-IO", "STDIO")
 # Where Darshan's reader is wrong.
 VARIANCES = ("POSIX_F_VARIANCE_RANK_TIME", "POSIX_F_VARIANCE_RANK_BYTES")
@@ -50,25 +47,17 @@ def agree(ours, theirs):
     return math.isclose(float(ours), float(theirs), rel_tol=1e-12, abs_tol=0.51e-6)
 
 
-class Samples(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        scratch = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(scratch.cleanup)
-        cls.folder = Path(scratch.name)
+class Samples(Scratch):
+    def setUp(self):
+        super().setUp()
         names = [path.name.split(".darshan")[0] for path in sorted(SAMPLES.glob("*.darshan*"))]
-        assert len(names) >= 10
-        cls.dumps = {name: content(f"{name}.txt").decode() for name in names}
+        self.assertGreaterEqual(len(names), 10)
+        self.dumps = {name: content(f"{name}.txt").decode() for name in names}
         for name in names:
-            (cls.folder / name).write_bytes(content(f"{name}.darshan"))
+            (self.dir / name).write_bytes(content(f"{name}.darshan"))
 
     def iogauge(self, *arguments):
-        done = subprocess.run([IOGAUGE, *arguments], cwd=self.folder, capture_output=True, text=True, check=False)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return done.stdout
-
-    def rows(self, name, *options):
-        return list(csv.DictReader(io.StringIO(self.iogauge("report", name, "--format", "csv", *options))))
+        return self.run_here(IOGAUGE, *arguments).stdout
 
     def check_text(self, log, name):
         ours = counter_lines(self.iogauge("report", log, "--format", "darshan-text", "--per-rank"))
@@ -94,7 +83,7 @@ class Samples(unittest.TestCase):
             rows = (line.split() for line in dump.read_text().splitlines() if line.startswith(" X_"))
             with self.subTest(name):
                 self.iogauge("export", name, "--to", "darshan", "-o", f"{name}.dxt")
-                ours = sorted(traced_calls((self.folder / f"{name}.dxt").read_bytes()))
+                ours = sorted(traced_calls((self.dir / f"{name}.dxt").read_bytes()))
                 self.assertEqual(ours, sorted([*row[:3], *row[4:8]] for row in rows))
 
     def test_files_and_totals_are_the_records_sums(self):
@@ -129,7 +118,7 @@ class Samples(unittest.TestCase):
 
     def exported(self, name):
         self.iogauge("export", name, "--to", "darshan", "-o", f"{name}.again")
-        return (self.folder / f"{name}.again").read_bytes()
+        return (self.dir / f"{name}.again").read_bytes()
 
     def test_an_export_keeps_the_partial_flags(self):
         for name, flags in {"v3.41-partial": 1 << 1, "v3.41-mpi": 0}.items():
@@ -160,9 +149,7 @@ class Samples(unittest.TestCase):
 
     def test_a_timeline_says_what_dxt_lacks(self):
         for name, status, words in (("v3.41-mpi", 0, "no opens, syncs"), ("v3.00", 1, "DXT_ENABLE_IO_TRACE=1")):
-            command = [IOGAUGE, "export", name, "--to", "perfetto", "-o", "timeline"]
-            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
-            self.assertEqual(done.returncode, status)
+            done = self.run_here(IOGAUGE, "export", name, "--to", "perfetto", "-o", "timeline", status=status)
             self.assertIn(words, done.stderr)
 
     def test_a_trace_shares_out_a_merged_record(self):
@@ -179,7 +166,5 @@ class Samples(unittest.TestCase):
 
 if __name__ == "__main__":
     if not SAMPLES.is_dir():
-        print(f"skipped: {SAMPLES} is absent")
-        sys.exit(77)
-    IOGAUGE = Path(sys.argv.pop(1)).resolve()
+        skip_all(f"{SAMPLES} is absent")
     unittest.main()

@@ -12,6 +12,6 @@ page_programs = [
 
 foreach name, cases : {'html': ['Serial', 'Parallel', 'Sparse', 'Large'], 'html darshan': ['Imported'],
                        'html million': ['Million']}
-  test(name, python, args: ['-B', files('page_test.py'), meson.project_build_root(), cases], depends: page_programs,
+  test(name, python, args: [files('page_test.py'), cases], env: python_harness, depends: page_programs,
     suite: name == 'html million' ? 'full' : [], timeout: 900)
 endforeach

@@ -1,13 +1,13 @@
-"""The HTML report in Chromium. Usage: page_test.py BUILD_DIR CLASS..."""
+"""The HTML report in Chromium."""
 
 import os
-import sys
 import unittest
 from pathlib import Path
 
-from pages import BUILD, PageCase, ns, output_of
+from harness import BUILD, IOGAUGE, SOURCE, skip_all
+from pages import PageCase, ns, output_of
 
-SAMPLES = Path(__file__).resolve().parents[3] / "shared/samples/darshan"
+SAMPLES = SOURCE.parent / "shared/samples"
 WRITER = BUILD / "tests/html/writer"
 
 
@@ -143,6 +143,12 @@ class Sparse(PageCase):
         self.assertEqual(self.browser.each("#key-figures .value")[-2:], ["unknown", "unknown"])
         self.assertIn("No call was counted", self.text("heat"))
 
+    def test_a_trace_without_counters_does_not_call_its_writes_streams(self):
+        recording = self.record("traced", "--level", "log", "--", WRITER, "out")
+        output_of(IOGAUGE, "export", recording, "--to", "clog2", "-o", self.folder / "log")
+        self.show(self.folder / "log")
+        self.assertIn("Left out: 2,001 calls whose sizes only the trace holds", self.text("sizes"))
+
 
 class Large(PageCase):
     RANKS, FILES, PATH_LENGTH = 10_000, 20_000, 1200
@@ -189,17 +195,27 @@ class Million(Large):
 
 
 class Imported(PageCase):
+    @classmethod
+    def setUpClass(cls):
+        if not SAMPLES.is_dir():
+            skip_all(f"{SAMPLES} is absent")
+        super().setUpClass()
+
+    def test_a_log_of_messages_alone_has_no_time_in_mpi(self):
+        self.show(SAMPLES / "clog2/user.clog2")
+        self.assertEqual([(bar["mpi"], bar["reads"]) for bar in self.data()["times"]], [(None, None)] * 2)
+        self.assertIn(" MPI unknown", self.read_chart("time", 0))
+        self.assertIn("the time in MPI is unknown", self.text("time"))
+        self.assertIn("imported from clog2", self.text("facts"))
+
     def test_darshan_logs(self):
         for name in ("v3.41-serial", "v3.41-mpi", "v3.21-heatmap", "v3.41-partial", "v3.10-vpic"):
             with self.subTest(name):
-                self.show(SAMPLES / f"{name}.darshan")
+                self.show(SAMPLES / f"darshan/{name}.darshan")
                 self.assert_equal_to_json()
         self.assertIn("the bar is the mean of 2,048 ranks", self.text("time"))
         self.assertIn("This is an estimate", self.text("heat"))
 
 
 if __name__ == "__main__":
-    if "Imported" in sys.argv and not SAMPLES.is_dir():
-        print(f"SKIPPED: {SAMPLES} is absent, so nothing was checked against it", file=sys.stderr)
-        sys.exit(77)
-    unittest.main(argv=[sys.argv[0], *sys.argv[2:]])
+    unittest.main()

@@ -2,15 +2,13 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
 
 from browser import Browser
+from harness import IOGAUGE
 
-BUILD = Path(sys.argv[1]).resolve()
-IOGAUGE = BUILD / "src/iogauge"
 FIGURES = "Array.from(node.cells, cell => cell.querySelector('data')?.value ?? cell.textContent)"
 
 

@@ -4,7 +4,8 @@ import random
 import struct
 import unittest
 
-from traces import BUILD, ENTER, IO, IOGAUGE, LEAVE, MOMENT, MPI, OPENMP, SEND, Case, Event, Process, State, Trace
+from harness import BUILD, IOGAUGE
+from traces import ENTER, IO, LEAVE, MOMENT, MPI, OPENMP, SEND, Case, Event, Process, State, Trace
 
 # The first types of the states, the types of the events, and those of the start and the end.
 TYPES = {
