@@ -7,6 +7,7 @@
 #include <csignal>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <type_traits>
 
 namespace iogauge::kernel {
@@ -51,6 +52,8 @@ inline void unmap(const void* address, size_t size) {
 // Tells whether memory can be read, for a pointer that the kernel has not seen yet. Asks once for each run of one page.
 class Readability {
 public:
+    static inline bool under_valgrind = false;
+
     bool holds(const void* address, size_t size) {
         const auto first = reinterpret_cast<uintptr_t>(address);
         if (first < page_size || first + size < first)
@@ -58,8 +61,7 @@ public:
         for (uintptr_t page = first / page_size; page * page_size < first + size; ++page) {
             if (page == recent_[0] || page == recent_[1])
                 continue;
-            // The kernel reads the mask before it rejects the made-up operation.
-            if (call(SYS_rt_sigprocmask, -1, page * page_size, nullptr, sizeof(uint64_t)) == -EFAULT)
+            if (is_unreadable(page * page_size))
                 return false;
             recent_[1] = recent_[0];
             recent_[0] = page;
@@ -75,6 +77,17 @@ public:
     }
 
 private:
+    static bool is_unreadable(uintptr_t address) {
+        // The kernel reads the mask before it rejects the made-up operation.
+        if (!under_valgrind)
+            return call(SYS_rt_sigprocmask, -1, address, nullptr, sizeof(uint64_t)) == -EFAULT;
+        // Valgrind would report that as the program's error. This it lets pass, but some sandboxes kill for it.
+        char byte = 0;
+        const iovec copy{&byte, 1};
+        const iovec original{reinterpret_cast<void*>(address), 1};
+        return call(SYS_process_vm_readv, process_id(), &copy, 1, &original, 1, 0) != 1;
+    }
+
     static constexpr size_t page_size = 4096;
     uintptr_t recent_[2] = {};
 };

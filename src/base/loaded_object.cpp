@@ -9,13 +9,6 @@
 namespace iogauge {
 namespace {
 
-uint32_t gnu_hash(const char* name) {
-    uint32_t hash = 5381;
-    for (; *name; ++name)
-        hash = hash * 33 + static_cast<unsigned char>(*name);
-    return hash;
-}
-
 uint32_t sysv_hash(const char* name) {
     uint32_t hash = 0;
     for (; *name; ++name) {
@@ -131,6 +124,14 @@ AddressRange LoadedObject::segment_part_holding(const void* address) const {
     return {};
 }
 
+bool LoadedObject::may_define(uint32_t hash) const {
+    if (!gnu_hash_ || gnu_hash_[0] == 0)
+        return true;
+    const auto* filter = reinterpret_cast<const uint64_t*>(gnu_hash_ + 4);
+    const uint64_t word = filter[hash / 64 & (gnu_hash_[2] - 1)];
+    return (word >> hash % 64 & word >> (hash >> gnu_hash_[3]) % 64 & 1) != 0;
+}
+
 const Elf64_Sym* LoadedObject::definition(const char* name) const {
     constexpr uint16_t old_version = 0x8000;
     const Elf64_Sym* found = nullptr;
@@ -186,7 +187,7 @@ std::optional<LoadedObject> object_holding(const void* address) {
 }
 
 std::optional<LoadedObject> own_object() {
-    return object_holding(reinterpret_cast<void*>(&gnu_hash));
+    return object_holding(reinterpret_cast<void*>(&sysv_hash));
 }
 
 uint64_t objects_loaded() {

@@ -17,6 +17,13 @@ struct AddressRange {
     [[nodiscard]] bool holds(const void* address) const { return reinterpret_cast<uintptr_t>(address) - start < size; }
 };
 
+constexpr uint32_t gnu_hash(const char* name) {
+    uint32_t hash = 5381;
+    for (; *name; ++name)
+        hash = hash * 33 + static_cast<unsigned char>(*name);
+    return hash;
+}
+
 class LoadedObject {
 public:
     explicit LoadedObject(const dl_phdr_info& info);
@@ -35,6 +42,9 @@ public:
     // The default version of a symbol that this object defines, else an older version, else null.
     [[nodiscard]] const Elf64_Sym* definition(const char* name) const;
     [[nodiscard]] void* address_of(const char* name) const;
+    // False only if it defines no name with this `gnu_hash`. Reads a single word.
+    [[nodiscard]] bool may_define(uint32_t hash) const;
+    [[nodiscard]] bool is_libc() const { return definition("gnu_get_libc_version") != nullptr; }
 
     // Without the relative ones at the front, which name no symbol and are many more.
     [[nodiscard]] std::span<const Elf64_Rela> data_relocations() const;

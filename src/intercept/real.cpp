@@ -1,8 +1,11 @@
 #include "intercept/real.hpp"
 
 #include "base/loaded_object.hpp"
+#include "base/mapped_vector.hpp"
+#include "intercept/rebind.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 
 namespace iogauge::intercept {
@@ -13,11 +16,21 @@ constinit const char* may_skip_libc = "";
 
 namespace {
 
-constexpr const char* names[] = {
+// Pointers in place of the arrays would each cost a relocation at the start of every program.
+constexpr char names[][32] = {
 #define IOGAUGE_ENTRY(name) #name,
 #include "generated_entries.inc"
 #undef IOGAUGE_ENTRY
 };
+
+constexpr auto hashes = [] {
+    std::array<uint32_t, std::size(names)> all{};
+    std::transform(std::begin(names), std::end(names), all.begin(), gnu_hash);
+    return all;
+}();
+
+// Set when its functions are left for their first calls. It is never unloaded, so that needs no lock.
+constinit std::optional<LoadedObject> libc_ahead;
 
 // Stands in for a function that this system's libraries lack, for a program that found the wrapper by probing.
 long unavailable() {
@@ -29,24 +42,41 @@ bool is_own(const LoadedObject& object) {
     return object.extent().holds(&real_functions);
 }
 
+void* in_libc_ahead(size_t index) {
+    return libc_ahead ? libc_ahead->address_of(names[index]) : nullptr;
+}
+
 void resolve(size_t first, size_t end) {
     // In front of libc, the next definition is the one to call. Behind it, calls arrive only by rebinding, and go on to
     // where they would have gone.
-    bool eligible = !precedes_libc();
+    const bool is_in_front = precedes_libc();
+    bool eligible = !is_in_front;
+    bool past_libc = false;
     for_each_loaded_object([&](const LoadedObject& object) {
-        if (is_own(object))
+        if (is_own(object)) {
             eligible = true;
-        else if (eligible)
-            for (size_t index = first; index < end; ++index)
-                if (!load(real_functions[index]))
-                    replace_if(real_functions[index], nullptr, object.address_of(names[index]));
+        } else if (is_in_front && !past_libc && object.is_libc()) {
+            past_libc = true;
+            if (!libc_ahead)
+                libc_ahead = object;
+        } else if (eligible) {
+            for (size_t index = first; index < end; ++index) {
+                void* address = object.may_define(hashes[index]) ? object.address_of(names[index]) : nullptr;
+                if (address && !(past_libc && in_libc_ahead(index)))
+                    replace_if(real_functions[index], nullptr, address);
+            }
+        }
     });
 }
 
 void allow_skipping_libc() {
-    const auto libc = object_holding(find_symbol("gnu_get_libc_version"));
-    const auto* single_threaded = static_cast<const char*>(find_symbol("__libc_single_threaded")); // since glibc 2.32
-    const auto is_libcs = [&](Entry entry) { return libc->extent().holds(real_functions[static_cast<size_t>(entry)]); };
+    const auto libc = libc_ahead ? libc_ahead : object_holding(find_symbol("gnu_get_libc_version"));
+    // Since glibc 2.32. The program may have a copy, which is then the one that counts.
+    const auto* single_threaded = static_cast<const char*>(find_symbol("__libc_single_threaded"));
+    const auto is_libcs = [&](Entry entry) {
+        const void* next = real_functions[static_cast<size_t>(entry)];
+        return !next || libc->extent().holds(next);
+    };
     constexpr Entry skipped[] = {Entry::read,    Entry::write,    Entry::pread, Entry::pwrite,
                                  Entry::pread64, Entry::pwrite64, Entry::fwrite};
     if (libc && single_threaded && std::all_of(std::begin(skipped), std::end(skipped), is_libcs))
@@ -55,8 +85,12 @@ void allow_skipping_libc() {
 
 } // namespace
 
-std::span<const char* const> entry_names() {
-    return names;
+bool rebind_entries() {
+    MappedVector<const char*> pointers;
+    if (!pointers.grow_to(std::size(names)))
+        return false;
+    std::copy(std::begin(names), std::end(names), pointers.items().begin());
+    return rebind(pointers.items(), real_functions);
 }
 
 bool precedes_libc() {
@@ -67,7 +101,7 @@ bool precedes_libc() {
     bool seen_libc = false;
     bool precedes = false;
     for_each_loaded_object([&](const LoadedObject& object) {
-        seen_libc = seen_libc || object.definition("gnu_get_libc_version");
+        seen_libc = seen_libc || object.is_libc();
         precedes = precedes || (is_own(object) && !seen_libc);
     });
     return decided.emplace(precedes);
@@ -85,6 +119,7 @@ void resolve_real_functions() {
 void* resolve_real_function(Entry entry) {
     const auto index = static_cast<size_t>(entry);
     resolve_real_functions();
+    replace_if(real_functions[index], nullptr, in_libc_ahead(index));
     if (!real_functions[index]) // its library, liburing say, may have been loaded since
         resolve(index, index + 1);
     return real_functions[index] ? real_functions[index] : reinterpret_cast<void*>(&unavailable);

@@ -4,7 +4,6 @@
 #include "base/atomic.hpp"
 
 #include <cstddef>
-#include <span>
 
 #pragma GCC visibility push(hidden)
 namespace iogauge::intercept {
@@ -16,16 +15,16 @@ enum class Entry : uint16_t {
     count
 };
 
-// Sorted; an Entry is an index into this.
-std::span<const char* const> entry_names();
+// For when this library does not precede libc. False if some calls will still pass it by.
+bool rebind_entries();
 
 // Whether the loader finds this library's functions before libc's, so that calls arrive without rebinding.
 bool precedes_libc();
 
-// Looks up every function at once, so that no later call, in a signal handler perhaps, needs the loader's lock.
+// Looks up at once all that takes the loader's lock, so that no later call, in a signal handler perhaps, needs it.
 void resolve_real_functions();
 
-// Null if there is none.
+// Null if there is none, or it has not been needed yet.
 extern constinit void* real_functions[static_cast<size_t>(Entry::count)];
 void* resolve_real_function(Entry entry);
 

@@ -100,7 +100,7 @@ bool rebind(std::span<const char* const> names, std::span<void* const> targets) 
     bool complete = true;
     // The loader's lock is held throughout each visit, so two threads never change protections at once.
     for_each_loaded_object([&](const LoadedObject& object) {
-        if (object.definition("gnu_get_libc_version"))
+        if (object.is_libc())
             complete &= redirect_definitions(object, *own, names, targets);
         else if (object.base() != own->base() && !object.definition("_rtld_global"))
             complete &= redirect_slots(object, *own, names, targets);

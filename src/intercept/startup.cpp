@@ -33,7 +33,7 @@ void engage() {
         return;
     }
     if (!precedes_libc() && monitor.settings.rebinding != Switch::off)
-        rebinding_failed = !rebind(entry_names(), real_functions);
+        rebinding_failed = !rebind_entries();
     if (!monitor.stdio_hooked && !monitor.stdio_unhooked) {
         hook_stdio();
         if (Thread* thread = monitor.stdio_hooked ? enter(nullptr) : nullptr)
@@ -65,6 +65,8 @@ IOGAUGE_COLD void start() {
     for_each_loaded_object([](const LoadedObject& object) {
         if (object.file_name().starts_with("libpapi.so"))
             monitor.papi_code = object.extent();
+        if (object.file_name().starts_with("vgpreload_"))
+            kernel::Readability::under_valgrind = true;
     });
     const bool recording = runtime::start_monitor();
     if (recording)

@@ -116,7 +116,7 @@ void look_up(T& pointer, const LoadedObject& libc, const char* name) {
 std::optional<Stdio> find_stdio() {
     Stdio stdio{};
     for_each_loaded_object([&](const LoadedObject& object) {
-        if (stdio.file_table || !object.definition("gnu_get_libc_version"))
+        if (stdio.file_table || !object.is_libc())
             return;
         look_up(stdio.file_table, object, "_IO_file_jumps");
         look_up(stdio.functions.read, object, "_IO_file_read");

@@ -31,8 +31,6 @@ bool within_file_size_limit(const Segment& segment) {
 
 // Blocks are reserved before they are mapped: a store to a hole on a full disk would raise SIGBUS.
 int reserve(long fd, const Segment& segment, uint64_t& bytes_written) {
-    if (!within_file_size_limit(segment))
-        return EFBIG;
     const long result = kernel::call(SYS_fallocate, fd, 0, segment.start, segment.size);
     if (result != -EOPNOTSUPP)
         return static_cast<int>(-result);
@@ -48,18 +46,42 @@ int reserve(long fd, const Segment& segment, uint64_t& bytes_written) {
     return 0;
 }
 
+bool can_populate() { // since Linux 5.14
+    return kernel::call(SYS_madvise, nullptr, 0, populate_write) == 0;
+}
+
+// Reserves the blocks too, and fails where a store would raise SIGBUS.
+bool populate(std::byte* memory, const Segment& segment) {
+    return kernel::call(SYS_madvise, memory - page_offset(segment), page_offset(segment) + segment.size,
+                        populate_write) == 0;
+}
+
 std::byte* map_segment_of(long fd, const Segment& segment, int protection) {
     const uint64_t skipped = page_offset(segment);
     const int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
     std::byte* memory = kernel::map(skipped + segment.size, protection, flags, fd, segment.start - skipped);
-    // Reading ahead would fill the page cache with zeroes that may never be used.
-    if (memory && fd >= 0)
-        kernel::call(SYS_madvise, memory, skipped + segment.size, MADV_RANDOM);
     return memory ? memory + skipped : nullptr;
 }
 
 void unmap_segment(const std::byte* memory, const Segment& segment) {
     kernel::unmap(memory - page_offset(segment), page_offset(segment) + segment.size);
+}
+
+int map_file(long fd, const Segment& segment, std::byte*& memory, uint64_t& bytes_written) {
+    if (!within_file_size_limit(segment))
+        return EFBIG;
+    // Populating leaves the choice of blocks for later, and most files are packed and removed before then.
+    const bool populates = segment.index == 0 && can_populate();
+    if (const int error = populates ? static_cast<int>(-kernel::call(SYS_ftruncate, fd, segment.end()))
+                                    : reserve(fd, segment, bytes_written))
+        return error;
+    if (!(memory = map_segment_of(fd, segment, PROT_READ | PROT_WRITE)))
+        return ENOMEM;
+    if (!populates) // reading ahead would fill the page cache with zeroes that may never be used
+        kernel::call(SYS_madvise, memory - page_offset(segment), page_offset(segment) + segment.size, MADV_RANDOM);
+    else if (!populate(memory, segment))
+        unmap_segment(std::exchange(memory, nullptr), segment);
+    return memory ? 0 : ENOSPC;
 }
 
 } // namespace
@@ -193,11 +215,13 @@ int Store::begin(const Identity& identity, int open_flags) {
 }
 
 int Store::map_segment(const Segment& segment, int open_flags) {
-    long fd = -1;
-    int error = 0;
+    std::byte* memory = nullptr;
+    int error = ENOMEM;
     uint64_t bytes_written = 0;
-    if (path_[0] != '\0') {
-        fd = kernel::call(SYS_openat, AT_FDCWD, path_, open_flags, 0600);
+    if (path_[0] == '\0') {
+        memory = map_segment_of(-1, segment, PROT_READ | PROT_WRITE);
+    } else {
+        const long fd = kernel::call(SYS_openat, AT_FDCWD, path_, open_flags, 0600);
         if (fd < 0)
             return static_cast<int>(-fd);
         struct stat status {};
@@ -206,18 +230,14 @@ int Store::map_segment(const Segment& segment, int open_flags) {
             inode_ = status.st_ino;
         if ((open_flags & O_CREAT) && (status.st_mode & 0777) != 0600)
             kernel::call(SYS_fchmod, fd, 0600); // whatever the program's umask
-        error = status.st_ino == inode_ ? reserve(fd, segment, bytes_written) : ESTALE;
-    }
-    std::byte* memory = error == 0 ? map_segment_of(fd, segment, PROT_READ | PROT_WRITE) : nullptr;
-    if (fd >= 0)
+        error = status.st_ino == inode_ ? map_file(fd, segment, memory, bytes_written) : ESTALE;
         kernel::call(SYS_close, fd);
+    }
     if (!memory) {
         if (open_flags & O_CREAT)
             kernel::call(SYS_unlinkat, AT_FDCWD, path_, 0);
-        return error != 0 ? error : ENOMEM;
+        return error;
     }
-    if (segment.index == 0) // every process writes this much, and one call is cheaper than its faults
-        kernel::call(SYS_madvise, memory, segment.size / 2, populate_write);
     store(segments_[segment.index], memory);
     raise_shared(header().extent, segment.end());
     fetch_add(header().own_bytes_written, bytes_written);
@@ -228,7 +248,7 @@ int Store::map_segment(const Segment& segment, int open_flags) {
 int Store::extend_mapping(const Segment& segment) {
     const Segment previous = Segment::holding(segment.start - 1);
     std::byte* const source = segments_[previous.index] - page_offset(previous);
-    if (path_[0] == '\0' || kernel::call(SYS_madvise, source, 0, populate_write) != 0)
+    if (path_[0] == '\0' || !can_populate())
         return EINVAL;
     if (!within_file_size_limit(segment))
         return EFBIG;
@@ -246,12 +266,7 @@ int Store::extend_mapping(const Segment& segment) {
     std::byte* const memory = reinterpret_cast<std::byte*>(copy) + (segment.start - source_start);
     kernel::call(SYS_munmap, copy, segment.start - page_offset(segment) - source_start);
 
-    // Populating reserves the blocks, and fails where a store would raise SIGBUS.
-    long result = kernel::call(SYS_truncate, path_, segment.end());
-    if (result == 0)
-        result = kernel::call(SYS_madvise, memory - page_offset(segment), page_offset(segment) + segment.size,
-                              populate_write);
-    if (result != 0) {
+    if (kernel::call(SYS_truncate, path_, segment.end()) != 0 || !populate(memory, segment)) {
         unmap_segment(memory, segment);
         kernel::call(SYS_truncate, path_, segment.start);
         return ENOSPC;

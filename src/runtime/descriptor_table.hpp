@@ -67,7 +67,7 @@ public:
     // Returns how many were known.
     uint64_t forget_range(uint32_t first, uint32_t last);
 
-    // Memory that a forked child keeps.
+    // The whole process's private memory. A forked child goes on with it.
     Arena& arena() { return arena_; }
 
 private:

@@ -142,6 +142,8 @@ void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset)
 
 void record_stat(Thread& thread, const Outcome& outcome, PathAt at, const struct stat* status) {
     const bool is_regular = !outcome.failed() && status && S_ISREG(status->st_mode);
+    if (is_regular && (!at.path || at.path[0] == '\0'))
+        thread.process->note_status(at.directory, *status);
     count_stat(thread, outcome, at, is_regular ? std::optional(status->st_dev) : std::nullopt);
 }
 

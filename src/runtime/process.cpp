@@ -18,22 +18,19 @@ void move_totals_to_shared_record(Thread& thread, const void*) {
 } // namespace
 
 void Process::begin(const Inspector& inspector, bool tells_files_apart, const Options& wanted) {
-    // The old arena stays mapped: inherited descriptions point into it.
     inspector_ = &inspector;
     options = wanted;
     tells_files_apart_ = tells_files_apart && !store.is_spilling();
-    arena_ = {};
     threads_ = next_to_check_ = nullptr;
     thread_count_ = 0;
     working_directory_ = 0;
     std::fill(std::begin(pending_requests), std::end(pending_requests), nullptr);
-    files_.reset(store, arena_, options.file_limit, ++generation_);
+    files_.reset(store, descriptors.arena(), options.file_limit, ++generation_);
     doubt_positions();
 }
 
 void Process::end() {
     store.close();
-    arena_.release();
     descriptors.arena().release();
 }
 

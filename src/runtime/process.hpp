@@ -36,7 +36,7 @@ public:
 
     template <class T>
     T* make() {
-        T* made = arena_.make<T>();
+        T* made = descriptors.arena().make<T>();
         if (!made)
             store.note(recording::could_not_grow);
         return made;
@@ -46,8 +46,8 @@ public:
     [[nodiscard]] bool tells_files_apart() const { return tells_files_apart_; }
 
     // The file that a call named, after the call has succeeded.
-    File* file_at(PathAt at);
-    File* known_file_at(PathAt at);
+    File* file_at(PathAt at) { return look_up(at, &FileTable::intern); }
+    File* known_file_at(PathAt at) { return look_up(at, &FileTable::find); }
     File* file_of(int fd);
 
     // The descriptor's description with its kind and position known, or null if it is not open.
@@ -64,6 +64,8 @@ public:
     // A null path stands for a file whose name only the kernel knows.
     Description* note_opened(int fd, PathAt at, int flags);
     void note_position(Description& description, int64_t position) const;
+    // Spares asking what the program has just asked.
+    void note_status(int fd, const struct stat& status);
     void note_regular_file(File& file, uint64_t device);
 
     // Moves the position as the kernel did, and returns the offset of the transfer's first byte.
@@ -112,8 +114,10 @@ private:
     }
     Description* examine(int fd, int64_t just_moved);
     Description* discover(int fd);
-    bool classify(Description& description, int fd, struct stat& status);
-    File* kernel_name(int fd, FileKind kind, bool deleted);
+    bool classify(Description& description, int fd);
+    void classify(Description& description, int fd, const struct stat& status);
+    File* kernel_name(int fd, FileKind kind, const struct stat& status);
+    File* look_up(PathAt at, File* (FileTable::*how)(const File*, const char*));
     File* directory_of(PathAt at);
     File* working_directory();
     Description* lookalike_of(const Description& description, int fd, int64_t position);
@@ -133,7 +137,6 @@ private:
     bool has_appended_ = false;
     bool directory_moves_unseen_ = false;
     uint64_t working_directory_ = 0; // the File's address, below 16 bits of `directory_epoch_`
-    Arena arena_;
     Thread* threads_ = nullptr;
     Thread* next_to_check_ = nullptr;
     uint32_t thread_count_ = 0;

@@ -59,14 +59,12 @@ void Process::note_regular_file(File& file, uint64_t device) {
     file.name->kind = FileKind::regular;
 }
 
-bool Process::classify(Description& description, int fd, struct stat& status) {
-    if (!inspector_->status(fd, status))
-        return false;
+void Process::classify(Description& description, int fd, const struct stat& status) {
     const FileKind kind = kind_of(status.st_mode);
     description.inode = scramble(scramble(status.st_dev) + status.st_ino);
     if (tells_files_apart_) {
         if (!description.file)
-            description.file = kernel_name(fd, kind, status.st_nlink == 0);
+            description.file = kernel_name(fd, kind, status);
         if (kind < FileKind::pipe)
             description.file_alignment = file_alignment(status.st_dev, fd, nullptr);
         if (description.file) {
@@ -75,13 +73,25 @@ bool Process::classify(Description& description, int fd, struct stat& status) {
         }
     }
     description.kind = kind;
+}
+
+bool Process::classify(Description& description, int fd) {
+    struct stat status {};
+    if (!inspector_->status(fd, status))
+        return false;
+    classify(description, fd, status);
     return true;
+}
+
+void Process::note_status(int fd, const struct stat& status) {
+    const Description* known = descriptors.find(fd);
+    if (Description* description = known && known->kind == FileKind::unknown ? named(fd) : nullptr)
+        classify(*description, fd, status);
 }
 
 Description* Process::discover(int fd) {
     Description found;
-    struct stat status {};
-    if (fd < 0 || !classify(found, fd, status))
+    if (fd < 0 || !classify(found, fd))
         return nullptr;
     Description* description = descriptors.make_description();
     if (!description) {
@@ -108,10 +118,8 @@ Description* Process::note_opened(int fd, PathAt at, int flags) {
     if (has_appended_ && (flags & (O_TRUNC | O_CREAT)) != 0)
         doubt_sizes();
     // A name that was seen before needs no question until its first transfer.
-    if (tells_files_apart_ && (!file || file->name->kind == FileKind::unknown)) {
-        struct stat status {};
-        classify(*description, fd, status);
-    }
+    if (tells_files_apart_ && (!file || file->name->kind == FileKind::unknown))
+        classify(*description, fd);
     return descriptors.attach(fd, description) ? description : nullptr;
 }
 
@@ -133,8 +141,7 @@ Description* Process::lookalike_of(const Description& description, int fd, int64
 
 Description* Process::examine(int fd, int64_t just_moved) {
     Description* description = named(fd);
-    struct stat status {};
-    if (!description || (description->kind == FileKind::unknown && !classify(*description, fd, status)))
+    if (!description || (description->kind == FileKind::unknown && !classify(*description, fd)))
         return nullptr;
     const uint32_t epoch = load(epoch_);
     constexpr uint8_t most_doubts = 4; // one that is only ever used with pread must not be asked about for ever

@@ -4,6 +4,8 @@
 #include "base/kernel.hpp"
 
 #include <cstring>
+#include <linux/magic.h>
+#include <sys/sysmacros.h>
 
 namespace iogauge::runtime {
 namespace {
@@ -57,22 +59,13 @@ File* Process::directory_of(PathAt at) {
     return at.directory == AT_FDCWD ? working_directory() : file_of(at.directory);
 }
 
-File* Process::file_at(PathAt at) {
+File* Process::look_up(PathAt at, File* (FileTable::*how)(const File*, const char*)) {
     if (!tells_files_apart_)
         return nullptr;
     if (at.path[0] == '/')
-        return files_.intern(nullptr, at.path);
+        return (files_.*how)(nullptr, at.path);
     const File* directory = directory_of(at);
-    return directory ? files_.intern(directory, at.path) : nullptr;
-}
-
-File* Process::known_file_at(PathAt at) {
-    if (!tells_files_apart_)
-        return nullptr;
-    if (at.path[0] == '/')
-        return files_.find(nullptr, at.path);
-    const File* directory = directory_of(at);
-    return directory ? files_.find(directory, at.path) : nullptr;
+    return directory ? (files_.*how)(directory, at.path) : nullptr;
 }
 
 File* Process::file_of(int fd) {
@@ -80,12 +73,19 @@ File* Process::file_of(int fd) {
     return description ? description->file : nullptr;
 }
 
-File* Process::kernel_name(int fd, FileKind kind, bool deleted) {
+File* Process::kernel_name(int fd, FileKind kind, const struct stat& status) {
+    // A process's first look into /proc is dear, and most inherit nothing but these.
     if (kind == FileKind::socket)
         return files_.intern(nullptr, "(sockets)");
+    if (kind == FileKind::device && status.st_rdev == makedev(1, 3))
+        return files_.intern(nullptr, "/dev/null");
+    if (struct statfs system{};
+        kind == FileKind::pipe && inspector_->file_system(fd, system) && system.f_type == PIPEFS_MAGIC)
+        return files_.intern(nullptr, "(pipes)");
+
     const PathBuffer buffer;
     if (buffer && inspector_->name(fd, buffer.span()) && buffer.text()[0] == '/') {
-        if (deleted)
+        if (status.st_nlink == 0)
             strip_deleted_mark(buffer.text());
         return files_.intern(nullptr, buffer.text());
     }

@@ -58,7 +58,7 @@ void find_functions(Runtime& runtime, const LoadedObject& library) {
     bool follows_own = false;
     bool follows_libc = false;
     for_each_loaded_object([&](const LoadedObject& object) {
-        follows_libc = follows_libc || object.definition("gnu_get_libc_version") || is_runtime(object);
+        follows_libc = follows_libc || object.is_libc() || is_runtime(object);
         for (size_t index = 0; follows_own && !follows_libc && index < std::size(names); ++index)
             if (!runtime.functions[index])
                 runtime.functions[index] = object.address_of(names[index]);
