@@ -12,7 +12,7 @@ bindir_from_libdir = run_command(path_between, libdir, bindir, check: true).stdo
 optimised = get_option('optimization') in ['plain', '0', 'g'] ? ['-O2'] : []
 in_process = {
   'cpp_args': optimised + ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-U_GLIBCXX_ASSERTIONS', '-fno-threadsafe-statics',
-               '-fasynchronous-unwind-tables', '-fno-strict-aliasing', '-fno-plt',
+               '-fasynchronous-unwind-tables', '-fno-strict-aliasing', '-fno-plt', '-fdata-sections',
                '-DIOGAUGE_BINDIR_FROM_LIBDIR="@0@"'.format(bindir_from_libdir)],
   'override_options': ['cpp_eh=none', 'cpp_rtti=false', 'b_sanitize=none'],
   'gnu_symbol_visibility': 'inlineshidden',
@@ -50,6 +50,10 @@ if host_machine.cpu_family() == 'x86_64'
   exports = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
 endif
 
+# Every process pays for each mapping and each page that it touches. Sorting brings the small variables together.
+quick_to_load = meson.get_compiler('c').get_supported_link_arguments('-Wl,-z,noseparate-code',
+                                                                     '-Wl,--sort-section=alignment')
+
 iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers, library_sources,
   'base/loaded_object.cpp',
   'runtime/monitor.cpp', 'runtime/settings.cpp', 'runtime/streams.cpp',
@@ -59,10 +63,11 @@ iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers,
   'control/other_process.cpp', 'control/provider.cpp',
   'control/sde.cpp', 'control/selection.cpp', 'control/trap_helper.cpp',
   link_with: core,
-  dependencies: meson.get_compiler('c').find_library('dl'), # part of libc since glibc 2.34
+  dependencies: [meson.get_compiler('c').find_library('dl'), # part of libc since glibc 2.34
+                 libunwind.partial_dependency(compile_args: true, includes: true)],
   link_language: 'c',
   # Calls keep arriving after dlclose, and a lazy binding would need the loader inside a wrapper.
-  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', exports],
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', exports, quick_to_load],
   link_depends: 'exports.map',
   install: true,
   kwargs: in_process)

@@ -20,6 +20,8 @@ inline constexpr uint64_t ticks_in_about_a_millisecond = uint64_t{1} << 22;
 inline constexpr uint32_t jump_slot_relocation = R_X86_64_JUMP_SLOT;
 inline constexpr uint32_t got_relocation = R_X86_64_GLOB_DAT;
 inline constexpr uint32_t pointer_relocation = R_X86_64_64;
+inline constexpr int frame_pointer_register = 6; // as DWARF numbers them
+inline constexpr bool calls_push_return_address = true;
 
 IOGAUGE_INLINE uint64_t cycle_counter() {
     return __builtin_ia32_rdtsc();
@@ -72,6 +74,8 @@ inline constexpr uint64_t ticks_in_about_a_millisecond = uint64_t{1} << 17;
 inline constexpr uint32_t jump_slot_relocation = R_AARCH64_JUMP_SLOT;
 inline constexpr uint32_t got_relocation = R_AARCH64_GLOB_DAT;
 inline constexpr uint32_t pointer_relocation = R_AARCH64_ABS64;
+inline constexpr int frame_pointer_register = 29;
+inline constexpr bool calls_push_return_address = false;
 
 IOGAUGE_INLINE uint64_t cycle_counter() {
     uint64_t value = 0;

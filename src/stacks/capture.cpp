@@ -67,7 +67,7 @@ Slot* prepare_slot(Thread& thread) {
         slot->callers = {};
         slot->found_ahead = nullptr;
         if (std::exchange(slot->busy, false))
-            slot->workspace.state.forget_frames();
+            forget_addresses(slot->workspace);
     }
     return slot;
 }
@@ -137,6 +137,8 @@ void forget_addresses(Workspace& workspace) {
     workspace.unloads_seen = seen % one_unload == 0 ? seen : ~uint64_t{0};
     workspace.state.forget_frames();
     std::fill(std::begin(workspace.known), std::end(workspace.known), Workspace::Known{});
+    for (Workspace::Repeated& repeated : workspace.repeated)
+        repeated.trail.clear();
 }
 
 bool learn(Thread& thread, Workspace& workspace, CallKind kind, size_t count, uint64_t key, uint8_t& inner_frames) {
@@ -163,6 +165,7 @@ bool learn(Thread& thread, Workspace& workspace, CallKind kind, size_t count, ui
     known.key = 0;
     signal_fence();
     known.use = use;
+    known.repeats = 0;
     known.inner_frames = inner_frames;
     signal_fence();
     known.key = key;
@@ -175,7 +178,7 @@ void start_sites() {
     for_each_loaded_object([](const LoadedObject& object) {
         if (object.extent().holds(&own_code))
             own_code = object.extent();
-        else if (object.definition("gnu_get_libc_version"))
+        else if (object.is_libc())
             libc_code = object.extent();
     });
     runtime::site_finder = find_site;

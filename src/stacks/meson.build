@@ -4,7 +4,7 @@ core_sources += files('../runtime/sites.cpp')
 libunwind = dependency('libunwind', include_type: 'system', required: get_option('libunwind'))
 optional_parts += {'libunwind': libunwind.found()}
 library_sources += files('callers.cpp', 'capture.cpp', 'modules.cpp', 'room.cpp',
-                         libunwind.found() ? 'unwinder.cpp' : 'without_unwinder.cpp')
+                         libunwind.found() ? ['trail.cpp', 'unwinder.cpp'] : 'without_unwinder.cpp')
 
 # libunwind cannot read the unwinding tables of a static program, which is what trapping is for. libdw can.
 libdw = dependency('libdw', include_type: 'system', required: get_option('libdw'))

@@ -2,10 +2,11 @@
 // between the wrapper and the unwinder costs as much as one of the program's.
 #pragma once
 
+#include "base/kernel.hpp"
 #include "runtime/site_table.hpp"
 #include "stacks/callers.hpp"
 #include "stacks/room.hpp"
-#include "stacks/unwinder.hpp"
+#include "stacks/trail.hpp"
 
 #pragma GCC visibility push(hidden)
 namespace iogauge::stacks {
@@ -13,12 +14,21 @@ namespace iogauge::stacks {
 // The frames inside a wrapper: this library's, and between them libc's for a stream.
 inline constexpr size_t most_inner_frames = 48;
 
+// By then, unwinding has cost about as much as laying one.
+inline constexpr uint32_t repeats_worth_a_trail = 512;
+
 // All that one search needs. Only one may use it at a time.
 struct Workspace {
     struct Known {
         uint64_t key = 0; // of the addresses as they were unwound, and the kind of call
         runtime::SiteUse* use = nullptr;
+        uint32_t repeats = 0;
         uint8_t inner_frames = 0;
+    };
+    struct Repeated {
+        uint64_t kind = 0;
+        runtime::SiteUse* use = nullptr;
+        Trail trail;
     };
 
     UnwinderState state;
@@ -28,6 +38,7 @@ struct Workspace {
     void* addresses[most_inner_frames + runtime::deepest_stack];
     Known known[256];
     recording::Frame frames[runtime::deepest_stack];
+    Repeated repeated[16];
     char path[PATH_MAX];
 };
 
@@ -63,6 +74,13 @@ IOGAUGE_INLINE runtime::SiteUse* search(runtime::Thread& thread, Slot& slot, Wor
                                         runtime::CallKind kind, const void* position) {
     if (workspace.unloads_seen != load(unloads)) [[unlikely]]
         forget_addresses(workspace);
+    const void* frame = __builtin_frame_address(0);
+    const uint64_t place = kernel::word(frame) + kernel::word(__builtin_return_address(0));
+    Workspace::Repeated& repeated =
+        workspace.repeated[runtime::hash_in(kind.word(), place) % std::size(workspace.repeated)];
+    if (repeated.kind == kind.word() && repeated.trail.leads_from(frame))
+        return repeated.use;
+
     uint8_t& inner_frames =
         workspace.inner_frames[reinterpret_cast<uintptr_t>(position) / 16 % std::size(workspace.inner_frames)];
     for (;;) {
@@ -75,11 +93,17 @@ IOGAUGE_INLINE runtime::SiteUse* search(runtime::Thread& thread, Slot& slot, Wor
         for (const void* address : std::span(workspace.addresses, count))
             key = runtime::hash_in(key, reinterpret_cast<uintptr_t>(address));
 
-        const Workspace::Known& known = workspace.known[key % std::size(workspace.known)];
-        if (known.key == key || learn(thread, workspace, kind, count, key, inner_frames)) [[likely]] {
-            inner_frames = known.inner_frames;
-            return known.use;
+        Workspace::Known& known = workspace.known[key % std::size(workspace.known)];
+        if (known.key != key && !learn(thread, workspace, kind, count, key, inner_frames)) [[unlikely]]
+            continue;
+        inner_frames = known.inner_frames;
+        // Ever more seldom, since stacks may take turns at one trail.
+        if (++known.repeats >= repeats_worth_a_trail && std::has_single_bit(known.repeats) &&
+            repeated.trail.lay(frame, {workspace.addresses, count}, workspace.state)) [[unlikely]] {
+            repeated.kind = kind.word();
+            repeated.use = known.use;
         }
+        return known.use;
     }
 }
 

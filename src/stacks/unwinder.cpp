@@ -2,6 +2,7 @@
 
 #include "base/kernel.hpp"
 #include "stacks/modules.hpp"
+#include "stacks/trail.hpp"
 
 #include <cstring>
 #include <dlfcn.h>
@@ -197,6 +198,7 @@ bool load_unwinder() {
     const kernel::SignalsBlocked during_trial;
     if (!replace_imports(*module) || !passes_trial(function))
         return false;
+    Trail::prepare(library);
     store(unwinder.backtrace, function);
     return true;
 }

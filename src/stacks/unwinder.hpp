@@ -32,13 +32,26 @@ extern constinit thread_local UnwinderState* unwinding __attribute__((tls_model(
 // Calls the loader, so it is not for wrappers. False if libunwind is absent or fails a trial.
 bool load_unwinder();
 
+// Lasts while libunwind is being called.
+class Unwinding {
+public:
+    IOGAUGE_INLINE explicit Unwinding(UnwinderState& state) : interrupted_(std::exchange(unwinding, &state)) {}
+    IOGAUGE_INLINE ~Unwinding() {
+        unwinding = interrupted_;
+        errno = saved_errno_;
+    }
+    Unwinding(const Unwinding&) = delete;
+    Unwinding& operator=(const Unwinding&) = delete;
+
+private:
+    int saved_errno_ = errno;
+    UnwinderState* interrupted_;
+};
+
 // The first frame is in the function that this is inlined into.
 IOGAUGE_INLINE size_t unwind(int (*backtrace)(void**, int), UnwinderState& state, void** frames, size_t most) {
-    const int saved_errno = errno;
-    UnwinderState* const interrupted = std::exchange(unwinding, &state);
+    const Unwinding now_unwinding(state);
     const int count = backtrace(frames, static_cast<int>(most));
-    unwinding = interrupted;
-    errno = saved_errno;
     return count > 0 ? count : 0;
 }
 

@@ -1,5 +1,6 @@
 #include "workload.h"
 
+#include <alloca.h>
 #include <dlfcn.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -88,6 +89,55 @@ static void many_stacks(char** arguments) {
     branch(create("/dev/null"), atoi(arguments[0]));
 }
 
+// In each pair, both ways reach the write at the same place on the stack, and leave the other's return addresses
+// intact.
+enum { RUN = 1000, RUNS = 6 };
+
+static OWN_FRAME void left(int fd) {
+    leaf(fd);
+}
+
+static OWN_FRAME void right(int fd) {
+    leaf(fd);
+    EXPECT(fd >= 0);
+}
+
+static OWN_FRAME void down_to(int fd, const char* bottom) {
+    char* volatile gap = alloca((size_t)((char*)__builtin_frame_address(0) - bottom));
+    (void)gap;
+    leaf(fd);
+}
+
+static OWN_FRAME void shallow(int fd, const char* bottom) {
+    down_to(fd, bottom);
+}
+
+static OWN_FRAME void deep(int fd, const char* bottom) {
+    char room[512];
+    __asm__ volatile("" : : "r"(room));
+    down_to(fd, bottom);
+}
+
+static OWN_FRAME void across_gap(void (*way)(int, const char*), int fd, const char* bottom) {
+    char room[1024];
+    __asm__ volatile("" : : "r"(room));
+    way(fd, bottom);
+}
+
+static OWN_FRAME void lookalikes(char** unused) {
+    (void)unused;
+    const int fd = create("/dev/null");
+    const char* bottom = (char*)__builtin_frame_address(0) - 8192;
+    for (int count = 0; count < RUN * RUNS; ++count)
+        (count / RUN % 3 == 0 ? left : right)(fd);
+    for (int count = 0; count < RUN * RUNS; ++count) {
+        if (count / RUN % 3 == 0)
+            across_gap(deep, fd, bottom);
+        else
+            shallow(fd, bottom);
+    }
+}
+
 #ifndef STATIC
 // Prints each plugin's address.
 static void plugins(char** names) {
@@ -104,13 +154,17 @@ static void plugins(char** names) {
 #endif
 
 int main(int argc, char** argv) {
-    static const struct scenario scenarios[] = {
-        {"known", known},     {"killed", killed},         {"when-told", when_told},
-        {"forks", forks},     {"many-files", many_files}, {"many-stacks", many_stacks},
+    static const struct scenario scenarios[] = {{"known", known},
+                                                {"killed", killed},
+                                                {"when-told", when_told},
+                                                {"forks", forks},
+                                                {"many-files", many_files},
+                                                {"many-stacks", many_stacks},
+                                                {"lookalikes", lookalikes},
 #ifndef STATIC
-        {"plugins", plugins},
+                                                {"plugins", plugins},
 #endif
-        {NULL, NULL}};
+                                                {NULL, NULL}};
     EXPECT(argc > 1);
     return play(scenarios, argv);
 }
