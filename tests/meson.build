@@ -13,6 +13,9 @@ test_support = declare_dependency(
 python_harness = {'IOGAUGE_BUILD_ROOT': meson.project_build_root(), 'PYTHONPATH': meson.current_source_dir() / 'support',
                   'PYTHONDONTWRITEBYTECODE': '1'}
 
+# In the place of a test that this build cannot run. The reason follows.
+skipped = ['-c', 'echo "SKIPPED: $0" >&2; exit 77']
+
 product = [command, iogauge_library, papi_build, mpi_back_ends, modules]
 
 subdir('model')

@@ -1,17 +1,20 @@
 """OpenMP constructs in unmodified programs, under GCC's runtime and LLVM's."""
 
 import re
+import tempfile
 import unittest
 from collections import Counter
 from pathlib import Path
 
-from harness import BUILD, SOURCE, WORKLOADS, Case, run
+from harness import LIBRARY, SOURCE, run
+from regions import WORKLOADS, Case, build
 
 KNOWN_SUM = f"{66 + 100 + 3000 + 30000 + 1200000 + 120000000}\n"
 BOTH = {"omp parallel": 2 * 3, "omp critical": 12 + 3 + 2, "omp loop": 3 * 3, "omp single": 3}
 # Each thread's last request for a chunk or a section fails. The barrier that ends a region is hidden.
 GNU = BOTH | {"omp barrier": 4 * 3, "omp loop chunk": (6 + 3) + (3 + 3) + (4 + 3), "omp section": 2 + 3}
 LLVM = BOTH | {"omp barrier": (4 + 2) * 3, "omp section": 3}
+LIBGOMP = Path(run("gcc", "-print-file-name=libgomp.so.1").stdout.strip())
 UNSEEN = "OpenMP constructs were not seen"
 
 
@@ -22,15 +25,15 @@ def times(factor, counts):
 class OpenMp(Case):
     @classmethod
     def setUpClass(cls):
-        super().setUpClass()
-        cls.programs = {name: cls.compile(name, "constructs.c", "-O2", "-fopenmp") for name in ("gcc", "clang")}
+        folder = cls.enterClassContext(tempfile.TemporaryDirectory())
+        cls.programs = {name: build(folder, name, "constructs.c", "-O2", "-fopenmp") for name in ("gcc", "clang")}
         as_library = ["-shared", "-fPIC", "-DAT_LOADING", "-Wl,-Bsymbolic,-rpath,$ORIGIN"]
-        cls.library = cls.compile("gcc", "constructs.c", "-O2", "-fopenmp", *as_library)
-        cls.hosts = [cls.compile("gcc", "host.c", f"-DBINDING={mode}", "-ldl") for mode in ("RTLD_NOW", "RTLD_LAZY")]
+        cls.library = build(folder, "gcc", "constructs.c", "-O2", "-fopenmp", *as_library)
+        cls.hosts = [build(folder, "gcc", "host.c", f"-DBINDING={mode}", "-ldl") for mode in ("RTLD_NOW", "RTLD_LAZY")]
 
     def test_known_constructs_have_exact_counts(self):
         for compiler, expected in (("gcc", GNU), ("clang", LLVM)):
-            self.assertEqual(run(self.programs[compiler], "known"), KNOWN_SUM)
+            self.assertEqual(run(self.programs[compiler], "known").stdout, KNOWN_SUM)
             for level in ("count", "time", "log"):
                 with self.subTest(compiler=compiler, level=level):
                     recorded = self.record(self.programs[compiler], "known", level=level)
@@ -60,10 +63,12 @@ class OpenMp(Case):
                 self.assertTrue(0.059 < recorded["omp parallel"]["seconds"] < 1.01 * float(recorded.output))
 
     def test_nothing_changes_without_a_recording(self):
-        preload = {"LD_PRELOAD": BUILD / "src/libiogauge.so"}
+        preload = {"LD_PRELOAD": LIBRARY}
         for program in self.programs.values():
-            self.assertEqual(run(program, "known", **preload), KNOWN_SUM)
-        self.assertEqual(run(self.hosts[0], self.library, self.with_own_runtime(), **preload), 4 * KNOWN_SUM)
+            self.assertEqual(run(program, "known", variables=preload).stdout, KNOWN_SUM)
+        self.assertEqual(
+            run(self.hosts[0], self.library, self.with_own_runtime(), variables=preload).stdout, 4 * KNOWN_SUM
+        )
 
     def test_a_gcc_program_on_llvms_runtime_counts_once(self):
         command = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD libomp.so.5" exec "$0" known', self.programs["gcc"]]
@@ -74,8 +79,7 @@ class OpenMp(Case):
     def with_own_runtime(self):
         """The library with a renamed copy of libgomp, as Python's packages are shipped."""
         library = self.new_path("library.so")
-        runtime = Path(run("gcc", "-print-file-name=libgomp.so.1").strip())
-        for source, copy in ((runtime, library.with_name("libcopy.so.1")), (self.library, library)):
+        for source, copy in ((LIBGOMP, library.with_name("libcopy.so.1")), (self.library, library)):
             copy.write_bytes(source.read_bytes().replace(b"libgomp.so.1", b"libcopy.so.1"))
         return library
 
@@ -112,7 +116,7 @@ class OpenMp(Case):
                 self.assertIn(UNSEEN, recorded.report())
 
     def test_the_table_has_libgomps_functions_for_these_constructs(self):
-        symbols = run("nm", "-D", "--defined-only", run("gcc", "-print-file-name=libgomp.so.1").strip())
+        symbols = run("nm", "-D", "--defined-only", LIBGOMP).stdout
         offered = set(re.findall(r"GOMP_((?:parallel|loop|sections|single|barrier|critical)\w*)", symbols))
         shows_nothing = r"\w*_end_nowait|single_copy_end|parallel_end|parallel\w*_start"
         rows = (SOURCE / "events/openmp.tsv").read_text().splitlines()

@@ -5,7 +5,8 @@ import io
 import json
 import unittest
 
-from harness import BUILD, IOGAUGE, SOURCE, Case, run
+from harness import BUILD, IOGAUGE, MPIEXEC, SOURCE, run
+from regions import Case
 
 STATES = BUILD / "tests/regions/states"
 MISNESTED = "not left in the order"
@@ -129,15 +130,15 @@ EXPECTED = {
 class Building(Case):
     def test_clog2_says_that_it_takes_the_programs_messages_for_mpis(self):
         recording = self.record(self.compile("gcc", "levels.c", "-ldl"), level="log").directory
-        notes = run(
-            "sh", "-c", '"$@" 2>&1', "sh", IOGAUGE, "export", recording, "--to", "clog2", "-o", self.new_path("x")
-        )
+        notes = self.run_here(IOGAUGE, "export", recording, "--to", "clog2", "-o", "exported").stderr
         self.assertIn("does not tell the program's own messages from MPI's", notes)
 
     def test_trapping_says_that_it_sees_no_states(self):
         recording = self.new_path("trapped")
         run(IOGAUGE, "run", "-q", "--trap", "-o", recording, "--", self.compile("gcc", "levels.c", "-ldl"))
-        self.assertIn("timer states and OpenMP are not seen", run(IOGAUGE, "report", recording, "--view", "regions"))
+        self.assertIn(
+            "timer states and OpenMP are not seen", run(IOGAUGE, "report", recording, "--view", "regions").stdout
+        )
 
     def check_levels(self, compiler, source, *options):
         for (timing, level), expected in EXPECTED.items():
@@ -145,7 +146,7 @@ class Building(Case):
                 program = self.compile(compiler, source, f"-DIOGAUGE_TIMING={timing}", *options, "-ldl")
                 recorded = self.record(program, level=level)
                 self.assertEqual((recorded.column("calls"), recorded.events()), expected)
-                self.assertEqual(recorded.output, run(program))
+                self.assertEqual(recorded.output, run(program).stdout)
 
     def test_each_level_in_c(self):
         self.check_levels("gcc", "levels.c", "-std=c99", "-pedantic")
@@ -159,8 +160,8 @@ class Building(Case):
     def test_none_leaves_no_code(self):
         for compiler in ("gcc", "g++"):
             program = self.compile(compiler, "levels.c", "-DIOGAUGE_TIMING=NONE")
-            self.assertEqual(run(program), "evaluated 0\n")
-            self.assertNotRegex(run("nm", program), "iogauge|dlsym")
+            self.assertEqual(run(program).stdout, "evaluated 0\n")
+            self.assertNotRegex(run("nm", program).stdout, "iogauge|dlsym")
 
     def test_a_wrong_level_does_not_compile(self):
         with self.assertRaisesRegex(AssertionError, "IOGAUGE_TIMING must be"):
@@ -170,7 +171,7 @@ class Building(Case):
         for compiler, *options in (("gcc", "-O2", "-fno-pic", "-no-pie"), ("clang", "-fno-pic", "-no-pie")):
             program = self.compile(compiler, "levels.c", *options, "-ldl")
             self.assertEqual(self.record(program).column("calls"), CALLS)
-        self.assertEqual(run(self.compile("gcc", "levels.c", "-static", "-ldl")), "evaluated 1\n")
+        self.assertEqual(run(self.compile("gcc", "levels.c", "-static", "-ldl")).stdout, "evaluated 1\n")
 
     def test_a_scope_ends_when_an_exception_passes(self):
         recorded = self.record(self.compile("g++", "throws.cpp", "-std=c++11", "-pedantic", "-ldl"), level="log")
@@ -180,14 +181,13 @@ class Building(Case):
         steps = ["0 plain 0 0", "3 value 0 7", "0 exchange 0 0", "4 exchange 0 64", "4 - -1 1", "5 exchange 0 64"]
         steps += ["1 exchange 0 0", "evaluated 1", "1 plain 0 0"]
         program = self.compile("g++", "levels.c", "-DIOGAUGE_LOGGER=print_step", "-DIOGAUGE_TIMING=LOG", "-ldl")
-        self.assertEqual(run(program).splitlines(), steps)
+        self.assertEqual(run(program).stdout.splitlines(), steps)
         self.assertEqual(self.record(program).column("calls"), {"value": 1})
 
 
 class WithMpi(Case):
     def test_states_hold_their_mpi_calls(self):
-        launcher = ["mpiexec.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", "-n", "2"]
-        recorded = self.record(self.compile("mpicc.mpich", "exchange.c", "-ldl"), launcher=launcher, UCX_TLS="self,sm")
+        recorded = self.record(self.compile("mpicc.mpich", "exchange.c", "-ldl"), launcher=[*MPIEXEC, "-n", "2"])
         rows = json.loads(recorded.report("--format", "json", "--per-rank"))["regions"]
         exchange = {row["rank"]: row for row in rows if row["name"] == "exchange"}
         self.assert_has(exchange[0], mpi_calls=2, bytes_sent=300, bytes_received=0, io_calls=0)

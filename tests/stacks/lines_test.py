@@ -9,19 +9,20 @@ import time
 import unittest
 from pathlib import Path
 
-from sites import BUILT, IOGAUGE, SOURCES, SitesTest, site
+from harness import IOGAUGE
+from sites import BUILT, SOURCES, SitesTest, site
 
 
 class Lines(SitesTest):
     def assert_known_sites(self):
-        rows = self.rows()
+        rows = self.sites()
         self.assert_site(rows, "leaf", "leaf", 42, 4200)
         self.assert_site(rows, "inlined", "inlined", 1, 7)
         self.assert_site(rows, "pread", "known", 1, 1000)
         self.assert_site(rows, "fopen", "known", 1, 0)
         self.assert_site(rows, "fprintf", "known", 3, 15)
         self.assertEqual(self.row_at("failure", rows)["failures"], "1")
-        self.assertEqual(self.row_at("leaf", rows)["path"], str(self.folder / "data"))
+        self.assertEqual(self.row_at("leaf", rows)["path"], str(self.dir / "data"))
         self.assertEqual(Path(self.row_at("leaf", rows)["file"]).resolve(), SOURCES / "lines.c")
         return rows
 
@@ -40,14 +41,14 @@ class Lines(SitesTest):
                 self.measure(options, program, "known")
                 rows = self.assert_known_sites()
                 written = sum(int(row["bytes"]) for row in rows if row["operation"] == "write")
-                self.assertEqual(written, sum((self.folder / name).stat().st_size for name in ("data", "text", "late")))
+                self.assertEqual(written, sum((self.dir / name).stat().st_size for name in ("data", "text", "late")))
                 seconds = self.row_at("leaf", rows)["seconds"]
                 self.assertTrue(seconds == "" if "count" in options else float(seconds) > 0)
 
     def test_what_exit_flushes_is_not_given_to_the_last_caller(self):
         for options, function in (("--stacks", r"^(__GI_)?exit\b"), ("--level log_detailed", "^$")):
             self.measure(options, "lines", "known")
-            (flush,) = (row for row in self.rows() if row["operation"] == "write" and row["path"].endswith("/late"))
+            (flush,) = (row for row in self.sites() if row["operation"] == "write" and row["path"].endswith("/late"))
             self.assertRegex(flush["function"], function)
 
     def test_folded_stacks_tell_the_ways_to_a_line_apart(self):
@@ -71,11 +72,11 @@ class Lines(SitesTest):
     def test_a_forked_child_has_its_own_stacks(self):
         for options in ("--stacks", "--stacks --trap", "--level log_detailed"):
             self.measure(options, "lines", "forks")
-            self.assert_site(self.rows(), "leaf", "leaf", 42, 4200)
+            self.assert_site(self.sites(), "leaf", "leaf", 42, 4200)
 
     def test_attaching(self):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen([BUILT / "lines", "when-told"], cwd=self.folder, **pipes) as program:
+        with subprocess.Popen([BUILT / "lines", "when-told"], cwd=self.dir, **pipes) as program:
             program.stdout.readline()
             command = [IOGAUGE, "attach", str(program.pid), "--stacks", "-o", self.new_recording()]
             with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as attached:
@@ -87,33 +88,33 @@ class Lines(SitesTest):
 
     def test_past_the_cpp_library_and_its_headers(self):
         self.measure("--stacks", "exceptions")
-        self.assert_site(self.rows(), "endl", "store::Journal::append(int)", 10, 20)
+        self.assert_site(self.sites(), "endl", "store::Journal::append(int)", 10, 20)
 
     def test_past_the_fortran_library(self):
         self.measure("--stacks", "records")
-        self.assert_site(self.rows(), "flush", "save_record", 1, 8)
+        self.assert_site(self.sites(), "flush", "save_record", 1, 8)
 
     def test_a_plugin_that_takes_anothers_address_has_its_own_lines_and_stack(self):
         for suffix in ("", "-without-id"):
             names = [
-                f"./{shutil.copy(BUILT / f'lib{name}{suffix}.so', self.folder).split('/')[-1]}"
+                f"./{shutil.copy(BUILT / f'lib{name}{suffix}.so', self.dir).split('/')[-1]}"
                 for name in ("first", "second", "first")
             ]
             for options in ("--stacks", "--stacks --trap", "--level log_detailed"):
                 with self.subTest(options=options, suffix=suffix):
                     addresses = self.measure(options, "lines", "plugins", *names, *names).split()
                     self.assertEqual(len(set(addresses[-2:])), 1)
-                    rows = self.rows()
+                    rows = self.sites()
                     self.assert_site(rows, "first", "work", 4, 44)
                     self.assert_site(rows, "second", "work", 2, 44)
                     if "stacks" in options:
                         stacks = self.folded("--include", "data")
-                        self.assertTrue(all(";main;play;plugins;" in stack for stack in stacks), stacks)
+                        self.assertEqual({";main;play;plugins;" in stack for stack in stacks}, {True}, stacks)
 
     def test_a_site_has_few_rows_however_many_files(self):
         self.measure("--stacks", "lines", "many-files", "500")
-        self.assert_site(self.rows(), "leaf", "leaf", 500, 50000)
-        self.assert_site(self.rows("--include", "file*"), "leaf", "leaf", 64, 6400)
+        self.assert_site(self.sites(), "leaf", "leaf", 500, 50000)
+        self.assert_site(self.sites("--include", "file*"), "leaf", "leaf", 64, 6400)
 
     def test_past_the_limit_on_stacks_a_call_keeps_its_line(self):
         self.measure("--stacks=18", "lines", "many-stacks", "17")
@@ -125,33 +126,33 @@ class Lines(SitesTest):
         self.assertRegex(self.report("--top", "1"), r"\(\d+ more sites\)\n.*total\n")
         (row,) = (row for row in json.loads(self.report("--format", "json"))["sites"] if row["function"] == "leaf")
         self.assertEqual((row["line"], row["calls"], row["bytes"]), (site("leaf")[1], 42, 4200))
-        self.assertEqual(self.row_at("leaf", self.rows("--per-rank"))["rank"], "0")
+        self.assertEqual(self.row_at("leaf", self.sites("--per-rank"))["rank"], "0")
 
     def test_a_recording_without_sites_says_how_to_get_them(self):
         self.measure("", "lines", "known")
         self.assertIn("--stacks", self.report())
-        self.assertEqual(self.rows(), [])
+        self.assertEqual(self.sites(), [])
         self.assertIn("--stacks", self.iogauge("report", self.recording, "--format", "folded", status=1).stderr)
 
     def test_without_libunwind_a_call_has_its_caller(self):
-        (self.folder / "libunwind.so.8").write_text("not a library")
-        self.measure("--stacks", "lines", "known", LD_LIBRARY_PATH=str(self.folder))
+        (self.dir / "libunwind.so.8").write_text("not a library")
+        self.measure("--stacks", "lines", "known", LD_LIBRARY_PATH=str(self.dir))
         self.assert_known_sites()
         self.assertIn("libunwind could not be used", self.report())
 
 
 class ChangedFiles(SitesTest):
     def run_copy(self, *strip):
-        self.program = Path(shutil.copy(BUILT / "lines", self.folder / "program"))
+        self.program = Path(shutil.copy(BUILT / "lines", self.dir / "program"))
         if strip:
-            subprocess.run(["objcopy", *strip, self.program], cwd=self.folder, check=True)
+            self.run_here("objcopy", *strip, self.program)
         self.measure("--stacks", self.program, "known")
 
     def assert_only_offset(self, reason):
-        (row,) = (row for row in self.rows() if row["bytes"] == "4200")
+        (row,) = (row for row in self.sites() if row["bytes"] == "4200")
         self.assertEqual((row["file"], row["line"]), (str(self.program), ""))
         offset = int(re.fullmatch(r"program\+(0x[0-9a-f]+)", row["function"])[1], 16)
-        line = subprocess.check_output(["addr2line", "-e", BUILT / "lines", hex(offset - 1)], text=True)
+        line = self.run_here("addr2line", "-e", BUILT / "lines", hex(offset - 1)).stdout
         self.assertRegex(line, rf"lines.c:{site('leaf')[1]}\b")
         self.assertIn(reason, self.report())
 
@@ -167,13 +168,13 @@ class ChangedFiles(SitesTest):
 
     def test_symbols_without_lines(self):
         self.run_copy("--strip-debug")
-        (row,) = (row for row in self.rows() if row["bytes"] == "4200")
+        (row,) = (row for row in self.sites() if row["bytes"] == "4200")
         self.assertRegex(row["function"], r"^leaf\+0x")
 
     def test_a_static_program_without_lines_is_shown_past_libc(self):
-        subprocess.run(["objcopy", "--strip-debug", BUILT / "lines-static", self.folder / "program"], check=True)
-        self.measure("--stacks --trap", self.folder / "program", "known")
-        functions = {row["bytes"]: row["function"].split("+")[0] for row in self.rows()}
+        self.run_here("objcopy", "--strip-debug", BUILT / "lines-static", "program")
+        self.measure("--stacks --trap", self.dir / "program", "known")
+        functions = {row["bytes"]: row["function"].split("+")[0] for row in self.sites()}
         self.assertEqual((functions["4200"], functions["15"]), ("leaf", "known"))
 
     def test_rebuilt_or_gone(self):
@@ -186,19 +187,19 @@ class ChangedFiles(SitesTest):
         self.assert_only_offset("cannot be read")
 
     def test_rebuilt_without_a_build_id(self):
-        plugin = shutil.copy(BUILT / "libfirst-without-id.so", self.folder / "plugin.so")
+        plugin = shutil.copy(BUILT / "libfirst-without-id.so", self.dir / "plugin.so")
         os.utime(plugin, (0, time.time() - 10))
         self.measure("--stacks", "lines", "plugins", plugin)
-        self.assert_site(self.rows(), "first", "work", 1, 11)
+        self.assert_site(self.sites(), "first", "work", 1, 11)
         shutil.copy(BUILT / "libsecond-without-id.so", plugin)
-        (row,) = (row for row in self.rows() if row["bytes"] == "11")
+        (row,) = (row for row in self.sites() if row["bytes"] == "11")
         self.assertEqual((row["file"], row["line"]), (str(plugin), ""))
 
     def test_a_separate_debug_file_is_used_if_it_belongs(self):
-        subprocess.run(["objcopy", "--only-keep-debug", BUILT / "lines", self.folder / "kept"], check=True)
+        self.run_here("objcopy", "--only-keep-debug", BUILT / "lines", "kept")
         self.run_copy("--strip-all", "--add-gnu-debuglink=kept")
-        self.assert_site(self.rows(), "leaf", "leaf", 42, 4200)
-        shutil.copy(BUILT / "hazards", self.folder / "kept")
+        self.assert_site(self.sites(), "leaf", "leaf", 42, 4200)
+        shutil.copy(BUILT / "hazards", self.dir / "kept")
         self.assert_only_offset("-g")
 
 

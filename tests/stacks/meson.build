@@ -1,4 +1,5 @@
 if not (libunwind.found() and libdw.found())
+  test('stacks', find_program('sh'), args: [skipped, 'it needs libunwind and libdw'])
   subdir_done()
 endif
 
@@ -31,10 +32,11 @@ if 'mpich' in mpi_libraries
   stack_workloads += executable('messages', 'workloads/messages.c', dependencies: mpi_libraries['mpich'],
     kwargs: with_lines)
   stack_tests += 'mpi'
+else
+  test('stacks-mpi', find_program('sh'), args: [skipped, 'it needs MPICH'])
 endif
 
 foreach name : stack_tests
-  test('stacks-' + name, python, args: ['-B', files(name + '_test.py')],
-    env: {'IOGAUGE_BUILD_ROOT': meson.project_build_root()},
-    depends: [command, iogauge_library, mpi_back_ends, modules, stack_workloads], timeout: 600)
+  test('stacks-' + name, python, args: files(name + '_test.py'), env: python_harness,
+    depends: [command, iogauge_library, mpi_back_ends, modules, stack_workloads], is_parallel: name != 'mpi', timeout: 600)
 endforeach

@@ -1,7 +1,7 @@
-import subprocess
 import unittest
 
-from sites import BUILT, IOGAUGE, SitesTest
+from harness import IOGAUGE, MPIEXEC
+from sites import BUILT, SitesTest
 
 
 class Mpi(SitesTest):
@@ -9,8 +9,8 @@ class Mpi(SitesTest):
         for options in ("--stacks", "--level=log_detailed", "--level=all"):
             with self.subTest(options=options):
                 rank = [IOGAUGE, "run", "-q", "-o", self.new_recording(), options, "--", BUILT / "messages"]
-                subprocess.run(["mpiexec.mpich", "-launcher", "fork", "-n", "2", *rank], check=True, timeout=300)
-                rows = self.rows("--per-rank")
+                self.run_here(*MPIEXEC, "-n", "2", *rank)
+                rows = self.sites("--per-rank")
                 for name, operation, rank in (("send", "MPI_Send", "0"), ("receive", "MPI_Recv", "1")):
                     self.assert_site(rows, name, "main", 5, 500)
                     row = self.row_at(name, rows)

@@ -10,7 +10,7 @@ class Safety(SitesTest):
         for options in ("--level all", "--level log_detailed", "--stacks --level count"):
             with self.subTest(options=options):
                 self.measure(options, "hazards", scenario)
-                self.assert_site(self.rows(), "put", "put", puts, puts)
+                self.assert_site(self.sites(), "put", "put", puts, puts)
         weights = self.folded()
         self.assertEqual(self.weight_of("put;write", weights), puts)
         self.assertNotIn("put;write", weights)
@@ -40,7 +40,7 @@ class Safety(SitesTest):
     def test_calls_that_were_jumped_out_of_still_add_up(self):
         self.measure("--level all", "hazards", "jumps")
         (totals,) = json.loads(self.iogauge("report", self.recording, "--format", "json").stdout)["totals"]
-        writes = [row for row in self.rows() if row["operation"] == "write"]
+        writes = [row for row in self.sites() if row["operation"] == "write"]
         self.assertEqual(sum(int(row["calls"]) for row in writes), totals["writes"])
         files = self.iogauge("report", self.recording, "--view", "files").stdout
         self.assertEqual("  (other files)\n" in files, "could not be tied to their file" in files, files)
@@ -52,7 +52,7 @@ class Safety(SitesTest):
         for options in ("--stacks", "--level log_detailed"):
             with self.subTest(options=options):
                 puts, handled = map(int, self.measure(options, "hazards", "interrupted").split())
-                rows = self.rows()
+                rows = self.sites()
                 self.assert_site(rows, "put", "put", puts, puts)
                 self.assert_site(rows, "handler", "handler", handled, 2 * handled)
 
@@ -60,7 +60,7 @@ class Safety(SitesTest):
         for command in (["exceptions"], ["lines", "plugins", BUILT / "libexceptions.so"]):
             with self.subTest(command=command):
                 self.measure("--level all", *command)
-                self.assert_site(self.rows(), "endl", "store::Journal::append(int)", 10, 20)
+                self.assert_site(self.sites(), "endl", "store::Journal::append(int)", 10, 20)
 
     def test_libunwind_is_loaded_only_for_stacks(self):
         for options, loaded in (("--level log_detailed", False), ("--stacks", True)):

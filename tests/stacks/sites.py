@@ -1,19 +1,13 @@
 """Runs the workloads, and reads their sites back."""
 
-import csv
-import io
-import os
 import re
-import subprocess
-import tempfile
-import unittest
 from collections import Counter
 from pathlib import Path
 
-BUILD = Path(os.environ["IOGAUGE_BUILD_ROOT"]).resolve()
-IOGAUGE = BUILD / "src/iogauge"
+from harness import BUILD, IOGAUGE, SOURCE, Scratch
+
 BUILT = BUILD / "tests/stacks"
-SOURCES = Path(__file__).resolve().parent / "workloads"
+SOURCES = SOURCE / "tests/stacks/workloads"
 
 
 def site(name):
@@ -27,25 +21,16 @@ def site(name):
     return found
 
 
-class SitesTest(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name).resolve()
-        self.runs = 0
+class SitesTest(Scratch):
+    runs = 0
 
     def new_recording(self):
         self.runs += 1
-        self.recording = self.folder / f"recording{self.runs}"
+        self.recording = self.dir / f"recording{self.runs}"
         return self.recording
 
     def iogauge(self, *arguments, status=0, **variables):
-        environment = {**os.environ, "PWD": str(self.folder), **variables}
-        done = subprocess.run(
-            [IOGAUGE, *arguments], cwd=self.folder, env=environment, capture_output=True, text=True, timeout=300
-        )
-        self.assertEqual(done.returncode, status, done.stderr)
-        return done
+        return self.run_here(IOGAUGE, *arguments, status=status, variables={"PWD": str(self.dir), **variables})
 
     def measure(self, options, program, *arguments, **more):
         command = [BUILT / program, *arguments]
@@ -54,8 +39,8 @@ class SitesTest(unittest.TestCase):
     def report(self, *options, **more):
         return self.iogauge("report", self.recording, "--view", "sites", *options, **more).stdout
 
-    def rows(self, *options):
-        return list(csv.DictReader(io.StringIO(self.report("--format", "csv", *options))))
+    def sites(self, *options):
+        return self.rows(self.recording, "--view", "sites", *options)
 
     def row_at(self, name, rows):
         found = [row for row in rows if (Path(row["file"]).name, int(row["line"] or 0)) == site(name)]

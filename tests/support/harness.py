@@ -13,23 +13,31 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["IOGAUGE_BUILD_ROOT"])
 IOGAUGE = BUILD / "src/iogauge"
 LIBRARY = BUILD / "src/libiogauge.so"
+MPIEXEC = ["mpiexec.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", "-genv", "UCX_TLS", "self,sm"]
 
 
 def skip_all(reason):
+    """Ends the program, and so would hide what other tests found. A test that may call it runs alone."""
     print(f"SKIPPED: {reason}", file=sys.stderr, flush=True)
     os._exit(77)
 
 
+def run(*command, status=0, variables=None, **options):
+    environment = {**os.environ, **(variables or {})}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+    if status not in (None, done.returncode):
+        raise AssertionError(f"{command} ended with {done.returncode}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+    return done
+
+
 class Scratch(unittest.TestCase):
+    maxDiff = None
+
     def setUp(self):
         self.dir = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
 
-    def run_here(self, *command, status=0, variables=None, **options):
-        environment = {**os.environ, **(variables or {})}
-        done = subprocess.run(command, cwd=self.dir, env=environment, capture_output=True, text=True, **options)
-        if status is not None:
-            self.assertEqual(done.returncode, status, f"{command}: {done.stdout[-3000:]}{done.stderr[-3000:]}")
-        return done
+    def run_here(self, *command, **options):
+        return run(*command, cwd=self.dir, **options)
 
     def rows(self, recording, *options):
         text = self.run_here(IOGAUGE, "report", recording, "--format", "csv", *options).stdout
