@@ -38,14 +38,15 @@ static void short_threads(void) {
         in_threads(50, write_twice);
 }
 
-// Each file's size is the truth about its thread. New names keep the recording growing.
+// Each file's size is the truth about its thread. New names keep the recording growing. One call writes at most
+// 10 bytes, and two write more.
 static void* write_for_ever(void* index) {
     char name[32];
     for (long generation = 0;; ++generation) {
         snprintf(name, sizeof name, "thread%ld-%ld", (long)index, generation);
         const int fd = create(name);
         for (int round = 0; round < 300; ++round)
-            put(fd, (long)index % 2 == 0 ? 10 : 1 + round % 10);
+            put(fd, (long)index % 2 == 0 ? 10 : 6 + round % 5);
         EXPECT(close(fd) == 0);
     }
     return NULL;

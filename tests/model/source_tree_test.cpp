@@ -47,6 +47,17 @@ TEST_CASE("includes point one way", "[source_tree]") {
     CHECK(includes > 50);
 }
 
+TEST_CASE("only base/arch* asks which processor it is built for", "[source_tree]") {
+    std::set<std::string> asking;
+    for (const char* folder : {"src", "compat", "component", "events", "include"})
+        for (const auto& entry : fs::recursive_directory_iterator(source(folder))) {
+            const std::string text = entry.is_regular_file() ? read_file(entry.path()) : "";
+            if (text.find("__x86_64__") != std::string::npos || text.find("__aarch64__") != std::string::npos)
+                asking.insert(entry.path().lexically_relative(source("src")).string().substr(0, 9));
+        }
+    CHECK(asking == std::set<std::string>{"base/arch"});
+}
+
 TEST_CASE("the reference pages are what the tables generate", "[source_tree]") {
     const std::string page = GENERATE("events.md", "functions.md");
     const TempDir dir;

@@ -1,4 +1,4 @@
-foreach group : ['SiteWide', 'Packing', 'OtherUsers']
+foreach group : ['SiteWide', 'Packing', 'OtherUsers', 'Privileged']
   test('site-' + group, python, args: [files('site_test.py'), group], env: python_harness,
-    depends: [product, run_workloads], timeout: 600)
+    depends: product, timeout: 600)
 endforeach

@@ -154,6 +154,13 @@ class Packing(Site):
             self.measure(THREE_WRITERS, *options)
             self.assertEqual((os.listdir(self.dir / "out"), self.written("out", "data")), ([PACK], 3000))
 
+    def test_a_recording_is_private_whatever_the_umask(self):
+        for number, options in enumerate(([], ["--no-pack"], ["--stage", "always"], ["--trap"])):
+            self.run_here(IOGAUGE, "run", "-q", "-o", str(number), *options, "--", "sh", "-c", THREE_WRITERS, umask=0)
+            out = self.dir / str(number)
+            modes = {stat.S_IMODE(file.stat().st_mode) for file in out.iterdir()}
+            self.assertEqual((stat.S_IMODE(out.stat().st_mode), modes), (0o700, {0o600}), options)
+
     def test_ranks_share_their_nodes_file_and_keep_a_second_job_out(self):
         for stage in ("never", "always"):
             shutil.rmtree(self.dir / "out", ignore_errors=True)
@@ -192,12 +199,12 @@ class Packing(Site):
 
     def test_a_link_in_place_of_a_growing_file_is_not_followed(self):
         (self.dir / "precious").write_text("kept")
-        swap = 'for file in out/*-$$-0.iog; do ln -sf "$PWD/precious" "$file"; done'
+        swap = 'for file in out/*-$$-0.iog; do [ -f "$file" ] && ln -sf "$PWD/precious" "$file" || exit; done'
         self.measure(swap + "; n=0; while [ $n -lt 999 ]; do : > file$n; n=$((n + 1)); done")
         self.assertEqual((self.dir / "precious").read_text(), "kept")
 
 
-class OtherUsers(Site):
+class AsRoot(Site):
     @classmethod
     def setUpClass(cls):
         if os.geteuid() != 0:
@@ -211,6 +218,8 @@ class OtherUsers(Site):
         self.library = shutil.copy(LIBRARY, self.dir)
         self.as_user = {"user": self.user.pw_uid, "group": self.user.pw_gid, "extra_groups": []}
 
+
+class OtherUsers(AsRoot):
     def test_root_collects_as_the_jobs_user(self):
         variables = {**self.scheduler(), "LD_PRELOAD": self.library}
         self.run_here("sh", "-c", THREE_WRITERS, variables=variables, **self.as_user)
@@ -228,6 +237,8 @@ class OtherUsers(Site):
         self.job()
         self.assertEqual(os.listdir(self.job_directory), [])
 
+
+class Privileged(AsRoot):
     def test_a_privileged_program_ignores_the_variables(self):
         (self.dir / "secure.c").write_text(
             "#include <stdio.h>\n#include <sys/auxv.h>\n"
@@ -238,9 +249,10 @@ class OtherUsers(Site):
         for mode, privileged in ((0o755, "0"), (0o2755, "1")):
             (self.dir / "secure").chmod(mode)
             output = self.dir / f"out{privileged}"
-            if self.run_here("./secure", variables={"IOGAUGE_OUTPUT": str(output)}).stdout != privileged:
-                skip_all("this file system ignores the set-group-id bit")
-            self.assertEqual(output.exists(), privileged == "0")
+            said = self.run_here("./secure", variables={"IOGAUGE_OUTPUT": str(output)}).stdout
+            if (privileged, said) == ("1", "0"):
+                skip_all("the set-group-id bit is ignored here")
+            self.assertEqual((said, output.exists()), (privileged, privileged == "0"))
 
 
 if __name__ == "__main__":

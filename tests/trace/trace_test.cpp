@@ -5,6 +5,7 @@
 #include "support/recorded.hpp"
 
 #include <catch2/catch.hpp>
+#include <csignal>
 #include <random>
 
 namespace iogauge::test {
@@ -20,8 +21,11 @@ struct Traced {
     std::unique_ptr<analysis::Trace> trace;
     std::vector<IoDetail> calls;
 
-    void record(const Words& command, const Words& options) {
-        run(iogauge({"run", "-q", "-o", recording}) + options + Words{"--"} + command, {dir.path()});
+    void record(const Words& command, const Words& options, int status = 0) {
+        const Finished finished =
+            run(iogauge({"run", "-q", "-o", recording}) + options + Words{"--"} + command, {dir.path()});
+        CAPTURE(finished.err);
+        REQUIRE(finished.status == status);
         trace = analysis::open_recorded_trace(recording, {});
         for (size_t location = 0; trace && location < trace->locations.size(); ++location)
             read_location(location);
@@ -81,7 +85,11 @@ TEST_CASE("a trace's calls and bytes equal the counters of the same run") {
     const std::string level = GENERATE("log", "all");
     CAPTURE(command, level);
     Traced traced;
-    traced.record(command, {"--level", level});
+    write_file(traced.dir / "file", ""); // to append to
+    traced.record(command, {"--level", level},
+                  command.back() == "is_killed"  ? 128 + SIGKILL
+                  : command.back() == "executes" ? 4
+                                                 : 0);
 
     std::map<std::string, int64_t> totals;
     std::map<std::string, int64_t> bytes_by_file;
