@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the last commit in one of three ways, removes the source and the build, moves the prefix, and uses what is
-# left. Usage: install_test.sh clone|tarball|package
+# left. The tarball is built without any optional part. Usage: install_test.sh clone|tarball|package
 set -euo pipefail
 root=$(realpath "$(dirname "$0")/../..")
 scratch=$(realpath "$(mktemp -d)")
@@ -16,6 +16,11 @@ fi
 
 expect() {
     [[ $2 =~ $1 ]] || { printf 'expected /%s/ in:\n%s\n' "$1" "$2" >&2 && exit 1; }
+}
+
+# The text must not be empty either.
+refuse() {
+    [[ $2 && ! $2 =~ $1 ]] || { printf 'expected no /%s/ in:\n%s\n' "$1" "$2" >&2 && exit 1; }
 }
 
 # With no network, and as no root that the system would obey.
@@ -37,13 +42,14 @@ tarball)
     rm -rf source
     mv iogauge-* source
     offline true || { echo "SKIPPED: cannot make a user namespace" >&2 && exit 77; }
-    offline source/scripts/install "$scratch/installed" "${as_tested[@]}"
+    offline source/scripts/install "$scratch/installed" "${as_tested[@]}" \
+        -D{mpich,openmpi,libunwind,libdw,otf2,html}=disabled
     ;;
 package)
     source/scripts/package . "${as_tested[@]}"
     dpkg-deb -x iogauge_*.deb unpacked
     expect '^$' "$(find unpacked -name '*papi*' -not -path 'unpacked/usr/lib/iogauge/*')"
-    expect '^$' "$(dpkg-deb -f iogauge_*.deb Depends | grep -E 'mpi|papi')"
+    refuse 'mpi|papi' "$(dpkg-deb -f iogauge_*.deb Depends)"
     expect '^iogauge [0-9]' "$(unpacked/usr/bin/iogauge --version)"
     mv unpacked/usr/lib/iogauge installed
     ;;
@@ -53,15 +59,33 @@ mv installed moved
 
 eval "$(modulecmd bash load "$scratch/moved/share/iogauge/modulefiles/iogauge")"
 expect "^$scratch/moved/bin/iogauge$" "$(command -v iogauge)"
-expect "with: [^;]*libunwind[^;]*otf2" "$(iogauge --version)"
 expect "IOGAUGE COLLECT.*--uid" "$(man -l moved/share/man/man1/iogauge.1 2>&1)"
+test -s moved/share/bash-completion/completions/iogauge
 
 head -c 10000 /dev/zero >input
 iogauge run -q -o copied --level all -- dd if=input of=output bs=1000 status=none
 expect "$scratch/output,0,10000,0,10,1," "$(iogauge report copied --view files --format csv)"
-expect "$scratch/output" "$(iogauge report copied --format html)"
-iogauge export copied --to otf2 -o viewed.otf2
-expect '^$' "$(iogauge report copied | grep libunwind)"
+
+mpicc.mpich -o with_mpi "$root/tests/sanitized/mpi_seed.c"
+iogauge run -q -o exchanged -- ./with_mpi
+if [[ $1 == tarball ]]; then
+    expect "with: none; without: .*mpich.*libunwind.*otf2" "$(iogauge --version)"
+    expect "cannot write HTML" "$(iogauge report copied --format html 2>&1)"
+    expect "built without libotf2" "$(iogauge export copied --to otf2 -o viewed.otf2 2>&1)"
+    expect "libunwind could not be used" "$(iogauge report copied)"
+    expect "MPI_Sendrecv,1,," "$(iogauge report exchanged --view mpi --format csv)"
+else
+    expect "with: .*mpich.*libunwind.*otf2.*; without: none" "$(iogauge --version)"
+    expect "$scratch/output" "$(iogauge report copied --format html)"
+    iogauge export copied --to otf2 -o viewed.otf2
+    refuse libunwind "$(iogauge report copied)"
+    expect "MPI_Sendrecv,1,4,4," "$(iogauge report exchanged --view mpi --format csv)"
+
+    read -ra flags <<<"$(pkg-config --cflags --libs iogauge-lmpe-mpich)"
+    mpicc.mpich -o for_mpe "$root/tests/sanitized/mpi_seed.c" "${flags[@]}"
+    ./for_mpe >/dev/null
+    expect MPI_File_open "$(iogauge report ./*.clog2 --view mpi)"
+fi
 
 export SLURM_JOB_ID=5 SLURM_JOB_UID=$EUID IOGAUGE_LOCAL_DIR=$scratch
 (eval "$(modulecmd bash load "$scratch/moved/share/iogauge/modulefiles/iogauge-site")" && cp input copy)
@@ -73,10 +97,11 @@ read -ra flags <<<"$(pkg-config --cflags --libs papi)"
 cc -o count_reads "$root/examples/count_reads.c" "${flags[@]}" -Wl,-rpath,"$scratch/moved/lib"
 expect $'READ_BYTES 10000\n.*READ_CALLS 4\n.*READ_SHORT 1$' "$(./count_reads input)"
 
-read -ra flags <<<"$(pkg-config --cflags --libs iogauge-lmpe-mpich)"
-mpicc.mpich -o for_mpe "$root/tests/sanitized/mpi_seed.c" "${flags[@]}"
-./for_mpe >/dev/null
-expect MPI_File_open "$(iogauge report ./*.clog2 --view mpi)"
+read -ra flags <<<"$(pkg-config --cflags --libs iogauge)"
+cc -o states "$root/examples/states.c" "${flags[@]}" -Wl,-rpath,"$scratch/moved/lib"
+iogauge run -q -o timed -- ./states
+expect checkpoint "$(iogauge report timed --view regions)"
+
 read -ra flags <<<"$(pkg-config --cflags --libs iogauge-tlog)"
 cc -o for_omni "$root/tests/tlog/for_omni.c" "${flags[@]}"
 ./for_omni
