@@ -18,6 +18,8 @@ skipped = ['-c', 'echo "SKIPPED: $0" >&2; exit 77']
 
 product = [command, iogauge_library, papi_build, mpi_back_ends, modules]
 
+# Tests start in this order. The longest have a negative priority: the others are then spared their load, and no test
+# that must run alone leaves a core idle while it waits for them.
 subdir('model')
 subdir('papi')
 subdir('run')

@@ -6,5 +6,5 @@ foreach group : [['Company', []], ['Debuggers', 'full'], ['Stress', 'full']]
 endforeach
 foreach group : ['Python', 'ParallelBuild']
   test('outside-' + group, python, args: [files('outside_suites_test.py'), group], env: python_harness,
-    depends: product, suite: 'full', timeout: 3600, priority: 2)
+    depends: product, suite: 'full', timeout: 3600, priority: -1)
 endforeach

@@ -54,6 +54,7 @@ class Python(Outside):
 
 class ParallelBuild(Outside):
     def test_this_projects_library(self):
+        """The library alone: three uncached builds of the command too would add some twenty minutes of CPU time."""
         uncached = {"CCACHE_DISABLE": "1"}
         options = ["-Dcommand=false", "-Dpapi=false", "-Dtests=disabled", "-Doptimization=1", "-Ddebug=false"]
         self.run_here("meson", "setup", "build", SOURCE, *options, variables=uncached)
