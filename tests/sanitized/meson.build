@@ -2,10 +2,11 @@ foreach name : ['darshan', 'recording', 'traces']
   # The usual build has them too, so that they keep up with the readers and are linted.
   build_target('fuzz_' + name, 'fuzz_' + name + '.cpp', dependencies: reader,
     target_type: get_option('fuzzers') ? 'executable' : 'static_library',
-    link_args: '-fsanitize=fuzzer', override_options: ['optimization=0'])
+    link_args: '-fsanitize=fuzzer', kwargs: get_option('fuzzers') ? {} : quickly)
 endforeach
 
 if catch2.found()
+  # It runs most other tests again, two at a time, and needs all that they need.
   test('sanitized', python, args: files('sanitized_test.py'), env: python_harness, suite: 'full', timeout: 7200,
-    priority: 3)
+    is_parallel: false, priority: -3)
 endif

@@ -1,19 +1,20 @@
 """Builds with Clang, runs the command's tests under ASan and UBSan, and fuzzes its readers.
 
-An input that fails is left in BUILD/sanitized, beside the fuzzers that can run it again.
+An input that fails is left in BUILD/sanitized, beside the fuzzers that can run it again. IOGAUGE_FUZZ_SECONDS sets how
+long each reader is fuzzed.
 """
 
 import json
 import os
 import shutil
 import struct
-import subprocess
 import sys
+import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import BUILD, IOGAUGE, SOURCE, Scratch
+from harness import BUILD, IOGAUGE, SOURCE, Scratch, run
 
 SANITIZED = BUILD / "sanitized"
 FUZZ_SECONDS = os.environ.get("IOGAUGE_FUZZ_SECONDS", "40")
@@ -34,18 +35,16 @@ LEFT_OUT = (
 
 def build(folder, options, targets):
     cache = "ccache " if shutil.which("ccache") else ""
-    variables = {**os.environ, "CC": f"{cache}clang", "CXX": f"{cache}clang++"}
+    compilers = {"CC": f"{cache}clang", "CXX": f"{cache}clang++"}
     common = ["-Dpapi=false", "-Dtests=disabled", "-Dwerror=true", "-Ddebug=false"]
-    if not (folder / "build.ninja").exists():
-        subprocess.run(
-            ["meson", "setup", folder, SOURCE, *common, *options], env=variables, check=True, stdout=subprocess.DEVNULL
-        )
-    subprocess.run(["ninja", "--quiet", "-C", folder, *targets], check=True)
+    again = ["--reconfigure"] if (folder / "build.ninja").exists() else []
+    run("meson", "setup", *again, folder, SOURCE, *common, *options, variables=compilers)
+    run("ninja", "--quiet", "-C", folder, *targets)
 
 
 def setUpModule():
     flags = "-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS"
-    options = ["-Dfuzzers=true", "-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=0"]
+    options = ["-Dfuzzers=true", "-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"]
     fuzzers = [f"tests/sanitized/fuzz_{name}" for name in ("darshan", "recording", "traces")]
     build(SANITIZED, [*options, f"-Dcpp_args={flags}"], ["src/iogauge", *fuzzers])
 
@@ -54,9 +53,7 @@ class Sanitized(Scratch):
     def mirror(self, replaced, replacement):
         """The usual build tree, with one file in the place of another."""
         mirror = self.dir  # Meson gives some tests paths that start from the working directory
-        subprocess.run(
-            ["cp", "-rs", *(BUILD / part for part in ("src", "tests", "examples", "component")), mirror], check=True
-        )
+        run("cp", "-rs", *(BUILD / part for part in ("src", "tests", "examples", "component")), mirror)
         for name, file in {"src/iogauge": IOGAUGE, replaced: replacement}.items():
             (mirror / name).unlink()
             shutil.copy(file, mirror / name)
@@ -90,7 +87,7 @@ class Sanitized(Scratch):
         self.assertEqual([file.read_text() for file in self.dir.glob("finding*")], [])
 
     def test_the_library_built_with_clang(self):
-        build(BUILD / "clang", ["-Dcommand=false", "-Doptimization=1"], ["src/libiogauge.so"])
+        build(BUILD / "clang", ["-Dcommand=false", "-Doptimization=1"], ["all"])
         mirror = self.mirror("src/libiogauge.so", BUILD / "clang/src/libiogauge.so")
         self.run_tests(mirror, lambda name: name in ("oracle", "run-entry-points", "run-safety", "run-safety-all"))
 
@@ -98,6 +95,18 @@ class Sanitized(Scratch):
 def used_part(file):
     content = file.read_bytes()
     return content[: struct.unpack_from("<Q", content, 16)[0]]
+
+
+def without_libraries(recording):
+    """Unpacking libc's debugging information for each input would take most of the time."""
+    return recording.replace(b"libc.so.6", b"libc.so.0").replace(b"libiogauge.so", b"libiogauge.no")
+
+
+def with_small_block(clog2):
+    """Most changes to a block of the usual size would fall on its padding."""
+    preamble, block, table = clog2[:1024], clog2[1024:66560], clog2[66560:]
+    size = len(block.rstrip(b"\0")) + 1024
+    return preamble.replace(b"65536", b"%05d" % size).replace(b"66560", b"%05d" % (1024 + size)) + block[:size] + table
 
 
 class Fuzzing(Scratch):
@@ -110,12 +119,15 @@ class Fuzzing(Scratch):
         limits = [f"-max_total_time={FUZZ_SECONDS}", "-timeout=60", "-malloc_limit_mb=256", f"-max_len={longest}"]
         options = [
             "-seed=1",
+            "-entropic=0",  # its bookkeeping would take half of the time
             "-verbosity=0",
             "-print_funcs=0",
             "-print_final_stats=1",
             f"-artifact_prefix={SANITIZED}/",
         ]
-        done = self.run_here(SANITIZED / f"tests/sanitized/fuzz_{name}", *limits, *options, self.corpus)
+        # Each input is written to a file, which on a disk takes ten times as long as reading it.
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+            done = run(SANITIZED / f"tests/sanitized/fuzz_{name}", *limits, *options, self.corpus, cwd=memory)
         print(name, *(line for line in done.stderr.splitlines() if "executed_units" in line))
 
     def record_seeds(self):
@@ -135,7 +147,8 @@ class Fuzzing(Scratch):
 
     def test_recordings(self):
         for name in self.record_seeds():
-            (self.corpus / name).write_bytes(b"".join(map(used_part, sorted((self.dir / name).iterdir()))))
+            files = sorted((self.dir / name).iterdir())
+            (self.corpus / name).write_bytes(without_libraries(b"".join(map(used_part, files))))
         self.run_here(IOGAUGE, "run", "-q", "-o", self.corpus, "--level=log", "--", "sh", "-c", "echo | cat")
         self.fuzz("recording", 40000)
 
@@ -148,11 +161,10 @@ class Fuzzing(Scratch):
         for name in ("mpi", "states"):
             for layout in ("clog2", "tlog", "tlog-classic"):
                 self.run_here(IOGAUGE, "export", name, "--to", layout, "-o", self.corpus / f"{name}.{layout}")
-        if not (samples := [*SOURCE.parent.glob("shared/samples/clog2/*.clog2")]):
-            print("SKIPPED in part: ../shared is absent, so no real file is a seed", file=sys.stderr)
-        for sample in samples:
-            shutil.copy(sample, self.corpus)
-        self.fuzz("traces", 70000)
+            seed = self.corpus / f"{name}.clog2"
+            seed.write_bytes(with_small_block(seed.read_bytes()))
+            self.run_here(IOGAUGE, "report", seed)
+        self.fuzz("traces", 12000)
 
 
 if __name__ == "__main__":
