@@ -15,9 +15,11 @@ void* Arena::allocate(size_t size, size_t alignment) {
             const size_t used = load(block->used);
             const size_t start = (used + alignment - 1) & ~(alignment - 1);
             if (start + size <= block->size) {
-                if (replace_if(block->used, used, start + size))
-                    return reinterpret_cast<std::byte*>(block) + start;
-                continue;
+                if (!replace_if(block->used, used, start + size))
+                    continue;
+                std::byte* memory = reinterpret_cast<std::byte*>(block) + start;
+                prefetch_what_follows(memory + size);
+                return memory;
             }
         }
         const size_t next_size = block ? std::min(2 * block->size, largest_block) : first_block;

@@ -42,6 +42,20 @@ void check_is_for(const fs::path& directory, const std::string& job) {
     }
 }
 
+// False if its process still runs.
+bool collect_file(Pack& pack, const fs::path& path) {
+    const ProcessFile file(path);
+    try {
+        const bool finished = file.is_finished();
+        pack.add(file, finished, finished ? std::vector{path} : std::vector<fs::path>{});
+        return finished;
+    } catch (const recording::UnbegunRecording&) {
+        if (!file.has_writers())
+            fs::remove(path);
+        return true;
+    }
+}
+
 } // namespace
 
 int collect(const CollectOptions& options) {
@@ -70,16 +84,11 @@ int collect(const CollectOptions& options) {
     bool all_read = true;
     std::error_code ignored; // another collector may have finished while this one waited for the pack
     for (const auto& entry : fs::directory_iterator(local.data(), ignored)) {
-        const fs::path& file = entry.path();
+        const fs::path& path = entry.path();
         try {
             if (entry.is_symlink())
-                throw recording::BadRecording(file, "it is a link");
-            const bool finished = is_finished(file);
-            pack.add(file, finished, finished ? std::vector{file} : std::vector<fs::path>{});
-            running += finished ? 0 : 1;
-        } catch (const recording::UnbegunRecording&) {
-            if (!has_writers(file))
-                fs::remove(file);
+                throw recording::BadRecording(path, "it is a link");
+            running += collect_file(pack, path) ? 0 : 1;
         } catch (const recording::BadRecording& error) {
             complain(error.what());
             all_read = false;

@@ -66,6 +66,23 @@ std::runtime_error occupied(const std::string& directory) {
         fmt::format("'{}' already holds a recording; remove it, or choose another place with -o", directory));
 }
 
+bool is_watched(const fs::path& file) {
+    try {
+        return ProcessFile(file).is_open_elsewhere();
+    } catch (const recording::BadRecording&) {
+        return true;
+    }
+}
+
+void add_if_finished(Pack& pack, const fs::path& path, bool even_if_watched) {
+    try {
+        if (const ProcessFile file(path); (even_if_watched || !file.is_open_elsewhere()) && file.is_finished())
+            pack.add(file, true, {path});
+    } catch (const recording::BadRecording&) {
+        return;
+    }
+}
+
 // So that the printed command can be pasted into a shell.
 std::string shell_word(const std::string& word) {
     const auto is_plain = [](unsigned char letter) {
@@ -257,16 +274,13 @@ void NewRecording::pack() {
         if (stage_)
             return stage_->pack_out();
         Pack pack(directory_, "", false);
-        std::vector<fs::path> files = unwatched_process_files(directory_);
-        files.push_back(own_file_);
-        for (const fs::path& file : files) {
-            try {
-                if (is_finished(file))
-                    pack.add(file, true, {file});
-            } catch (const recording::BadRecording&) {
-                continue;
-            }
+        for (const std::vector<fs::path>& files : files_by_process(directory_)) {
+            // An event set of PAPI's that has one of a process's files finds those after an exec by their names.
+            if (files.size() == 1 || std::ranges::none_of(files, is_watched))
+                for (const fs::path& file : files)
+                    add_if_finished(pack, file, false);
         }
+        add_if_finished(pack, own_file_, true);
         pack.commit();
     } catch (const std::exception&) {
         return;

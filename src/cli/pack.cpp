@@ -1,12 +1,8 @@
 #include "cli/pack.hpp"
 
-#include "analysis/processes.hpp"
 #include "base/site.hpp"
 #include "base/text.hpp"
-#include "cli/staging.hpp"
-#include "recording/store.hpp"
 
-#include <csignal>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
@@ -16,66 +12,6 @@
 namespace iogauge::cli {
 
 namespace fs = std::filesystem;
-using recording::Header;
-
-namespace {
-
-// The kernel grants a read lease only if nobody has the file open or mapped for writing, and a write lease only if
-// nobody has it at all. Unlike a pid, that also tells of other containers, and of children that share a file.
-bool is_refused(const fs::path& file, int lease) {
-    const Descriptor fd(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-    fcntl(fd, F_SETSIG, SIGURG); // which is ignored, should someone break the lease
-    // NFS refuses every lease in the same words.
-    return fd < 0 || (fcntl(fd, F_SETLEASE, lease) != 0 && errno == EAGAIN && !is_on_network_file_system(file));
-}
-
-} // namespace
-
-bool has_writers(const fs::path& file) {
-    return is_refused(file, F_RDLCK);
-}
-
-std::string own_host() {
-    char host[sizeof(Header::host)] = {};
-    recording::host_name(host);
-    return host;
-}
-
-bool is_finished(const fs::path& file) {
-    const Header header = recording::read_header({file});
-    const bool is_left = header.source == recording::Source::launcher || header.ending == recording::Ending::detached;
-    return text_of(header.host) == own_host() && !has_writers(file) && (is_left || !analysis::is_running_here(header));
-}
-
-std::vector<fs::path> unwatched_process_files(const fs::path& directory) {
-    const std::string prefix = own_host() + "-";
-    std::map<std::string, std::vector<fs::path>> by_process;
-    for (const auto& entry : fs::directory_iterator(directory))
-        if (const std::string name = entry.path().filename();
-            name.starts_with(prefix) && name.ends_with(recording::file_suffix))
-            by_process[name.substr(0, name.rfind('-'))].push_back(entry.path());
-    // An event set of PAPI's that has one of a process's files finds those after an exec by their names.
-    std::vector<fs::path> files;
-    for (const auto& [process, own] : by_process)
-        if (std::ranges::none_of(own, [](const fs::path& file) { return is_refused(file, F_WRLCK); }))
-            files.insert(files.end(), own.begin(), own.end());
-    return files;
-}
-
-void copy_used_part(const fs::path& file, const std::function<void(const Header&, std::span<const std::byte>)>& write) {
-    // The header is read first, so every record that it counts is whole.
-    recording::StoredReader reader({file});
-    Header header = reader.header();
-    header.extent = header.used;
-    std::vector<std::byte> piece;
-    for (uint64_t offset = 0; offset < header.used; offset += piece.size()) {
-        piece.resize(std::min(header.used - offset, recording::Segment::largest));
-        reader.read(offset, piece);
-        if (offset == 0)
-            std::memcpy(piece.data(), &header, sizeof header);
-        write(header, piece);
-    }
-}
 
 void Pack::check(bool succeeded) const {
     if (!succeeded)
@@ -135,16 +71,16 @@ Pack::~Pack() {
         std::ignore = ftruncate(fd_, static_cast<off_t>(header_.committed));
 }
 
-void Pack::add(const fs::path& file, bool is_final, std::vector<fs::path> obsolete) {
+void Pack::add(const ProcessFile& file, bool is_final, std::vector<fs::path> obsolete) {
     if (end_ == sizeof header_)
         write_at(0, std::as_bytes(std::span(&header_, 1)));
-    uint64_t end = end_ + sizeof(recording::PackMember);
-    recording::PackMember member{0, is_final};
-    copy_used_part(file, [&](const Header& header, std::span<const std::byte> piece) {
-        member.size = header.used;
+    const uint64_t start = end_ + sizeof(recording::PackMember);
+    uint64_t end = start;
+    file.copy_used_part([&](std::span<const std::byte> piece) {
         write_at(end, piece);
         end += piece.size();
     });
+    const recording::PackMember member{end - start, is_final};
     write_at(end_, std::as_bytes(std::span(&member, 1)));
     end_ = end;
     std::move(obsolete.begin(), obsolete.end(), std::back_inserter(obsolete_));

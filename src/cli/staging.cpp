@@ -50,14 +50,15 @@ fs::path Stage::copy_of(const fs::path& file) const {
 }
 
 void Stage::copy_file(const fs::path& file) {
-    const bool is_final = is_finished(file);
+    const ProcessFile source(file);
+    const bool is_final = source.is_finished();
     const fs::path copy = copy_of(file);
     const fs::path partial = target_ / ("." + copy.filename().string() + ".part");
     unlink(partial.c_str());
     const int fd = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     const std::unique_ptr<FILE, int (*)(FILE*)> out(fd < 0 ? nullptr : fdopen(fd, "w"), fclose);
     if (out)
-        copy_used_part(file, [&](const recording::Header&, std::span<const std::byte> piece) {
+        source.copy_used_part([&](std::span<const std::byte> piece) {
             fwrite(piece.data(), 1, piece.size(), out.get());
         });
     if (!out || fflush(out.get()) != 0 || ferror(out.get()) != 0) {
@@ -75,7 +76,8 @@ void Stage::pack_out() {
     Pack pack(target_, "", false);
     for (const auto& entry : fs::directory_iterator(local_)) {
         try {
-            pack.add(entry.path(), true, {copy_of(entry.path()), entry.path()});
+            const ProcessFile file(entry.path());
+ pack.add(file, file.is_finished(), {copy_of(entry.path()), entry.path()});
         } catch (const recording::UnbegunRecording&) {
             continue;
         }

@@ -178,6 +178,12 @@ IOGAUGE_INLINE auto as(const Call<Real>& call, long number, Arguments... argumen
 }
 
 template <class Real>
+IOGAUGE_INLINE int stats(const Call<Real>& call, int directory, const char* path, const void* status) {
+    return measured(call, runtime::record_stat, runtime::PathAt{directory, path},
+                    static_cast<const struct stat*>(status));
+}
+
+template <class Real>
 DIR* opens_directory(const Call<Real>& call) {
     return measured(call, [](Thread& thread, const Outcome& outcome) {
         runtime::record_other(thread, outcome);

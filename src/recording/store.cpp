@@ -318,8 +318,10 @@ void* Store::append(Kind kind, size_t size, uint32_t thread, uint32_t subject) {
         const bool fits = offset_after(offset, wanted) <= segment.end();
         const bool claimed = replace_if(slot, 0, std::bit_cast<uint64_t>(fits ? wanted : padding));
         replace_if(header().used, offset, offset_after(offset, std::bit_cast<Tag>(load(slot))));
-        if (claimed && fits)
+        if (claimed && fits) {
+            prefetch_what_follows(&slot + 1 + words);
             return &slot + 1;
+        }
     }
     note(could_not_grow);
     return nullptr;

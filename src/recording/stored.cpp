@@ -4,34 +4,43 @@
 #include "base/text.hpp"
 
 #include <cmath>
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 namespace iogauge::recording {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::ifstream open_file(const fs::path& file) {
-    std::error_code error;
-    if (!fs::is_regular_file(file, error))
-        throw BadRecording(file, error ? error.message() : "not a regular file");
-    std::ifstream stream(file, std::ios::binary);
-    if (!stream)
+Descriptor open_file(const fs::path& file, int flags = 0) {
+    // A named pipe must not hold this up, but a lease may.
+    Descriptor fd(open(file.c_str(), flags | O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+    if (fd < 0 && errno == EWOULDBLOCK)
+        fd.reset(open(file.c_str(), flags | O_RDONLY | O_CLOEXEC));
+    struct stat status {};
+    if (fd < 0 || fstat(fd, &status) != 0)
         throw BadRecording(file, std::strerror(errno));
-    return stream;
+    if (!S_ISREG(status.st_mode))
+        throw BadRecording(file, "not a regular file");
+    return fd;
 }
 
-// Returns how many bytes there were.
+// Both return how many bytes there were.
+size_t read_bytes(int fd, uint64_t offset, std::span<std::byte> bytes) {
+    size_t done = 0;
+    for (ssize_t got = 1; got > 0 && done < bytes.size(); done += std::max<ssize_t>(got, 0))
+        got = TEMP_FAILURE_RETRY(pread(fd, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
+    return done;
+}
+
 template <class T>
-size_t read_at(std::ifstream& stream, uint64_t offset, T& value) {
-    stream.clear();
-    stream.seekg(static_cast<std::streamoff>(offset));
-    return static_cast<size_t>(stream.read(reinterpret_cast<char*>(&value), sizeof value).gcount());
+size_t read_at(int fd, uint64_t offset, T& value) {
+    return read_bytes(fd, offset, std::as_writable_bytes(std::span(&value, 1)));
 }
 
-uint64_t size_of(std::ifstream& stream) {
-    stream.clear();
-    return static_cast<uint64_t>(stream.seekg(0, std::ios::end).tellg());
+uint64_t size_of(int fd) {
+    return std::max<off_t>(lseek(fd, 0, SEEK_END), 0);
 }
 
 void check_version(const fs::path& file, uint32_t version) {
@@ -58,13 +67,13 @@ std::string fault_in(const Header& header, uint64_t room) {
     return room < header.extent ? fmt::format("truncated: it has {} of its {} bytes", room, header.extent) : "";
 }
 
-Listing list_pack(const fs::path& file, std::ifstream& stream) {
+Listing list_pack(const fs::path& file, int fd) {
     PackHeader pack{};
-    if (const size_t length = read_at(stream, 0, pack); length < sizeof pack)
+    if (const size_t length = read_at(fd, 0, pack); length < sizeof pack)
         throw BadRecording(file, fmt::format("truncated: it ends at byte {}, inside its header", length));
     check_version(file, pack.version);
     Listing listing{.images = {}, .job = std::string(text_of(pack.job)), .damage = {}};
-    const uint64_t size = size_of(stream);
+    const uint64_t size = size_of(fd);
     listing.is_unfinished = size > pack.committed || pack.committed <= sizeof pack;
     for (uint64_t offset = sizeof pack; offset < pack.committed;) {
         struct {
@@ -72,7 +81,7 @@ Listing list_pack(const fs::path& file, std::ifstream& stream) {
             Header header;
         } next{};
         const uint64_t start = offset + sizeof(PackMember);
-        const bool is_there = read_at(stream, offset, next) == sizeof next && next.member.size <= size - start;
+        const bool is_there = read_at(fd, offset, next) == sizeof next && next.member.size <= size - start;
         if (!is_there || next.header.magic != magic || !fault_in(next.header, next.member.size).empty()) {
             const std::string cause = size < pack.committed
                                           ? fmt::format("truncated: it has {} of its {} bytes", size, pack.committed)
@@ -109,12 +118,12 @@ fs::path pack_of(const fs::path& directory, std::string_view host) {
     return directory / fmt::format("{}{}{}", pack_prefix, host, file_suffix);
 }
 
-StoredReader::StoredReader(const Stored& stored) : stored_(stored) {
+StoredReader::StoredReader(const Stored& stored, int open_flags) : stored_(stored) {
     try {
-        stream_ = open_file(stored_.file);
+        fd_ = open_file(stored_.file, open_flags);
     } catch (const BadRecording&) {
         stored_ = found_again(stored);
-        stream_ = open_file(stored_.file);
+        fd_ = open_file(stored_.file, open_flags);
     }
 }
 
@@ -123,9 +132,9 @@ void StoredReader::fail(const std::string& cause) const {
                        stored_.size ? fmt::format("in the process at byte {}: {}", stored_.start, cause) : cause);
 }
 
-Header StoredReader::header() {
+Header StoredReader::header() const {
     Header header{};
-    const size_t length = read_at(stream_, stored_.start, header);
+    const size_t length = read_at(fd_, stored_.start, header);
     if (length == 0 || (length == sizeof header && header.magic == 0 && header.used <= Segment::smallest / 4))
         throw UnbegunRecording(file(), "empty: its process has recorded nothing, or the file was truncated");
     if (std::memcmp(&header.magic, &magic, std::min(length, sizeof magic)) != 0)
@@ -133,22 +142,20 @@ Header StoredReader::header() {
     if (length < sizeof header)
         fail(fmt::format("truncated: it ends at byte {}, inside its header", length));
     check_version(file(), header.version);
-    if (const std::string fault = fault_in(header, stored_.size ? *stored_.size : size_of(stream_)); !fault.empty())
+    if (const std::string fault = fault_in(header, stored_.size ? *stored_.size : size_of(fd_)); !fault.empty())
         fail(fault);
     return header;
 }
 
-void StoredReader::read(uint64_t offset, std::span<std::byte> bytes) {
-    stream_.clear();
-    stream_.seekg(static_cast<std::streamoff>(stored_.start + offset));
-    if (!stream_.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.size())))
+void StoredReader::read(uint64_t offset, std::span<std::byte> bytes) const {
+    if (read_bytes(fd_, stored_.start + offset, bytes) < bytes.size())
         fail(fmt::format("truncated before byte {}", offset + bytes.size()));
 }
 
 Listing list_recordings(const fs::path& file) {
-    std::ifstream stream = open_file(file);
-    if (uint64_t first_word = 0; read_at(stream, 0, first_word) != 0 && first_word == pack_magic)
-        return list_pack(file, stream);
+    const Descriptor fd = open_file(file);
+    if (uint64_t first_word = 0; read_at(fd, 0, first_word) != 0 && first_word == pack_magic)
+        return list_pack(file, fd);
     const Header header = read_header({file});
     return {.images = {{{.file = file, .key = key_of(header)}, header}}, .job = {}, .damage = {}};
 }

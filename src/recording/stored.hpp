@@ -1,10 +1,11 @@
 // Where a process's recording is, and reading its bytes. For the command only.
 #pragma once
 
+#include "base/descriptor.hpp"
 #include "recording/layout.hpp"
 
 #include <filesystem>
-#include <fstream>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
@@ -34,19 +35,20 @@ struct Stored {
 // Offsets count from the recording's own start, wherever that is.
 class StoredReader {
 public:
-    explicit StoredReader(const Stored& stored);
+    explicit StoredReader(const Stored& stored, int open_flags = 0);
 
     [[nodiscard]] const std::filesystem::path& file() const { return stored_.file; }
     [[nodiscard]] uint64_t start() const { return stored_.start; }
     // Checked, so that its sizes can be trusted.
-    Header header();
-    void read(uint64_t offset, std::span<std::byte> bytes);
+    [[nodiscard]] Header header() const;
+    void read(uint64_t offset, std::span<std::byte> bytes) const;
+    [[nodiscard]] int descriptor() const { return fd_; }
 
 private:
     [[noreturn]] void fail(const std::string& cause) const;
 
     Stored stored_;
-    std::ifstream stream_;
+    Descriptor fd_;
 };
 
 inline Header read_header(const Stored& stored) {

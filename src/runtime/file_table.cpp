@@ -79,22 +79,40 @@ private:
 
 void FileTable::reset(recording::Store& store, Arena& arena, uint32_t limit, uint16_t generation) {
     *this = FileTable();
+    levels_[0] = first_level_;
     store_ = &store;
     arena_ = &arena;
     limit_ = std::min(limit, recording::most_files);
     generation_ = generation;
 }
 
-File** FileTable::link_to(const Name& name) {
-    uint64_t bits = name.hash() * 0x9e3779b97f4a7c15;
-    File** link = &roots_[bits >> 56];
-    bits <<= 8;
-    for (File* file = nullptr; (file = load(*link)); bits <<= 2) {
-        if (file->hash == name.hash() && name.equals(file->path()))
+FileTable::Bucket* FileTable::bucket_at(int level, uint64_t hash, bool create) {
+    const int bits = first_level_bits + 2 * level;
+    if (create && !load(levels_[level]))
+        replace_if(levels_[level], nullptr, static_cast<Bucket*>(arena_->allocate(sizeof(Bucket) << bits, alignof(Bucket))));
+    Bucket* buckets = load(levels_[level]);
+    return buckets ? &buckets[hash * 0x9e3779b97f4a7c15 >> (64 - bits)] : nullptr;
+}
+
+// If the name is not there, `newcomer` takes its place. Null without one, or without room.
+File* FileTable::search(const Name& name, File* newcomer) {
+    constexpr uint64_t address_mask = (uint64_t{1} << 48) - 1;
+    const uint64_t mark = name.hash() << 48;
+    for (int level = 0; level < most_levels && load(levels_[level]); ++level)
+        __builtin_prefetch(bucket_at(level, name.hash(), false));
+    for (int level = 0; level < most_levels; ++level) {
+        Bucket* bucket = bucket_at(level, name.hash(), newcomer != nullptr);
+        if (!bucket)
             break;
-        link = &file->children[bits >> 62];
+        for (uint64_t& entry : bucket->entries) {
+            if (load(entry) == 0 && (!newcomer || replace_if(entry, 0, mark | reinterpret_cast<uint64_t>(newcomer))))
+                return newcomer;
+            auto* file = reinterpret_cast<File*>(load(entry) & address_mask);
+            if ((load(entry) & ~address_mask) == mark && file->hash == name.hash() && name.equals(file->path()))
+                return file;
+        }
     }
-    return link;
+    return nullptr;
 }
 
 File* FileTable::create(const Name& name) {
@@ -105,7 +123,6 @@ File* FileTable::create(const Name& name) {
     if (!file) {
         if (!record)
             replace_if(count_, number, number - 1);
-        store_->note(recording::could_not_grow);
         return nullptr;
     }
     name.copy_to(reinterpret_cast<char*>(record + 1));
@@ -118,22 +135,15 @@ File* FileTable::create(const Name& name) {
 
 File* FileTable::insert(const Name& name) {
     // The loser of a race leaves a name that nothing refers to, which readers pass over.
-    for (File* created = nullptr;;) {
-        File** link = link_to(name);
-        File* found = load(*link);
-        if (found && found->hash == name.hash() && name.equals(found->path()))
-            return found;
-        if (!created && !(created = create(name)))
-            return nullptr;
-        if (replace_if(*link, nullptr, created))
-            return created;
-    }
+    File* created = create(name);
+    File* file = created ? search(name, created) : nullptr;
+    if (!file)
+        store_->note(recording::could_not_grow);
+    return file;
 }
 
 File* FileTable::find(const File* directory, const char* path) {
-    const Name name(directory, path);
-    File* found = load(*link_to(name));
-    return found && found->hash == name.hash() ? found : nullptr;
+    return search(Name(directory, path), nullptr);
 }
 
 File* FileTable::intern(const File* directory, const char* path) {
@@ -141,14 +151,18 @@ File* FileTable::intern(const File* directory, const char* path) {
     if (directory && directory == load(other_files_))
         return other_files_;
     const Name name(directory, path);
-    if (File* found = load(*link_to(name)); found && found->hash == name.hash())
+    if (File* found = search(name, nullptr))
         return found;
     if (load(count_) >= limit_)
         store_->note(recording::file_limit_reached);
     else if (name.length() <= longest_name)
         return insert(name);
-    store(other_files_, insert(Name(nullptr, recording::other_files)));
-    return other_files_;
+    if (!load(other_files_)) {
+        const Name shared(nullptr, recording::other_files);
+        File* found = search(shared, nullptr);
+        store(other_files_, found ? found : insert(shared));
+    }
+    return load(other_files_);
 }
 
 } // namespace iogauge::runtime

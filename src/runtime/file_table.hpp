@@ -9,7 +9,6 @@ namespace iogauge::runtime {
 struct FileUse;
 
 struct File {
-    File* children[4] = {}; // a hash trie grows without ever moving a node, so it needs no lock
     uint64_t hash = 0;
     recording::NameRecord* name = nullptr;
     FileUse* uses = nullptr;
@@ -32,7 +31,15 @@ public:
 
 private:
     class Name;
-    File** link_to(const Name& name);
+    // An entry is a File's address, below 16 bits of its hash.
+    struct alignas(arch::cache_line) Bucket {
+        uint64_t entries[8];
+    };
+    static constexpr int first_level_bits = 5;
+    static constexpr int most_levels = 12;
+
+    Bucket* bucket_at(int level, uint64_t hash, bool create);
+    File* search(const Name& name, File* newcomer);
     File* create(const Name& name);
     File* insert(const Name& name);
 
@@ -42,7 +49,10 @@ private:
     uint32_t count_ = 0;
     uint16_t generation_ = 0;
     File* other_files_ = nullptr;
-    File* roots_[256] = {};
+    // Each level is four times the last, and takes the names whose buckets are full in all before it. So nothing ever
+    // moves, which needs no lock, and a search can fetch its buckets all at once.
+    Bucket* levels_[most_levels] = {};
+    Bucket first_level_[1 << first_level_bits] = {};
 };
 
 } // namespace iogauge::runtime

@@ -4,6 +4,7 @@
 #include "runtime/history.hpp"
 
 extern "C" FILE _IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_;
+extern "C" __attribute__((weak)) char __libc_single_threaded; // since glibc 2.32
 
 namespace iogauge::runtime {
 namespace {
@@ -26,7 +27,7 @@ uint64_t unwritten_bytes(const FILE& file) {
 }
 
 // Negative when more was counted than has passed: after ungetc, or a failed flush.
-int64_t balance(const Stream& stream, Direction direction) {
+IOGAUGE_INLINE int64_t balance(const Stream& stream, Direction direction) {
     const uint64_t in_buffer = direction == reading ? -unread_bytes(*stream.file) : unwritten_bytes(*stream.file);
     return static_cast<int64_t>(stream.kernel_bytes[direction] + in_buffer - stream.counted_by_user[direction] -
                                 load(stream.counted_otherwise[direction]));
@@ -94,10 +95,11 @@ IOGAUGE_INLINE bool has_moved(Stream& stream) {
 
 template <class Wanted>
 void settle_streams(Thread& thread, Wanted wanted) {
+    const bool is_alone = &__libc_single_threaded && __libc_single_threaded != 0;
     for (Stream* stream = load(all_streams); stream; stream = stream->next) {
         if (!load(stream->file) || !wanted(*stream))
             continue;
-        const bool may_be_freed = !stream->in_libc;
+        const bool may_be_freed = !is_alone && !stream->in_libc;
         if (may_be_freed)
             fetch_add(stream->onlookers, 1);
         if (!load(stream->closing) && load(stream->file) && has_moved(*stream))
