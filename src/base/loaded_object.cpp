@@ -42,13 +42,17 @@ void walk_sysv_chain(const uint32_t* table, const char* name, Consider consider)
         consider(index);
 }
 
+// The loader relocates the dynamic section in place, unless it is read-only as the vDSO's is.
+template <class T>
+const T* table_at(uintptr_t value, uintptr_t base) {
+    return reinterpret_cast<const T*>(value != 0 && value < base ? base + value : value);
+}
+
 } // namespace
 
 template <class T>
 const T* LoadedObject::dynamic_table(int64_t tag) const {
-    // The loader relocates these entries in place, except in a read-only section such as the vDSO's.
-    const uintptr_t value = dynamic_value(tag);
-    return reinterpret_cast<const T*>(value != 0 && value < base_ ? base_ + value : value);
+    return table_at<T>(dynamic_value(tag), base_);
 }
 
 LoadedObject::LoadedObject(const dl_phdr_info& info)
@@ -56,11 +60,17 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
     for (const Elf64_Phdr& segment : segments_)
         if (segment.p_type == PT_DYNAMIC)
             dynamic_ = reinterpret_cast<const Elf64_Dyn*>(base_ + segment.p_vaddr);
-    symbols_ = dynamic_table<Elf64_Sym>(DT_SYMTAB);
-    strings_ = dynamic_table<char>(DT_STRTAB);
-    versions_ = dynamic_table<uint16_t>(DT_VERSYM);
-    gnu_hash_ = dynamic_table<uint32_t>(DT_GNU_HASH);
-    sysv_hash_ = dynamic_table<uint32_t>(DT_HASH);
+    for (const Elf64_Dyn* entry = dynamic_; entry && entry->d_tag != DT_NULL; ++entry) {
+        const auto take = [&]<class T>(int64_t tag, const T*& table) {
+            if (entry->d_tag == tag)
+                table = table_at<T>(entry->d_un.d_val, base_);
+        };
+        take(DT_SYMTAB, symbols_);
+        take(DT_STRTAB, strings_);
+        take(DT_VERSYM, versions_);
+        take(DT_GNU_HASH, gnu_hash_);
+        take(DT_HASH, sysv_hash_);
+    }
 }
 
 uintptr_t LoadedObject::dynamic_value(int64_t tag) const {

@@ -150,9 +150,10 @@ bool NewRecording::has_packed_predecessor() const {
     };
     return std::any_of(packs.begin(), packs.end(), [&](const fs::path& pack) {
         try {
-            return std::ranges::any_of(recording::list_recordings(pack).images, is_predecessor);
+            return fs::exists(pack, ignored) &&
+                   std::ranges::any_of(recording::list_recordings(pack).images, is_predecessor);
         } catch (const recording::BadRecording&) {
-            return false; // there is none, or another rank has only just begun it
+            return false; // another rank has only just begun it
         }
     });
 }

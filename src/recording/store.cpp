@@ -14,7 +14,8 @@ namespace {
 
 constexpr int open_existing = O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW;
 constexpr int open_new = open_existing | O_CREAT | O_EXCL;
-constexpr int populate_write = 23; // MADV_POPULATE_WRITE, which older headers lack
+// MADV_POPULATE_WRITE, which older headers lack. It reserves blocks, and fails where a store would raise SIGBUS.
+constexpr int populate_write = 23;
 constexpr int64_t shortest_clock_baseline_ns = 40'000;
 
 // Segments may be smaller than a page.
@@ -50,10 +51,8 @@ bool can_populate() { // since Linux 5.14
     return kernel::call(SYS_madvise, nullptr, 0, populate_write) == 0;
 }
 
-// Reserves the blocks too, and fails where a store would raise SIGBUS.
-bool populate(std::byte* memory, const Segment& segment) {
-    return kernel::call(SYS_madvise, memory - page_offset(segment), page_offset(segment) + segment.size,
-                        populate_write) == 0;
+bool advise(std::byte* memory, const Segment& segment, int advice) {
+    return kernel::call(SYS_madvise, memory - page_offset(segment), page_offset(segment) + segment.size, advice) == 0;
 }
 
 std::byte* map_segment_of(long fd, const Segment& segment, int protection) {
@@ -67,21 +66,42 @@ void unmap_segment(const std::byte* memory, const Segment& segment) {
     kernel::unmap(memory - page_offset(segment), page_offset(segment) + segment.size);
 }
 
-int map_file(long fd, const Segment& segment, std::byte*& memory, uint64_t& bytes_written) {
+struct Mapped {
+    std::byte* memory = nullptr;
+    uint64_t extent = 0; // how far blocks are reserved
+    uint64_t bytes_written = 0;
+};
+
+int map_file(long fd, const Segment& segment, Mapped& mapped) {
     if (!within_file_size_limit(segment))
         return EFBIG;
     // Populating leaves the choice of blocks for later, and most files are packed and removed before then.
     const bool populates = segment.index == 0 && can_populate();
     if (const int error = populates ? static_cast<int>(-kernel::call(SYS_ftruncate, fd, segment.end()))
-                                    : reserve(fd, segment, bytes_written))
+                                    : reserve(fd, segment, mapped.bytes_written))
         return error;
-    if (!(memory = map_segment_of(fd, segment, PROT_READ | PROT_WRITE)))
+    std::byte* memory = map_segment_of(fd, segment, PROT_READ | PROT_WRITE);
+    if (!memory)
         return ENOMEM;
-    if (!populates) // reading ahead would fill the page cache with zeroes that may never be used
-        kernel::call(SYS_madvise, memory - page_offset(segment), page_offset(segment) + segment.size, MADV_RANDOM);
-    else if (!populate(memory, segment))
-        unmap_segment(std::exchange(memory, nullptr), segment);
-    return memory ? 0 : ENOSPC;
+    // Reading ahead would fill the page cache with zeroes that may never be used.
+    advise(memory, segment, MADV_RANDOM);
+    if (populates) {
+        const Segment enough_for_most{0, 0, segment.size / 2};
+        if (!advise(memory, enough_for_most, populate_write)) {
+            unmap_segment(memory, segment);
+            return ENOSPC;
+        }
+        mapped.extent = enough_for_most.end();
+    }
+    mapped.memory = memory;
+    return 0;
+}
+
+// What is populated at once from here on may as well come in large pages.
+void finish_first_segment(std::byte* memory, Header& header) {
+    const Segment first = Segment::holding(0);
+    if (advise(memory, first, MADV_NORMAL) && advise(memory, first, populate_write))
+        raise_shared(header.extent, first.end());
 }
 
 } // namespace
@@ -215,11 +235,10 @@ int Store::begin(const Identity& identity, int open_flags) {
 }
 
 int Store::map_segment(const Segment& segment, int open_flags) {
-    std::byte* memory = nullptr;
+    Mapped mapped{.extent = segment.end()};
     int error = ENOMEM;
-    uint64_t bytes_written = 0;
     if (path_[0] == '\0') {
-        memory = map_segment_of(-1, segment, PROT_READ | PROT_WRITE);
+        mapped.memory = map_segment_of(-1, segment, PROT_READ | PROT_WRITE);
     } else {
         const long fd = kernel::call(SYS_openat, AT_FDCWD, path_, open_flags, 0600);
         if (fd < 0)
@@ -230,17 +249,17 @@ int Store::map_segment(const Segment& segment, int open_flags) {
             inode_ = status.st_ino;
         if ((open_flags & O_CREAT) && (status.st_mode & 0777) != 0600)
             kernel::call(SYS_fchmod, fd, 0600); // whatever the program's umask
-        error = status.st_ino == inode_ ? map_file(fd, segment, memory, bytes_written) : ESTALE;
+        error = status.st_ino == inode_ ? map_file(fd, segment, mapped) : ESTALE;
         kernel::call(SYS_close, fd);
     }
-    if (!memory) {
+    if (!mapped.memory) {
         if (open_flags & O_CREAT)
             kernel::call(SYS_unlinkat, AT_FDCWD, path_, 0);
         return error;
     }
-    store(segments_[segment.index], memory);
-    raise_shared(header().extent, segment.end());
-    fetch_add(header().own_bytes_written, bytes_written);
+    store(segments_[segment.index], mapped.memory);
+    raise_shared(header().extent, mapped.extent);
+    fetch_add(header().own_bytes_written, mapped.bytes_written);
     return 0;
 }
 
@@ -266,7 +285,7 @@ int Store::extend_mapping(const Segment& segment) {
     std::byte* const memory = reinterpret_cast<std::byte*>(copy) + (segment.start - source_start);
     kernel::call(SYS_munmap, copy, segment.start - page_offset(segment) - source_start);
 
-    if (kernel::call(SYS_truncate, path_, segment.end()) != 0 || !populate(memory, segment)) {
+    if (kernel::call(SYS_truncate, path_, segment.end()) != 0 || !advise(memory, segment, populate_write)) {
         unmap_segment(memory, segment);
         kernel::call(SYS_truncate, path_, segment.start);
         return ENOSPC;
@@ -285,17 +304,22 @@ std::byte* Store::grow(const Segment& segment) {
         return nullptr;
     }
 
+    const auto whole = [&] {
+        return load(header().extent) >= segment.end() ? load(segments_[segment.index]) : nullptr;
+    };
     const kernel::SignalsBlocked while_growing;
     if (exchange(growing_, true)) {
-        kernel::await_briefly([&] { return !load(growing_) || load(segments_[segment.index]); });
-        return load(segments_[segment.index]);
+        kernel::await_briefly([&] { return !load(growing_) || whole(); });
+        return whole();
     }
-    if (!load(segments_[segment.index]) && extend_mapping(segment) == EINVAL)
+    if (segment.index == 0)
+        finish_first_segment(segments_[0], header());
+    else if (!whole() && extend_mapping(segment) == EINVAL)
         map_segment(segment, open_existing);
-    store(failed_growths_, segments_[segment.index] ? 0 : load(failed_growths_) + 1);
+    store(failed_growths_, whole() ? 0 : load(failed_growths_) + 1);
     refine_clock();
     store(growing_, false);
-    return segments_[segment.index];
+    return whole();
 }
 
 void* Store::append(Kind kind, size_t size, uint32_t thread, uint32_t subject) {
@@ -310,12 +334,13 @@ void* Store::append(Kind kind, size_t size, uint32_t thread, uint32_t subject) {
         if (segment.index >= Segment::most)
             break;
         std::byte* memory = load(segments_[segment.index]);
-        if (!memory && !(memory = grow(segment)))
+        const uint64_t end = offset_after(offset, wanted);
+        if ((!memory || std::min(end, segment.end()) > load(header().extent)) && !(memory = grow(segment)))
             break;
 
         // Whoever writes the tag owns the record. Anyone may then step over it, so no thread waits for another.
         auto& slot = *reinterpret_cast<uint64_t*>(memory + (offset - segment.start));
-        const bool fits = offset_after(offset, wanted) <= segment.end();
+        const bool fits = end <= segment.end();
         const bool claimed = replace_if(slot, 0, std::bit_cast<uint64_t>(fits ? wanted : padding));
         replace_if(header().used, offset, offset_after(offset, std::bit_cast<Tag>(load(slot))));
         if (claimed && fits) {
