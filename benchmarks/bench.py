@@ -38,6 +38,11 @@ def medians(pairs: list[tuple[float, float]]) -> tuple[float, float]:
     return statistics.median(pair[0] for pair in pairs), statistics.median(pair[1] for pair in pairs)
 
 
+def median_pair(pairs: list[tuple[float, float]]) -> tuple[float, float]:
+    """The one with the median ratio. The machine's speed changes more between pairs than within one."""
+    return sorted(pairs, key=lambda pair: pair[1] / pair[0])[len(pairs) // 2]
+
+
 def name_of(library: Path) -> str:
     return library.name.removeprefix("lib").partition(".")[0]
 
@@ -238,7 +243,7 @@ def bench_processes(bench: Bench, peers: list[Path]) -> None:
     rounds = [(shell_loop([]), shell_loop(bench.monitored())) for _ in range(3 * bench.repeats)]
     if bench.recorded("files", "/data", "opens") != 100:
         sys.exit("the shell's children were not all counted")
-    bare, own = medians(rounds)
+    bare, own = median_pair(rounds)
     bench.show("a shell that runs `cat` 100 times, whole", own, "bare", bare, 1.5, "ms")
     for peer in peers:
         theirs = statistics.median(shell_loop(["env", f"LD_PRELOAD={peer}"]) for _ in range(bench.repeats))
@@ -273,10 +278,10 @@ def bench_mpi(bench: Bench) -> None:
         size, megabits, _ = Path("np").read_text().split()  # its own time column has too few digits
         return int(size) * 8 / (float(megabits) * 2**20) * 1e9
 
-    rounds = [(latency_ns([]), latency_ns(bench.monitored())) for _ in range(bench.repeats)]
+    rounds = [(latency_ns([]), latency_ns(bench.monitored())) for _ in range(3 * bench.repeats)]
     if bench.recorded("mpi", "MPI_Send", "calls") < 100_000:
         sys.exit("NetPIPE's sends were not counted")
-    bare, own = medians(rounds)
+    bare, own = median_pair(rounds)
     bench.show("NetPIPE's 8-byte latency, whole", own, "bare", bare, 1.15)
 
 

@@ -97,6 +97,10 @@ AddressRange LoadedObject::extent() const {
     return low < high ? AddressRange{base_ + low, high - low} : AddressRange{};
 }
 
+bool LoadedObject::is_own() const {
+    return extent().holds(reinterpret_cast<void*>(&sysv_hash));
+}
+
 AddressRange LoadedObject::read_only_after_relocation() const {
     const uintptr_t page_mask = ~(getauxval(AT_PAGESZ) - 1);
     for (const Elf64_Phdr& segment : segments_) {

@@ -44,6 +44,8 @@ public:
     [[nodiscard]] void* address_of(const char* name) const;
     // False only if it defines no name with this `gnu_hash`. Reads a single word.
     [[nodiscard]] bool may_define(uint32_t hash) const;
+    // Whether this code is part of it.
+    [[nodiscard]] bool is_own() const;
     [[nodiscard]] bool is_libc() const { return definition("gnu_get_libc_version") != nullptr; }
 
     // Without the relative ones at the front, which name no symbol and are many more.

@@ -3,6 +3,7 @@
 #include "analysis/escape.hpp"
 #include "cli/pack.hpp"
 #include "report/summary.hpp"
+#include "stacks/remote.hpp"
 
 #include <csignal>
 #include <cstring>
@@ -232,6 +233,8 @@ void NewRecording::store_mounts() {
 }
 
 trap::TraceOptions NewRecording::trace_options() const {
+    if (options_.keeps_sites() && !stacks::can_walk_remote_stacks())
+        complain("this iogauge was built without libdw, so trapped calls get no sites");
     return {.directory = live_directory(),
             .spill = store_->path(),
             .recorded = static_cast<const runtime::Options&>(options_)};

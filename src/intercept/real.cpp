@@ -38,10 +38,6 @@ long unavailable() {
     return -1;
 }
 
-bool is_own(const LoadedObject& object) {
-    return object.extent().holds(&real_functions);
-}
-
 void* in_libc_ahead(size_t index) {
     return libc_ahead ? libc_ahead->address_of(names[index]) : nullptr;
 }
@@ -53,7 +49,7 @@ void resolve(size_t first, size_t end) {
     bool eligible = !is_in_front;
     bool past_libc = false;
     for_each_loaded_object([&](const LoadedObject& object) {
-        if (is_own(object)) {
+        if (object.is_own()) {
             eligible = true;
         } else if (is_in_front && !past_libc && object.is_libc()) {
             past_libc = true;
@@ -102,7 +98,7 @@ bool precedes_libc() {
     bool precedes = false;
     for_each_loaded_object([&](const LoadedObject& object) {
         seen_libc = seen_libc || object.is_libc();
-        precedes = precedes || (is_own(object) && !seen_libc);
+        precedes = precedes || (object.is_own() && !seen_libc);
     });
     return decided.emplace(precedes);
 }

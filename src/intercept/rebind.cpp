@@ -102,7 +102,7 @@ bool rebind(std::span<const char* const> names, std::span<void* const> targets) 
     for_each_loaded_object([&](const LoadedObject& object) {
         if (object.is_libc())
             complete &= redirect_definitions(object, *own, names, targets);
-        else if (object.base() != own->base() && !object.definition("_rtld_global"))
+        else if (!object.is_own() && !object.definition("_rtld_global"))
             complete &= redirect_slots(object, *own, names, targets);
     });
     return complete;
@@ -114,7 +114,7 @@ void unbind_weak_references(bool (*is_absent)(const char* name)) {
         return;
     const AddressRange extent = own->extent();
     for_each_loaded_object([&](const LoadedObject& object) {
-        if (object.base() != own->base())
+        if (!object.is_own())
             unbind_in(object, extent, is_absent);
     });
 }

@@ -2,9 +2,9 @@
 // room, counting goes on in memory that nobody reads.
 #pragma once
 
+#include "base/handle_map.hpp"
 #include "base/mapped_vector.hpp"
 #include "runtime/monitor.hpp"
-#include "runtime/mpi_map.hpp"
 
 #pragma GCC visibility push(hidden)
 namespace iogauge::runtime {

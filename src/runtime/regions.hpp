@@ -1,11 +1,11 @@
 // A thread's open timer states, and its records of them.
 #pragma once
 
+#include "base/handle_map.hpp"
 #include "base/mapped_vector.hpp"
 #include "model/regions.hpp"
 #include "model/states.hpp"
 #include "runtime/monitor.hpp"
-#include "runtime/mpi_map.hpp"
 
 #pragma GCC visibility push(hidden)
 namespace iogauge::runtime {

@@ -176,7 +176,7 @@ void start_sites() {
     survey_modules();
     StackRoom::note_first_thread();
     for_each_loaded_object([](const LoadedObject& object) {
-        if (object.extent().holds(&own_code))
+        if (object.is_own())
             own_code = object.extent();
         else if (object.is_libc())
             libc_code = object.extent();

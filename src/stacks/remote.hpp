@@ -16,6 +16,9 @@ public:
     virtual std::vector<recording::Frame> walk(int tid, size_t depth) = 0;
 };
 
+// False in a build without libdw.
+bool can_walk_remote_stacks();
+
 // Null if the process cannot be read, or this build cannot walk stacks.
 std::unique_ptr<RemoteWalker> make_remote_walker(int tid, runtime::Process& process, runtime::SiteTable& table);
 

@@ -170,6 +170,10 @@ private:
 
 } // namespace
 
+bool can_walk_remote_stacks() {
+    return true;
+}
+
 std::unique_ptr<RemoteWalker> make_remote_walker(int tid, runtime::Process& process, runtime::SiteTable& table) {
     auto walker = std::make_unique<Walker>(process, table);
     return walker->open(tid) ? std::move(walker) : nullptr;

@@ -5,16 +5,12 @@ import unittest
 from collections import Counter
 
 import strict
-from harness import BUILD, IOGAUGE, SOURCE
+from harness import BUILD, IOGAUGE, MPIEXEC, SOURCE, mpirun
 from traces import Case
 
 MPI = os.environ["TESTED_MPI"]
 LIBRARIES = BUILD / "compat/mpe" / MPI
-LAUNCHERS = {
-    "mpich": "env UCX_TLS=self,sm mpiexec.mpich -launcher fork -hosts 127.0.0.1 -iface lo",
-    "openmpi": "mpirun.openmpi --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca pml ob1 "
-    "--mca btl self,vader --mca oob_tcp_if_include lo" + " --allow-run-as-root" * (os.geteuid() == 0),
-}
+LAUNCHER = [*MPIEXEC, "-n", "2"] if MPI == "mpich" else mpirun(2)
 MEASURED = (IOGAUGE, "run", "-q", "-o", "run", "--")
 LONG_NAME = b"a name that is longer than thir"
 
@@ -30,7 +26,7 @@ class Programs(Case):
         self.run_here(compiler, "-w", SOURCE / "tests/clog2/for_mpe" / source, "-o", "program", *places, *libraries)
 
     def launch(self, *command, **variables):
-        return self.run_here(*LAUNCHERS[MPI].split(), "-n", "2", *command, variables=variables)
+        return self.run_here(*LAUNCHER, *command, variables=variables)
 
     def log(self, name):
         log = strict.Log(self.dir / name)

@@ -7,8 +7,8 @@ import unittest
 from collections import Counter
 
 import strict
-from harness import IOGAUGE
-from traces import ENTER, LEAVE, MOMENT, RECEIVE, SEND, Case, samples
+from harness import IOGAUGE, samples
+from traces import ENTER, LEAVE, MOMENT, RECEIVE, SEND, Case
 
 DRAWABLES = {"mpi": 82, "blocks": 290, "user": 11, "threads": 18, "alltypes": 15}
 

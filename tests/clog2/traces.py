@@ -3,7 +3,7 @@
 from collections import namedtuple
 from dataclasses import dataclass, field
 
-from harness import BUILD, IOGAUGE, SOURCE, Scratch, skip_all
+from harness import BUILD, IOGAUGE, Scratch
 
 TRACE_TEXT = BUILD / "tests/clog2/trace_text"
 
@@ -120,13 +120,6 @@ class Trace:
             assert send.message[:3] == (receive.message[0], receive.message[2], receive.message[1])
             arrows.append((line, other_line, send.time, receive.time, *send.message[3:]))
         return sorted(arrows)
-
-
-def samples(folder):
-    path = SOURCE.parent / "shared/samples" / folder
-    if not path.is_dir():
-        skip_all(f"{path} is absent")
-    return path
 
 
 class Case(Scratch):

@@ -8,9 +8,9 @@ import unittest
 import zlib
 from collections import defaultdict
 
-from harness import IOGAUGE, SOURCE, Scratch, skip_all
+from harness import IOGAUGE, Scratch, samples
 
-SAMPLES = SOURCE.parent / "shared/samples/darshan"
+SAMPLES = samples("darshan")
 MODULES = ("POSIX", "MPI-IO", "STDIO")
 # Where Darshan's reader is wrong.
 VARIANCES = ("POSIX_F_VARIANCE_RANK_TIME", "POSIX_F_VARIANCE_RANK_BYTES")
@@ -165,6 +165,4 @@ class Samples(Scratch):
 
 
 if __name__ == "__main__":
-    if not SAMPLES.is_dir():
-        skip_all(f"{SAMPLES} is absent")
     unittest.main()

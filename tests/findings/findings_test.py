@@ -1,19 +1,15 @@
 """Findings on real programs and real logs."""
 
 import json
-import os
 import subprocess
 import sys
 import unittest
 from pathlib import Path
 
-from harness import BUILD, IOGAUGE, SOURCE, Scratch, skip_all
+from harness import BUILD, IOGAUGE, SOURCE, Scratch, mpirun, samples
 
 PROGRAMS = BUILD / "tests/findings"
 ON_SLOW_DISK = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', PROGRAMS / "libslow_disk.so"]
-MPIRUN = ["mpirun.openmpi", "--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
-MPIRUN += ["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-n", "2"]
-MPIRUN += ["--allow-run-as-root"] if os.geteuid() == 0 else []
 
 
 class Judged(Scratch):
@@ -108,7 +104,7 @@ class Serial(Judged):
 
 class Parallel(Judged):
     def check_pair(self, kind, before=(), options=()):
-        command = [*MPIRUN, *before, PROGRAMS / kind]
+        command = [*mpirun(2), *before, PROGRAMS / kind]
         # On a busy machine ranks really do wait for each other now and then, so a run may be repeated.
         attempts = range(5)
         self.assertTrue(any(kind not in self.kinds(*command, "mended", options=options) for _ in attempts), kind)
@@ -143,18 +139,15 @@ class Parallel(Judged):
             ("barrier", "time", "load_imbalance"),
         ):
             with self.subTest(kind):
-                self.assertEqual(self.kinds(*MPIRUN, PROGRAMS / "delay", place, options=["--level", level])[0], kind)
+                self.assertEqual(self.kinds(*mpirun(2), PROGRAMS / "delay", place, options=["--level", level])[0], kind)
                 punctual, late = sorted(list(map(float, line.split())) for line in self.output.stdout.splitlines())
                 self.assert_near(late[2] - (late[1] if place == "barrier" else punctual[2]))
 
 
 class Samples(Judged):
     def test_darshan_logs_are_judged(self):
-        samples = SOURCE.parent / "shared/samples/darshan"
-        if not samples.is_dir():
-            skip_all(f"{samples} is absent")
         for name, health in {"v3.10-vpic": "healthy", "v3.41-serial": "healthy", "v3.41-partial": "ailing"}.items():
-            self.judged(samples / f"{name}.darshan")
+            self.judged(samples("darshan") / f"{name}.darshan")
             self.assertEqual(self.verdict["health"], health, name)
         self.assertEqual([(found["kind"], found["files"]) for found in self.findings], [("metadata_storm", 1024)])
         self.assertIn("part of the job was not recorded", self.verdict["headline"])

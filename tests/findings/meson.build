@@ -17,7 +17,7 @@ if 'openmpi' in mpi_libraries
     findings_programs += executable(name, faults / name + '.c', c_args: '-g', dependencies: mpi_libraries['openmpi'])
   endforeach
 else
-  test('findings-Parallel', find_program('sh'), args: ['-c', 'echo "SKIPPED: openmpi is not installed" >&2; exit 77'])
+  test('findings-Parallel', find_program('sh'), args: [skipped, 'openmpi is not installed'])
 endif
 foreach group : findings_groups
   test('findings-' + group, python, args: [files('findings_test.py'), group], env: python_harness,

@@ -64,9 +64,8 @@ class Debuggers(Stressed):
         self.assertRegex(done.stdout, r"(?s)Breakpoint 1, .*mixture.*exited normally")
 
     def test_valgrind(self):
-        self.check_mixture("valgrind", "-q", STRESS, DEBUGINFOD_URLS="")
-        # With stacks, memcheck also reports how libunwind tests addresses.
-        self.measure("time", "valgrind", "-q", "--error-exitcode=9", STRESS, "mixture", DEBUGINFOD_URLS="")
+        done = self.check_mixture("valgrind", "-q", "--error-exitcode=9", STRESS, DEBUGINFOD_URLS="")
+        self.assertEqual(done.stderr, "")
 
 
 class Stress(Stressed):

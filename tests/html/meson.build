@@ -1,5 +1,5 @@
 if not has_page or 'openmpi' not in mpi_libraries
-  test('html', find_program('sh'), args: ['-c', 'echo "SKIPPED: it needs D3 and Open MPI" >&2; exit 77'])
+  test('html', find_program('sh'), args: [skipped, 'it needs D3 and Open MPI'])
   subdir_done()
 endif
 

@@ -1,13 +1,11 @@
 """The HTML report in Chromium."""
 
-import os
 import unittest
 from pathlib import Path
 
-from harness import BUILD, IOGAUGE, SOURCE, skip_all
+from harness import BUILD, IOGAUGE, mpirun, samples
 from pages import PageCase, ns, output_of
 
-SAMPLES = SOURCE.parent / "shared/samples"
 WRITER = BUILD / "tests/html/writer"
 
 
@@ -103,10 +101,7 @@ class Serial(PageCase):
 
 class Parallel(PageCase):
     def test_an_mpi_job(self):
-        launcher = "mpirun.openmpi --oversubscribe --bind-to none -n 3 --mca pml ob1 --mca btl self,vader"
-        launcher += " --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1"
-        as_root = ["--allow-run-as-root"] if os.geteuid() == 0 else []
-        self.show(self.record("run", "--", *launcher.split(), *as_root, BUILD / "tests/html/ring"))
+        self.show(self.record("run", "--", *mpirun(3), BUILD / "tests/html/ring"))
         self.assert_equal_to_json()
         report = self.json("mpi")
         self.assertCountEqual(
@@ -197,12 +192,11 @@ class Million(Large):
 class Imported(PageCase):
     @classmethod
     def setUpClass(cls):
-        if not SAMPLES.is_dir():
-            skip_all(f"{SAMPLES} is absent")
+        cls.samples = samples()
         super().setUpClass()
 
     def test_a_log_of_messages_alone_has_no_time_in_mpi(self):
-        self.show(SAMPLES / "clog2/user.clog2")
+        self.show(self.samples / "clog2/user.clog2")
         self.assertEqual([(bar["mpi"], bar["reads"]) for bar in self.data()["times"]], [(None, None)] * 2)
         self.assertIn(" MPI unknown", self.read_chart("time", 0))
         self.assertIn("the time in MPI is unknown", self.text("time"))
@@ -211,7 +205,7 @@ class Imported(PageCase):
     def test_darshan_logs(self):
         for name in ("v3.41-serial", "v3.41-mpi", "v3.21-heatmap", "v3.41-partial", "v3.10-vpic"):
             with self.subTest(name):
-                self.show(SAMPLES / f"darshan/{name}.darshan")
+                self.show(self.samples / f"darshan/{name}.darshan")
                 self.assert_equal_to_json()
         self.assertIn("the bar is the mean of 2,048 ranks", self.text("time"))
         self.assertIn("This is an estimate", self.text("heat"))

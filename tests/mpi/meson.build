@@ -11,7 +11,7 @@ endforeach
 merging_tests = executable('merging_tests', 'merging_test.cpp', objects: mpi_tests.extract_objects('launch.cpp'),
   dependencies: [test_support, reader], kwargs: quickly)
 test('mpi merging', merging_tests, args: '[merging]', depends: command, timeout: 300)
-test('mpi scale', merging_tests, args: '[scale]', depends: command, suite: 'full', timeout: 1800)
+test('mpi scale', merging_tests, args: '[scale]', depends: command, suite: 'full', timeout: 1800, priority: -2)
 
 unknown_mpi = shared_library('unknown_mpi', 'workloads/unknown_mpi.c', dependencies: threads)
 uses_unknown_mpi = executable('uses_unknown_mpi', 'workloads/uses_unknown_mpi.c', link_with: unknown_mpi)
@@ -24,7 +24,7 @@ tested_mpis = {}
 foreach name : ['mpich', 'openmpi']
   fortran = find_program('mpif90.' + name, required: false)
   if name not in mpi_libraries or not fortran.found()
-    test('mpi ' + name, find_program('sh'), args: ['-c', 'echo "SKIPPED: $0 is not installed" >&2; exit 77', name])
+    test('mpi ' + name, find_program('sh'), args: [skipped, name + ' is not installed'])
     continue
   endif
 

@@ -7,4 +7,4 @@ report_tests = executable('report_tests', 'damaged_test.cpp', 'files_view_test.c
 foreach tag : ['damaged', 'files', 'released', 'size']
   test(tag, report_tests, args: '[@0@]'.format(tag), depends: recorders, timeout: 600)
 endforeach
-test('million', report_tests, args: '[million]', depends: recorders, suite: 'full', timeout: 1200)
+test('million', report_tests, args: '[million]', depends: recorders, suite: 'full', timeout: 1200, priority: -2)

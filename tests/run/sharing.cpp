@@ -43,8 +43,19 @@ TEST_CASE("a program's umask does not lock its recording away", "[sharing]") {
     REQUIRE(
         run(iogauge({"run", "-q", "-o", "recording", "--", "sh", "-c", "umask 777; cat /dev/null; :"}), {dir.path()})
             .status == 0);
+    REQUIRE_FALSE(fs::is_empty(dir / "recording"));
     for (const auto& file : fs::directory_iterator(dir / "recording"))
         CHECK(file.status().permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+}
+
+TEST_CASE("an inherited pipe has a name only if the file system gave it one", "[sharing]") {
+    const TempDir dir;
+    const Measured job = measure_success(
+        dir,
+        shell("mkfifo named; printf 12345 | dd bs=5 status=none >named & dd bs=5 status=none <named >/dev/null; wait"));
+    check_counts(job.file(dir / "named"), {{"bytes_read", 5}, {"bytes_written", 5}});
+    check_counts(job.file("(pipes)"), {{"bytes_read", 5}, {"bytes_written", 5}});
+    check_counts(job.file("/dev/null"), {{"bytes_written", 5}});
 }
 
 TEST_CASE("a child that outlives the command makes the unseen bytes unknown", "[sharing]") {

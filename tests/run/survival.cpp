@@ -195,6 +195,13 @@ TEST_CASE("a full disk costs detail, not the run", "[full-disk]") {
         run_on_small_disk("", many_files);
         check_only_detail_lost(recorded, dir, "the recording could not grow");
     }
+    SECTION("when it has room for a process's first pages alone") {
+        const std::string fill = R"(fallocate -l $(($(stat -f -c %a disk) * 4096 - 8192)) disk/ballast; exec "$@")";
+        run_on_small_disk("", Words{"env", "IOGAUGE_LEVEL=none"} + shell(fill) +
+                                  Words{"sh", "env", "IOGAUGE_LEVEL=time"} + many_files);
+        check_counts(recorded.totals(), {{"bytes_written", 20'000}});
+        CHECK_THAT(recorded.text(), Contains("the recording could not grow") && !Contains("of their own"));
+    }
     SECTION("when it is full before a child starts") {
         run_on_small_disk("", shell(R"(head -c 128k /dev/zero > disk/ballast 2>&-; "$@")") + Words{"sh"} + many_files);
         check_counts(recorded.totals(), {{"bytes_written", 20'000 + std::ssize(read_file(dir / "copy/ballast"))}});

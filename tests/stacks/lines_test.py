@@ -59,6 +59,12 @@ class Lines(SitesTest):
                 (found,) = (weight for stack, weight in weights.items() if f";main;play;known;{way};" in stack)
                 self.assertEqual(found, calls)
 
+    def test_a_repeated_stack_is_told_from_one_that_ends_at_the_same_place(self):
+        self.measure("--stacks --level count", "lines", "lookalikes")
+        found = {stack.partition("lookalikes;")[2]: calls for stack, calls in self.folded("--include", "null").items()}
+        ways = {"left": 2000, "right": 4000, "across_gap;deep;down_to": 2000, "shallow;down_to": 4000}
+        self.assertEqual(found, {"create;open": 1} | {f"{way};leaf;write": calls for way, calls in ways.items()})
+
     def test_a_stack_has_as_many_frames_as_asked_for(self):
         self.measure("--stacks=2 --level count", "lines", "known")
         weights = self.folded()

@@ -22,6 +22,20 @@ def skip_all(reason):
     os._exit(77)
 
 
+def samples(folder=""):
+    path = SOURCE.parent / "shared/samples" / folder
+    if not path.is_dir():
+        skip_all(f"{path} is absent")
+    return path
+
+
+def mpirun(ranks):
+    """Open MPI's launcher, for more ranks than cores and with no network."""
+    options = "--allow-run-as-root --oversubscribe --bind-to none"
+    settings = "--mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
+    return ["mpirun.openmpi", *options.split(), *settings.split(), "-n", str(ranks)]
+
+
 def run(*command, status=0, variables=None, **options):
     environment = {**os.environ, **(variables or {})}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)

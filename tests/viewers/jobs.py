@@ -1,15 +1,10 @@
 """Small real runs, for the tests in this folder."""
 
-import os
-
-from harness import BUILD, IOGAUGE, Scratch
+from harness import BUILD, IOGAUGE, Scratch, mpirun
 
 
 def ring(ranks, *arguments):
-    options = ["--oversubscribe", "--bind-to", "none", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
-    settings = {"mpi_yield_when_idle": "1", "pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo"}
-    options += [word for setting in settings.items() for word in ("--mca", *setting)]
-    return ["mpirun.openmpi", *options, "-n", str(ranks), BUILD / "tests/viewers/ring", *arguments]
+    return [*mpirun(ranks), BUILD / "tests/viewers/ring", *arguments]
 
 
 def dd(file, size, count):

@@ -12,7 +12,7 @@ import sys
 import termios
 import unittest
 
-from harness import BUILD, IOGAUGE, SOURCE, skip_all
+from harness import BUILD, IOGAUGE, SOURCE, samples
 from jobs import Jobs, dd, ring
 
 
@@ -222,13 +222,10 @@ class ForPrograms(Jobs):
 class Imports(Jobs):
     def setUp(self):
         super().setUp()
-        samples = SOURCE.parent / "shared/samples"
-        if not samples.is_dir():
-            skip_all(f"{samples} is absent")
         logs = [f"darshan/v3.41-{name}.darshan" for name in ("mpi", "serial", "partial", "killed")]
         for name in [*logs, "clog2/mpi.clog2", "clog2/user.clog2", "tlog/threads4.log"]:
-            path = samples / name
-            content = path.read_bytes() if path.exists() else gzip.decompress((samples / f"{name}.gz").read_bytes())
+            path = samples() / name
+            content = path.read_bytes() if path.exists() else gzip.decompress((samples() / f"{name}.gz").read_bytes())
             (self.dir / path.name).write_bytes(content)
 
     def test_every_view_fits_the_schema(self):

@@ -7,7 +7,7 @@
 namespace iogauge::intercept::mpi {
 namespace {
 
-using runtime::HandleMap;
+using HandleMap;
 using runtime::mpi_arena;
 
 // Learnt at first need. Threads that race to learn it store the same value.

@@ -57,7 +57,7 @@ struct Statuses {
     }
 };
 
-extern constinit runtime::HandleMap<uint64_t> type_sizes; // each plus 1; 0 if unknown
+extern constinit HandleMap<uint64_t> type_sizes; // each plus 1; 0 if unknown
 uint64_t learn_type_size(Handle type);
 
 struct Buffer {

@@ -20,8 +20,8 @@ struct Named {
     CommunicatorRecord::Origin origin = CommunicatorRecord::unseen;
 };
 
-constinit runtime::HandleMap<Named> names;
-constinit runtime::HandleMap<uint32_t> times_made; // by what names a communicator that has no single parent
+constinit HandleMap<Named> names;
+constinit HandleMap<uint32_t> times_made; // by what names a communicator that has no single parent
 constinit uint32_t last_number = 0;
 
 // Never 0.

@@ -17,7 +17,7 @@ struct OpenFile {
     bool has_empty_view = false;
 };
 
-constinit runtime::HandleMap<OpenFile> open_files;
+constinit HandleMap<OpenFile> open_files;
 
 const File* file_of(Word handle) {
     const OpenFile* open = open_files.find(handle);

@@ -41,17 +41,13 @@ constinit AddressRange own_code;
 constinit const void* measured_mark = nullptr; // of the one MPI whose calls are counted
 constinit bool found_without_mpi = false;
 
-bool is_own(const LoadedObject& object) {
-    return object.extent().holds(&back_end);
-}
-
 // Whether the loader sends calls past this library.
 bool comes_too_late() {
     bool seen_mpi = false;
     bool follows_mpi = false;
     for_each_loaded_object([&](const LoadedObject& object) {
         seen_mpi = seen_mpi || object.definition(mark_of_mpi);
-        follows_mpi = follows_mpi || (is_own(object) && seen_mpi);
+        follows_mpi = follows_mpi || (object.is_own() && seen_mpi);
     });
     return follows_mpi || !precedes_libc();
 }
@@ -62,7 +58,7 @@ void* definition_after_own(const char* name, bool too_late) {
     bool eligible = too_late;
     void* address = nullptr;
     for_each_loaded_object([&](const LoadedObject& object) {
-        if (is_own(object))
+        if (object.is_own())
             eligible = true;
         else if (eligible && !address)
             address = object.address_of(name);
@@ -85,7 +81,7 @@ void note_linked_objects() {
     for_each_loaded_object([&](const LoadedObject& object) {
         ++objects;
         mark = mark ? mark : object.address_of(mark_of_mpi);
-        if (is_own(object))
+        if (object.is_own())
             own_code = object.extent();
     });
     if (precedes_libc()) { // otherwise this library may itself come from dlopen
@@ -157,7 +153,7 @@ struct KnownRoute {
     uint64_t objects;
     Route route;
 };
-constinit runtime::HandleMap<runtime::HandleMap<KnownRoute>> known_routes; // by function, then by caller
+constinit HandleMap<HandleMap<KnownRoute>> known_routes; // by function, then by caller
 
 KnownRoute* known_route(void* const& function, const void* caller) {
     auto* by_caller = known_routes.find_or_add(reinterpret_cast<uintptr_t>(&function), runtime::mpi_arena);

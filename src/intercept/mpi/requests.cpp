@@ -3,12 +3,12 @@
 
 namespace iogauge::intercept::mpi {
 
-constinit runtime::HandleMap<Request> known_requests;
+constinit HandleMap<Request> known_requests;
 
 namespace {
 
 // A matched probe posts the receive, and alone names its communicator.
-constinit runtime::HandleMap<Posting> matched_messages;
+constinit HandleMap<Posting> matched_messages;
 
 IOGAUGE_INLINE Request* follow(Handle handle) {
     Request* request = known_requests.find_or_add(key_of(handle), runtime::mpi_arena);

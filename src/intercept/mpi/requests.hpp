@@ -52,7 +52,7 @@ struct Request {
     }
 };
 
-extern constinit runtime::HandleMap<Request> known_requests;
+extern constinit HandleMap<Request> known_requests;
 
 // Memory for the length of one call.
 class Room {

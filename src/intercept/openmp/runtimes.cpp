@@ -1,6 +1,6 @@
 #include "intercept/openmp/runtimes.hpp"
 
-#include "runtime/mpi_map.hpp"
+#include "base/handle_map.hpp"
 
 #include <cerrno>
 #include <cstdlib>
@@ -46,12 +46,8 @@ struct ThreadRoutes {
 constinit Arena arena;
 constinit Runtime* runtimes = nullptr;
 constinit const Runtime* common = nullptr; // the one that every caller reaches, if that is certain
-constinit runtime::HandleMap<Binding> bindings;
+constinit HandleMap<Binding> bindings;
 constinit thread_local ThreadRoutes routes __attribute__((tls_model("initial-exec")));
-
-bool is_own(const LoadedObject& object) {
-    return object.extent().holds(&common);
-}
 
 void find_functions(Runtime& runtime, const LoadedObject& library) {
     // Other tools that are preloaded after this one stay in the chain.
@@ -62,7 +58,7 @@ void find_functions(Runtime& runtime, const LoadedObject& library) {
         for (size_t index = 0; follows_own && !follows_libc && index < std::size(names); ++index)
             if (!runtime.functions[index])
                 runtime.functions[index] = object.address_of(names[index]);
-        follows_own = follows_own || is_own(object);
+        follows_own = follows_own || object.is_own();
     });
     for (size_t index = 0; index < std::size(names); ++index)
         if (!runtime.functions[index])
@@ -137,7 +133,7 @@ IOGAUGE_COLD const Runtime* choose_runtime(const std::optional<LoadedObject>& ca
         }
         return only;
     }
-    if (!caller || is_own(*caller))
+    if (!caller || caller->is_own())
         return nullptr;
     if (is_runtime(*caller)) // it has run a task that ends in a jump
         return runtime_holding(caller->address_of(mark_of_runtime));
@@ -179,7 +175,7 @@ void* definition_after_own(const char* name) {
     for_each_loaded_object([&](const LoadedObject& object) {
         if (follows_own && !found)
             found = object.address_of(name);
-        follows_own = follows_own || is_own(object);
+        follows_own = follows_own || object.is_own();
     });
     return found;
 }
@@ -252,7 +248,7 @@ bool is_absent_function(const char* name) {
     bool is_absent = std::string_view(name).starts_with("GOMP_");
     if (is_absent)
         for_each_loaded_object(
-            [&](const LoadedObject& object) { is_absent &= is_own(object) || !object.definition(name); });
+            [&](const LoadedObject& object) { is_absent &= object.is_own() || !object.definition(name); });
     return is_absent;
 }
 

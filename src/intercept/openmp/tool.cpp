@@ -146,7 +146,7 @@ __attribute__((destructor)) void check_was_asked() {
     bool follows_own = false;
     for_each_loaded_object([&](const LoadedObject& object) {
         is_loaded = is_loaded || is_llvms_runtime(object);
-        follows_own = follows_own || object.extent().holds(&was_asked);
+        follows_own = follows_own || object.is_own();
         follows_tool = follows_tool || (!follows_own && object.definition(start_tool_name));
     });
     if (is_loaded && (is_off || follows_tool))

@@ -89,8 +89,8 @@ static void many_stacks(char** arguments) {
     branch(create("/dev/null"), atoi(arguments[0]));
 }
 
-// In each pair, both ways reach the write at the same place on the stack, and leave the other's return addresses
-// intact.
+// In each pair, both ways reach the write at the same place on the stack. `shallow` also leaves the return addresses of
+// `deep` intact, in its gap.
 enum { RUN = 1000, RUNS = 6 };
 
 static OWN_FRAME void left(int fd) {
@@ -118,10 +118,10 @@ static OWN_FRAME void deep(int fd, const char* bottom) {
     down_to(fd, bottom);
 }
 
-static OWN_FRAME void across_gap(void (*way)(int, const char*), int fd, const char* bottom) {
+static OWN_FRAME void across_gap(int fd, const char* bottom) {
     char room[1024];
     __asm__ volatile("" : : "r"(room));
-    way(fd, bottom);
+    deep(fd, bottom);
 }
 
 static OWN_FRAME void lookalikes(char** unused) {
@@ -131,10 +131,8 @@ static OWN_FRAME void lookalikes(char** unused) {
     for (int count = 0; count < RUN * RUNS; ++count)
         (count / RUN % 3 == 0 ? left : right)(fd);
     for (int count = 0; count < RUN * RUNS; ++count) {
-        if (count / RUN % 3 == 0)
-            across_gap(deep, fd, bottom);
-        else
-            shallow(fd, bottom);
+        void (*volatile way)(int, const char*) = count / RUN % 3 == 0 ? across_gap : shallow;
+        way(fd, bottom);
     }
 }
 

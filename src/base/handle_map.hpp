@@ -2,7 +2,7 @@
 
 #include "base/arena.hpp"
 
-namespace iogauge::runtime {
+namespace iogauge {
 
 // Values by handle or number. A hash trie grows without ever moving or dropping a node, so it needs no lock.
 // MPI libraries use freed handles again, which bounds its size.
@@ -61,4 +61,4 @@ private:
     Node* roots_[1 << root_bits] = {};
 };
 
-} // namespace iogauge::runtime
+} // namespace iogauge
