@@ -7,7 +7,6 @@
 namespace iogauge::intercept::mpi {
 namespace {
 
-using HandleMap;
 using runtime::mpi_arena;
 
 // Learnt at first need. Threads that race to learn it store the same value.
