@@ -3,7 +3,6 @@
 #include "analysis/escape.hpp"
 #include "cli/pack.hpp"
 #include "report/summary.hpp"
-#include "stacks/remote.hpp"
 
 #include <csignal>
 #include <cstring>
@@ -233,7 +232,7 @@ void NewRecording::store_mounts() {
 }
 
 trap::TraceOptions NewRecording::trace_options() const {
-    if (options_.keeps_sites() && !stacks::can_walk_remote_stacks())
+    if (options_.keeps_sites() && !trap::can_find_sites())
         complain("this iogauge was built without libdw, so trapped calls get no sites");
     return {.directory = live_directory(),
             .spill = store_->path(),

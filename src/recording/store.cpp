@@ -16,6 +16,7 @@ constexpr int open_existing = O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW;
 constexpr int open_new = open_existing | O_CREAT | O_EXCL;
 // MADV_POPULATE_WRITE, which older headers lack. It reserves blocks, and fails where a store would raise SIGBUS.
 constexpr int populate_write = 23;
+constexpr Segment first_half{0, 0, Segment::smallest / 2};
 constexpr int64_t shortest_clock_baseline_ns = 40'000;
 
 // Segments may be smaller than a page.
@@ -59,49 +60,14 @@ std::byte* map_segment_of(long fd, const Segment& segment, int protection) {
     const uint64_t skipped = page_offset(segment);
     const int flags = fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
     std::byte* memory = kernel::map(skipped + segment.size, protection, flags, fd, segment.start - skipped);
+    // Reading ahead would fill the page cache with zeroes that may never be used.
+    if (memory && fd >= 0)
+        advise(memory + skipped, segment, MADV_RANDOM);
     return memory ? memory + skipped : nullptr;
 }
 
 void unmap_segment(const std::byte* memory, const Segment& segment) {
     kernel::unmap(memory - page_offset(segment), page_offset(segment) + segment.size);
-}
-
-struct Mapped {
-    std::byte* memory = nullptr;
-    uint64_t extent = 0; // how far blocks are reserved
-    uint64_t bytes_written = 0;
-};
-
-int map_file(long fd, const Segment& segment, Mapped& mapped) {
-    if (!within_file_size_limit(segment))
-        return EFBIG;
-    // Populating leaves the choice of blocks for later, and most files are packed and removed before then.
-    const bool populates = segment.index == 0 && can_populate();
-    if (const int error = populates ? static_cast<int>(-kernel::call(SYS_ftruncate, fd, segment.end()))
-                                    : reserve(fd, segment, mapped.bytes_written))
-        return error;
-    std::byte* memory = map_segment_of(fd, segment, PROT_READ | PROT_WRITE);
-    if (!memory)
-        return ENOMEM;
-    // Reading ahead would fill the page cache with zeroes that may never be used.
-    advise(memory, segment, MADV_RANDOM);
-    if (populates) {
-        const Segment enough_for_most{0, 0, segment.size / 2};
-        if (!advise(memory, enough_for_most, populate_write)) {
-            unmap_segment(memory, segment);
-            return ENOSPC;
-        }
-        mapped.extent = enough_for_most.end();
-    }
-    mapped.memory = memory;
-    return 0;
-}
-
-// What is populated at once from here on may as well come in large pages.
-void finish_first_segment(std::byte* memory, Header& header) {
-    const Segment first = Segment::holding(0);
-    if (advise(memory, first, MADV_NORMAL) && advise(memory, first, populate_write))
-        raise_shared(header.extent, first.end());
 }
 
 } // namespace
@@ -131,7 +97,7 @@ void Store::forget() {
     segments_[0] = nullptr; // written before anything is read, which spares a fresh page its second fault
     for (size_t index = 1; index < Segment::most && load(segments_[index]); ++index)
         segments_[index] = nullptr;
-    spilling_ = growing_ = false;
+    spilling_ = growing_ = half_reserved_ = false;
     failed_growths_ = 0;
     path_[0] = '\0';
     origin_ = ClockPair::take();
@@ -234,11 +200,32 @@ int Store::begin(const Identity& identity, int open_flags) {
     return 0;
 }
 
+int Store::map_file(long fd, const Segment& segment) {
+    if (!within_file_size_limit(segment))
+        return EFBIG;
+    // Populating leaves the choice of blocks for later, and most files are packed and removed before then.
+    const bool populates = segment.index == 0 && can_populate();
+    uint64_t bytes_written = 0;
+    if (const int error = populates ? static_cast<int>(-kernel::call(SYS_ftruncate, fd, segment.end()))
+                                    : reserve(fd, segment, bytes_written))
+        return error;
+    std::byte* memory = map_segment_of(fd, segment, PROT_READ | PROT_WRITE);
+    if (!memory)
+        return ENOMEM;
+    if (populates && !advise(memory, first_half, populate_write)) {
+        unmap_segment(memory, segment);
+        return ENOSPC;
+    }
+    half_reserved_ = populates;
+    store(segments_[segment.index], memory);
+    fetch_add(header().own_bytes_written, bytes_written);
+    return 0;
+}
+
 int Store::map_segment(const Segment& segment, int open_flags) {
-    Mapped mapped{.extent = segment.end()};
     int error = ENOMEM;
     if (path_[0] == '\0') {
-        mapped.memory = map_segment_of(-1, segment, PROT_READ | PROT_WRITE);
+        store(segments_[segment.index], map_segment_of(-1, segment, PROT_READ | PROT_WRITE));
     } else {
         const long fd = kernel::call(SYS_openat, AT_FDCWD, path_, open_flags, 0600);
         if (fd < 0)
@@ -249,18 +236,23 @@ int Store::map_segment(const Segment& segment, int open_flags) {
             inode_ = status.st_ino;
         if ((open_flags & O_CREAT) && (status.st_mode & 0777) != 0600)
             kernel::call(SYS_fchmod, fd, 0600); // whatever the program's umask
-        error = status.st_ino == inode_ ? map_file(fd, segment, mapped) : ESTALE;
+        error = status.st_ino == inode_ ? map_file(fd, segment) : ESTALE;
         kernel::call(SYS_close, fd);
     }
-    if (!mapped.memory) {
+    if (!segments_[segment.index]) {
         if (open_flags & O_CREAT)
             kernel::call(SYS_unlinkat, AT_FDCWD, path_, 0);
         return error;
     }
-    store(segments_[segment.index], mapped.memory);
-    raise_shared(header().extent, mapped.extent);
-    fetch_add(header().own_bytes_written, mapped.bytes_written);
+    raise_shared(header().extent, segment.end());
     return 0;
+}
+
+void Store::reserve_second_half() {
+    // Later segments inherit the advice. They are populated at once, so they may as well come in large pages.
+    const Segment first = Segment::holding(0);
+    if (advise(segments_[0], first, MADV_NORMAL) && advise(segments_[0], first, populate_write))
+        store(half_reserved_, false);
 }
 
 // Needs no descriptor, over which another thread could dup2 one of the program's own files. EINVAL before Linux 5.14.
@@ -304,16 +296,14 @@ std::byte* Store::grow(const Segment& segment) {
         return nullptr;
     }
 
-    const auto whole = [&] {
-        return load(header().extent) >= segment.end() ? load(segments_[segment.index]) : nullptr;
-    };
+    const auto whole = [&] { return load(half_reserved_) ? nullptr : load(segments_[segment.index]); };
     const kernel::SignalsBlocked while_growing;
     if (exchange(growing_, true)) {
         kernel::await_briefly([&] { return !load(growing_) || whole(); });
         return whole();
     }
-    if (segment.index == 0)
-        finish_first_segment(segments_[0], header());
+    if (half_reserved_)
+        reserve_second_half();
     else if (!whole() && extend_mapping(segment) == EINVAL)
         map_segment(segment, open_existing);
     store(failed_growths_, whole() ? 0 : load(failed_growths_) + 1);
@@ -335,7 +325,7 @@ void* Store::append(Kind kind, size_t size, uint32_t thread, uint32_t subject) {
             break;
         std::byte* memory = load(segments_[segment.index]);
         const uint64_t end = offset_after(offset, wanted);
-        if ((!memory || std::min(end, segment.end()) > load(header().extent)) && !(memory = grow(segment)))
+        if ((!memory || (load(half_reserved_) && end > first_half.end())) && !(memory = grow(segment)))
             break;
 
         // Whoever writes the tag owns the record. Anyone may then step over it, so no thread waits for another.

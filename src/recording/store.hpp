@@ -72,15 +72,18 @@ private:
     int begin(const Identity& identity, int open_flags);
     int open_foreign(std::string_view path, bool writable);
     int map_foreign(const Segment& segment, bool writable);
+    int map_file(long fd, const Segment& segment);
     int map_segment(const Segment& segment, int open_flags);
     int extend_mapping(const Segment& segment);
+    void reserve_second_half();
     std::byte* grow(const Segment& segment);
 
     ClockPair origin_;
     uint64_t inode_ = 0;
     bool spilling_ = false;
     bool growing_ = false;
-    uint32_t last_thread_ = 0; // to have appended a record
+    bool half_reserved_ = false; // of the first segment, which is enough for most processes
+    uint32_t last_thread_ = 0;   // to have appended a record
     uint32_t failed_growths_ = 0;
     char path_[PATH_MAX] = {};
     std::byte* segments_[Segment::most] = {};

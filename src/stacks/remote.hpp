@@ -16,7 +16,6 @@ public:
     virtual std::vector<recording::Frame> walk(int tid, size_t depth) = 0;
 };
 
-// False in a build without libdw.
 bool can_walk_remote_stacks();
 
 // Null if the process cannot be read, or this build cannot walk stacks.

@@ -39,6 +39,10 @@ JobPlace place_in_job(int pid) {
 
 } // namespace
 
+bool can_find_sites() {
+    return stacks::can_walk_remote_stacks();
+}
+
 Tracer::Tracer(TraceOptions options)
     : options_(std::move(options)), architecture_(native_architecture()),
       stopped_([this](int tid) { return !tasks_.contains(tid); }) {}

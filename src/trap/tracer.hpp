@@ -20,6 +20,9 @@ struct TraceOptions {
     bool follows_children = true;
 };
 
+// False in a build without libdw.
+bool can_find_sites();
+
 class Tracer {
 public:
     explicit Tracer(TraceOptions options);
