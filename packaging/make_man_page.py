@@ -35,7 +35,7 @@ def main() -> None:
     print(f".SH DESCRIPTION\n{as_roff(overview)}")
     for name in re.findall(r"^  ([a-z]+) ", overview.partition("Subcommands:")[2], re.MULTILINE):
         print(f'.SH "IOGAUGE {name.upper()}"\n{as_roff(output_of(name, "--help"))}')
-    print('.SH "SEE ALSO"\nThe manual, in share/doc/iogauge below the prefix.')
+    print('.SH "SEE ALSO"\nThe manual, which starts at share/doc/iogauge/README.md below the prefix.')
 
 
 if __name__ == "__main__":
