@@ -58,9 +58,8 @@ void Stage::copy_file(const fs::path& file) {
     const int fd = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     const std::unique_ptr<FILE, int (*)(FILE*)> out(fd < 0 ? nullptr : fdopen(fd, "w"), fclose);
     if (out)
-        source.copy_used_part([&](std::span<const std::byte> piece) {
-            fwrite(piece.data(), 1, piece.size(), out.get());
-        });
+        source.copy_used_part(
+            [&](std::span<const std::byte> piece) { fwrite(piece.data(), 1, piece.size(), out.get()); });
     if (!out || fflush(out.get()) != 0 || ferror(out.get()) != 0) {
         const int cause = errno;
         unlink(partial.c_str());
@@ -76,8 +75,8 @@ void Stage::pack_out() {
     Pack pack(target_, "", false);
     for (const auto& entry : fs::directory_iterator(local_)) {
         try {
-            const ProcessFile file(entry.path());
- pack.add(file, file.is_finished(), {copy_of(entry.path()), entry.path()});
+            // No later copy will come, even of a process that still runs.
+            pack.add(ProcessFile(entry.path()), true, {copy_of(entry.path()), entry.path()});
         } catch (const recording::UnbegunRecording&) {
             continue;
         }

@@ -43,7 +43,8 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
         return call();
     const bool not_ready = probe(fd, direction);
     const Ticks start = start_clock();
-    const ssize_t result = number >= 0 && *may_skip_libc ? direct_call(number, fd, buffer, size, offset) : call();
+    const ssize_t result =
+        number >= 0 && *monitor.may_skip_libc ? direct_call(number, fd, buffer, size, offset) : call();
     const Interval time{start, start != 0 ? now() : 0};
     const auto address = reinterpret_cast<uintptr_t>(buffer);
     const bool may_repeat = offset == at_position && result >= 0 && static_cast<size_t>(result) == size && !not_ready;
@@ -127,7 +128,7 @@ __attribute__((noinline)) ssize_t full_transfer(int fd, const void* buffer, size
 template <Direction direction, class Real>
 IOGAUGE_INLINE ssize_t plain_transfer(const Call<Real>& call, int fd, const void* buffer, size_t size) {
     Thread* thread = runtime::thread_if_ready(call.caller);
-    if (!thread || !*may_skip_libc || monitor.probe_users != 0 || thread->after_call) [[unlikely]] {
+    if (!thread || !*monitor.may_skip_libc || monitor.probe_users != 0 || thread->after_call) [[unlikely]] {
         const auto next = static_cast<size_t>(direction == reading ? Entry::read : Entry::write);
         if (monitor.idle && real_functions[next])
             return call();

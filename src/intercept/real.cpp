@@ -3,6 +3,7 @@
 #include "base/loaded_object.hpp"
 #include "base/mapped_vector.hpp"
 #include "intercept/rebind.hpp"
+#include "runtime/monitor.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,8 +12,6 @@
 namespace iogauge::intercept {
 
 constinit void* real_functions[static_cast<size_t>(Entry::count)] = {};
-
-constinit const char* may_skip_libc = "";
 
 namespace {
 
@@ -75,8 +74,8 @@ void allow_skipping_libc() {
     };
     constexpr Entry skipped[] = {Entry::read,    Entry::write,    Entry::pread, Entry::pwrite,
                                  Entry::pread64, Entry::pwrite64, Entry::fwrite};
-    if (libc && single_threaded && std::all_of(std::begin(skipped), std::end(skipped), is_libcs))
-        may_skip_libc = single_threaded;
+    const bool may_skip = libc && single_threaded && std::all_of(std::begin(skipped), std::end(skipped), is_libcs);
+    runtime::monitor.may_skip_libc = may_skip ? single_threaded : "";
 }
 
 } // namespace

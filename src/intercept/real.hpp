@@ -28,10 +28,6 @@ void resolve_real_functions();
 extern constinit void* real_functions[static_cast<size_t>(Entry::count)];
 void* resolve_real_function(Entry entry);
 
-// Points at a true value while a wrapper may do the simple case of read, write or fwrite itself: libc's are the next
-// definitions, and there is no other thread that could cancel this one or hold a stream.
-extern constinit const char* may_skip_libc;
-
 template <class Function>
 IOGAUGE_INLINE Function* real(Entry entry) {
     void* address = real_functions[static_cast<size_t>(entry)];

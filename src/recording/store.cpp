@@ -48,8 +48,11 @@ int reserve(long fd, const Segment& segment, uint64_t& bytes_written) {
     return 0;
 }
 
-bool can_populate() { // since Linux 5.14
-    return kernel::call(SYS_madvise, nullptr, 0, populate_write) == 0;
+// Since Linux 5.14. Emulators accept any advice, and ignore it.
+bool can_populate() {
+    constexpr int made_up = 9999;
+    return kernel::call(SYS_madvise, nullptr, 0, populate_write) == 0 &&
+           kernel::call(SYS_madvise, nullptr, 0, made_up) != 0;
 }
 
 bool advise(std::byte* memory, const Segment& segment, int advice) {
@@ -298,10 +301,9 @@ std::byte* Store::grow(const Segment& segment) {
 
     const auto whole = [&] { return load(half_reserved_) ? nullptr : load(segments_[segment.index]); };
     const kernel::SignalsBlocked while_growing;
-    if (exchange(growing_, true)) {
-        kernel::await_briefly([&] { return !load(growing_) || whole(); });
-        return whole();
-    }
+    while (exchange(growing_, true)) // that thread may be at an earlier segment
+        if (!kernel::await_briefly([&] { return !load(growing_) || whole(); }) || whole())
+            return whole();
     if (half_reserved_)
         reserve_second_half();
     else if (!whole() && extend_mapping(segment) == EINVAL)

@@ -24,6 +24,10 @@ struct Interception {
 // All zeroes at first: wrappers run before any constructor.
 struct Monitor {
     AddressRange papi_code;
+    // Points at a true value while a wrapper may do the simple case of read, write or fwrite itself: libc's are the
+    // next definitions, and there is no other thread that could cancel this one or hold a stream. Set before any slot
+    // is.
+    const char* may_skip_libc = nullptr;
     uint32_t clock_users = 0;
     uint32_t probe_users = 0;
     bool idle = false; // nobody has asked for anything, so calls pass through

@@ -24,7 +24,8 @@ void Process::begin(const Inspector& inspector, bool tells_files_apart, const Op
     threads_ = next_to_check_ = nullptr;
     thread_count_ = 0;
     working_directory_ = 0;
-    std::fill(std::begin(pending_requests), std::end(pending_requests), nullptr);
+    std::fill(std::begin(pending_requests), std::end(pending_requests), RequestList{});
+    request_places = 0;
     files_.reset(store, descriptors.arena(), options.file_limit, ++generation_);
     doubt_positions();
 }

@@ -16,6 +16,10 @@ struct PathAt {
 };
 
 struct PendingRequest;
+struct RequestList {
+    PendingRequest* first = nullptr;
+    int32_t unused = 0;
+};
 
 // All zeroes before `begin`, so that one in static memory costs no page until it is used.
 class Process {
@@ -97,7 +101,8 @@ public:
 
     Options options;
     recording::Store store;
-    PendingRequest* pending_requests[128] = {};
+    RequestList pending_requests[64];
+    uint32_t request_places = 0;
 
 private:
     struct KnownSize {

@@ -11,8 +11,6 @@ struct PendingRequest {
     uintptr_t block = changing;
     uint64_t data = 0;
     PendingRequest* next = nullptr;
-    uint32_t followers = 0;
-    bool list_is_full = false; // of the first: a search has found no room, and no request has ended since
     Request request;
     // The descriptor may be closed before the result is collected.
     File* file = nullptr;
@@ -22,9 +20,11 @@ struct PendingRequest {
 
 namespace {
 
-PendingRequest*& bucket_of(Process& process, RequestKey key) {
-    const uint64_t hash = (key.block ^ key.data << 20) * 0x9e3779b97f4a7c15 >> 32;
-    return process.pending_requests[hash % std::size(process.pending_requests)];
+RequestList& list_of(Process& process, RequestKey key) {
+    constexpr uint64_t mixer = 0x9e3779b97f4a7c15;
+    const uint64_t hash = (key.block ^ key.data * mixer) * mixer >> 58;
+    static_assert(sizeof process.pending_requests / sizeof(RequestList) == 1 << (64 - 58));
+    return process.pending_requests[hash];
 }
 
 PendingRequest* claim(PendingRequest* list, uintptr_t block, std::optional<uint64_t> data) {
@@ -35,23 +35,19 @@ PendingRequest* claim(PendingRequest* list, uintptr_t block, std::optional<uint6
     return nullptr;
 }
 
-// A program that takes results straight from the kernel's ring leaves every request pending, so the lists must end.
-PendingRequest* claim_room(Process& process, PendingRequest*& bucket) {
-    constexpr uint32_t longest_list = 1024;
-    PendingRequest* first = load(bucket);
-    if (first && load(first->list_is_full))
-        return nullptr;
-    if (PendingRequest* unused = claim(first, PendingRequest::unused, std::nullopt))
-        return unused;
-    const uint32_t length = first ? first->followers + 1 : 0;
-    if (length >= longest_list) {
-        store(first->list_is_full, true);
-        return nullptr;
+// A program that takes results straight from the kernel's ring leaves every request pending, so the room must end.
+PendingRequest* claim_room(Process& process, RequestList& list) {
+    constexpr uint32_t most_requests = 1 << 17;
+    if (load(list.unused) > 0) {
+        if (PendingRequest* unused = claim(load(list.first), PendingRequest::unused, std::nullopt)) {
+            fetch_add(list.unused, -1);
+            return unused;
+        }
     }
-    auto* added = process.make<PendingRequest>();
+    auto* added = load(process.request_places) < most_requests ? process.make<PendingRequest>() : nullptr;
     if (added) {
-        added->followers = length;
-        push_front(bucket, added, &PendingRequest::next);
+        fetch_add(process.request_places, 1);
+        push_front(list.first, added, &PendingRequest::next);
     }
     return added;
 }
@@ -59,13 +55,13 @@ PendingRequest* claim_room(Process& process, PendingRequest*& bucket) {
 std::optional<PendingRequest> take(Process& process, RequestKey key) {
     if (key.block <= PendingRequest::changing)
         return std::nullopt;
-    PendingRequest* first = load(bucket_of(process, key));
-    PendingRequest* pending = claim(first, key.block, key.data);
+    RequestList& list = list_of(process, key);
+    PendingRequest* pending = claim(load(list.first), key.block, key.data);
     if (!pending)
         return std::nullopt;
     const PendingRequest taken = *pending;
     store(pending->block, PendingRequest::unused);
-    store(first->list_is_full, false);
+    fetch_add(list.unused, 1);
     return taken;
 }
 
@@ -73,7 +69,7 @@ std::optional<PendingRequest> take(Process& process, RequestKey key) {
 
 void begin_request(Thread& thread, RequestKey key, const Request& request) {
     Process& process = *thread.process;
-    PendingRequest* pending = claim_room(process, bucket_of(process, key));
+    PendingRequest* pending = claim_room(process, list_of(process, key));
     if (!pending) {
         fetch_add(process.store.header().uncounted_calls, 1);
         return;

@@ -2,6 +2,8 @@
 
 #include "base/kernel.hpp"
 
+#include <algorithm>
+#include <array>
 #include <dlfcn.h>
 
 #define UNW_LOCAL_ONLY
@@ -43,6 +45,26 @@ bool is_realigned(uintptr_t frame_pointer, const Register& return_address) {
            kernel::Readability().holds(next, sizeof *next) && *next == return_address.value;
 }
 
+using Values = std::array<uintptr_t, UNW_REG_IP>;
+
+Values values_of(unw_cursor_t* cursor) {
+    Values values{};
+    for (int number = 0; number < UNW_REG_IP; ++number)
+        if (number != UNW_REG_SP && number != arch::frame_pointer_register)
+            values[number] = Register(cursor, number).value;
+    return values;
+}
+
+// Hand-written code may keep its frame pointer in any register. That then points among the frame's saved registers,
+// where no variable lies. `cursor` has just stepped past the frame.
+bool has_other_frame_pointer(const Values& values, unw_cursor_t* cursor, uintptr_t bottom, uintptr_t top) {
+    uintptr_t lowest_saved = top - sizeof(uintptr_t);
+    for (int number = 0; number < UNW_REG_IP; ++number)
+        if (const uintptr_t place = Register(cursor, number).saved_at; place >= bottom)
+            lowest_saved = std::min(lowest_saved, place);
+    return std::ranges::any_of(values, [&](uintptr_t value) { return value >= lowest_saved && value < top; });
+}
+
 } // namespace
 
 void Trail::prepare(void* library) {
@@ -72,12 +94,15 @@ bool Trail::follow(void* opaque_cursor, std::span<void* const> addresses) {
     for (size_t index = 1; index < addresses.size(); ++index) {
         const uintptr_t bottom = Register(cursor, UNW_REG_SP).value;
         const Register frame_pointer(cursor, arch::frame_pointer_register);
+        const Values others = values_of(cursor);
         if (steps.step(cursor) <= 0)
             return false;
         const uintptr_t top = Register(cursor, UNW_REG_SP).value;
         const Register return_address(cursor, UNW_REG_IP);
         if (top <= bottom || return_address.saved_at != top - sizeof(uintptr_t) ||
             return_address.value != reinterpret_cast<uintptr_t>(addresses[index]))
+            return false;
+        if (index > 1 && has_other_frame_pointer(others, cursor, bottom, top))
             return false;
         // The size of such a frame may vary. The first one's pointer is `frame_`.
         const bool may_use_pointer = index > 1 && frame_pointer.value >= bottom && frame_pointer.value < top;
@@ -95,7 +120,7 @@ __attribute__((noinline)) bool Trail::lay(const void* frame, std::span<void* con
     if (!steps.step || addresses.size() < 2)
         return false;
     const Unwinding now_unwinding(state);
-    unw_context_t context;
+    unw_context_t context{};
     unw_cursor_t cursor;
     length_ = 0;
     if (steps.getcontext(&context) != 0 || steps.init_local(&cursor, &context) != 0 || steps.step(&cursor) <= 0 ||

@@ -63,6 +63,7 @@ class Lines(SitesTest):
         self.measure("--stacks --level count", "lines", "lookalikes")
         found = {stack.partition("lookalikes;")[2]: calls for stack, calls in self.folded("--include", "null").items()}
         ways = {"left": 2000, "right": 4000, "across_gap;deep;down_to": 2000, "shallow;down_to": 4000}
+        ways |= {"at_boundary;wide;realigned": 2000, "at_boundary;narrow;realigned": 4000}
         self.assertEqual(found, {"create;open": 1} | {f"{way};leaf;write": calls for way, calls in ways.items()})
 
     def test_a_stack_has_as_many_frames_as_asked_for(self):

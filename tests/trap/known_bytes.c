@@ -61,20 +61,31 @@ static void run_family(void) {
     give_up("exec replaces the program");
 }
 
-/* Takes the results of many asynchronous writes straight from the kernel's ring. */
+enum { BATCH = 2000 };
+
+/* One control block serves for all, since the kernel copies it. */
+static void submit_batch(aio_context_t context, int fd) {
+    struct iocb block = {
+        .aio_lio_opcode = IOCB_CMD_PWRITE, .aio_fildes = fd, .aio_buf = (uintptr_t)program, .aio_nbytes = 1};
+    struct iocb* list[BATCH];
+    for (int request = 0; request < BATCH; request++)
+        list[request] = &block;
+    MUST(syscall(SYS_io_submit, context, BATCH, list) == BATCH);
+}
+
+/* Collects one batch of writes in the usual way, and takes the results of 70 straight from the kernel's ring. */
 static void reap_from_ring(void) {
+    static struct io_event events[BATCH];
     struct ring {
         unsigned id, size, head, tail;
     } volatile* ring = NULL;
-    struct iocb block = {.aio_lio_opcode = IOCB_CMD_PWRITE,
-                         .aio_fildes = create("data"),
-                         .aio_buf = (uintptr_t)program,
-                         .aio_nbytes = 1};
-    struct iocb* list[] = {&block};
-    MUST(syscall(SYS_io_setup, 1, &ring) == 0);
-    for (int request = 0; request < 3000; request++) {
-        MUST(syscall(SYS_io_submit, ring, 1, list) == 1);
-        while (ring->head == ring->tail) {
+    const int fd = create("data");
+    MUST(syscall(SYS_io_setup, BATCH, &ring) == 0);
+    submit_batch((aio_context_t)ring, fd);
+    MUST(syscall(SYS_io_getevents, ring, BATCH, BATCH, events, NULL) == BATCH);
+    for (int batch = 0; batch < 70; batch++) {
+        submit_batch((aio_context_t)ring, fd);
+        while ((ring->tail + ring->size - ring->head) % ring->size != BATCH) {
         }
         ring->head = ring->tail;
     }

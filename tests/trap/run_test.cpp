@@ -121,6 +121,7 @@ TEST_CASE("requests whose results are never seen are not kept without end, and t
     const TempDir dir;
     const Measured trapped = trap(dir, {built(known_bytes), "ring"});
     REQUIRE(trapped.status == 0);
+    CHECK(trapped.file(dir / "data").number("writes") == 2000);
     CHECK_THAT(trapped.text(), Contains("calls were not counted"));
 }
 

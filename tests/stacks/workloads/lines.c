@@ -124,6 +124,38 @@ static OWN_FRAME void across_gap(int fd, const char* bottom) {
     deep(fd, bottom);
 }
 
+#ifdef __x86_64__
+// As the loader's own code does, this keeps its frame in rbx. The alignment makes a gap like that of `down_to`.
+void realigned(int fd, void (*work)(int));
+__asm__(".pushsection .text\n.type realigned, @function\nrealigned:\n.cfi_startproc\n"
+        "push %rbx\n.cfi_def_cfa_offset 16\n.cfi_offset %rbx, -16\nmov %rsp, %rbx\n.cfi_def_cfa_register %rbx\n"
+        "and $-1024, %rsp\ncall *%rsi\nmov %rbx, %rsp\npop %rbx\n.cfi_def_cfa %rsp, 8\nret\n"
+        ".cfi_endproc\n.size realigned, .-realigned\n.popsection");
+#else
+static OWN_FRAME void realigned(int fd, void (*work)(int)) {
+    work(fd);
+}
+#endif
+
+static OWN_FRAME void wide(int fd) {
+    char room[64];
+    __asm__ volatile("" : : "r"(room));
+    realigned(fd, leaf);
+}
+
+static OWN_FRAME void narrow(int fd) {
+    realigned(fd, leaf);
+}
+
+static OWN_FRAME void at_boundary(int fd) {
+    char room[16] __attribute__((aligned(1024)));
+    __asm__ volatile("" : : "r"(room));
+    for (int count = 0; count < RUN * RUNS; ++count) {
+        void (*volatile way)(int) = count / RUN % 3 == 0 ? wide : narrow;
+        way(fd);
+    }
+}
+
 static OWN_FRAME void lookalikes(char** unused) {
     (void)unused;
     const int fd = create("/dev/null");
@@ -134,6 +166,7 @@ static OWN_FRAME void lookalikes(char** unused) {
         void (*volatile way)(int, const char*) = count / RUN % 3 == 0 ? across_gap : shallow;
         way(fd, bottom);
     }
+    at_boundary(fd);
 }
 
 #ifndef STATIC
