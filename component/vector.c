@@ -291,5 +291,5 @@ static int enumerate(unsigned* code, int modifier, enum iogauge_catalogue catalo
         .ntv_code_to_info = code_to_info,                                                                              \
     }
 
-DEFINE_VECTOR(iogauge, IOGAUGE_ALL_EVENTS, "Exact counts, bytes and times of the program's I/O calls");
+DEFINE_VECTOR(iogauge, IOGAUGE_ALL_EVENTS, "Exact counts, bytes and times of the program's I/O and MPI calls");
 DEFINE_VECTOR(appio, IOGAUGE_APPIO_EVENTS, "appio's events, counted by iogauge");

@@ -1,4 +1,5 @@
-/* Counts the reads that it takes to get through a file. Build with: cc count_reads.c -lpapi */
+/* Counts the reads that it takes to get through a file.
+   Build with: cc count_reads.c $(pkg-config --cflags --libs papi) */
 #include <fcntl.h>
 #include <papi.h>
 #include <stdio.h>

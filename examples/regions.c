@@ -1,5 +1,5 @@
 /* PAPI's high-level interface: the environment chooses the events, and papi_hl_output/ gets a report on each region.
-   Build with: cc regions.c -lpapi
+   Build with: cc regions.c $(pkg-config --cflags --libs iogauge)
    Run with:   PAPI_EVENTS=iogauge:::WRITE_BYTES,iogauge:::READ_BYTES ./a.out */
 #include <papi.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Timer states: the time and I/O of each phase of a program.
-   Build with: cc states.c
+   Build with: cc states.c $(pkg-config --cflags iogauge)
    Run with:   iogauge run -o run -- ./a.out && iogauge report run --view regions */
 #include <iogauge/states.h>
 #include <stdio.h>

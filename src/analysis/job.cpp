@@ -265,6 +265,10 @@ private:
             job_.source = header.source;
             job_.level = std::min(job_.level, header.level);
             last_end_ = std::max(last_end_, timebase_of(header).moment(header.end_ticks));
+            if (job_.processes.empty())
+                first_end_ = header.end_ticks != 0 ? timebase_of(header).moment(header.end_ticks) : UINT64_MAX;
+            else
+                last_start_ = std::max(last_start_, timebase_of(header).moment(header.start_ticks));
             merge(process.totals, file.totals);
             add_counters(file, process.rank, process.fate == Fate::running);
             // One that outlived the command is not in the kernel's account.
@@ -284,6 +288,8 @@ private:
         });
         if (images.images.back().became_launcher)
             process.fate = Fate::became_launcher;
+        if (images.images.back().packed_while_running && process.fate == Fate::unknown)
+            process.fate = Fate::collected_early;
         // The kernel's account holds only the processes that have been waited for.
         if (process.fate == Fate::running)
             reckoning_.give_up();
@@ -350,6 +356,11 @@ private:
         }
         if (process.fate == Fate::unknown && (job_.notes & recording::outlived) != 0)
             process.fate = Fate::detached;
+        // Without a launcher the first process stands for the job, unless it is only the first of a script's steps.
+        if (commands_.empty() && last_start_ > first_end_) {
+            job_.fate = Fate::untold;
+            return;
+        }
         // The command's process knows more than a launcher that was killed, or has detached.
         process.is_the_command =
             commands_.empty() ? &process == job_.processes.data() : commands_.size() == 1 && commands_.contains(key);
@@ -375,6 +386,8 @@ private:
     std::map<ProcessKey, Ticks> command_ends_; // as their launchers saw them
     std::map<ProcessKey, int> killed_;         // the signal
     std::optional<std::string> overflowing_program_;
+    uint64_t first_end_ = UINT64_MAX; // of the first process
+    uint64_t last_start_ = 0;         // of the others
     uint64_t last_end_ = 0;
 };
 

@@ -47,6 +47,7 @@ enum class Fate : uint8_t {
     became_launcher,
     detached,
     running,
+    collected_early,
     unknown,
     untold, // the input's format has no place for it
 };

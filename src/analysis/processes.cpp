@@ -155,7 +155,7 @@ Inventory take_inventory(const fs::path& input) {
     std::vector<Image> images;
     for (const LatestCopies copies = list_input(input, inventory); const recording::Listed& copy : copies.all())
         (copy.header.source == recording::Source::launcher ? inventory.launchers : images)
-            .push_back({copy.stored, copy.header});
+            .push_back({copy.stored, copy.header, copy.stored.size && !copy.is_final});
     const auto identity = [](const Image& image) {
         return std::tuple(text_of(image.header.host), image.header.pid, image.header.start_boottime_ns);
     };

@@ -9,6 +9,7 @@ namespace iogauge::analysis {
 struct Image {
     recording::Stored stored;
     recording::Header header;
+    bool packed_while_running = false;
     bool became_launcher = false; // by exec
 };
 

@@ -1,4 +1,5 @@
 #include "analysis/escape.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "generated_parts.hpp"
 
@@ -8,7 +9,7 @@
 namespace iogauge::cli {
 namespace {
 
-constexpr const char* overview = R"(Counts what a program's I/O calls did and cost.
+constexpr const char* overview = R"(Counts what a program's I/O and MPI calls did and cost.
 
   iogauge run -o results -- ./app input.dat
   iogauge report results --view files
@@ -57,7 +58,7 @@ void declare_filters(CLI::App& app, report::FilesOptions& files) {
 
 void declare_recording(CLI::App& app, RecordOptions& options) {
     app.add_option("-o,--output", options.directory,
-                   "A new or empty directory for the recording (default: ./iogauge-NAME-DATE-PID)")
+                   "A directory that holds no recording yet (default: ./iogauge-NAME-DATE-PID)")
         ->envname("IOGAUGE_OUTPUT")
         ->type_name("DIR");
     app.add_flag("-q,--quiet", options.quiet, "Print no summary")->envname("IOGAUGE_QUIET");
@@ -216,6 +217,9 @@ std::vector<std::string> command_words(const CLI::App& run_command, std::span<ch
     // Without a leading "--", the command starts at the first word that is no option, and may hold a "--" of its own.
     char** first =
         unparsed.empty() ? after.data() + (after.empty() ? 0 : 1) : before.data() + before.size() - unparsed.size();
+    if (!unparsed.empty() && std::string_view(first[-1]) == "--stacks" && parse_count(*first))
+        throw CLI::ValidationError("--stacks",
+                                   "give the depth with an equals sign, as in --stacks=" + unparsed.front());
     return {first, after.data() + after.size()};
 }
 

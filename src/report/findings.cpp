@@ -61,6 +61,9 @@ void write_findings_text(std::ostream& out, const analysis::Job& job, const File
     const auto has_site = [](const Finding& finding) { return finding.site.has_value(); };
     if (number != 0 && job.has_chosen_level && job.sites.empty() && std::ranges::none_of(verdict.findings, has_site))
         out << "\nFor source lines, record with `iogauge run --stacks`.\n";
+    const auto lacks_line = [](const Finding& finding) { return finding.site && finding.site->line == 0; };
+    if (!job.sites.empty() && std::ranges::any_of(verdict.findings, lacks_line))
+        out << "\n--view sites says why a source line is missing.\n";
 }
 
 void write_findings_table(std::ostream& out, const analysis::Job& job, const FilesOptions&, Format format) {

@@ -171,6 +171,8 @@ std::string fate_text(Fate fate, int code) {
         return "left running";
     case Fate::running:
         return "still running";
+    case Fate::collected_early:
+        return "still running when it was collected";
     case Fate::untold:
         return "exit status unknown";
     default:

@@ -76,7 +76,9 @@ std::string advice_on(const SiteRow& row) {
     const std::string module = for_terminal(row.place.file);
     switch (row.gap) {
     case LineGap::no_debug_information:
-        return fmt::format("{} has no lines there; build it with -g, or install its debug file", module);
+        return fmt::format(
+            "{} has no lines for some calls; that code was built without -g, or its debug file is not installed",
+            module);
     case LineGap::file_changed:
         return fmt::format("{} has changed since the run, so only offsets are shown", module);
     case LineGap::file_unreadable:

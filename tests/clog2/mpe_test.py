@@ -35,6 +35,12 @@ class Programs(Case):
         self.assertEqual(self.read(self.dir / name).arrows(), sorted(log.arrows))
         return log
 
+    def test_the_library_of_the_other_mpi_is_refused(self):
+        other = LIBRARIES.with_name("openmpi" if MPI == "mpich" else "mpich")
+        self.build("user.c", "-lmpe")
+        mixed = ("env", f"LD_LIBRARY_PATH={other}", "./program", "1")
+        self.assertIn(f"link iogauge-mpe-{MPI}", self.run_here(*LAUNCHER, *mixed, status=None).stderr)
+
     def test_the_logging_calls(self):
         self.build("user.c", "-lmpe")
         self.assertEqual(self.launch(*MEASURED, "./program", "1").stdout, "user.clog2\n")

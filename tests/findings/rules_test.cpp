@@ -238,6 +238,20 @@ TEST_CASE("a job whose waits are not all known is not called healthy") {
     }
 }
 
+TEST_CASE("one rank that never waits does not make a job without a trace healthy") {
+    HandBuilt run;
+    run.add_rank(7 * second);
+    run.add_rank(7 * second);
+    // The first ends early, having spent nothing in MPI.
+    recording::MpiData data = run.job.mpi[0].data;
+    data.process.run.end = 1 + 7 * second;
+    data.calls.clear();
+    run.job.mpi[0] = make_mpi_rank(0, data, {}, {}, 7 * second);
+    CHECK(run.kinds().empty());
+    CHECK(run.verdict.health == Health::unknown);
+    CHECK_THAT(run.verdict.headline, Catch::Contains("15% of the run in MPI"));
+}
+
 TEST_CASE("a record for all ranks is judged by its slowest") {
     HandBuilt run;
     SECTION("small writes") {

@@ -152,6 +152,7 @@ TEST_CASE("an unusable directory is refused before the program starts", "[comman
 TEST_CASE("bad options are named", "[command]") {
     const TempDir dir;
     const auto launch = [&](const Words& words) { return run(iogauge({"run"}) + words, {dir.path()}); };
+    check_one_message(launch({"--stacks", "8", "--", "echo", "ran"}), 2, {"--stacks=8"});
     check_one_message(launch({"--bogus", "--", "echo", "ran"}), 2, {"--bogus", "--help"});
     check_one_message(launch({"--level", "loud", "--", "echo", "ran"}), 2, {"loud", "count"});
     check_one_message(launch({"--max-files", "many", "--", "echo", "ran"}), 2, {"--max-files", "many"});

@@ -108,6 +108,16 @@ class SiteWide(Site):
         self.collect()
         self.assertEqual((self.written("out", "data"), self.rows("out")[0]["processes"]), (8, "1"))
 
+    def test_a_process_that_was_collected_early_is_not_said_to_have_crashed(self):
+        self.job(f"echo one > data; env -u LD_PRELOAD {IOGAUGE} collect -o out; :")
+        self.assertIn("\nstill running when it was collected", self.run_here(IOGAUGE, "report", "out").stdout)
+
+    def test_the_first_of_several_steps_does_not_give_the_job_its_status(self):
+        self.job("echo first")
+        self.job("echo second")
+        self.collect()
+        self.assertIn("\nexit status unknown", self.run_here(IOGAUGE, "report", "out").stdout)
+
     def test_a_failure_to_write_loses_nothing(self):
         self.job()
         self.assertIn("File too large", self.collect("prlimit", "--fsize=3000", status=1).stderr)

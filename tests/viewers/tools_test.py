@@ -265,6 +265,13 @@ class Imports(Jobs):
         self.assertIn("MPI calls are not compared", text)
         self.assertNotIn("only in A", text)
 
+    def test_a_recording_has_the_files_of_its_own_darshan_export(self):
+        recording = self.record("copy", dd("data", 10, 3), "--level", "count")
+        self.iogauge("export", recording, "--to", "darshan", "-o", "copy.darshan")
+        text = self.iogauge("diff", recording, "copy.darshan", "--include", "/dev/zero").stdout
+        self.assertIn("Files: 0 of 1 differ", text)
+        self.assertIn("mapped bytes are not compared", text)
+
     def test_unknown_bytes_are_not_shown_as_unchanged(self):
         lines = self.iogauge("diff", self.record("run", ring(2, "1")), "mpi.clog2", "--top", "0").stdout.splitlines()
         (line,) = (line for line in lines if line.endswith(" MPI_Bcast"))

@@ -22,15 +22,15 @@ bool has_much_unseen_io(const Job& job) {
     return unseen[reading] + unseen[writing] > (kernel[reading] + kernel[writing]) / 10;
 }
 
-// The time that even the least waiting rank spent communicating.
-uint64_t least_mpi_time(const Job& job) {
-    uint64_t least = job.mpi.size() < 2 ? 0 : UINT64_MAX;
+// The time that a rank spent communicating, on average.
+uint64_t mean_mpi_time(const Job& job) {
+    uint64_t sum = 0;
     for (const MpiRank& rank : job.mpi) {
         const auto useful = rank.useful_time();
         const uint64_t in_files = excess(rank.split.io, rank.own_io_time());
-        least = std::min(least, useful ? excess(rank.data.process.run.length(), *useful + in_files) : 0);
+        sum += useful ? excess(rank.data.process.run.length(), *useful + in_files) : 0;
     }
-    return least;
+    return job.mpi.size() < 2 ? 0 : sum / job.mpi.size();
 }
 
 uint64_t most_unjudged_time(const Job& job) {
@@ -59,10 +59,10 @@ std::string blind_spot(const Job& job, uint64_t run) {
         return "a rank's messages were logged, but not its MPI calls";
     if (!job.mpi.empty() && (job.notes & (recording::trace_limit_reached | recording::trace_out_of_room)) != 0)
         return "the trace stopped early, so later waits in MPI are unknown";
-    if (const uint64_t in_mpi = least_mpi_time(job); !job.waits && is_worth_raising(in_mpi, run) && in_mpi > run / 10)
-        return fmt::format("every rank spent {:.0f}% of the run or more in MPI, and only a trace (--level log) shows "
-                           "whether it was waiting",
-                           100 * std::min(ratio(in_mpi, run), 1.0));
+    if (const uint64_t in_mpi = mean_mpi_time(job); !job.waits && is_worth_raising(in_mpi, run) && in_mpi > run / 10)
+        return fmt::format(
+            "the ranks spent {:.0f}% of the run in MPI, and only a trace (--level log) shows whether they were waiting",
+            100 * std::min(ratio(in_mpi, run), 1.0));
     const auto is_timed = [](const MpiRank& rank) { return rank.useful_time().has_value(); };
     if (job.mpi.size() > 1 && !job.waits && !std::ranges::all_of(job.mpi, is_timed))
         return "load balance needs each rank timed, in one thread, from MPI_Init to MPI_Finalize";
@@ -102,7 +102,8 @@ Verdict judge(const Job& job) {
     if (!job.is_timed())
         return {{}, "The run cannot be judged: findings need times, which --level time records."};
     if (!job.symptoms && std::ranges::all_of(job.mpi, &MpiRank::lacks_calls))
-        return {{}, "The run cannot be judged: there are no counters of files or MPI calls."};
+        return {{},
+                "The run cannot be judged: that takes MPI calls, or I/O counted as in a recording or a Darshan log."};
     const uint64_t run = job.elapsed.value_or(job.symptoms ? job.symptoms->last_moment : 0);
     if (run == 0)
         return {{}, "The run cannot be judged: its length is unknown."};

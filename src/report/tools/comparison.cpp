@@ -76,12 +76,15 @@ public:
 
     Comparison(const Job& a, const Job& b, const FilesOptions& options)
         : timed_(a.is_timed() && b.is_timed()), has_io_(could_hold_io(a) && could_hold_io(b)),
-          has_mpi_(could_hold_mpi(a) && could_hold_mpi(b)) {
+          has_mpi_(could_hold_mpi(a) && could_hold_mpi(b)),
+          has_mappings_(a.knows_sync_time_and_mappings && b.knows_sync_time_and_mappings) {
         if (!timed_) {
             notes.emplace_back("the times of calls are not compared, since not both inputs hold them");
             files.measures.erase(files.measures.begin());
             functions.measures.erase(functions.measures.begin());
         }
+        if (has_io_ && a.knows_sync_time_and_mappings != b.knows_sync_time_and_mappings)
+            notes.emplace_back("mapped bytes are not compared, since not both inputs hold them");
         if (!has_io_)
             notes.emplace_back("I/O is not compared, since not both inputs hold it");
         if (!has_mpi_ && !(a.mpi.empty() && b.mpi.empty()))
@@ -108,11 +111,10 @@ private:
             const analysis::Cost& cost = row.cost;
             const auto moved = [&](uint64_t count) { return cost.maybe_io_uring ? Value() : Value(count); };
             if (has_io_ && options.selects(row))
-                files.add(
-                    side, row.path,
-                    with_time(cost.time, {moved(cost.bytes[reading]), moved(cost.bytes[writing]),
-                                          moved(cost.calls[reading]), moved(cost.calls[writing]), cost.opens,
-                                          job.knows_sync_time_and_mappings ? Value(cost.mapped_bytes) : Value()}));
+                files.add(side, row.path,
+                          with_time(cost.time, {moved(cost.bytes[reading]), moved(cost.bytes[writing]),
+                                                moved(cost.calls[reading]), moved(cost.calls[writing]), cost.opens,
+                                                has_mappings_ ? Value(cost.mapped_bytes) : Value()}));
         }
         const auto bytes = [&](const analysis::MpiFunctionRow& row, Direction direction) {
             return !job.lacks_bytes_of(row.function->kind) ? Value(row.bytes[direction].sum) : Value();
@@ -143,6 +145,7 @@ private:
     bool timed_;
     bool has_io_;
     bool has_mpi_;
+    bool has_mappings_;
 };
 
 std::string shown(std::string_view measure, Value value) {
