@@ -19,7 +19,7 @@ ProcessFile::ProcessFile(const fs::path& file) : reader_({file}, O_NOFOLLOW) {}
 // nobody has it at all. Unlike a pid, that also tells of other containers, and of children that share a file.
 bool ProcessFile::is_refused(int lease) const {
     const int fd = reader_.descriptor();
-    fcntl(fd, F_SETSIG, SIGURG); // which is ignored, should someone break the lease
+    fcntl(fd, F_SETSIG, SIGURG);           // which is ignored, should someone break the lease
     if (fcntl(fd, F_SETLEASE, lease) != 0) // NFS refuses every lease in the same words
         return errno == EAGAIN && !is_on_network_file_system(reader_.file());
     fcntl(fd, F_SETLEASE, F_UNLCK);

@@ -89,7 +89,8 @@ void FileTable::reset(recording::Store& store, Arena& arena, uint32_t limit, uin
 FileTable::Bucket* FileTable::bucket_at(int level, uint64_t hash, bool create) {
     const int bits = first_level_bits + 2 * level;
     if (create && !load(levels_[level]))
-        replace_if(levels_[level], nullptr, static_cast<Bucket*>(arena_->allocate(sizeof(Bucket) << bits, alignof(Bucket))));
+        replace_if(levels_[level], nullptr,
+                   static_cast<Bucket*>(arena_->allocate(sizeof(Bucket) << bits, alignof(Bucket))));
     Bucket* buckets = load(levels_[level]);
     return buckets ? &buckets[hash * 0x9e3779b97f4a7c15 >> (64 - bits)] : nullptr;
 }
