@@ -3,7 +3,6 @@
 
 #include <catch2/catch.hpp>
 #include <csignal>
-#include <iostream>
 #include <list>
 
 namespace iogauge::test {
@@ -58,10 +57,8 @@ int64_t recorded_bytes(const TempDir& dir, const std::string& recording = "recor
 }
 
 void skip_unless_allowed(const Words& unshare) {
-    if (const Finished trial = run(unshare + Words{"true"}); trial.status != 0) {
-        std::cerr << "SKIPPED: nodes cannot be simulated without user namespaces: " << trial.err;
-        std::exit(77);
-    }
+    if (const Finished trial = run(unshare + Words{"true"}); trial.status != 0)
+        skip("nodes cannot be simulated without user namespaces: " + trial.err);
 }
 
 class StagedRank {

@@ -17,12 +17,6 @@ namespace {
 
 using Catch::Contains;
 
-std::string status_field(int pid, const std::string& name) {
-    const std::string status = read_file("/proc/" + std::to_string(pid) + "/status");
-    const size_t start = status.find("\n" + name + ":\t") + name.size() + 3;
-    return status.substr(start, status.find('\n', start) - start);
-}
-
 enum Launch { plain, recorded };
 
 // workloads/target.c.
@@ -39,7 +33,7 @@ public:
 
     [[nodiscard]] int pid() const { return pid_; }
     [[nodiscard]] std::string qualifier() const { return ":pid=" + std::to_string(pid_); }
-    [[nodiscard]] bool is_traced() const { return status_field(pid_, "TracerPid") != "0"; }
+    [[nodiscard]] bool is_traced() const { return status_of(pid_, "TracerPid") != "0"; }
     [[nodiscard]] int second_thread() const {
         for (const auto& task : fs::directory_iterator("/proc/" + std::to_string(pid_) + "/task"))
             if (const int tid = std::stoi(task.path().filename()); tid != pid_)
@@ -85,7 +79,7 @@ std::string sample(const Words& events, const std::function<void()>& work) {
     for (int attempt = 0; attempt < 10; ++attempt) {
         Running tool(Words{built("component/papi_command_line")} + events);
         const auto is_waiting = [&] { return is_in_system_call(tool.pid(), SYS_clock_nanosleep); };
-        const auto is_in_state = [&](char state) { return status_field(tool.pid(), "State").starts_with(state); };
+        const auto is_in_state = [&](char state) { return status_of(tool.pid(), "State").starts_with(state); };
         eventually([&] { return is_waiting() || is_in_state('Z'); });
         kill(tool.pid(), SIGSTOP);
         eventually([&] { return is_in_state('T') || is_in_state('Z'); });

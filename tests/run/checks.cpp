@@ -1,6 +1,5 @@
 #include "run/checks.hpp"
 
-#include <iostream>
 #include <sys/stat.h>
 
 namespace iogauge::test {
@@ -78,12 +77,6 @@ uintmax_t bytes_on_disk(const fs::path& directory) {
         bytes += std::max<uintmax_t>(status.st_blocks * 512, status.st_size);
     }
     return bytes;
-}
-
-void skip(const std::string& reason) {
-    constexpr int skipped = 77;
-    std::cerr << "SKIPPED: " << reason << '\n';
-    std::_Exit(skipped);
 }
 
 } // namespace iogauge::test

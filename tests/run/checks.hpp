@@ -43,7 +43,4 @@ void check_nothing_unseen(const Recorded& recorded);
 // Of the files in `directory`.
 uintmax_t bytes_on_disk(const fs::path& directory);
 
-// Says why, and ends the test program as skipped.
-[[noreturn]] void skip(const std::string& reason);
-
 } // namespace iogauge::test

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <fcntl.h>
 #include <fstream>
+#include <iostream>
 #include <sstream>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -18,6 +19,19 @@ std::string built(const std::string& relative) {
 
 std::string source(const std::string& relative) {
     return fs::path(IOGAUGE_SOURCE_ROOT) / relative;
+}
+
+void skip(const std::string& reason) {
+    constexpr int skipped = 77;
+    std::cerr << "SKIPPED: " << reason << '\n';
+    std::_Exit(skipped);
+}
+
+std::string status_of(int pid, const std::string& field) {
+    const std::string status = read_file("/proc/" + std::to_string(pid) + "/status");
+    const size_t line = status.find("\n" + field + ":\t");
+    const size_t start = line + field.size() + 3;
+    return line == std::string::npos ? "" : status.substr(start, status.find_first_of(" \t\n", start) - start);
 }
 
 std::string read_file(const fs::path& file) {

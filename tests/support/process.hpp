@@ -17,6 +17,12 @@ using Words = std::vector<std::string>;
 std::string built(const std::string& relative);
 std::string source(const std::string& relative);
 
+// Says why, and ends the test program as skipped.
+[[noreturn]] void skip(const std::string& reason);
+
+// The first word of a line of /proc/PID/status. Empty if there is none.
+std::string status_of(int pid, const std::string& field);
+
 std::string read_file(const fs::path& file);
 void write_file(const fs::path& file, const std::string& content);
 

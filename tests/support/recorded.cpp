@@ -1,7 +1,5 @@
 #include "support/recorded.hpp"
 
-#include <iostream>
-
 namespace iogauge::test {
 
 Words iogauge(const Words& arguments) {
@@ -70,12 +68,9 @@ Measured measure(const TempDir& dir, const Words& command, const Words& options,
 }
 
 fs::path shared(const std::string& relative) {
-    constexpr int skipped = 77;
     const fs::path folder = source("../shared");
-    if (!fs::is_directory(folder)) {
-        std::cerr << "SKIPPED: " << folder << " is absent, so nothing was checked against it\n";
-        std::_Exit(skipped);
-    }
+    if (!fs::is_directory(folder))
+        skip(folder.string() + " is absent, so nothing was checked against it");
     return folder / relative;
 }
 

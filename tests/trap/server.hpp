@@ -7,14 +7,6 @@
 
 namespace iogauge::test {
 
-// The first word of a line of /proc/PID/status; empty if the process is gone.
-inline std::string status_of(int pid, const std::string& field) {
-    const std::string status = read_file("/proc/" + std::to_string(pid) + "/status");
-    const size_t line = status.find("\n" + field + ":\t");
-    const size_t start = line + field.size() + 3;
-    return line == std::string::npos ? "" : status.substr(start, status.find_first_of(" \t\n", start) - start);
-}
-
 class Server : public Running {
 public:
     explicit Server(const TempDir& dir, const Words& launcher = {}, const Words& arguments = {})
