@@ -184,6 +184,16 @@ IOGAUGE_INLINE int stats(const Call<Real>& call, int directory, const char* path
                     static_cast<const struct stat*>(status));
 }
 
+// A sanitizer makes the folder for its log before its own strcmp and the like work, and starting needs those.
+bool would_start_amid_sanitizer();
+
+template <class Real>
+int makes_directory(const Call<Real>& call, const char* path, int mode) {
+    if (would_start_amid_sanitizer()) [[unlikely]]
+        return static_cast<int>(direct_call(SYS_mkdirat, AT_FDCWD, path, mode, 0));
+    return measured(call, runtime::record_other);
+}
+
 template <class Real>
 DIR* opens_directory(const Call<Real>& call) {
     return measured(call, [](Thread& thread, const Outcome& outcome) {

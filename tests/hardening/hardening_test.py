@@ -43,6 +43,14 @@ class Company(Stressed):
         self.run_here("cc", "-D_GNU_SOURCE", "-fsanitize=address", "-pthread", source, "-o", "sanitized")
         self.assertEqual(self.check_mixture("./sanitized").stderr, "")
 
+    def test_a_sanitizer_that_makes_a_folder_for_its_log(self):
+        (self.dir / "empty.c").write_text("int main(void) { return 0; }")
+        for linking in ("-shared-libgcc", "-static-libasan"):
+            with self.subTest(linking):
+                self.run_here("gcc", "-fsanitize=address", linking, "empty.c", "-o", "empty")
+                self.measure("time", "./empty", ASAN_OPTIONS=f"log_path={self.dir}/{linking}/log")
+                self.assertTrue((self.dir / linking).is_dir())
+
     def test_limits(self):
         for scenario in ("out_of_memory", "few_descriptors"):
             for level in LEVELS:
