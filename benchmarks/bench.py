@@ -3,6 +3,7 @@
 
 import argparse
 import csv
+import math
 import os
 import shutil
 import statistics
@@ -12,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -21,26 +23,34 @@ OPEN_MPI = ["mpirun.openmpi", "--oversubscribe", "--mca", "pml", "ob1", "--mca",
 OPEN_MPI += ["--mca", "oob_tcp_if_include", "lo", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
 
 
+Series = list[float]  # a figure for each round
+
+
 @dataclass
-class Timing:
-    bare: float
-    added: float
+class Timings:
+    bare: Series
+    added: Series
 
     @property
-    def whole(self) -> float:
-        return self.bare + self.added
+    def whole(self) -> Series:
+        return [bare + added for bare, added in zip(self.bare, self.added, strict=True)]
 
 
-Run = Callable[[], Timing]
+Run = Callable[[], tuple[float, float]]
 
 
-def medians(pairs: list[tuple[float, float]]) -> tuple[float, float]:
-    return statistics.median(pair[0] for pair in pairs), statistics.median(pair[1] for pair in pairs)
+def less(minuends: Series, subtrahends: Series) -> Series:
+    return [one - other for one, other in zip(minuends, subtrahends, strict=True)]
 
 
-def median_pair(pairs: list[tuple[float, float]]) -> tuple[float, float]:
-    """The one with the median ratio. The machine's speed changes more between pairs than within one."""
-    return sorted(pairs, key=lambda pair: pair[1] / pair[0])[len(pairs) // 2]
+def median_round(own: Series, peer: Series) -> tuple[float, float]:
+    """The one with the median ratio. The machine's speed changes more between rounds than within one."""
+    rounds = sorted(zip(own, peer, strict=True), key=lambda pair: pair[0] / pair[1] if pair[1] > 0 else math.inf)
+    return rounds[len(rounds) // 2]
+
+
+def in_turn(rounds: int, *runs: Callable[[], float]) -> list[Series]:
+    return [list(series) for series in zip(*([run() for run in runs] for _ in range(rounds)), strict=True)]
 
 
 def name_of(library: Path) -> str:
@@ -96,7 +106,7 @@ class Bench:
     def timed(self, command: Callable[[], Command], counted: Callable[[], int] | None = None) -> Run:
         """A run that must have counted the calls that it timed."""
 
-        def run() -> Timing:
+        def run() -> tuple[float, float]:
             words = command()
             bare, added, made, own_count = output_of(words).split()
             seen = counted() if counted else int(own_count)
@@ -104,16 +114,13 @@ class Bench:
                 sys.exit(f"{words}: only {seen} of {made} calls were counted")
             if seen >= 2 * int(made) and "trapped" not in words:
                 sys.exit(f"{words}: the bare calls were counted too")
-            return Timing(float(bare), float(added))
+            return float(bare), float(added)
 
         return run
 
-    def in_turn(self, *runs: Run) -> list[Timing]:
-        """The medians of runs that take turns, so that a machine whose speed drifts treats them alike."""
+    def in_turn(self, *runs: Run) -> list[Timings]:
         rounds = [[run() for run in runs] for _ in range(self.repeats)]
-        return [
-            Timing(*medians([(each.bare, each.added) for each in timings])) for timings in zip(*rounds, strict=True)
-        ]
+        return [Timings([bare for bare, _ in each], [added for _, added in each]) for each in zip(*rounds, strict=True)]
 
     def calls(self, case: str, threads: int = 1) -> Command:
         return [self.build / "benchmarks/calls", case, str(threads), "big"]
@@ -135,9 +142,12 @@ class Bench:
     def with_papi(self, program: Path, component: str, case: str) -> Run:
         return self.timed(lambda: ["env", f"COMPONENT={component}", program, case, "1", "big"])
 
-    def show(self, case: str, own: float, against: str, peer: float, target: float | None, unit: str = "ns") -> None:
-        ratio = own / peer
-        verdict = "" if target is None else f"{target:g}, {'met' if ratio <= target else '**missed**'}"
+    def show(
+        self, case: str, ours: Series, against: str, theirs: Series, target: float | None, unit: str = "ns"
+    ) -> None:
+        own, peer = median_round(ours, theirs)
+        ratio = own / peer if peer > 0 else math.inf
+        verdict = "" if target is None else f"{target:.3g}, {'met' if ratio <= target else '**missed**'}"
         self.missed += target is not None and ratio > target
         print(f"| {case} | {own:,.1f} {unit} | {against} | {peer:,.1f} {unit} | {ratio:.2f} | {verdict} |", flush=True)
 
@@ -162,10 +172,12 @@ def bench_traces(bench: Bench) -> None:
         floor, logged = bench.in_turn(bench.floor(case), bench.own(case, "--level", "log"))
         bench.show(f"`{case}`, level log", logged.added, "the floor", floor.added, 3)
     size = sum(file.stat().st_size for file in Path(f"recording{bench.recordings}").iterdir())
-    bench.show("a call in the recording", size / bench.recorded("files", "/big", "writes"), "the allowance", 32, 1, "B")
+    bench.show(
+        "a call in the recording", [size / bench.recorded("files", "/big", "writes")], "the allowance", [32], 1, "B"
+    )
     unwinding = bench.timed(lambda: bench.calls("unwind"))
     plain, stacked, bare = bench.in_turn(bench.own("read"), bench.own("read", "--stacks=8"), unwinding)
-    bench.show("a stack of depth 8", stacked.added - plain.added, "`unw_backtrace`", bare.added, 1.5)
+    bench.show("a stack of depth 8", less(stacked.added, plain.added), "`unw_backtrace`", bare.added, 1.5)
 
 
 def bench_programs(bench: Bench, peers: list[Path]) -> None:
@@ -176,26 +188,24 @@ def bench_programs(bench: Bench, peers: list[Path]) -> None:
     Path("lines").write_text("".join(f"{number * 7919 % 1_000_003}\n" for number in range(500_000)))
     Path("bigger").write_bytes(bytes(1 << 23))
 
-    def in_turn(program: Command, libraries: list[Path]) -> list[list[float]]:
-        """Milliseconds: bare, under iogauge, and under each other library."""
-        times: list[list[float]] = [[] for _ in range(2 + len(libraries))]
-        for _ in range(2 * bench.repeats):
-            with tempfile.TemporaryDirectory(dir="/dev/shm") as local:
-                site = [f"LD_PRELOAD={bench.build}/src/libiogauge.so", "IOGAUGE_JOB=1", f"IOGAUGE_LOCAL_DIR={local}"]
-                settings: list[list[str]] = [[], site]
-                settings += [[f"LD_PRELOAD={each}"] for each in libraries]
-                for index, variables in enumerate(settings):
-                    Path("result").unlink(missing_ok=True)
-                    times[index].append(milliseconds(["env", *variables, *program]))
-                if not list(Path(local).glob("*/*.iog")):
-                    sys.exit(f"{program} was not recorded")
-        return times
+    def plainly(program: Command, *variables: str) -> float:
+        Path("result").unlink(missing_ok=True)
+        return milliseconds(["env", *variables, *program])
+
+    def at_site(program: Command) -> float:
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as local:
+            library = bench.build / "src/libiogauge.so"
+            taken = plainly(program, f"LD_PRELOAD={library}", "IOGAUGE_JOB=1", f"IOGAUGE_LOCAL_DIR={local}")
+            if not list(Path(local).glob("*/*.iog")):
+                sys.exit(f"{program} was not recorded")
+        return taken
 
     copy: Command = ["dd", "if=bigger", "of=result", "bs=64"]
-    bare, own, *theirs = (statistics.median(times) for times in in_turn(copy, peers))
+    others = [partial(plainly, copy, f"LD_PRELOAD={peer}") for peer in peers]
+    own, bare, *theirs = in_turn(2 * bench.repeats, partial(at_site, copy), partial(plainly, copy), *others)
     bench.show("`dd bs=64`, whole", own, "bare", bare, None, "ms")
     for peer, whole in zip(peers, theirs, strict=True):
-        bench.show("what it loses", own - bare, name_of(peer), whole - bare, 0.333, "ms")
+        bench.show("what it loses", less(own, bare), name_of(peer), less(whole, bare), 0.333, "ms")
 
     programs: dict[str, Command] = {
         "`tar` of 5,000 small files": ["tar", "cf", "result", "small"],
@@ -207,10 +217,11 @@ def bench_programs(bench: Bench, peers: list[Path]) -> None:
         if not shutil.which(program[0]):
             print(f"{program[0]} is not installed, so it was NOT measured.", file=sys.stderr)
             continue
-        bare_times, own_times = in_turn(program, [])
-        against = f"the ninth decile of bare runs, whose median is {statistics.median(bare_times):,.1f} ms"
-        slow = statistics.quantiles(bare_times, n=10, method="inclusive")[-1]
-        bench.show(f"{name}, whole", statistics.median(own_times), against, slow, 1, "ms")
+        bare_run = partial(plainly, program)
+        own, bare, again = in_turn(2 * bench.repeats, partial(at_site, program), bare_run, bare_run)
+        spread = [max(pair) / min(pair) for pair in zip(bare, again, strict=True)]
+        noise = statistics.quantiles(spread, n=5, method="inclusive")[-1]
+        bench.show(f"{name}, whole", own, "bare", bare, noise, "ms")
 
 
 def bench_other_calls(bench: Bench, appio: Path, peers: list[Path]) -> None:
@@ -240,16 +251,17 @@ def bench_processes(bench: Bench, peers: list[Path]) -> None:
         status = output_of([*prefix, "cat", "/proc/self/status"])
         return int(status.split("VmHWM:")[1].split()[0])
 
-    rounds = [(shell_loop([]), shell_loop(bench.monitored())) for _ in range(3 * bench.repeats)]
+    others = [partial(shell_loop, ["env", f"LD_PRELOAD={peer}"]) for peer in peers]
+    bare, own, *theirs = in_turn(
+        3 * bench.repeats, lambda: shell_loop([]), lambda: shell_loop(bench.monitored()), *others
+    )
     if bench.recorded("files", "/data", "opens") != 100:
         sys.exit("the shell's children were not all counted")
-    bare, own = median_pair(rounds)
     bench.show("a shell that runs `cat` 100 times, whole", own, "bare", bare, 1.5, "ms")
-    for peer in peers:
-        theirs = statistics.median(shell_loop(["env", f"LD_PRELOAD={peer}"]) for _ in range(bench.repeats))
-        bench.show("the same", own, name_of(peer), theirs, None, "ms")
-    more = statistics.median(resident_kib(bench.monitored()) - resident_kib([]) for _ in range(3 * bench.repeats))
-    bench.show("resident memory of `cat`", more, "the allowance", 2048, 1, "KiB")
+    for peer, whole in zip(peers, theirs, strict=True):
+        bench.show("the same", own, name_of(peer), whole, None, "ms")
+    own, bare = in_turn(3 * bench.repeats, lambda: resident_kib(bench.monitored()), lambda: resident_kib([]))
+    bench.show("resident memory of `cat`", less(own, bare), "the allowance", [2048] * len(own), 1, "KiB")
 
 
 def bench_trapping(bench: Bench) -> None:
@@ -278,10 +290,9 @@ def bench_mpi(bench: Bench) -> None:
         size, megabits, _ = Path("np").read_text().split()  # its own time column has too few digits
         return int(size) * 8 / (float(megabits) * 2**20) * 1e9
 
-    rounds = [(latency_ns([]), latency_ns(bench.monitored())) for _ in range(3 * bench.repeats)]
+    bare, own = in_turn(3 * bench.repeats, lambda: latency_ns([]), lambda: latency_ns(bench.monitored()))
     if bench.recorded("mpi", "MPI_Send", "calls") < 100_000:
         sys.exit("NetPIPE's sends were not counted")
-    bare, own = median_pair(rounds)
     bench.show("NetPIPE's 8-byte latency, whole", own, "bare", bare, 1.15)
 
 
