@@ -156,7 +156,7 @@ public:
                 job_.directory, job_.launcher_programs != 0 ? "it holds only the job's launcher, whose I/O is left out"
                                                             : "it holds no process");
         const auto may_go_on = [](const ProcessRow& row) {
-            return row.fate == Fate::running || row.fate == Fate::unknown;
+            return row.fate == Fate::running || row.fate == Fate::collected_early || row.fate == Fate::unknown;
         };
         if (commands_.empty() && last_end_ != 0 && std::ranges::none_of(job_.processes, may_go_on))
             job_.elapsed = last_end_;

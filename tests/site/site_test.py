@@ -109,8 +109,9 @@ class SiteWide(Site):
         self.assertEqual((self.written("out", "data"), self.rows("out")[0]["processes"]), (8, "1"))
 
     def test_a_process_that_was_collected_early_is_not_said_to_have_crashed(self):
-        self.job(f"echo one > data; env -u LD_PRELOAD {IOGAUGE} collect -o out; :")
+        self.job(f"seq 3 > data; env -u LD_PRELOAD {IOGAUGE} collect -o out; :")
         self.assertIn("\nstill running when it was collected", self.run_here(IOGAUGE, "report", "out").stdout)
+        self.assertEqual(self.rows("out")[0]["elapsed_seconds"], "")
 
     def test_the_first_of_several_steps_does_not_give_the_job_its_status(self):
         self.job("echo first")
