@@ -172,7 +172,7 @@ TEST_CASE("papi_component_avail lists both components as active", "[tools]") {
     const std::string all = output({built("component/papi_component_avail")});
     const std::string active = without(all.substr(all.find("Active components")), " ");
     CHECK_THAT(part_of(active, "Name:appio", "Name:"), Contains("Native:45,"));
-    CHECK_THAT(part_of(active, "Name:iogauge", "Name:"), Contains("I/Ocalls"));
+    CHECK_THAT(part_of(active, "Name:iogauge", "Name:"), Contains("I/OandMPIcalls"));
     CHECK_THAT(all, Contains("Name:   perf_event ") && Contains("Name:   sde "));
 }
 
