@@ -3,13 +3,13 @@
 #include "analysis/file_merger.hpp"
 #include "analysis/findings/symptoms.hpp"
 #include "analysis/processes.hpp"
+#include "analysis/read_ahead.hpp"
+#include "analysis/reckoning.hpp"
 #include "analysis/trace/recorded_trace.hpp"
 #include "base/text.hpp"
 
-#include <future>
 #include <map>
 #include <set>
-#include <thread>
 
 namespace iogauge::analysis {
 namespace {
@@ -30,37 +30,6 @@ ProgramFacts facts_of(const ProcessFile& file, const Timebase& timebase) {
     return facts;
 }
 
-// Reads files a little ahead of the merging, on the other cores.
-class ReadAhead {
-public:
-    explicit ReadAhead(std::vector<const Image*> images) : images_(std::move(images)) {}
-
-    // Throws BadRecording. Files come in the order given.
-    ProcessFile next() {
-        // By size too, so that a few huge files are not in memory at once.
-        constexpr uint64_t most_bytes = uint64_t{64} << 20;
-        while (started_ < images_.size() && (reading_.empty() || (reading_.size() < cores_ && bytes_ < most_bytes))) {
-            const Image* image = images_[started_++];
-            bytes_ += image->header.used;
-            reading_.push_back(std::async([image] { return ProcessFile(image->stored); }));
-        }
-        bytes_ -= images_[done()]->header.used;
-        auto file = std::move(reading_.front());
-        reading_.pop_front();
-        return file.get();
-    }
-
-    [[nodiscard]] size_t done() const { return started_ - reading_.size(); }
-    [[nodiscard]] size_t size() const { return images_.size(); }
-
-private:
-    std::vector<const Image*> images_;
-    size_t cores_ = std::clamp(std::thread::hardware_concurrency(), 1U, 64U);
-    size_t started_ = 0;
-    uint64_t bytes_ = 0;
-    std::deque<std::future<ProcessFile>> reading_;
-};
-
 std::vector<const Image*> in_merging_order(const Inventory& inventory) {
     std::vector<const Image*> order;
     const auto add = [&](const std::vector<Image>& images) {
@@ -73,56 +42,6 @@ std::vector<const Image*> in_merging_order(const Inventory& inventory) {
         add(process.images);
     return order;
 }
-
-// Holds the kernel's account of the job against what was recorded.
-class Reckoning {
-public:
-    void add_kernel_account(const recording::KernelAccount& account) {
-        has_account_ = true;
-        complete_ &= account.known != 0;
-        add_sums(kernel_, account.bytes);
-    }
-
-    void add_recorded(const ProcessFile& file) {
-        // The loader reads each library's header, and the kernel the executable's.
-        constexpr uint64_t for_each_program = 8192;
-        constexpr uint64_t for_each_library = 1024;
-        loaders_ +=
-            for_each_program * (1 + file.header.spilled_processes) + for_each_library * file.header.loaded_objects;
-        for (const Direction direction : directions)
-            for (const Totals* totals : {&file.totals, &file.library_totals})
-                recorded_[direction] += kernel_flow(*totals, direction).bytes - totals->message[direction].bytes -
-                                        totals->unaccounted_bytes[direction];
-        // Libraries that were opened later, as MPI's many are, are counted only at a normal exit.
-        constexpr uint64_t uncounted_libraries = 256;
-        if (file.header.ending == recording::Ending::unknown ||
-            (file.mpi && file.header.ending != recording::Ending::exited))
-            loaders_ += for_each_library * uncounted_libraries;
-        constexpr uint64_t for_naming_threads = 256; // which libc does by writing to /proc
-        libcs_ += for_naming_threads;
-        recorded_[writing] += file.header.own_bytes_written;
-    }
-
-    void give_up() { complete_ = false; }
-
-    [[nodiscard]] std::optional<UnseenBytes> result() const {
-        // Children that are reaped automatically, or on other hosts, are not in the account, which then proves nothing.
-        if (!has_account_ || !complete_ || recorded_[reading] > kernel_[reading] ||
-            recorded_[writing] > kernel_[writing])
-            return std::nullopt;
-        const ByDirection<uint64_t> unseen{kernel_[reading] - recorded_[reading],
-                                           kernel_[writing] - recorded_[writing]};
-        return UnseenBytes{kernel_, unseen, unseen[reading] > loaders_ || unseen[writing] > libcs_};
-    }
-
-private:
-    bool has_account_ = false;
-    bool complete_ = true;
-    ByDirection<uint64_t> kernel_{};
-    ByDirection<uint64_t> recorded_{};
-    uint64_t loaders_ = 0;
-    uint64_t libcs_ = 0;
-};
 
 class JobBuilder {
 public:
