@@ -4,7 +4,6 @@
 #include "runtime/history.hpp"
 
 extern "C" FILE _IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_;
-extern "C" __attribute__((weak)) char __libc_single_threaded; // since glibc 2.32
 
 namespace iogauge::runtime {
 namespace {
@@ -95,7 +94,7 @@ IOGAUGE_INLINE bool has_moved(Stream& stream) {
 
 template <class Wanted>
 void settle_streams(Thread& thread, Wanted wanted) {
-    const bool is_alone = &__libc_single_threaded && __libc_single_threaded != 0;
+    const bool is_alone = *monitor.may_skip_libc != 0;
     for (Stream* stream = load(all_streams); stream; stream = stream->next) {
         if (!load(stream->file) || !wanted(*stream))
             continue;
