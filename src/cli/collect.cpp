@@ -44,7 +44,7 @@ void check_is_for(const fs::path& directory, const std::string& job) {
 
 // False if its process still runs.
 bool collect_file(Pack& pack, const fs::path& path) {
-    const ProcessFile file(path);
+    const UnpackedFile file(path);
     try {
         const bool finished = file.is_finished();
         pack.add(file, finished, finished ? std::vector{path} : std::vector<fs::path>{});

@@ -68,7 +68,7 @@ std::runtime_error occupied(const std::string& directory) {
 
 bool is_watched(const fs::path& file) {
     try {
-        return ProcessFile(file).is_open_elsewhere();
+        return UnpackedFile(file).is_open_elsewhere();
     } catch (const recording::BadRecording&) {
         return true;
     }
@@ -76,7 +76,7 @@ bool is_watched(const fs::path& file) {
 
 void add_if_finished(Pack& pack, const fs::path& path, bool even_if_watched) {
     try {
-        if (const ProcessFile file(path); (even_if_watched || !file.is_open_elsewhere()) && file.is_finished())
+        if (const UnpackedFile file(path); (even_if_watched || !file.is_open_elsewhere()) && file.is_finished())
             pack.add(file, true, {path});
     } catch (const recording::BadRecording&) {
         return;

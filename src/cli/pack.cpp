@@ -71,7 +71,7 @@ Pack::~Pack() {
         std::ignore = ftruncate(fd_, static_cast<off_t>(header_.committed));
 }
 
-void Pack::add(const ProcessFile& file, bool is_final, std::vector<fs::path> obsolete) {
+void Pack::add(const UnpackedFile& file, bool is_final, std::vector<fs::path> obsolete) {
     if (end_ == sizeof header_)
         write_at(0, std::as_bytes(std::span(&header_, 1)));
     const uint64_t start = end_ + sizeof(recording::PackMember);

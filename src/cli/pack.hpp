@@ -2,7 +2,7 @@
 // own file or in both, and readers take it once.
 #pragma once
 
-#include "cli/process_file.hpp"
+#include "cli/unpacked_file.hpp"
 
 namespace iogauge::cli {
 
@@ -15,7 +15,7 @@ public:
     ~Pack();
 
     // Once the copy counts, `obsolete` are removed.
-    void add(const ProcessFile& file, bool is_final, std::vector<std::filesystem::path> obsolete);
+    void add(const UnpackedFile& file, bool is_final, std::vector<std::filesystem::path> obsolete);
     void commit();
 
 private:

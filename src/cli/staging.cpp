@@ -50,7 +50,7 @@ fs::path Stage::copy_of(const fs::path& file) const {
 }
 
 void Stage::copy_file(const fs::path& file) {
-    const ProcessFile source(file);
+    const UnpackedFile source(file);
     const bool is_final = source.is_finished();
     const fs::path copy = copy_of(file);
     const fs::path partial = target_ / ("." + copy.filename().string() + ".part");
@@ -76,7 +76,7 @@ void Stage::pack_out() {
     for (const auto& entry : fs::directory_iterator(local_)) {
         try {
             // No later copy will come, even of a process that still runs.
-            pack.add(ProcessFile(entry.path()), true, {copy_of(entry.path()), entry.path()});
+            pack.add(UnpackedFile(entry.path()), true, {copy_of(entry.path()), entry.path()});
         } catch (const recording::UnbegunRecording&) {
             continue;
         }

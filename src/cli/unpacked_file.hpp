@@ -7,10 +7,10 @@
 
 namespace iogauge::cli {
 
-class ProcessFile {
+class UnpackedFile {
 public:
     // Throws BadRecording, for a link too.
-    explicit ProcessFile(const std::filesystem::path& file);
+    explicit UnpackedFile(const std::filesystem::path& file);
 
     [[nodiscard]] bool has_writers() const;
     [[nodiscard]] bool is_open_elsewhere() const;

@@ -1,4 +1,4 @@
-#include "cli/process_file.hpp"
+#include "cli/unpacked_file.hpp"
 
 #include "analysis/processes.hpp"
 #include "base/text.hpp"
@@ -13,11 +13,11 @@ namespace iogauge::cli {
 namespace fs = std::filesystem;
 using recording::Header;
 
-ProcessFile::ProcessFile(const fs::path& file) : reader_({file}, O_NOFOLLOW) {}
+UnpackedFile::UnpackedFile(const fs::path& file) : reader_({file}, O_NOFOLLOW) {}
 
 // The kernel grants a read lease only if nobody has the file open or mapped for writing, and a write lease only if
 // nobody has it at all. Unlike a pid, that also tells of other containers, and of children that share a file.
-bool ProcessFile::is_refused(int lease) const {
+bool UnpackedFile::is_refused(int lease) const {
     const int fd = reader_.descriptor();
     fcntl(fd, F_SETSIG, SIGURG);           // which is ignored, should someone break the lease
     if (fcntl(fd, F_SETLEASE, lease) != 0) // NFS refuses every lease in the same words
@@ -26,21 +26,21 @@ bool ProcessFile::is_refused(int lease) const {
     return false;
 }
 
-bool ProcessFile::has_writers() const {
+bool UnpackedFile::has_writers() const {
     return is_refused(F_RDLCK);
 }
 
-bool ProcessFile::is_open_elsewhere() const {
+bool UnpackedFile::is_open_elsewhere() const {
     return is_refused(F_WRLCK);
 }
 
-bool ProcessFile::is_finished() const {
+bool UnpackedFile::is_finished() const {
     const Header header = reader_.header();
     const bool is_left = header.source == recording::Source::launcher || header.ending == recording::Ending::detached;
     return text_of(header.host) == own_host() && !has_writers() && (is_left || !analysis::is_running_here(header));
 }
 
-void ProcessFile::copy_used_part(const std::function<void(std::span<const std::byte>)>& write) const {
+void UnpackedFile::copy_used_part(const std::function<void(std::span<const std::byte>)>& write) const {
     // The header is read first, so every record that it counts is whole.
     Header header = reader_.header();
     header.extent = header.used;
