@@ -1,5 +1,7 @@
 #include "base/job_place.hpp"
 
+#include "base/kernel.hpp"
+#include "base/proc.hpp"
 #include "base/text.hpp"
 
 namespace iogauge {
@@ -27,6 +29,45 @@ std::optional<int> number(char* const* variables, std::string_view name) {
     return value && *value < most_ranks ? std::optional(static_cast<int>(*value)) : std::nullopt;
 }
 
+// The fields of /proc/PID/stat after the name are the state, parent, group, session and terminal.
+bool has_terminal(int pid) {
+    const ProcFile file(pid, "stat");
+    std::string_view fields = file.text();
+    fields.remove_prefix(fields.rfind(')') + 1);
+    for (int skipped = 0; skipped < 5; ++skipped)
+        fields.remove_prefix(fields.find(' ') + 1);
+    return !fields.starts_with('0');
+}
+
+// Slurm gives the shell of `srun --pty` the variables of rank 0, and every command that is typed there inherits them.
+bool is_typed_in_slurm_shell(char* const* variables) {
+    if (find_variable(variables, "SLURM_PTY_PORT").empty() || number(variables, slurm.rank) != 0)
+        return false;
+    const auto task = number(variables, "SLURM_TASK_PID");
+    if (!task)
+        return true;
+    if (*task == kernel::process_id())
+        return false;
+    const ProcFile status(*task, "status");
+    if (status.field("Name") == "iogauge")
+        return false;
+    // The tasks of an srun that was typed in that shell inherit SLURM_PTY_PORT, but Slurm gives them no terminal.
+    const auto parent = static_cast<int>(status.number("PPid").value_or(0));
+    return ProcFile(parent, "status").field("Name") != "slurmstepd" || has_terminal(*task);
+}
+
+// Slurm's MPI plugins set two of the launchers' variables. An mpirun that sets them anew leaves other traces too.
+bool may_come_from_slurm(char* const* variables, const Launcher& launcher) {
+    const std::string_view name = launcher.rank;
+    if (name == "PMIX_RANK") {
+        const std::string_view job = find_variable(variables, "PMIX_NAMESPACE");
+        return job.empty() || job.starts_with("slurm.");
+    }
+    const auto ranks = number(variables, launcher.ranks);
+    return name == "PMI_RANK" && !number(variables, "MPI_LOCALRANKID") &&
+           (!ranks || ranks == number(variables, slurm.ranks));
+}
+
 } // namespace
 
 std::string_view find_variable(char* const* variables, std::string_view name) {
@@ -37,12 +78,14 @@ std::string_view find_variable(char* const* variables, std::string_view name) {
 }
 
 JobPlace find_job_place(char* const* variables) {
+    const bool is_typed = is_typed_in_slurm_shell(variables);
     for (const Launcher& launcher : launchers)
-        if (const auto rank = number(variables, launcher.rank))
+        if (const auto rank = number(variables, launcher.rank);
+            rank && !(is_typed && *rank == 0 && may_come_from_slurm(variables, launcher)))
             return {*rank, number(variables, launcher.ranks).value_or(0)};
     const auto rank = number(variables, slurm.rank);
     const auto ranks = number(variables, slurm.ranks);
-    return rank && ranks ? JobPlace{*rank, *ranks} : JobPlace{};
+    return rank && ranks && !is_typed ? JobPlace{*rank, *ranks} : JobPlace{};
 }
 
 bool is_job_launcher(std::string_view program) {

@@ -16,6 +16,7 @@ struct JobPlace {
 // `variables` is laid out like `environ`, and may be null. Empty if it is not set.
 std::string_view find_variable(char* const* variables, std::string_view name);
 
+// It makes system calls only in a step of `srun --pty`, where a command that is typed in the shell is no rank.
 JobPlace find_job_place(char* const* variables);
 
 // Whether the program, by its name, starts a job's ranks rather than does the job's work.

@@ -1,7 +1,7 @@
 #include "base/kernel.hpp"
 #include "base/proc.hpp"
-#include "cli/child.hpp"
 #include "cli/new_recording.hpp"
+#include "cli/pipe.hpp"
 
 #include <fmt/format.h>
 #include <future>

@@ -2,15 +2,12 @@
 
 #include "base/clock.hpp"
 #include "base/job_place.hpp"
-#include "base/proc.hpp"
+#include "base/kernel.hpp"
 
 #include <cstring>
 #include <fcntl.h>
-#include <filesystem>
 #include <fmt/format.h>
 #include <fstream>
-#include <optional>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -20,18 +17,42 @@
 namespace iogauge::cli {
 namespace {
 
-bool holds_terminal(int child) {
-    const int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    const int foreground = tcgetpgrp(terminal);
-    close(terminal);
-    return foreground > 0 && (foreground == getpgrp() || foreground == getpgid(child));
+bool is_stop_signal(int signal) {
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-std::vector<int> open_descriptors() {
-    std::vector<int> open;
-    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
-        open.push_back(std::stoi(entry.path().filename()));
-    return open;
+bool is_pending(int signal) {
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, signal) == 1;
+}
+
+// SIGCONT makes the kernel discard a stop signal that still waits, and the reverse.
+bool is_overtaken(int signal) {
+    if (signal == SIGCONT)
+        return is_pending(SIGTSTP) || is_pending(SIGTTIN) || is_pending(SIGTTOU);
+    return is_stop_signal(signal) && is_pending(SIGCONT);
+}
+
+void send_like(const siginfo_t& info, int pid) {
+    if (info.si_code == SI_QUEUE) // This keeps the signal's value and its sender.
+        kernel::call(SYS_rt_sigqueueinfo, pid, info.si_signo, &info);
+    else
+        kill(pid, info.si_signo);
+}
+
+// Lets the signal do to this process what it does by default.
+void suffer(int signal) {
+    struct sigaction default_action {};
+    struct sigaction previous {};
+    sigaction(signal, &default_action, &previous);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    kill(getpid(), signal);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    sigprocmask(SIG_BLOCK, &only, nullptr);
+    sigaction(signal, &previous, nullptr);
 }
 
 // So that the other end of a pipe sees it close when the child closes it. Standard error stays, for the summary.
@@ -45,72 +66,8 @@ void release_inherited_descriptors() {
 
 } // namespace
 
-Pipe::Pipe() {
-    if (pipe2(ends_, O_CLOEXEC) != 0)
-        throw std::system_error(errno, std::generic_category(), "cannot create a pipe");
-}
-
-Pipe::~Pipe() {
-    close(ends_[0]);
-    close_writer();
-}
-
-void Pipe::close_writer() {
-    if (ends_[1] >= 0)
-        close(std::exchange(ends_[1], -1));
-}
-
-void Pipe::send(int value) const {
-    [[maybe_unused]] const ssize_t written = write(ends_[1], &value, sizeof value);
-}
-
-int Pipe::receive(int otherwise, int timeout_ms) const {
-    pollfd readable{ends_[0], POLLIN, 0};
-    int value = 0;
-    const bool arrived =
-        TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms)) == 1 && read(ends_[0], &value, sizeof value) == sizeof value;
-    return arrived ? value : otherwise;
-}
-
-void close_all_descriptors_but(std::initializer_list<int> kept) {
-    for (const int fd : open_descriptors())
-        if (std::find(kept.begin(), kept.end(), fd) == kept.end())
-            close(fd);
-}
-
-void SignalWitness::start() {
-    pid_ = fork();
-    if (pid_ != 0) {
-        answers_.close_writer();
-        return;
-    }
-    // Under another name, or `pkill iogauge` would look like a signal to the group.
-    prctl(PR_SET_NAME, "signal-witness");
-    const ProcFile command_line(getpid(), "cmdline");
-    std::memset(program_invocation_name, 0, command_line.text().size());
-    close_all_descriptors_but({questions_.reader(), answers_.writer()});
-    while (const int signal = questions_.receive(0)) {
-        // Some launchers signal a job's processes one by one.
-        constexpr timespec patience{0, 20'000'000};
-        sigset_t only;
-        sigemptyset(&only);
-        sigaddset(&only, signal);
-        answers_.send(sigtimedwait(&only, nullptr, &patience) == signal ? 1 : 0);
-    }
-    _exit(0);
-}
-
-bool SignalWitness::also_got(int signal) const {
-    constexpr int patience_ms = 2000;
-    questions_.send(signal);
-    return answers_.receive(0, patience_ms) != 0;
-}
-
 Child::Child() {
-    // The stop signals keep their default, so that the shell sees the whole job stop.
     sigfillset(&passed_on_);
-    for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGKILL, SIGSTOP})
-        sigdelset(&passed_on_, signal);
     sigprocmask(SIG_BLOCK, &passed_on_, &original_mask_);
     // Were it ignored, the child's status would be thrown away.
     struct sigaction default_action {};
@@ -139,83 +96,130 @@ void Child::start(const std::vector<std::string>& command, const std::function<i
     // Orphans come here instead of to init, so that their I/O is in the kernel's account of this process.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     Pipe failure;
+    const int parent = getpid();
     pid_ = fork();
     if (pid_ < 0)
         throw CannotStart(fmt::format("cannot start a process: {}", std::strerror(errno)), 1);
-    if (pid_ == 0)
+    if (pid_ == 0) {
+        // Whoever kills `iogauge run` takes it for the program, and must not leave the real one behind.
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent)
+            _exit(1);
         become(command, prepare, failure);
+    }
     failure.close_writer();
     const int error = failure.receive(0);
     if (error == 0) {
+        witness_.watch(pid_);
         release_inherited_descriptors();
         return;
     }
     waitpid(pid_, nullptr, 0);
     if (error < 0)
-        throw CannotStart(fmt::format("cannot trap system calls: {}; ptrace or seccomp is forbidden here, or this "
-                                      "process is traced already; run without --trap",
-                                      std::strerror(-error)),
-                          1);
+        throw CannotPrepare(std::strerror(-error));
     const bool searched = error == ENOENT && command.front().find('/') == std::string::npos;
     throw CannotStart(
         fmt::format("cannot run '{}': {}", command.front(), searched ? "command not found" : std::strerror(error)),
         error == ENOENT ? 127 : 126);
 }
 
-int Child::wait(double seconds, const std::function<void(bool warned)>& checkpoint) {
-    int64_t due_ns = clock_ns(CLOCK_MONOTONIC);
-    for (std::optional<int> ended;;) {
-        int status = 0;
-        while (const int pid = std::max(waitpid(-1, &status, WNOHANG | WUNTRACED), 0)) {
-            if (pid == pid_ && !WIFSTOPPED(status))
-                ended = status;
-            else if (pid == pid_ && holds_terminal(pid_))
-                std::raise(WSTOPSIG(status)); // or the shell would never take its terminal back
-        }
-        if (ended)
-            return *ended;
-        if (checkpoint && clock_ns(CLOCK_MONOTONIC) >= due_ns) {
-            checkpoint(due_ns == 0);
-            due_ns = clock_ns(CLOCK_MONOTONIC) + static_cast<int64_t>(seconds * ns_per_second);
-        }
-        const int64_t left_ns = std::max<int64_t>(due_ns - clock_ns(CLOCK_MONOTONIC), 0);
-        const timespec left{left_ns / ns_per_second, left_ns % ns_per_second};
-        siginfo_t info{};
-        if (sigtimedwait(&passed_on_, &info, checkpoint ? &left : nullptr) < 0 || info.si_signo == SIGCHLD)
+void Child::collect_statuses() {
+    int status = 0;
+    while (const int pid = std::max(waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED), 0)) {
+        const bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+        if (pid == witness_.pid() && has_ended)
+            witness_.forget();
+        if (pid != pid_)
             continue;
-        // What the terminal sends to the group is not for a child that has left it.
-        const bool from_child = info.si_code <= SI_USER && (info.si_pid == pid_ || info.si_pid == getpid());
-        const bool to_the_group = witness_.also_got(info.si_signo);
-        if (!from_child && (!to_the_group || (info.si_code <= SI_USER && getpgid(pid_) != getpgrp())))
-            kill(pid_, info.si_signo);
-        if (info.si_signo == SIGTERM || info.si_signo == SIGINT || info.si_signo == SIGHUP)
-            due_ns = 0;
+        stop_signal_ = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+        owes_stop_ = stop_signal_ != 0;
+        if (has_ended) {
+            end_status_ = status;
+            witness_.watch(0);
+        }
     }
 }
 
-bool Child::has_survivors() const {
+void Child::pass_on(const siginfo_t& info) const {
+    const int signal = info.si_signo;
+    const bool from_process = info.si_code <= SI_USER;
+    const int sender = from_process ? info.si_pid : -1;
+    if ((signal == SIGCHLD && !from_process) || sender == getpid() || (end_status_ && sender != pid_))
+        return;
+    const bool from_witness = sender > 0 && sender == witness_.pid();
+    // sigqueue cannot address a group. Real-time signals queue up, so a moment's wait for each would add up.
+    const bool patient = !from_witness && (signal < SIGRTMIN || !is_pending(signal));
+    const bool to_the_group = info.si_code != SI_QUEUE && witness_.also_got(signal, patient);
+    if (from_witness || is_overtaken(signal))
+        return;
+    if (sender == pid_) {
+        // The child meant the parent that it would have had without this process.
+        if (!to_the_group && getppid() > 0)
+            send_like(info, getppid());
+    } else if (!to_the_group) {
+        send_like(info, pid_);
+    } else if (const int group = getpgid(pid_); group != getpgrp()) {
+        // A child that made a group of its own would have led this group instead, if this process leads it. Otherwise
+        // what the terminal sends to the group is not for a child that has left it.
+        if (group == pid_ && getpgrp() == getpid())
+            kill(-group, signal);
+        else if (from_process)
+            kill(pid_, signal);
+    }
+}
+
+// Whoever waits for this process, such as a shell, must see it stop when the program does, and only then.
+void Child::stop_like_child() {
+    owes_stop_ = false;
+    witness_.note_own_stop(true);
+    suffer(stop_signal_);
+    witness_.note_own_stop(false);
+}
+
+int Child::wait(double seconds, const std::function<void(bool warned)>& checkpoint) {
+    for (int64_t due_ns = clock_ns(CLOCK_MONOTONIC);;) {
+        collect_statuses();
+        if (checkpoint && !end_status_ && clock_ns(CLOCK_MONOTONIC) >= due_ns) {
+            checkpoint(due_ns == 0);
+            due_ns = clock_ns(CLOCK_MONOTONIC) + static_cast<int64_t>(seconds * ns_per_second);
+        }
+        // Signals that wait are passed on before this process stops or ends, since one may continue the child.
+        const bool only_pending = end_status_ || owes_stop_;
+        const int64_t left_ns = only_pending ? 0 : std::max<int64_t>(due_ns - clock_ns(CLOCK_MONOTONIC), 0);
+        const timespec left{left_ns / ns_per_second, left_ns % ns_per_second};
+        siginfo_t info{};
+        if (sigtimedwait(&passed_on_, &info, checkpoint || only_pending ? &left : nullptr) > 0) {
+            pass_on(info);
+            owes_stop_ = owes_stop_ || (stop_signal_ != 0 && is_stop_signal(info.si_signo));
+            if (info.si_signo == SIGTERM || info.si_signo == SIGINT || info.si_signo == SIGHUP)
+                due_ns = 0;
+        } else if (end_status_) {
+            return *end_status_;
+        } else if (owes_stop_) {
+            stop_like_child();
+        }
+    }
+}
+
+bool Child::has_survivors(int helper) const {
     std::ifstream children(fmt::format("/proc/self/task/{}/children", getpid()));
     for (int pid = 0; children >> pid;)
-        if (std::string name; pid != witness_.pid() &&
+        if (std::string name; pid != witness_.pid() && pid != helper &&
                               std::getline(std::ifstream(fmt::format("/proc/{}/comm", pid)), name) &&
                               !is_job_launcher(name))
             return true;
     return false;
 }
 
-int end_like(int status) {
+int Child::end_like(int status) {
+    witness_.dismiss();
     if (!WIFSIGNALED(status))
         return WEXITSTATUS(status);
     const int fatal = WTERMSIG(status);
     const rlimit no_core{0, 0}; // it would overwrite the child's
     setrlimit(RLIMIT_CORE, &no_core);
     prctl(PR_SET_DUMPABLE, 0);
-    std::signal(fatal, SIG_DFL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, fatal);
-    sigprocmask(SIG_UNBLOCK, &only, nullptr);
-    std::raise(fatal);
+    suffer(fatal);
     return 128 + fatal;
 }
 

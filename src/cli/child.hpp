@@ -1,35 +1,16 @@
 // The measured command as a child that cannot tell it has a monitor for a parent.
 #pragma once
 
+#include "cli/signal_witness.hpp"
+
 #include <csignal>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace iogauge::cli {
-
-// Closed at exec.
-class Pipe {
-public:
-    Pipe();
-    ~Pipe();
-    Pipe(const Pipe&) = delete;
-    Pipe& operator=(const Pipe&) = delete;
-
-    void send(int value) const;
-    // Returns `otherwise` if every writer has gone, or the time is up.
-    [[nodiscard]] int receive(int otherwise, int timeout_ms = -1) const;
-    void close_writer();
-    [[nodiscard]] int reader() const { return ends_[0]; }
-    [[nodiscard]] int writer() const { return ends_[1]; }
-
-private:
-    int ends_[2] = {-1, -1};
-};
-
-// For a background process, which must not keep the job's pipes open.
-void close_all_descriptors_but(std::initializer_list<int> kept);
 
 class CannotStart : public std::runtime_error {
 public:
@@ -37,19 +18,10 @@ public:
     int status; // as a shell would give
 };
 
-// An idle process in the job's group. A signal that it gets too was sent to the whole group, so the child has had its
-// own.
-class SignalWitness {
+// The command's process failed before exec, and the command can be started again in another way.
+class CannotPrepare : public std::runtime_error {
 public:
-    // With the signals blocked.
-    void start();
-    [[nodiscard]] bool also_got(int signal) const;
-    [[nodiscard]] int pid() const { return pid_; }
-
-private:
-    int pid_ = 0;
-    Pipe questions_;
-    Pipe answers_;
+    using std::runtime_error::runtime_error;
 };
 
 class Child {
@@ -57,8 +29,8 @@ public:
     // From here on, signals wait to be passed on.
     Child();
 
-    // After `wait`: whether descendants still run, other than an MPI's daemons.
-    [[nodiscard]] bool has_survivors() const;
+    // After `wait`: whether descendants still run, other than an MPI's daemons and `helper`.
+    [[nodiscard]] bool has_survivors(int helper) const;
 
     // `prepare` runs in the child just before exec, and returns 0 or an errno value.
     void start(const std::vector<std::string>& command, const std::function<int()>& prepare);
@@ -67,20 +39,26 @@ public:
     // after a signal that may be the last warning before SIGKILL.
     int wait(double seconds = 0, const std::function<void(bool warned)>& checkpoint = {});
 
+    // Ends this process the way the child ended. `status` is wait's.
+    int end_like(int status);
+
     [[nodiscard]] int pid() const { return pid_; }
 
 private:
     [[noreturn]] void become(const std::vector<std::string>& command, const std::function<int()>& prepare,
                              const Pipe& failure) const;
+    void collect_statuses();
+    void pass_on(const siginfo_t& info) const;
+    void stop_like_child();
 
     SignalWitness witness_;
     sigset_t passed_on_{};
     sigset_t original_mask_{};
     struct sigaction original_child_action_ {};
     int pid_ = 0;
+    std::optional<int> end_status_;
+    int stop_signal_ = 0; // It is 0 while the child runs.
+    bool owes_stop_ = false;
 };
-
-// Ends this process the way the child ended.
-int end_like(int status);
 
 } // namespace iogauge::cli

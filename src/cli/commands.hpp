@@ -30,7 +30,7 @@ struct RunOptions {
     bool trap = false;
     std::vector<std::string> command;
 };
-int run(const RunOptions& options);
+int run(RunOptions options);
 
 struct AttachOptions {
     RecordOptions record;

@@ -1,6 +1,7 @@
 #include "cli/new_recording.hpp"
 
 #include "analysis/escape.hpp"
+#include "cli/job_id.hpp"
 #include "cli/pack.hpp"
 #include "report/summary.hpp"
 
@@ -22,48 +23,35 @@ namespace fs = std::filesystem;
 using recording::Ending;
 using recording::Kind;
 
-std::string plain_name(std::string text) {
-    std::replace_if(
-        text.begin(), text.end(), [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
-    return text.substr(0, 64);
-}
-
-// The same for all ranks of a job, and empty under a launcher that gives none, as MPICH's.
-std::string job_id() {
-    // Under mpirun, Slurm's step is that of the launcher's daemons, and differs between the first node and the others.
-    const bool has_own_launcher = std::getenv("OMPI_COMM_WORLD_RANK") || std::getenv("MPI_LOCALRANKID");
-    for (const char* name : {"PMIX_NAMESPACE", "PALS_APID", "FLUX_JOB_ID"})
-        if (const char* value = std::getenv(name))
-            return plain_name(value);
-    const char* job = std::getenv("SLURM_JOB_ID");
-    const char* step = std::getenv("SLURM_STEP_ID");
-    return job && step && !has_own_launcher ? plain_name(fmt::format("{}_{}", job, step)) : "";
-}
-
 bool is_marker(const fs::directory_entry& entry) {
     std::error_code ignored;
     return fnmatch("job-[0-9]*-ranks-*", entry.path().filename().c_str(), 0) == 0 && entry.file_size(ignored) == 0;
 }
 
-std::string default_directory(const std::string& program, JobPlace place) {
-    const std::string name = plain_name(fs::path(program).filename());
-    if (place.rank < 0 || place.ranks == 1)
-        return fmt::format("iogauge-{}-{:%Y%m%d-%H%M%S}-{}", name, fmt::localtime(std::time(nullptr)), getpid());
-    if (job_id().empty())
-        throw std::runtime_error("this launcher gives its job no id to name a directory after; name one with -o");
-    return fmt::format("iogauge-{}-{}", name, job_id());
+std::string numbered(const std::string& name, int number) {
+    return number == 1 ? name : fmt::format("{}-{}", name, number);
 }
+
+// The message holds the remedy, which is of no use when another place is tried.
+class CannotRecord : public std::runtime_error {
+public:
+    CannotRecord(const std::string& failure, const std::string& remedy)
+        : std::runtime_error(failure + "; " + remedy), failure(failure) {}
+    std::string failure;
+};
+
+class Occupied : public CannotRecord {
+public:
+    explicit Occupied(const std::string& directory)
+        : CannotRecord(fmt::format("'{}' already holds a recording", directory),
+                       "remove it, or choose another place with -o") {}
+};
 
 [[noreturn]] void fail(const std::string& what, int error, const std::string& remedy) {
     const std::string message = fmt::format("{}: {}", what, std::strerror(error));
     if (error == ENOSPC || error == EDQUOT || error == EFBIG)
         throw NoRoom(message);
-    throw std::runtime_error(fmt::format("{}; {}", message, remedy));
-}
-
-std::runtime_error occupied(const std::string& directory) {
-    return std::runtime_error(
-        fmt::format("'{}' already holds a recording; remove it, or choose another place with -o", directory));
+    throw CannotRecord(message, remedy);
 }
 
 bool is_watched(const fs::path& file) {
@@ -108,6 +96,11 @@ void NewRecording::make_directory() {
              error == ENOENT ? fmt::format("create '{}' or choose another place with -o", parent)
                              : "choose another place with -o");
     }
+    // A default name may be anybody's. Only a rank expects to find the directory there, made by another rank.
+    if (struct stat found{};
+        !made_directory_ && !is_named_by_user_ &&
+        (!is_shared_ || lstat(name.c_str(), &found) != 0 || !S_ISDIR(found.st_mode) || found.st_uid != geteuid()))
+        throw Occupied(name);
     std::error_code error;
     directory_ = fs::canonical(name, error);
     if (error)
@@ -116,15 +109,15 @@ void NewRecording::make_directory() {
 
 // The ranks of one job know each other by an empty file that is named after the job. The first creates it.
 void NewRecording::claim_directory() const {
-    const fs::path marker = directory_ / fmt::format("job-{}-ranks-{}", place_.ranks, job_id());
-    const auto is_joinable = [&] { return place_.rank >= 0 && access(marker.c_str(), F_OK) == 0; };
+    const fs::path marker = directory_ / fmt::format("job-{}-ranks-{}", place_.ranks, job_id().text);
+    const auto is_joinable = [&] { return is_shared_ && access(marker.c_str(), F_OK) == 0; };
     if (is_joinable())
         return;
     std::error_code error;
     std::vector<fs::path> other_markers;
     for (const auto& entry : fs::directory_iterator(directory_, error)) {
         if (entry.path().extension() == recording::file_suffix && !is_joinable())
-            throw occupied(options_.directory);
+            throw Occupied(options_.directory);
         if (entry.path() != marker && is_marker(entry))
             other_markers.push_back(entry.path());
     }
@@ -133,7 +126,7 @@ void NewRecording::claim_directory() const {
     // A job that failed to start left its marker, which would let its next attempt into this recording.
     for (const fs::path& stale : other_markers)
         fs::remove(stale, error);
-    if (place_.rank >= 0)
+    if (is_shared_)
         std::ofstream{marker};
 }
 
@@ -141,7 +134,7 @@ void NewRecording::claim_directory() const {
 bool NewRecording::has_packed_predecessor() const {
     std::vector<fs::path> packs{recording::pack_of(directory_, own_host())};
     std::error_code ignored;
-    if (job_id().empty())
+    if (job_id().may_recur)
         for (const auto& entry : fs::directory_iterator(directory_, ignored))
             if (entry.path().filename().string().starts_with(recording::pack_prefix) && entry.path() != packs.front())
                 packs.push_back(entry.path());
@@ -176,44 +169,93 @@ void NewRecording::create_own_file(const std::string& program) {
                                                                        .place = place_,
                                                                        .program = program});
     if (error == 0) {
-        own_file_ = directory_ / name;
+        own_file_ = (withheld_ ? live_directory() : directory_) / name;
         if (withheld_ || !has_packed_predecessor())
             return;
         error = EEXIST;
     }
     discard();
     if (error == EEXIST)
-        throw occupied(options_.directory);
+        throw Occupied(options_.directory);
     fail(fmt::format("cannot record in '{}'", options_.directory), error, "choose another place with -o");
 }
 
-NewRecording::NewRecording(const RecordOptions& options, const std::vector<std::string>& command, JobPlace place,
-                           Staging staging)
-    : options_(options), place_(place) {
+void NewRecording::open_directory(const std::string& program, Staging staging) {
+    // Nothing may be left of an attempt at another directory.
+    store_->close();
+    stage_.reset();
+    own_file_.clear();
+    made_directory_ = false;
+
     // Behind mpirun, nobody would copy the files of other nodes.
-    const bool may_stage = staging == Staging::automatic && !is_job_launcher(command.front());
-    if (options_.directory.empty()) {
-        options_.directory = default_directory(command.front(), place);
-        // A program that archives or cleans its working directory must not meet a recording that nobody asked for
-        // there.
-        withheld_ = may_stage && place.rank < 0 && access(".", W_OK) == 0;
-    }
+    const bool may_stage = staging == Staging::automatic && !is_job_launcher(program);
     const auto stage = [&] {
         if (const auto local = make_local_directory())
-            stage_.emplace(*local, directory_, place.rank);
+            stage_.emplace(*local, directory_, place_.rank);
     };
-    if (withheld_) {
-        directory_ = fs::absolute(options_.directory);
+    // A program that archives or cleans its working directory must not meet a recording that nobody asked for there.
+    std::error_code deleted;
+    directory_ = fs::absolute(options_.directory, deleted);
+    if (!is_named_by_user_ && may_stage && place_.rank < 0 && !deleted &&
+        access(directory_.parent_path().c_str(), W_OK) == 0)
         stage();
-        withheld_ = stage_.has_value();
-    }
+    withheld_ = stage_.has_value();
     if (!withheld_) {
         make_directory();
         claim_directory();
         if (staging == Staging::always || (may_stage && is_on_network_file_system(directory_)))
             stage();
     }
-    create_own_file(command.front());
+    create_own_file(program);
+}
+
+// The ranks of a job all find the same names taken, so they meet again under the first free one.
+void NewRecording::open_first_free(const std::string& name, const std::string& program, Staging staging) {
+    for (int number = 1;; ++number) {
+        try {
+            options_.directory = numbered(name, number);
+            return open_directory(program, staging);
+        } catch (const Occupied&) {
+            continue;
+        }
+    }
+}
+
+void NewRecording::open_default_directory(const std::string& program, Staging staging) {
+    const std::string name = fmt::format(
+        "iogauge-{}-{}", plain_name(fs::path(program).filename()),
+        is_shared_ ? job_id().text : fmt::format("{:%Y%m%d-%H%M%S}-{}", fmt::localtime(std::time(nullptr)), getpid()));
+    std::vector<fs::path> parents{"", "/tmp"};
+    if (const fs::path chosen = find_variable(environ, "TMPDIR"); chosen.is_absolute())
+        parents.insert(parents.begin() + 1, chosen);
+    std::string remark;
+    for (const fs::path& parent : parents) {
+        try {
+            open_first_free(parent / name, program, staging);
+        } catch (const CannotRecord& error) {
+            remark = remark.empty() ? error.failure : remark;
+            continue;
+        } catch (const NoRoom& error) {
+            remark = remark.empty() ? error.what() : remark;
+            continue;
+        }
+        if (remark.empty() && !is_shared_ && place_.rank == 0 && place_.ranks != 1)
+            remark = "this launcher gives its job no id, so without -o each rank has a recording of its own";
+        if (!remark.empty() && place_.rank <= 0)
+            complain(fmt::format("{}; recording in '{}'", remark, options_.directory));
+        return;
+    }
+    throw std::runtime_error(remark);
+}
+
+NewRecording::NewRecording(const RecordOptions& options, const std::vector<std::string>& command, JobPlace place,
+                           Staging staging)
+    : options_(options), place_(place), is_named_by_user_(!options.directory.empty()),
+      is_shared_(place.rank >= 0 && (is_named_by_user_ || (place.ranks != 1 && !job_id().text.empty()))) {
+    if (is_named_by_user_)
+        open_directory(command.front(), staging);
+    else
+        open_default_directory(command.front(), staging);
     command_end_ = store_->append<recording::ChildEnd>(Kind::child_end);
     kernel_account_ = store_->append<recording::KernelAccount>(Kind::kernel_account);
     for (const std::string& word : command)
@@ -255,13 +297,20 @@ void NewRecording::discard() {
     fs::remove(own_file_, ignored);
     if (stage_)
         fs::remove_all(stage_->local(), ignored);
-    if (made_directory_ && place_.rank < 0) // other ranks may be about to use it
+    if (made_directory_ && !is_shared_) // other ranks may be about to use it
         fs::remove(directory_, ignored);
 }
 
 void NewRecording::stop_withholding() {
-    if (std::exchange(withheld_, false))
-        mkdir(directory_.c_str(), 0700); // a failure shows when the files are copied
+    if (!std::exchange(withheld_, false))
+        return;
+    // Any failure other than a name that is taken shows when the files are copied.
+    int number = 1;
+    while (mkdir(numbered(directory_, number).c_str(), 0700) != 0 && errno == EEXIST)
+        ++number;
+    directory_ = numbered(directory_, number);
+    options_.directory = numbered(options_.directory, number);
+    stage_ = Stage(live_directory(), directory_, place_.rank);
 }
 
 void NewRecording::copy_out(bool end_is_near) {

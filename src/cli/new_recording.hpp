@@ -18,7 +18,8 @@ public:
 
 class NewRecording {
 public:
-    // Throws if the directory cannot be made, or holds a recording already that is not this job's.
+    // Throws if the directory cannot be made, or holds a recording already that is not this job's. If the options name
+    // none, it throws only after it has tried other names and places.
     NewRecording(const RecordOptions& options, const std::vector<std::string>& command, JobPlace place,
                  Staging staging);
 
@@ -40,6 +41,9 @@ public:
     void finish();
 
 private:
+    void open_directory(const std::string& program, Staging staging);
+    void open_default_directory(const std::string& program, Staging staging);
+    void open_first_free(const std::string& name, const std::string& program, Staging staging);
     void make_directory();
     void claim_directory() const;
     [[nodiscard]] bool has_packed_predecessor() const;
@@ -53,6 +57,8 @@ private:
     std::filesystem::path directory_;
     JobPlace place_;
     std::filesystem::path own_file_;
+    bool is_named_by_user_;
+    bool is_shared_; // The job's other ranks record in the same directory.
     bool made_directory_ = false;
     bool withheld_ = false; // the directory is not made until the command ends
     std::optional<Stage> stage_;

@@ -1,11 +1,10 @@
 #include "base/proc.hpp"
 #include "cli/child.hpp"
 #include "cli/new_recording.hpp"
-#include "trap/filter.hpp"
+#include "cli/outer_recording.hpp"
+#include "cli/tracer_process.hpp"
 
 #include <fmt/format.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace iogauge::cli {
@@ -47,64 +46,6 @@ void ask_for_preloading(const std::string& library, NewRecording& recording, con
     setenv("IOGAUGE_STACKS", std::to_string(options.stack_depth).c_str(), 1);
 }
 
-// The tracer is a process of its own, outside the job's group: it must outlive every descendant of the command, and
-// go on working while the terminal has stopped the job.
-class TracerProcess {
-public:
-    explicit TracerProcess(const trap::TraceOptions& options) {
-        const int go_between = fork();
-        if (go_between == 0) {
-            if (fork() == 0)
-                trace(options);
-            _exit(0);
-        }
-        waitpid(go_between, nullptr, 0);
-        replies_.close_writer();
-        pid_ = replies_.receive(0);
-    }
-
-    // In the command's process.
-    [[nodiscard]] int submit() const {
-        prctl(PR_SET_PTRACER, pid_); // needed only under Yama
-        requests_.send(getpid());
-        const int error = replies_.receive(ECHILD);
-        return error != 0 ? error : trap::install_filter();
-    }
-
-    // It ends with the last descendant, which may be long after the command.
-    void let_finish() const {
-        constexpr int patience_ms = 250;
-        std::ignore = replies_.receive(0, patience_ms);
-    }
-
-private:
-    [[noreturn]] void trace(const trap::TraceOptions& options) const {
-        try {
-            setsid();
-            sigset_t none;
-            sigemptyset(&none);
-            sigprocmask(SIG_SETMASK, &none, nullptr);
-            // A scheduler that warns every process of a job must not end the one that the others depend on.
-            for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ})
-                std::signal(signal, SIG_IGN);
-            close_all_descriptors_but({requests_.reader(), replies_.writer()});
-            replies_.send(getpid());
-            trap::Tracer tracer(options);
-            if (const int command = requests_.receive(0)) {
-                replies_.send(tracer.seize_new(command));
-                tracer.run(false);
-            }
-        } catch (const std::exception&) {
-            _exit(1);
-        }
-        _exit(0);
-    }
-
-    Pipe requests_;
-    Pipe replies_;
-    int pid_ = 0;
-};
-
 // What the children that have been waited for did: the process's account less its one thread's.
 recording::KernelAccount account_of_children() {
     const ProcFile whole(getpid(), "io");
@@ -116,33 +57,33 @@ recording::KernelAccount account_of_children() {
     return {{difference("rchar") + whole.text().size(), difference("wchar")}, whole.error() == 0 && own.error() == 0};
 }
 
-int run_unmeasured(const RunOptions& options, Child& child, const NoRoom& reason) {
+int run_unmeasured(const RunOptions& options, Child& child, const std::exception& reason) {
     complain(fmt::format("{}; running the command unmeasured", reason.what()));
     child.start(options.command, [] { return 0; });
-    return end_like(child.wait());
+    return child.end_like(child.wait());
 }
 
-int run_measured(const RunOptions& options, Child& child, NewRecording& recording, const std::string& library) {
+// Runs in the command's process, before exec.
+int prepare_trapping(const RunOptions& options, const std::optional<TracerProcess>& tracer) {
+    // A site's preloaded library would record too, and its calls would be trapped.
+    if (find_variable(environ, "LD_PRELOAD").find("libiogauge.so") != std::string_view::npos)
+        setenv("IOGAUGE_LEVEL", "none", 1);
+    // An `iogauge run` among the command's descendants would take this run's directory for its own -o.
+    if (find_variable(environ, "IOGAUGE_OUTPUT") == options.record.directory)
+        unsetenv("IOGAUGE_OUTPUT");
+    return tracer ? tracer->submit() : 0;
+}
+
+// An empty `library` stands for trapping. Returns wait's status.
+int measure(const RunOptions& options, Child& child, NewRecording& recording, const std::string& library) {
     std::optional<TracerProcess> tracer;
-    if (!options.trap)
+    if (!library.empty())
         ask_for_preloading(library, recording, options.record);
     else if (options.record.level != Level::none)
         tracer.emplace(recording.trace_options());
 
-    // A site's preloaded library would record too, and its calls would be trapped.
-    if (options.trap && find_variable(environ, "LD_PRELOAD").find("libiogauge.so") != std::string_view::npos)
-        setenv("IOGAUGE_LEVEL", "none", 1);
-    if (tracer) // LeakSanitizer needs ptrace for itself, and would fail the program
-        prepend_to_variable("ASAN_OPTIONS", "detect_leaks=0");
-
     const recording::KernelAccount before = account_of_children();
-    const bool is_rank = recording.store().header().rank >= 0;
-    child.start(options.command, [&] {
-        // The job's launcher takes this process for the rank, and must not leave the real one behind when it kills it.
-        if (is_rank)
-            prctl(PR_SET_PDEATHSIG, SIGKILL);
-        return tracer ? tracer->submit() : 0;
-    });
+    child.start(options.command, [&] { return library.empty() ? prepare_trapping(options, tracer) : 0; });
     recording.store().header().command_pid = child.pid();
     const int status = recording.is_staged()
                            ? child.wait(options.copy_seconds, [&](bool warned) { recording.copy_out(warned); })
@@ -156,28 +97,69 @@ int run_measured(const RunOptions& options, Child& child, NewRecording& recordin
         account.bytes[writing] -= sizeof(int);
     }
     recording.note_kernel_account(account);
-    if (recording.is_staged() && child.has_survivors())
+    if (recording.is_staged() && child.has_survivors(tracer ? tracer->pid() : 0))
         recording.store().note(recording::outlived);
     recording.note_status(child.pid(), status);
-    if (tracer)
-        tracer->let_finish();
-    recording.finish();
-    return end_like(status);
+    return status;
+}
+
+// Someone who names a directory wants the recording, and is told before the command runs that there can be none. Anyone
+// else wants the command to run.
+int run_command(const RunOptions& options, const fs::path& outer, Child& child,
+                std::optional<NewRecording>& recording) {
+    const bool may_refuse = !options.record.directory.empty();
+    std::string library;
+    try {
+        library = options.trap ? "" : find_library();
+        const JobPlace place = find_job_place(environ);
+        // Ranks share their directory, and each must find its own processes to copy them to the outer recording.
+        const bool needs_own_directory = !outer.empty() && place.rank >= 0 && options.staging == Staging::automatic &&
+                                         !is_job_launcher(options.command.front());
+        recording.emplace(options.record, options.command, place,
+                          needs_own_directory ? Staging::always : options.staging);
+    } catch (const NoRoom& reason) {
+        return run_unmeasured(options, child, reason);
+    } catch (const std::exception& reason) {
+        if (may_refuse)
+            throw;
+        return run_unmeasured(options, child, reason);
+    }
+
+    int status = 0;
+    try {
+        status = measure(options, child, *recording, library);
+    } catch (const CannotPrepare& error) {
+        const std::string failure = fmt::format("cannot trap system calls: {}; ptrace or seccomp is forbidden here, or "
+                                                "this process is traced already",
+                                                error.what());
+        if (may_refuse && !is_trapped())
+            throw CannotStart(failure + "; run without --trap", 1);
+        try {
+            library = find_library();
+        } catch (const std::exception&) {
+            recording->discard();
+            return run_unmeasured(options, child, std::runtime_error(failure));
+        }
+        complain(failure + "; measuring without --trap");
+        status = measure(options, child, *recording, library);
+    }
+    if (!outer.empty())
+        copy_to_outer_recording(recording->live_directory(), outer);
+    recording->finish();
+    return child.end_like(status);
 }
 
 } // namespace
 
-int run(const RunOptions& options) {
-    const std::string library = options.trap ? "" : find_library();
+int run(RunOptions options) {
+    // An IOGAUGE_OUTPUT that names the outer recording was inherited, and is no wish of the user's.
+    const fs::path outer = find_outer_recording();
+    if (options.record.directory == outer)
+        options.record.directory.clear();
     Child child;
     std::optional<NewRecording> recording;
     try {
-        try {
-            recording.emplace(options.record, options.command, find_job_place(environ), options.staging);
-        } catch (const NoRoom& reason) {
-            return run_unmeasured(options, child, reason);
-        }
-        return run_measured(options, child, *recording, library);
+        return run_command(options, outer, child, recording);
     } catch (const CannotStart& error) {
         if (recording)
             recording->discard();

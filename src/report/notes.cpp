@@ -187,7 +187,8 @@ std::vector<std::string> notes_on(const Job& job) {
     if (job.source != Source::replacement)
         notes.emplace_back(
             "system calls were trapped, which inflates times; streams and MPI appear as their system calls; "
-            "timer states and OpenMP are not seen");
+            "timer states and OpenMP are not seen" +
+            std::string(job.source == Source::trapping ? "; sanitizers' leak checking was off" : ""));
     note_blind_spots(job, notes);
     note_losses(job, notes);
     note_fates(job, notes);

@@ -142,21 +142,15 @@ TEST_CASE("ranks in containers may share a host name and a process id", "[contai
     CHECK(Recorded(dir / "recording").totals().number("processes") == 3);
 }
 
-TEST_CASE("without -o, ranks find one directory by the job's id, or ask for one", "[jobs]") {
+TEST_CASE("without -o, ranks find one directory by the job's id", "[jobs]") {
     const TempDir dir;
     const Finished job = run(launcher() + iogauge({"run", "--", workload("job"), "exchange"}), {dir.path()});
     const std::vector<fs::path> made{fs::directory_iterator(dir.path()), {}};
     INFO(job.err);
-    if (tested_mpi() == "mpich") {
-        CHECK(job.status != 0);
-        CHECK_THAT(job.err, Contains("name one with -o"));
-        CHECK(made.empty());
-    } else {
-        REQUIRE(job.status == 0);
-        REQUIRE(made.size() == 1);
-        CHECK_THAT(job.err, Contains("iogauge report " + made[0].filename().string() + "\n"));
-        check_counts(Recorded(made[0]), {{"Sendrecv", {{1, 20, 20}}}});
-    }
+    REQUIRE(job.status == 0);
+    REQUIRE(made.size() == 1);
+    CHECK_THAT(job.err, Contains("iogauge report " + made[0].filename().string() + "\n"));
+    check_counts(Recorded(made[0]), {{"Sendrecv", {{1, 20, 20}}}});
 }
 
 TEST_CASE("each step of a Slurm job gets a directory of its own", "[ranks]") {

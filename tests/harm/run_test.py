@@ -1,0 +1,292 @@
+"""`iogauge run` is transparent: the command runs, and can be signalled, as it does bare."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import unittest
+from pathlib import Path
+
+from harness import IOGAUGE, LIBRARY, MPIEXEC, Scratch
+
+RUN = [IOGAUGE, "run", "-q"]
+MODES = {"bare": [], "preloaded": [*RUN, "--"], "trapped": [*RUN, "--trap", "--"]}
+WRITE = ["dd", "if=/dev/zero", "of=data", "bs=100000", "count=3", "status=none"]
+
+# It prints its pid, and then each signal that its arguments name as it arrives.
+LISTENER = """
+import os, signal, sys
+wanted = {int(word) for word in sys.argv[1:]}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print(os.getpid(), flush=True)
+while True:
+    info = signal.sigwaitinfo(wanted)
+    print(info.si_signo, info.si_status, flush=True)
+"""
+
+
+def python(program, *words):
+    return [sys.executable, "-S", "-c", program, *map(str, words)]
+
+
+def state_of(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0].upper()
+    except (FileNotFoundError, ProcessLookupError):
+        return "Z"
+
+
+class Case(Scratch):
+    def eventually(self, condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, "the condition never came to hold")
+            time.sleep(0.01)
+
+    def report(self, recording):
+        return self.run_here(IOGAUGE, "report", recording).stdout
+
+    def recordings(self, folder=None):
+        return sorted((folder or self.dir).glob("iogauge-*"))
+
+
+class Signals(Case):
+    def setUp(self):
+        super().setUp()
+        signal.alarm(120)  # A lost signal would leave a test waiting for ever.
+        self.addCleanup(signal.alarm, 0)
+
+    def start(self, mode, command):
+        """Returns the job, and the pid that the program prints first."""
+        # With -o, a job that is killed leaves nothing in /dev/shm.
+        prefix = MODES[mode] and [*MODES[mode][:-1], "-o", f"out{len(os.listdir(self.dir))}", "--"]
+        job = subprocess.Popen([*prefix, *command], cwd=self.dir, stdout=subprocess.PIPE, text=True, process_group=0)
+        self.enterContext(job)
+        self.addCleanup(job.kill)
+        return job, int(job.stdout.readline())
+
+    def listeners(self, *signals):
+        for mode in MODES:
+            yield mode, *self.start(mode, python(LISTENER, *map(int, signals)))
+
+    def heard(self, job):
+        return int(job.stdout.readline().split()[0])
+
+    def test_a_handled_signal_arrives_once_and_stops_nothing(self):
+        handled = [signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGCHLD, signal.SIGCONT, signal.SIGRTMIN]
+        for mode, job, _ in self.listeners(*handled, signal.SIGRTMAX):
+            for send in (os.kill, os.killpg):
+                for number in handled:
+                    send(job.pid, number)
+                    self.assertEqual(self.heard(job), number, mode)
+                    os.kill(job.pid, signal.SIGRTMAX)  # A second copy would come before this one.
+                    self.assertEqual(self.heard(job), signal.SIGRTMAX, mode)
+            self.assertEqual(os.waitpid(job.pid, os.WNOHANG | os.WUNTRACED), (0, 0), mode)
+
+    def test_the_job_stops_and_goes_on_with_the_program(self):
+        for mode, job, program in self.listeners(signal.SIGUSR1):
+            targets = (job.pid, -job.pid, program)
+            pairs = [(target, target) for target in targets] + [(-job.pid, job.pid), (program, job.pid)]
+            for number in (signal.SIGTSTP, signal.SIGSTOP):
+                for stopped, continued in pairs:
+                    os.kill(stopped, number)
+                    self.assertEqual(os.WSTOPSIG(os.waitpid(job.pid, os.WUNTRACED)[1]), number, mode)
+                    self.eventually(lambda program=program: state_of(program) == "T")
+                    os.kill(continued, signal.SIGCONT)
+                    self.assertTrue(os.WIFCONTINUED(os.waitpid(job.pid, os.WCONTINUED)[1]), mode)
+                    os.kill(job.pid, signal.SIGUSR1)
+                    self.assertEqual(self.heard(job), signal.SIGUSR1, mode)
+
+    def test_killing_a_stopped_program_ends_the_job(self):
+        for mode, job, program in self.listeners(signal.SIGUSR1):
+            os.kill(program, signal.SIGSTOP)
+            os.waitpid(job.pid, os.WUNTRACED)
+            os.kill(program, signal.SIGKILL)
+            self.assertEqual(job.wait(), -signal.SIGKILL, mode)
+
+    def test_queued_signals_keep_their_values(self):
+        # The value lies where si_status does.
+        send = "import ctypes, sys; [ctypes.CDLL(None).sigqueue(*map(int, sys.argv[1:]), n) for n in range(200)]"
+        for mode, job, _ in self.listeners(signal.SIGRTMIN):
+            self.run_here(*python(send, job.pid, int(signal.SIGRTMIN)))
+            self.assertEqual([int(job.stdout.readline().split()[1]) for _ in range(200)], list(range(200)), mode)
+
+    def test_sigkill_ends_the_program(self):
+        # A change of user clears the parent-death signal, as this prctl does.
+        for prelude in ("", "import ctypes; ctypes.CDLL(None).prctl(1, 0)"):
+            for mode in MODES:
+                job, program = self.start(mode, python(prelude + LISTENER, int(signal.SIGUSR1)))
+                job.send_signal(signal.SIGUSR1)
+                self.heard(job)
+                job.kill()
+                self.eventually(lambda program=program: state_of(program) == "Z")
+
+    def test_a_program_that_makes_its_own_group_gets_the_groups_signals(self):
+        for mode in MODES:
+            job, _ = self.start(mode, python("import os; os.setpgid(0, 0)" + LISTENER, int(signal.SIGUSR1)))
+            os.killpg(job.pid, signal.SIGUSR1)
+            self.assertEqual(self.heard(job), signal.SIGUSR1, mode)
+
+    def test_a_signal_to_the_parent_reaches_whoever_started_the_job(self):
+        script = 'trap "echo told" USR1; "$@" sh -c "kill -USR1 \\$PPID"; echo status $?'
+        for mode, prefix in MODES.items():
+            self.assertEqual(self.run_here("sh", "-c", script, "sh", *prefix).stdout, "told\nstatus 0\n", mode)
+
+
+class Zombies(Case):
+    def test_no_process_is_left(self):
+        # As a subreaper, this program inherits whatever the job leaves behind.
+        reaper = """
+import ctypes, os, subprocess, sys
+ctypes.CDLL(None).prctl(36, 1)
+subprocess.run(sys.argv[1:])
+try:
+    print(os.wait())
+except ChildProcessError:
+    print("none")
+"""
+        for prefix in [*MODES.values(), [*RUN, "-o", "/proc", "--"]]:
+            for command in (["true"], ["sh", "-c", "kill $$"], ["./missing"]):
+                self.assertEqual(self.run_here(*python(reaper, "env", *prefix, *command)).stdout, "none\n", prefix)
+
+
+class Nesting(Case):
+    def test_both_recordings_hold_the_command(self):
+        for outer in ([], ["--trap"]):
+            for inner in ([], ["--trap"], ["-o", "iogauge-named"], ["--trap", "-o", "iogauge-named"]):
+                with self.subTest(outer=outer, inner=inner):
+                    for old in [self.dir / "outer", *self.recordings()]:
+                        shutil.rmtree(old, ignore_errors=True)
+                    command = [*RUN, *outer, "--", *RUN, *inner, "--", *WRITE]
+                    self.run_here(*command, variables={"IOGAUGE_OUTPUT": "outer"})
+                    (own,) = self.recordings()
+                    self.assertEqual((self.written(own, "data"), self.written("outer", "data")), (300000, 300000))
+                    self.assertNotIn("bypassed", self.report("outer"))
+
+    def test_under_plain_preloading(self):
+        variables = {"LD_PRELOAD": str(LIBRARY), "IOGAUGE_OUTPUT": "outer"}
+        self.run_here(*RUN, "--", *WRITE, variables=variables)
+        self.assertEqual([self.written(place, "data") for place in ("outer", *self.recordings())], [300000] * 2)
+
+    def test_ranks_inside_a_measured_launcher(self):
+        self.run_here(*RUN, "-o", "outer", "--", *MPIEXEC, "-n", "3", *RUN, "--", *WRITE)
+        self.assertEqual([self.written(place, "data") for place in ("outer", *self.recordings())], [900000] * 2)
+
+
+class WithoutOutput(Case):
+    def test_a_working_directory_that_cannot_be_written(self):
+        (self.dir / "gone").mkdir()
+        write = [word.replace("of=", f"of={self.dir}/") for word in WRITE]
+        for enter in ("cd gone; rmdir ../gone", "cd /proc/sys"):
+            script = ["sh", "-c", enter + '; exec "$@"', "sh", *RUN, "--", *write]
+            done = self.run_here(*script, variables={"TMPDIR": str(self.dir)})
+            (recording,) = self.recordings()
+            self.assertRegex(done.stderr, rf"\Aiogauge: cannot create .*; recording in '{recording}'\n\Z")
+            self.assertEqual(self.written(recording, "data"), 300000)
+            shutil.rmtree(recording)
+
+    def test_ranks_agree_on_the_next_free_name(self):
+        step = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2"}
+        (self.dir / "iogauge-dd-7_0").touch()
+        for rank in "0110":
+            self.run_here(*RUN, "--", *WRITE, variables={**step, "SLURM_PROCID": rank})
+        self.assertEqual([self.written(f"iogauge-dd-7_0-{number}", "data") for number in (2, 3)], [600000] * 2)
+
+    def test_a_name_that_is_taken_while_the_command_runs(self):
+        take = 'for ago in $(seq 0 30); do mkdir iogauge-sh-$(date -d "-$ago sec" +%Y%m%d-%H%M%S)-$PPID; done; "$@"'
+        self.run_here(*RUN, "--", "sh", "-c", take, "sh", *WRITE)
+        (used,) = (place for place in self.recordings() if os.listdir(place))
+        self.assertEqual((used.name[-2:], self.written(used, "data")), ("-2", 300000))
+
+    def test_a_launcher_without_a_job_id(self):
+        said = [self.run_here(*RUN, "--", *WRITE, variables={"PMI_RANK": n, "PMI_SIZE": "2"}).stderr for n in "01"]
+        self.assertEqual([text.count("\n") for text in said], [1, 0])
+        self.assertEqual([self.written(place, "data") for place in self.recordings()], [300000] * 2)
+
+    def test_a_missing_library(self):
+        alone = shutil.copy(IOGAUGE, self.dir / "alone")
+        done = self.run_here(alone, "run", "--", "sh", "-c", "exit 7", status=7)
+        self.assertRegex(done.stderr, r"\Aiogauge: cannot find .* unmeasured\n\Z")
+        self.assertEqual(self.run_here(alone, "run", "-o", "out", "--", "echo", "ran", status=1).stdout, "")
+
+    def test_trapping_that_is_not_possible(self):
+        traced = ["strace", "-f", "-o", "/dev/null", "-e", "trace=none", *RUN, "--trap"]
+        self.assertRegex(self.run_here(*traced, "--", *WRITE).stderr, r"\Aiogauge: cannot trap .*\n\Z")
+        self.assertEqual([self.written(place, "data") for place in self.recordings()], [300000])
+        self.assertEqual(self.run_here(*traced, "-o", "out", "--", "echo", "ran", status=1).stdout, "")
+
+
+class OutputInUse(Case):
+    def test_a_second_mpich_job_of_the_same_size(self):
+        command = [*RUN, "-o", "out", "--", "echo", "ran"]
+        first = self.run_here(*MPIEXEC, "-n", "1", *command, ":", "-n", "2", "true")
+        before = sorted(os.listdir(self.dir / "out"))
+        second = self.run_here(*MPIEXEC, "-n", "3", "sh", "-c", '"$@"; true', "sh", *command)
+        self.assertEqual((first.stdout, second.stdout, second.stderr.count("already holds")), ("ran\n", "", 3))
+        self.assertEqual(sorted(os.listdir(self.dir / "out")), before)
+
+    def test_a_requeued_job(self):
+        step = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2"}
+        for out, plugin in (("plain", {}), ("pmix", {"PMIX_NAMESPACE": "slurm.pmix.7.0"})):
+            command = [*RUN, "-o", out, "--", "true"]
+            self.run_here(*command, variables={**step, **plugin, "SLURM_PROCID": "0"})
+            late = {**step, **plugin, "SLURM_PROCID": "1"}
+            again = self.run_here(*command, variables={**late, "SLURM_RESTART_COUNT": "1"}, status=1)
+            self.assertIn("already holds a recording", again.stderr)
+            self.run_here(*command, variables=late)
+
+
+class InteractiveStep(Case):
+    def setUp(self):
+        super().setUp()
+        self.step = {
+            "SLURM_JOB_ID": "8",
+            "SLURM_STEP_ID": "0",
+            "SLURM_PROCID": "0",
+            "SLURM_STEP_NUM_TASKS": "4",
+            "SLURM_TASK_PID": str(os.getpid()),
+            "SLURM_PTY_PORT": "4000",
+        }
+
+    def test_a_typed_command_is_no_rank(self):
+        pmix = {"PMIX_RANK": "0", "PMIX_NAMESPACE": "slurm.pmix.8.0"}
+        for plugin in ({}, pmix, {"PMI_RANK": "0", "PMI_SIZE": "4"}):
+            for options in ([], ["--trap"]):
+                summary = self.run_here(IOGAUGE, "run", *options, "true", variables={**self.step, **plugin}).stderr
+                self.assertIn("elapsed", summary)
+                self.assertNotIn("left no data", summary)
+
+    def test_the_task_itself_is_a_rank(self):
+        self.run_here("sh", "-c", 'SLURM_TASK_PID=$$ exec "$@"', "sh", *RUN, "-o", "out", "true", variables=self.step)
+        self.assertIn("ranks 1-3 left no data", self.report("out"))
+
+    def test_a_wrapper_script_of_an_inner_srun_is_a_rank(self):
+        daemon = shutil.copy("/bin/sh", self.dir / "slurmstepd")
+        wrapper = ["sh", "-c", 'SLURM_TASK_PID=$$ "$@"; true', "sh", *RUN, "-o", "out", "true"]
+        self.run_here(daemon, "-c", '"$@"; true', "sh", *wrapper, variables=self.step, start_new_session=True)
+        self.assertIn("ranks 1-3 left no data", self.report("out"))
+
+    def test_mpiexec_gives_ranks(self):
+        self.run_here(*MPIEXEC, "-n", "4", *RUN, "--", *WRITE, variables=self.step)
+        (recording,) = self.recordings()
+        rows = self.rows(recording, "--view", "files", "--per-rank", "--include", "data")
+        self.assertEqual(sorted(row["rank"] for row in rows), list("0123"))
+
+
+class TrappedSanitizers(Case):
+    def test_they_run_with_leak_checking_off(self):
+        (self.dir / "main.c").write_text('#include <stdio.h>\nint main(void) { puts("ran"); return 7; }\n')
+        asking = {"ASAN_OPTIONS": "detect_leaks=1", "LSAN_OPTIONS": "detect_leaks=1"}
+        for name in ("address", "thread", "leak", "memory"):
+            with self.subTest(name):
+                self.run_here("clang", f"-fsanitize={name}", "main.c", "-o", name)
+                command = [*RUN, "--trap", "-o", f"{name}.out", f"./{name}"]
+                done = self.run_here(*command, variables=asking, status=7)
+                self.assertEqual((done.stdout, done.stderr), ("ran\n", ""))
+                self.assertIn("leak checking was off", self.report(f"{name}.out"))
+
+
+if __name__ == "__main__":
+    unittest.main()
