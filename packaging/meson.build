@@ -5,6 +5,7 @@ install_data('slurm-epilog', install_dir: shared_files, install_mode: 'rwxr-xr-x
 # Module files find the prefix from their own place, so that it can be moved.
 module_folder = shared_files / 'modulefiles'
 module_places = {
+  'platform': has_platform_names ? '-\\${PLATFORM}' : '',
   'bindir': run_command(path_between, get_option('prefix') / module_folder, bindir, check: true).stdout(),
   'libdir': run_command(path_between, get_option('prefix') / module_folder, libdir, check: true).stdout(),
 }

@@ -13,16 +13,22 @@ optimised = get_option('optimization') in ['plain', '0', 'g'] ? ['-O2'] : []
 in_process = {
   'cpp_args': optimised + ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-U_GLIBCXX_ASSERTIONS', '-fno-threadsafe-statics',
                '-fasynchronous-unwind-tables', '-fno-strict-aliasing', '-fno-plt', '-fdata-sections',
+               '-fno-stack-protector', meson.get_compiler('cpp').get_supported_arguments('-mno-outline-atomics'),
                '-DIOGAUGE_BINDIR_FROM_LIBDIR="@0@"'.format(bindir_from_libdir)],
-  'override_options': ['cpp_eh=none', 'cpp_rtti=false', 'b_sanitize=none'],
+  'override_options': ['cpp_eh=none', 'cpp_rtti=false', 'b_sanitize=none', 'b_lundef=false'],
   'gnu_symbol_visibility': 'inlineshidden',
   'include_directories': includes,
 }
 
+# That code links no C library, and so is tied to none and to no version of one. See base/libc.hpp.
+without_libc = ['-nostdlib', '-lgcc']
+c_strings = files('base/c_strings.cpp')
+
 model_sources = files(
-  'base/clock.cpp', 'base/job_place.cpp', 'base/proc.cpp', 'base/site.cpp', 'base/text.cpp',
+  'base/arena.cpp', 'base/clock.cpp', 'base/job_place.cpp', 'base/memory_limits.cpp', 'base/preload.cpp',
+  'base/proc.cpp', 'base/site.cpp', 'base/text.cpp',
   'model/event.cpp', 'model/file_counters.cpp', 'model/totals.cpp',
-  'recording/store.cpp')
+  'recording/budget.cpp', 'recording/store.cpp')
 
 # Each folder below adds to these.
 core_sources = []       # for both sources of calls
@@ -38,39 +44,54 @@ foreach folder : ['intercept/mpi', 'intercept/regions', 'stacks']
 endforeach
 
 core = static_library('core', generated_lists, model_sources, core_sources,
-  'base/arena.cpp',
   'runtime/descriptor_table.cpp', 'runtime/file_table.cpp', 'runtime/history.cpp', 'runtime/inspector.cpp',
   'runtime/metadata.cpp', 'runtime/process.cpp', 'runtime/process_descriptors.cpp', 'runtime/process_names.cpp',
   'runtime/requests.cpp', 'runtime/system_calls.cpp', 'runtime/thread.cpp', 'runtime/trace.cpp',
   'runtime/transfers.cpp',
   kwargs: in_process)
 
-exports = []
-if host_machine.cpu_family() == 'x86_64'
-  exports = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
-endif
+is_x86 = host_machine.cpu_family() == 'x86_64'
+exports = is_x86 ? 'exports.map' : 'exports_unversioned.map'
+linker_scripts = ['-Wl,--version-script=' + meson.current_source_dir() / exports,
+                  '-Wl,-T,' + meson.current_source_dir() / 'writable_versions.ld']
 
 # Every process pays for each mapping and each page that it touches. Sorting brings the small variables together.
 quick_to_load = meson.get_compiler('c').get_supported_link_arguments('-Wl,-z,noseparate-code',
                                                                      '-Wl,--sort-section=alignment')
 
 iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers, library_sources,
-  'base/loaded_object.cpp',
+  c_strings, 'base/libc.cpp', 'base/loaded_object.cpp', 'base/loader.cpp',
   'runtime/monitor.cpp', 'runtime/settings.cpp', 'runtime/streams.cpp',
-  'intercept/async.cpp', 'intercept/descriptors.cpp', 'intercept/processes.cpp', 'intercept/real.cpp',
-  'intercept/rebind.cpp', 'intercept/startup.cpp', 'intercept/stdio.cpp', 'intercept/stdio_hooks.cpp',
+  'intercept/async.cpp', 'intercept/child_environment.cpp', 'intercept/descriptors.cpp', 'intercept/locked_memory.cpp',
+  'intercept/probes.cpp', 'intercept/processes.cpp', 'intercept/real.cpp', 'intercept/rebind.cpp',
+  'intercept/sandbox.cpp', 'intercept/seccomp_filter.cpp', 'intercept/startup.cpp', 'intercept/stdio.cpp',
+  'intercept/stdio_hooks.cpp', 'intercept/substitutes.cpp',
   'control/event_name.cpp', 'control/event_set.cpp', 'control/event_set_watching.cpp',
   'control/other_process.cpp', 'control/provider.cpp',
   'control/sde.cpp', 'control/selection.cpp', 'control/trap_helper.cpp',
   link_with: core,
-  dependencies: [meson.get_compiler('c').find_library('dl'), # part of libc since glibc 2.34
-                 libunwind.partial_dependency(compile_args: true, includes: true)],
+  dependencies: libunwind.partial_dependency(compile_args: true, includes: true),
   link_language: 'c',
   # Calls keep arriving after dlclose, and a lazy binding would need the loader inside a wrapper.
-  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', exports, quick_to_load],
-  link_depends: 'exports.map',
+  link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,--hash-style=gnu', linker_scripts, quick_to_load, without_libc],
+  link_depends: [exports, 'writable_versions.ld'],
   install: true,
   kwargs: in_process)
+
+# The library under each name that the loader can give to ${PLATFORM}, so that one LD_PRELOAD also serves 32-bit
+# programs, which get an empty library. The empty name is for a shell that has expanded the variable.
+has_platform_names = is_x86 and meson.get_compiler('c').links('void unused(void) {}', name: 'an empty 32-bit library',
+                                                              args: ['-m32', '-shared', '-nostdlib'])
+if has_platform_names
+  modules += custom_target(output: 'libiogauge.so-i686', install: true, install_dir: get_option('libdir'),
+    command: [meson.get_compiler('c').cmd_array(), '-m32', '-shared', '-nostdlib', '-Wl,-z,noexecstack', '-xc',
+              '/dev/null', '-o', '@OUTPUT@'])
+  foreach platform, target : {'': '', 'x86_64': '', 'haswell': '', 'xeon_phi': '', 'i586': '-i686'}
+    modules += custom_target(output: 'libiogauge.so-' + platform, depends: [iogauge_library, modules[0]],
+      command: ['ln', '-sf', 'libiogauge.so' + target, '@OUTPUT@'], build_by_default: true)
+    install_symlink('libiogauge.so-' + platform, pointing_to: 'libiogauge.so' + target, install_dir: get_option('libdir'))
+  endforeach
+endif
 
 if not get_option('command')
   subdir_done()
@@ -110,7 +131,8 @@ configure_file(output: 'generated_parts.hpp', configuration: parts)
 command = executable('iogauge', tracer_sources,
   'trap/filter.cpp', 'trap/interruption.cpp', 'trap/seize.cpp', 'trap/tracee.cpp', 'trap/tracer.cpp',
   'cli/diff.cpp', 'cli/screen.cpp', 'cli/top.cpp',
-  'cli/attach.cpp', 'cli/child.cpp', 'cli/events.cpp', 'cli/export.cpp', 'cli/main.cpp', 'cli/new_recording.cpp',
+  'cli/attach.cpp', 'cli/budget_file.cpp', 'cli/compactor.cpp',
+  'cli/child.cpp', 'cli/events.cpp', 'cli/export.cpp', 'cli/main.cpp', 'cli/new_recording.cpp',
   'cli/collect.cpp', 'cli/output_file.cpp', 'cli/pack.cpp', 'cli/report.cpp', 'cli/run.cpp',
   'cli/staging.cpp', 'cli/unpacked_file.cpp',
   'cli/job_id.cpp', 'cli/outer_recording.cpp', 'cli/pipe.cpp', 'cli/signal_witness.cpp', 'cli/tracer_process.cpp',

@@ -82,14 +82,14 @@ public:
         job_.files = files_.finish();
         job_.has_untied_calls =
             job_.spilled_processes == 0 &&
-            (job_.notes & (recording::file_limit_reached | recording::could_not_grow)) == 0 &&
+            (job_.notes & (recording::file_limit_reached | recording::detail_lost)) == 0 &&
             std::ranges::any_of(job_.files, [](const FileRow& row) { return row.path == recording::other_files; });
         job_.sites = sites_.finish();
         job_.regions = regions_.finish();
         if (options_.symptoms)
             job_.symptoms = symptoms_.finish(job_.mpi.size());
         job_.remarks = trace_stops_.notes();
-        if (overflowing_program_)
+        if (is_past_process_limit_)
             job_.remarks.emplace_back("the job had more processes on a node than IOGAUGE_MAX_PROCESSES; the further "
                                       "ones are not counted as processes, and share the row (other files)");
         if (options_.waits && job_.level >= Level::log && !job_.mpi.empty())
@@ -137,12 +137,11 @@ private:
     // A parallel job has one for each rank.
     void add_launcher(ProcessFile& file) {
         const Header& header = file.header;
-        // Under plain LD_PRELOAD there is no launcher, but processes past the limit share a file of this kind.
+        // Under plain LD_PRELOAD there is no launcher, but processes past a limit share a file of this kind.
         if (file.arguments.empty() && header.command_pid == 0) {
             overflowing_program_ = text_of(header.program);
             job_.level = std::min(job_.level, header.level);
-            job_.spilled_processes += header.spilled_processes;
-            file.header.notes &= ~recording::could_not_grow; // which is not why
+            is_past_process_limit_ = (header.notes & recording::detail_lost) == 0;
             return add_counters(file, several_ranks, false);
         }
         const Fate fate = fate_of(header);
@@ -164,7 +163,6 @@ private:
         command_ends_[command] = header.end_ticks;
         job_.command_unmeasured |= fate != Fate::running && header.spilled_processes == 0 && job_.errors.empty() &&
                                    job_.unbegun.empty() && !recorded_processes_.contains(command);
-        job_.spilled_processes += header.spilled_processes;
         reckoning_.add_kernel_account(file.kernel_account);
         if ((header.notes & recording::outlived) != 0)
             reckoning_.give_up();
@@ -236,6 +234,7 @@ private:
         const Timebase timebase = timebase_of(header);
         merge(job_.totals, file.totals);
         job_.notes |= header.notes;
+        job_.spilled_processes += header.spilled_processes;
         job_.uncounted_calls += header.uncounted_calls;
         const bool takes_symptoms = options_.symptoms && rank != several_ranks;
         Cost attributed;
@@ -248,7 +247,7 @@ private:
         if (takes_symptoms)
             symptoms_.end_program(rank, file.mpi.has_value(), facts_of(file, timebase));
         // In a running process the two are read at different moments, and a difference means nothing.
-        if (!running || (header.notes & recording::could_not_grow) != 0)
+        if (!running || (header.notes & recording::detail_lost) != 0 || header.spilled_processes != 0)
             add_remainder(rank, file.totals, attributed);
     }
 
@@ -305,6 +304,7 @@ private:
     std::map<ProcessKey, Ticks> command_ends_; // as their launchers saw them
     std::map<ProcessKey, int> killed_;         // the signal
     std::optional<std::string> overflowing_program_;
+    bool is_past_process_limit_ = false;
     uint64_t first_end_ = UINT64_MAX; // of the first process
     uint64_t last_start_ = 0;         // of the others
     uint64_t last_end_ = 0;

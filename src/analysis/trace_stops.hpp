@@ -19,6 +19,7 @@ private:
         uint64_t earliest = UINT64_MAX;
     };
     Stops at_limit_;
+    Stops out_of_memory_;
     Stops out_of_room_;
 };
 

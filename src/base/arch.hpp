@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <elf.h>
+#include <linux/audit.h>
 
 #define IOGAUGE_EXPORT __attribute__((visibility("default")))
 #define IOGAUGE_INLINE inline __attribute__((always_inline))
@@ -22,6 +23,9 @@ inline constexpr uint32_t got_relocation = R_X86_64_GLOB_DAT;
 inline constexpr uint32_t pointer_relocation = R_X86_64_64;
 inline constexpr int frame_pointer_register = 6; // as DWARF numbers them
 inline constexpr bool calls_push_return_address = true;
+inline constexpr const char* vdso_clock_gettime = "__vdso_clock_gettime";
+inline constexpr uint16_t elf_machine = EM_X86_64;
+inline constexpr uint32_t audit_architecture = AUDIT_ARCH_X86_64;
 
 IOGAUGE_INLINE uint64_t cycle_counter() {
     return __builtin_ia32_rdtsc();
@@ -54,10 +58,13 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c) {
     return number;
 }
 
-// Defines `name` to call `chooser` and jump to the function that it returns, leaving no frame behind.
+// Defines `name` to call `chooser(first, second, third, caller)` and jump, with the same three arguments, to the
+// function that it returns. That function sees no frame of the wrapper's, and the program as its caller.
 #define IOGAUGE_FRAMELESS_WRAPPER(name, chooser)                                                                       \
     asm(".pushsection .text\n.globl " name "\n.type " name ", @function\n" name ":\n.cfi_startproc\nendbr64\n"         \
-        "sub $8, %rsp\n.cfi_adjust_cfa_offset 8\ncall " chooser "\nadd $8, %rsp\n.cfi_adjust_cfa_offset -8\n"          \
+        "mov (%rsp), %rcx\nsub $24, %rsp\n.cfi_adjust_cfa_offset 24\n"                                                 \
+        "mov %rdi, (%rsp)\nmov %rsi, 8(%rsp)\nmov %rdx, 16(%rsp)\ncall " chooser "\n"                                  \
+        "mov (%rsp), %rdi\nmov 8(%rsp), %rsi\nmov 16(%rsp), %rdx\nadd $24, %rsp\n.cfi_adjust_cfa_offset -24\n"         \
         "jmp *%rax\n.cfi_endproc\n.size " name ", .-" name "\n.popsection")
 
 // The body of `f(argument, function, stack_top)`, which calls `function(argument)` on that stack and can be unwound.
@@ -76,6 +83,9 @@ inline constexpr uint32_t got_relocation = R_AARCH64_GLOB_DAT;
 inline constexpr uint32_t pointer_relocation = R_AARCH64_ABS64;
 inline constexpr int frame_pointer_register = 29;
 inline constexpr bool calls_push_return_address = false;
+inline constexpr const char* vdso_clock_gettime = "__kernel_clock_gettime";
+inline constexpr uint16_t elf_machine = EM_AARCH64;
+inline constexpr uint32_t audit_architecture = AUDIT_ARCH_AARCH64;
 
 IOGAUGE_INLINE uint64_t cycle_counter() {
     uint64_t value = 0;
@@ -107,13 +117,18 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c) {
     return system_call(number, a, b, c, 0, 0, 0);
 }
 
+// `hint 34` is `bti c`, without which branch protection stops a call that comes through a pointer.
 #define IOGAUGE_FRAMELESS_WRAPPER(name, chooser)                                                                       \
-    asm(".pushsection .text\n.globl " name "\n.type " name ", %function\n" name ":\n"                                  \
-        "stp x29, x30, [sp, -16]!\nbl " chooser "\nldp x29, x30, [sp], 16\nmov x16, x0\nbr x16\n"                      \
-        ".size " name ", .-" name "\n.popsection")
+    asm(".pushsection .text\n.balign 4\n.globl " name "\n.type " name ", %function\n" name                             \
+        ":\n.cfi_startproc\nhint 34\n"                                                                                 \
+        "stp x29, x30, [sp, -48]!\n.cfi_def_cfa_offset 48\n.cfi_offset x29, -48\n.cfi_offset x30, -40\n"               \
+        "stp x0, x1, [sp, 16]\nstr x2, [sp, 32]\nmov x3, x30\nbl " chooser "\nmov x16, x0\n"                           \
+        "ldp x0, x1, [sp, 16]\nldr x2, [sp, 32]\nldp x29, x30, [sp], 48\n.cfi_def_cfa_offset 0\n"                      \
+        ".cfi_restore x29\n.cfi_restore x30\nbr x16\n.cfi_endproc\n.size " name ", .-" name "\n.popsection")
 
 #define IOGAUGE_CALL_ON_STACK_CODE                                                                                     \
-    "stp x29, x30, [sp, -16]!\nmov x29, sp\n.cfi_def_cfa x29, 16\n.cfi_offset x29, -16\n.cfi_offset x30, -8\n"         \
+    "hint 34\nstp x29, x30, [sp, -16]!\nmov x29, sp\n.cfi_def_cfa x29, 16\n.cfi_offset x29, -16\n.cfi_offset x30, "    \
+    "-8\n"                                                                                                             \
     "mov sp, x2\nblr x1\nmov sp, x29\nldp x29, x30, [sp], 16\n.cfi_def_cfa sp, 0\nret\n"
 
 #define IOGAUGE_PROCESSOR_NAME "aarch64"

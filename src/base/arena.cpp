@@ -3,12 +3,12 @@
 #include "base/kernel.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace iogauge {
 
 void* Arena::allocate(size_t size, size_t alignment) {
     constexpr size_t first_block = size_t{64} << 10;
-    constexpr size_t largest_block = size_t{4} << 20;
     for (;;) {
         Block* block = load(current_);
         if (block) {
@@ -22,6 +22,8 @@ void* Arena::allocate(size_t size, size_t alignment) {
                 return memory;
             }
         }
+        const size_t wish = account && account->largest_block != 0 ? account->largest_block : SIZE_MAX;
+        const size_t largest_block = std::clamp(std::bit_floor(wish), first_block, size_t{4} << 20);
         const size_t next_size = block ? std::min(2 * block->size, largest_block) : first_block;
         const size_t block_size = std::max(next_size, sizeof(Block) + alignment + size);
         std::byte* memory = kernel::map_zeroed(block_size);
@@ -29,6 +31,8 @@ void* Arena::allocate(size_t size, size_t alignment) {
             return nullptr;
         if (!replace_if(current_, block, new (memory) Block{block, block_size, sizeof(Block)}))
             kernel::unmap(memory, block_size);
+        else if (account)
+            account->on_block(*account, block_size);
     }
 }
 

@@ -7,6 +7,12 @@
 
 namespace iogauge {
 
+// Is told of the memory that an arena takes.
+struct MemoryAccount {
+    void (*on_block)(MemoryAccount&, size_t bytes) = nullptr;
+    size_t largest_block = 0; // 0 if it has no wish
+};
+
 // Hands out zeroed memory and takes nothing back until `release`.
 class Arena {
 public:
@@ -21,6 +27,14 @@ public:
 
     // Only for an arena that nothing uses any more.
     void release();
+
+    template <class Visit>
+    void for_each_block(Visit visit) const {
+        for (const Block* block = load(current_); block; block = block->previous)
+            visit(block, block->size);
+    }
+
+    MemoryAccount* account = nullptr;
 
 private:
     struct Block {

@@ -2,15 +2,13 @@
 
 #include "base/kernel.hpp"
 
-#include <unistd.h>
-
 namespace iogauge {
 
 int64_t clock_ns(clockid_t clock) {
     timespec time{};
-    // Before glibc 2.31, its function crashes until libc has been set up, which also sets `environ`.
-    if (environ)
-        clock_gettime(clock, &time);
+    // The vDSO makes the system call itself if the machine's clock source needs that.
+    if (quick_clock_gettime && kernel::may_call(SYS_clock_gettime))
+        quick_clock_gettime(clock, &time);
     else
         kernel::call(SYS_clock_gettime, clock, &time);
     return time.tv_sec * ns_per_second + time.tv_nsec;
@@ -33,7 +31,7 @@ ClockPair ClockPair::take() {
 }
 
 double measure_ns_per_tick(const ClockPair& origin, int64_t baseline_ns) {
-    // Bounded, because a preloaded library may have frozen the clock.
+    // Bounded, because the clock stands at 0 if it may not be read.
     ClockPair later = ClockPair::take();
     for (int64_t spins = 0; later.ns - origin.ns < baseline_ns && spins < baseline_ns / 16; ++spins)
         later = ClockPair::take();

@@ -15,7 +15,11 @@ IOGAUGE_INLINE Ticks now() {
     return arch::cycle_counter();
 }
 
+// Asks the kernel, not libc, whose clock a preloaded library such as faketime's can replace. 0 if it may not ask.
 int64_t clock_ns(clockid_t clock);
+// The vDSO's function, once the library has found it.
+using ClockGettime = int(clockid_t, timespec*);
+inline constinit ClockGettime* quick_clock_gettime = nullptr;
 
 // One moment on both clocks. Two of them give the cycle counter's rate.
 struct ClockPair {
@@ -25,7 +29,8 @@ struct ClockPair {
     static ClockPair take();
 };
 
-// The rate since `origin`. Spins until `baseline_ns` have passed since then; the error is about 20 ns over that.
+// The rate since `origin`, or 0 if the clock cannot be read. Spins until `baseline_ns` have passed since then; the
+// error is about 20 ns over that.
 double measure_ns_per_tick(const ClockPair& origin, int64_t baseline_ns);
 
 } // namespace iogauge

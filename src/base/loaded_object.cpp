@@ -1,10 +1,14 @@
 #include "base/loaded_object.hpp"
 
 #include "base/kernel.hpp"
+#include "base/libc.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <sys/auxv.h>
+
+// The linker defines this for the object that it is making.
+extern "C" __attribute__((visibility("hidden"))) const Elf64_Ehdr __ehdr_start;
 
 namespace iogauge {
 namespace {
@@ -60,6 +64,14 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
     for (const Elf64_Phdr& segment : segments_)
         if (segment.p_type == PT_DYNAMIC)
             dynamic_ = reinterpret_cast<const Elf64_Dyn*>(base_ + segment.p_vaddr);
+    read_dynamic_section();
+}
+
+LoadedObject::LoadedObject(const link_map& map) : base_(map.l_addr), path_(map.l_name), dynamic_(map.l_ld) {
+    read_dynamic_section();
+}
+
+void LoadedObject::read_dynamic_section() {
     for (const Elf64_Dyn* entry = dynamic_; entry && entry->d_tag != DT_NULL; ++entry) {
         const auto take = [&]<class T>(int64_t tag, const T*& table) {
             if (entry->d_tag == tag)
@@ -81,8 +93,22 @@ uintptr_t LoadedObject::dynamic_value(int64_t tag) const {
 }
 
 std::string_view LoadedObject::file_name() const {
-    const char* slash = std::strrchr(path_, '/');
-    return slash ? slash + 1 : path_;
+    std::string_view name = path_;
+    name.remove_prefix(name.rfind('/') + 1);
+    return name;
+}
+
+std::string_view LoadedObject::soname() const {
+    const uintptr_t offset = dynamic_value(DT_SONAME);
+    return offset != 0 ? strings_ + offset : file_name();
+}
+
+bool LoadedObject::needs(const LoadedObject& other) const {
+    const std::string_view names[] = {other.soname(), other.file_name(), other.path_};
+    for (const Elf64_Dyn* entry = dynamic_; entry && entry->d_tag != DT_NULL; ++entry)
+        if (entry->d_tag == DT_NEEDED && std::ranges::find(names, strings_ + entry->d_un.d_val) != std::end(names))
+            return true;
+    return false;
 }
 
 AddressRange LoadedObject::extent() const {
@@ -98,11 +124,15 @@ AddressRange LoadedObject::extent() const {
 }
 
 bool LoadedObject::is_own() const {
-    return extent().holds(reinterpret_cast<void*>(&sysv_hash));
+    return dynamic_ == _DYNAMIC;
+}
+
+bool LoadedObject::is_libc() const {
+    return *this == libc::object();
 }
 
 AddressRange LoadedObject::read_only_after_relocation() const {
-    const uintptr_t page_mask = ~(getauxval(AT_PAGESZ) - 1);
+    const uintptr_t page_mask = ~(libc::page_size() - 1);
     for (const Elf64_Phdr& segment : segments_) {
         if (segment.p_type == PT_GNU_RELRO) {
             // The loader leaves a last, partial page writable.
@@ -147,7 +177,6 @@ bool LoadedObject::may_define(uint32_t hash) const {
 }
 
 const Elf64_Sym* LoadedObject::definition(const char* name) const {
-    constexpr uint16_t old_version = 0x8000;
     const Elf64_Sym* found = nullptr;
     const auto consider = [&](uint32_t index) {
         const Elf64_Sym& symbol = symbols_[index];
@@ -169,8 +198,28 @@ void* LoadedObject::address_of(const char* name) const {
         return nullptr;
     void* address = reinterpret_cast<void*>(base_ + symbol->st_value);
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-        return reinterpret_cast<void* (*)(unsigned long)>(address)(getauxval(AT_HWCAP));
+        return reinterpret_cast<void* (*)(unsigned long)>(address)(libc::auxiliary_value(AT_HWCAP));
     return address;
+}
+
+std::span<const Elf64_Sym> LoadedObject::definitions() const {
+    // The table lists them bucket by bucket, and the lowest bit of a hash ends its bucket's chain.
+    const uint32_t first = gnu_hash_[1];
+    const std::span buckets(gnu_hash_ + 4 + size_t{2} * gnu_hash_[2], gnu_hash_[0]);
+    const uint32_t* hashes = buckets.data() + buckets.size();
+    uint32_t last = std::ranges::max(buckets);
+    while ((hashes[last - first] & 1) == 0)
+        ++last;
+    return {symbols_ + first, last + 1 - first};
+}
+
+const uint16_t* LoadedObject::version_of(const Elf64_Sym& symbol) const {
+    return versions_ ? versions_ + (&symbol - symbols_) : nullptr;
+}
+
+bool LoadedObject::has_default_definition(const char* name) const {
+    const Elf64_Sym* symbol = definition(name);
+    return symbol && (!versions_ || (*version_of(*symbol) & old_version) == 0);
 }
 
 std::span<const Elf64_Rela> LoadedObject::relocations(int64_t table_tag, int64_t size_tag) const {
@@ -191,41 +240,24 @@ const char* LoadedObject::symbol_name(const Elf64_Rela& relocation) const {
     return strings_ + symbols_[ELF64_R_SYM(relocation.r_info)].st_name;
 }
 
-std::optional<LoadedObject> object_holding(const void* address) {
-    std::optional<LoadedObject> holder;
-    for_each_loaded_object([&](const LoadedObject& object) {
-        if (object.extent().holds(address))
-            holder = object;
-    });
-    return holder;
+LoadedObject own_object() {
+    dl_phdr_info own{};
+    own.dlpi_addr = reinterpret_cast<uintptr_t>(&__ehdr_start);
+    own.dlpi_name = "";
+    own.dlpi_phdr = reinterpret_cast<const Elf64_Phdr*>(own.dlpi_addr + __ehdr_start.e_phoff);
+    own.dlpi_phnum = __ehdr_start.e_phnum;
+    return LoadedObject(own);
 }
 
-std::optional<LoadedObject> own_object() {
-    return object_holding(reinterpret_cast<void*>(&sysv_hash));
-}
-
-uint64_t objects_loaded() {
-    uint64_t count = 0;
-    dl_iterate_phdr(
-        [](dl_phdr_info* info, size_t, void* out) {
-            *static_cast<uint64_t*>(out) = info->dlpi_adds;
-            return 1;
-        },
-        &count);
-    return count;
-}
-
-void* find_symbol(const char* name) {
-    void* address = nullptr;
-    for_each_loaded_object([&](const LoadedObject& object) {
-        if (!address)
-            address = object.address_of(name);
-    });
-    return address;
+const char* own_path() {
+    const link_map* map = libc::first_object();
+    while (map && map->l_ld != _DYNAMIC)
+        map = map->l_next;
+    return map ? map->l_name : "";
 }
 
 bool protect(AddressRange range, int protection) {
-    const uintptr_t first_page = range.start & ~(getauxval(AT_PAGESZ) - 1);
+    const uintptr_t first_page = range.start & ~(libc::page_size() - 1);
     return kernel::call(SYS_mprotect, first_page, range.start + range.size - first_page, protection) == 0;
 }
 

@@ -27,10 +27,15 @@ constexpr uint32_t gnu_hash(const char* name) {
 class LoadedObject {
 public:
     explicit LoadedObject(const dl_phdr_info& info);
+    // Knows its symbols, but not its segments.
+    explicit LoadedObject(const link_map& map);
 
     [[nodiscard]] uintptr_t base() const { return base_; }
     [[nodiscard]] const char* path() const { return path_; }
     [[nodiscard]] std::string_view file_name() const;
+    [[nodiscard]] std::string_view soname() const;
+    // Whether it names `other` among the libraries that it needs.
+    [[nodiscard]] bool needs(const LoadedObject& other) const;
     [[nodiscard]] AddressRange extent() const;
     [[nodiscard]] bool has_auxiliary_filter() const { return dynamic_value(DT_AUXILIARY) != 0; }
 
@@ -42,11 +47,18 @@ public:
     // The default version of a symbol that this object defines, else an older version, else null.
     [[nodiscard]] const Elf64_Sym* definition(const char* name) const;
     [[nodiscard]] void* address_of(const char* name) const;
+    // All symbols that it defines. Only for an object with a GNU hash table.
+    [[nodiscard]] std::span<const Elf64_Sym> definitions() const;
+    // The symbol's entry in the table of versions, or null if the object has no such table.
+    [[nodiscard]] const uint16_t* version_of(const Elf64_Sym& symbol) const;
+    // Whether dlsym would find the symbol, which it does not if there is only an old version.
+    [[nodiscard]] bool has_default_definition(const char* name) const;
     // False only if it defines no name with this `gnu_hash`. Reads a single word.
     [[nodiscard]] bool may_define(uint32_t hash) const;
     // Whether this code is part of it.
     [[nodiscard]] bool is_own() const;
-    [[nodiscard]] bool is_libc() const { return definition("gnu_get_libc_version") != nullptr; }
+    [[nodiscard]] bool is_libc() const;
+    [[nodiscard]] bool operator==(const LoadedObject& other) const { return dynamic_ == other.dynamic_; }
 
     // Without the relative ones at the front, which name no symbol and are many more.
     [[nodiscard]] std::span<const Elf64_Rela> data_relocations() const;
@@ -54,7 +66,11 @@ public:
     [[nodiscard]] const char* symbol_name(const Elf64_Rela& relocation) const;
     [[nodiscard]] bool is_weak_reference(const Elf64_Rela& relocation) const;
 
+    // In an entry of the table of versions.
+    static constexpr uint16_t old_version = 0x8000;
+
 private:
+    void read_dynamic_section();
     [[nodiscard]] AddressRange read_only_after_relocation() const;
     [[nodiscard]] uintptr_t dynamic_value(int64_t tag) const;
     template <class T>
@@ -72,10 +88,20 @@ private:
     const uint32_t* sysv_hash_ = nullptr;
 };
 
+// The loader guards its list with a lock. In a forked child, and at exit, a thread that will never go on may hold it.
+// Once `is_safe` is false, the functions below read the list without that lock.
+void take_loader_lock_only_while(const bool& is_safe);
+
+// As dl_iterate_phdr.
+void iterate_objects(int (*visit)(dl_phdr_info*, size_t, void*), void* data);
+
+// Empty unless the object's file begins at `start`. Takes no lock.
+std::optional<dl_phdr_info> describe_object(const link_map& map, uintptr_t start);
+
 // Visits the objects in load order, which is the order of symbol lookup.
 template <class Visit>
 void for_each_loaded_object(Visit visit) {
-    dl_iterate_phdr(
+    iterate_objects(
         [](dl_phdr_info* info, size_t, void* visitor) {
             (*static_cast<Visit*>(visitor))(LoadedObject(*info));
             return 0;
@@ -84,10 +110,13 @@ void for_each_loaded_object(Visit visit) {
 }
 
 // The object that this code is part of.
-std::optional<LoadedObject> own_object();
+LoadedObject own_object();
+// As the loader was given it.
+const char* own_path();
 std::optional<LoadedObject> object_holding(const void* address);
 
-// How many objects the loader has mapped so far, unloaded ones included.
+// How many objects the loader has mapped so far, unloaded ones included. Without the loader's lock, this misses one
+// that was loaded and unloaded between two calls.
 uint64_t objects_loaded();
 
 // The first definition of `name` in load order, or null.

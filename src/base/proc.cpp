@@ -9,7 +9,14 @@ namespace iogauge {
 
 ProcFile::ProcFile(int pid, std::string_view name) {
     char path[96];
-    TextBuilder(path) << "/proc/" << static_cast<uint64_t>(pid) << "/" << name;
+    if (pid == own_process)
+        TextBuilder(path) << "/proc/self/" << name;
+    else
+        TextBuilder(path) << "/proc/" << static_cast<uint64_t>(pid) << "/" << name;
+    read(path);
+}
+
+void ProcFile::read(const char* path) {
     const long fd = kernel::call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     long result = fd;
     constexpr size_t piece = 2048;

@@ -11,7 +11,11 @@ namespace iogauge {
 // The text of /proc/PID/NAME.
 class ProcFile {
 public:
+    static constexpr int own_process = -1;
+
     ProcFile(int pid, std::string_view name);
+    // Any other small file of the kernel's.
+    explicit ProcFile(const char* path) { read(path); }
 
     // 0, or why it could not be read.
     [[nodiscard]] int error() const { return error_; }
@@ -22,6 +26,8 @@ public:
     [[nodiscard]] std::optional<uint64_t> number(std::string_view key, unsigned base = 10) const;
 
 private:
+    void read(const char* path);
+
     MappedVector<char> text_;
     size_t size_ = 0;
     int error_ = 0;

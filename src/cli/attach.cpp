@@ -161,6 +161,7 @@ int attach(const AttachOptions& options) {
     recording.store().header().command_pid = pid;
     try {
         const Attachment attachment(recording.trace_options(), pid);
+        recording.start_compacting();
         if (!options.record.quiet)
             complain(fmt::format("attached to process {}; Ctrl-C ends the measurement", pid));
         attachment.wait(signals, options.seconds);

@@ -1,4 +1,5 @@
 #include "base/site.hpp"
+#include "cli/budget_file.hpp"
 #include "cli/commands.hpp"
 #include "cli/pack.hpp"
 
@@ -80,21 +81,33 @@ int collect(const CollectOptions& options) {
 
     std::signal(SIGXFSZ, SIG_IGN);
     Pack pack(options.directory, job, true);
+    const fs::path budget_file = budget_file_in(local.data());
+    uint64_t freed = 0;
     size_t running = 0;
     bool all_read = true;
     std::error_code ignored; // another collector may have finished while this one waited for the pack
     for (const auto& entry : fs::directory_iterator(local.data(), ignored)) {
         const fs::path& path = entry.path();
+        if (path == budget_file)
+            continue;
         try {
             if (entry.is_symlink())
                 throw recording::BadRecording(path, "it is a link");
-            running += collect_file(pack, path) ? 0 : 1;
+            const uint64_t stored = stored_memory_of(path);
+            const bool has_ended = collect_file(pack, path);
+            freed += has_ended ? stored : 0;
+            running += has_ended ? 0 : 1;
         } catch (const recording::BadRecording& error) {
             complain(error.what());
             all_read = false;
         }
     }
     pack.commit();
+    if (running == 0) {
+        fs::remove(budget_file, ignored);
+    } else if (recording::Budget budget; budget.open(budget_file.c_str(), 0)) {
+        budget.return_stored(freed);
+    }
     fs::remove(local.data(), ignored);
     if (running != 0)
         complain(fmt::format("{} of the job's processes still run, and are packed as they stand; collect again later",

@@ -1,4 +1,5 @@
 #include "analysis/escape.hpp"
+#include "base/memory_limits.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "generated_parts.hpp"
@@ -73,6 +74,15 @@ void declare_recording(CLI::App& app, RecordOptions& options) {
         ->envname("IOGAUGE_MAX_FILES")
         ->capture_default_str()
         ->type_name("N");
+    const auto set_budget = [&options](const std::string& text) {
+        options.memory_budget = parse_memory_size(text).value_or(0);
+        if (options.memory_budget == 0)
+            throw CLI::ValidationError("--max-memory", "'" + text + "' is not a size such as 512M or 2G");
+    };
+    app.add_option_function<std::string>("--max-memory", set_budget,
+                                         "What the job's recordings may hold on a node, as in 512M (default: 5%)")
+        ->envname("IOGAUGE_MAX_MEMORY")
+        ->type_name("SIZE");
     app.add_option("--trace-limit", options.trace_mib, "Each process's trace stops at this size; its counters go on")
         ->envname("IOGAUGE_TRACE_LIMIT")
         ->check(CLI::Range(1U, runtime::most_trace_mib).description(""))

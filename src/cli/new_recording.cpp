@@ -1,6 +1,8 @@
 #include "cli/new_recording.hpp"
 
 #include "analysis/escape.hpp"
+#include "base/memory_limits.hpp"
+#include "base/site.hpp"
 #include "cli/job_id.hpp"
 #include "cli/pack.hpp"
 #include "report/summary.hpp"
@@ -11,6 +13,7 @@
 #include <fnmatch.h>
 #include <fstream>
 #include <iostream>
+#include <map>
 #include <mntent.h>
 #include <sstream>
 #include <sys/wait.h>
@@ -151,9 +154,20 @@ bool NewRecording::has_packed_predecessor() const {
     });
 }
 
+// Staged runs have a directory each, but one budget if they belong to one job of the scheduler's or to one recording.
+void NewRecording::open_budget() {
+    std::string job = plain_name(std::string(find_scheduler_job(environ)));
+    if (job.empty() && is_shared_)
+        job = fmt::format("{:x}", std::hash<std::string>()(directory_.string() + job_id().text));
+    budget_file_.emplace(live_directory(), stage_ ? job : "", options_.memory_budget);
+    if (recording::Budget* budget = budget_file_->budget())
+        iogauge::store(budget->shared()->has_compactor, stage_ || !options_.unpacked);
+}
+
 void NewRecording::create_own_file(const std::string& program) {
     // Of two runs that start at once, only one can create this name.
     const std::string name = launcher_file_name(place_.rank);
+    open_budget();
     int error = 0;
     if (stage_ && !withheld_) {
         const int fd = open((directory_ / name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -167,7 +181,8 @@ void NewRecording::create_own_file(const std::string& program) {
                                                                        .pid = getpid(),
                                                                        .parent_pid = getppid(),
                                                                        .place = place_,
-                                                                       .program = program});
+                                                                       .program = program,
+                                                                       .memory_budget = options_.memory_budget});
     if (error == 0) {
         own_file_ = (withheld_ ? live_directory() : directory_) / name;
         if (withheld_ || !has_packed_predecessor())
@@ -189,22 +204,22 @@ void NewRecording::open_directory(const std::string& program, Staging staging) {
 
     // Behind mpirun, nobody would copy the files of other nodes.
     const bool may_stage = staging == Staging::automatic && !is_job_launcher(program);
-    const auto stage = [&] {
+    const auto stage = [&](const fs::path& target) {
         if (const auto local = make_local_directory())
-            stage_.emplace(*local, directory_, place_.rank);
+            stage_.emplace(*local, target, place_.rank);
     };
     // A program that archives or cleans its working directory must not meet a recording that nobody asked for there.
     std::error_code deleted;
     directory_ = fs::absolute(options_.directory, deleted);
     if (!is_named_by_user_ && may_stage && place_.rank < 0 && !deleted &&
         access(directory_.parent_path().c_str(), W_OK) == 0)
-        stage();
+        stage("");
     withheld_ = stage_.has_value();
     if (!withheld_) {
         make_directory();
         claim_directory();
         if (staging == Staging::always || (may_stage && is_on_network_file_system(directory_)))
-            stage();
+            stage(directory_);
     }
     create_own_file(program);
 }
@@ -294,6 +309,10 @@ void NewRecording::note_kernel_account(const recording::KernelAccount& account) 
 
 void NewRecording::discard() {
     std::error_code ignored;
+    compactor_.reset();
+    if (budget_file_)
+        budget_file_->return_files();
+    budget_file_.reset();
     fs::remove(own_file_, ignored);
     if (stage_)
         fs::remove_all(stage_->local(), ignored);
@@ -310,10 +329,61 @@ void NewRecording::stop_withholding() {
         ++number;
     directory_ = numbered(directory_, number);
     options_.directory = numbered(options_.directory, number);
-    stage_ = Stage(live_directory(), directory_, place_.rank);
+    if (const auto failure = stage_->retarget(directory_))
+        complain(*failure);
+}
+
+void NewRecording::start_compacting(std::function<void(const fs::path&)> before_removal) {
+    if (recording::Budget* budget = budget_file_->budget(); budget && (stage_ || !options_.unpacked))
+        compactor_.emplace(*budget, [this, before_removal = std::move(before_removal)] { compact(before_removal); });
+}
+
+ByDirection<uint64_t> NewRecording::stop_compacting() {
+    return compactor_ ? compactor_->stop() : ByDirection<uint64_t>{};
+}
+
+void NewRecording::compact(const std::function<void(const fs::path&)>& before_removal) {
+    const std::scoped_lock lock(moving_files_);
+    std::map<fs::path, uint64_t> stored;
+    uint64_t moved_bytes = 0;
+    try {
+        const std::vector<fs::path> files = files_of_ended_processes(live_directory());
+        if (files.empty())
+            return;
+        // Among ranks that share a directory, only the one that holds the pack may take a file.
+        std::optional<Pack> pack;
+        if (!stage_)
+            pack.emplace(directory_, "", false);
+        for (const fs::path& file : files) {
+            try {
+                const recording::Header header = recording::read_header({file});
+                stored[file] = header.stored_memory;
+                moved_bytes += header.used;
+            } catch (const recording::BadRecording&) {
+                continue;
+            }
+            if (before_removal)
+                before_removal(file);
+            if (pack)
+                add_if_finished(*pack, file, true);
+        }
+        if (pack)
+            pack->commit();
+        else
+            stage_->move_out(files, !options_.unpacked);
+    } catch (const std::exception&) { // whatever could not be moved stays where it is
+        moved_bytes = 0;
+    }
+    recording::Budget& budget = *budget_file_->budget();
+    for (const auto& [file, bytes] : stored)
+        if (access(file.c_str(), F_OK) != 0)
+            budget.return_stored(bytes);
+    if (budget.is_in_memory() && size_of_memory_file_system((stage_ ? stage_->target() : directory_).c_str()))
+        fetch_add(budget.shared()->used, moved_bytes);
 }
 
 void NewRecording::copy_out(bool end_is_near) {
+    const std::scoped_lock lock(moving_files_);
     if (end_is_near)
         stop_withholding();
     if (stage_ && !withheld_)
@@ -340,9 +410,12 @@ void NewRecording::pack() {
 }
 
 void NewRecording::finish() {
+    stop_compacting();
+    std::signal(SIGXFSZ, SIG_IGN);
     stop_withholding();
     store_->close();
-    std::signal(SIGXFSZ, SIG_IGN);
+    budget_file_->return_files();
+    budget_file_.reset();
     if (!options_.unpacked)
         pack();
     if (const auto failure = stage_ ? stage_->copy_out() : std::nullopt) {

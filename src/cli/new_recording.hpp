@@ -1,12 +1,15 @@
 // A recording that `run` or `attach` is making: its directory, and the launcher's own file in it.
 #pragma once
 
+#include "cli/budget_file.hpp"
 #include "cli/commands.hpp"
+#include "cli/compactor.hpp"
 #include "cli/staging.hpp"
 #include "recording/store.hpp"
 #include "trap/tracer.hpp"
 
 #include <filesystem>
+#include <mutex>
 
 namespace iogauge::cli {
 
@@ -30,6 +33,11 @@ public:
     [[nodiscard]] recording::Store& store() { return *store_; }
     [[nodiscard]] trap::TraceOptions trace_options() const;
 
+    // In between, a thread packs the processes that have ended. It hands each one's file to `before_removal` first.
+    // Signals must be blocked. Stopping returns the bytes that the thread has read and written.
+    void start_compacting(std::function<void(const std::filesystem::path&)> before_removal = {});
+    ByDirection<uint64_t> stop_compacting();
+
     // `status` is wait's.
     void note_status(int pid, int status);
     void note_kernel_account(const recording::KernelAccount& account);
@@ -50,6 +58,8 @@ private:
     void create_own_file(const std::string& program);
     void stop_withholding();
     void store_mounts();
+    void open_budget();
+    void compact(const std::function<void(const std::filesystem::path&)>& before_removal);
     void pack();
     void print_summary() const;
 
@@ -66,6 +76,9 @@ private:
     // Appended at the start, so that a disk that has filled up since cannot lose them.
     recording::ChildEnd* command_end_ = nullptr;
     recording::KernelAccount* kernel_account_ = nullptr;
+    std::optional<BudgetFile> budget_file_;
+    std::mutex moving_files_; // between the compactor and the copies of a staged recording
+    std::optional<Compactor> compactor_;
 };
 
 } // namespace iogauge::cli

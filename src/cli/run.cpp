@@ -1,3 +1,4 @@
+#include "base/preload.hpp"
 #include "base/proc.hpp"
 #include "cli/child.hpp"
 #include "cli/new_recording.hpp"
@@ -28,20 +29,31 @@ std::string find_library() {
     throw std::runtime_error(fmt::format("cannot find '{}'; install iogauge again", installed.string()));
 }
 
-void prepend_to_variable(const char* name, const std::string& item) {
-    const char* old = std::getenv(name);
-    setenv(name, (old && *old ? item + ":" + old : item).c_str(), 1);
+// The library comes first, and only once: a second copy, from a site or an outer run, would count every call again.
+void preload(const std::string& library, const std::string& program, NewRecording& recording) {
+    std::vector<std::string> items;
+    const char* search_path = std::getenv("PATH");
+    if (!is_foreign_program({.path = program.c_str(), .search_path = search_path ? search_path : "/bin:/usr/bin"})) {
+        items.push_back(library);
+    } else {
+        recording.store().note(recording::unmeasured_program);
+        if (has_platform_names(library)) // its 64-bit children are then measured
+            items.push_back(library + std::string(any_platform_suffix));
+    }
+    for (std::string_view item, rest = find_variable(environ, "LD_PRELOAD"); !(item = take_preload_item(rest)).empty();)
+        if (!names_library(item))
+            items.emplace_back(item);
+    setenv("LD_PRELOAD", fmt::format("{}", fmt::join(items, ":")).c_str(), 1);
 }
 
-void ask_for_preloading(const std::string& library, NewRecording& recording, const RecordOptions& options) {
-    prepend_to_variable("LD_PRELOAD", library);
-    // AddressSanitizer would refuse to start behind another library.
-    prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+void pass_settings(NewRecording& recording, const RecordOptions& options) {
     unsetenv("IOGAUGE_EXCLUDE"); // a site's list is not for a command that is measured on purpose
     setenv("IOGAUGE_OUTPUT", recording.live_directory().c_str(), 1);
     setenv("IOGAUGE_SPILL", recording.store().path(), 1);
     setenv("IOGAUGE_LEVEL", std::string(level_names[static_cast<size_t>(options.level)]).c_str(), 1);
     setenv("IOGAUGE_MAX_FILES", std::to_string(options.file_limit).c_str(), 1);
+    if (options.memory_budget != 0)
+        setenv("IOGAUGE_MAX_MEMORY", fmt::format("{}K", (options.memory_budget + 1023) / 1024).c_str(), 1);
     setenv("IOGAUGE_TRACE_LIMIT", std::to_string(options.trace_mib).c_str(), 1);
     setenv("IOGAUGE_STACKS", std::to_string(options.stack_depth).c_str(), 1);
 }
@@ -75,23 +87,28 @@ int prepare_trapping(const RunOptions& options, const std::optional<TracerProces
 }
 
 // An empty `library` stands for trapping. Returns wait's status.
-int measure(const RunOptions& options, Child& child, NewRecording& recording, const std::string& library) {
+int measure(const RunOptions& options, Child& child, NewRecording& recording, const std::string& library,
+            OuterRecording& outer) {
     std::optional<TracerProcess> tracer;
-    if (!library.empty())
-        ask_for_preloading(library, recording, options.record);
-    else if (options.record.level != Level::none)
+    if (!library.empty()) {
+        preload(library, options.command.front(), recording);
+        pass_settings(recording, options.record);
+    } else if (options.record.level != Level::none) {
         tracer.emplace(recording.trace_options());
+    }
 
     const recording::KernelAccount before = account_of_children();
     child.start(options.command, [&] { return library.empty() ? prepare_trapping(options, tracer) : 0; });
     recording.store().header().command_pid = child.pid();
+    recording.start_compacting([&](const fs::path& file) { outer.add(file); });
     const int status = recording.is_staged()
                            ? child.wait(options.copy_seconds, [&](bool warned) { recording.copy_out(warned); })
                            : child.wait();
 
+    const ByDirection<uint64_t> compacted = recording.stop_compacting();
     recording::KernelAccount account = account_of_children();
     for (const Direction direction : directions)
-        account.bytes[direction] -= before.bytes[direction];
+        account.bytes[direction] -= before.bytes[direction] + compacted[direction];
     if (tracer) { // what the child and the tracer said to each other before exec
         account.bytes[reading] -= sizeof(int);
         account.bytes[writing] -= sizeof(int);
@@ -105,7 +122,7 @@ int measure(const RunOptions& options, Child& child, NewRecording& recording, co
 
 // Someone who names a directory wants the recording, and is told before the command runs that there can be none. Anyone
 // else wants the command to run.
-int run_command(const RunOptions& options, const fs::path& outer, Child& child,
+int run_command(const RunOptions& options, OuterRecording& outer, Child& child,
                 std::optional<NewRecording>& recording) {
     const bool may_refuse = !options.record.directory.empty();
     std::string library;
@@ -113,7 +130,8 @@ int run_command(const RunOptions& options, const fs::path& outer, Child& child,
         library = options.trap ? "" : find_library();
         const JobPlace place = find_job_place(environ);
         // Ranks share their directory, and each must find its own processes to copy them to the outer recording.
-        const bool needs_own_directory = !outer.empty() && place.rank >= 0 && options.staging == Staging::automatic &&
+        const bool needs_own_directory = !outer.directory().empty() && place.rank >= 0 &&
+                                         options.staging == Staging::automatic &&
                                          !is_job_launcher(options.command.front());
         recording.emplace(options.record, options.command, place,
                           needs_own_directory ? Staging::always : options.staging);
@@ -127,7 +145,7 @@ int run_command(const RunOptions& options, const fs::path& outer, Child& child,
 
     int status = 0;
     try {
-        status = measure(options, child, *recording, library);
+        status = measure(options, child, *recording, library, outer);
     } catch (const CannotPrepare& error) {
         const std::string failure = fmt::format("cannot trap system calls: {}; ptrace or seccomp is forbidden here, or "
                                                 "this process is traced already",
@@ -141,10 +159,9 @@ int run_command(const RunOptions& options, const fs::path& outer, Child& child,
             return run_unmeasured(options, child, std::runtime_error(failure));
         }
         complain(failure + "; measuring without --trap");
-        status = measure(options, child, *recording, library);
+        status = measure(options, child, *recording, library, outer);
     }
-    if (!outer.empty())
-        copy_to_outer_recording(recording->live_directory(), outer);
+    outer.add_all(recording->live_directory());
     recording->finish();
     return child.end_like(status);
 }
@@ -153,8 +170,8 @@ int run_command(const RunOptions& options, const fs::path& outer, Child& child,
 
 int run(RunOptions options) {
     // An IOGAUGE_OUTPUT that names the outer recording was inherited, and is no wish of the user's.
-    const fs::path outer = find_outer_recording();
-    if (options.record.directory == outer)
+    OuterRecording outer(options.record.memory_budget);
+    if (options.record.directory == outer.directory())
         options.record.directory.clear();
     Child child;
     std::optional<NewRecording> recording;

@@ -1,5 +1,7 @@
 #include "cli/staging.hpp"
 
+#include "base/job_place.hpp"
+#include "base/memory_limits.hpp"
 #include "cli/pack.hpp"
 
 #include <cstring>
@@ -42,6 +44,38 @@ std::optional<fs::path> make_local_directory() {
     return std::nullopt;
 }
 
+// A new private directory on a disk, or failing that in memory.
+static std::optional<fs::path> make_disk_directory() {
+    for (const fs::path parent : {std::string_view("/var/tmp"), {"/tmp"}, find_variable(environ, "TMPDIR")})
+        if (std::string name = parent / "iogauge-XXXXXX";
+            parent.is_absolute() && !size_of_memory_file_system(parent.c_str()) && mkdtemp(name.data()))
+            return name;
+    return make_local_directory();
+}
+
+std::vector<fs::path> Stage::files() const {
+    std::vector<fs::path> files;
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(local_, ignored))
+        if (entry.path().extension() == recording::file_suffix && !entry.is_symlink(ignored))
+            files.push_back(entry.path());
+    return files;
+}
+
+std::optional<std::string> Stage::retarget(fs::path target) {
+    const fs::path old = std::exchange(target_, std::move(target));
+    std::error_code error;
+    fs::remove(recording::pack_of(local_, own_host()), error);
+    if (old.empty())
+        return std::nullopt;
+    fs::copy(old, target_, error);
+    if (error)
+        return fmt::format("cannot copy the recording to '{}': {}; its earlier processes stay in '{}'",
+                           target_.string(), error.message(), old.string());
+    fs::remove_all(old, error);
+    return std::nullopt;
+}
+
 // Ranks in containers can have the same host name and pid, and would replace each other's copies.
 fs::path Stage::copy_of(const fs::path& file) const {
     const std::string name = file.filename();
@@ -71,26 +105,48 @@ void Stage::copy_file(const fs::path& file) {
         finished_.insert(file);
 }
 
-void Stage::pack_out() {
+void Stage::pack_out(const std::vector<fs::path>& files) {
     Pack pack(target_, "", false);
-    for (const auto& entry : fs::directory_iterator(local_)) {
+    for (const fs::path& file : files) {
         try {
             // No later copy will come, even of a process that still runs.
-            pack.add(UnpackedFile(entry.path()), true, {copy_of(entry.path()), entry.path()});
+            pack.add(UnpackedFile(file), true, {copy_of(file), file});
         } catch (const recording::UnbegunRecording&) {
             continue;
         }
+        finished_.erase(file); // a later process may get the same name
     }
     pack.commit();
 }
 
+void Stage::move_out(const std::vector<fs::path>& files, bool packs) {
+    const bool needs_target = target_.empty();
+    if (needs_target)
+        target_ = make_disk_directory().value();
+    if (packs) {
+        pack_out(files);
+        // The link keeps the local directory a whole recording, for `top` and in case the launcher is killed.
+        if (needs_target)
+            fs::create_symlink(recording::pack_of(target_, own_host()), recording::pack_of(local_, own_host()));
+        return;
+    }
+    for (const fs::path& file : files) {
+        copy_file(file);
+        // Under a name that no later process with the same id will take.
+        const fs::path copy = copy_of(file);
+        const int64_t start = recording::read_header({file}).start_realtime_ns;
+        fs::rename(copy, fs::path(copy).replace_extension(fmt::format("{}{}", start, recording::file_suffix)));
+        finished_.erase(file);
+        fs::remove(file);
+    }
+}
+
 std::optional<std::string> Stage::copy_out() {
     std::optional<std::string> failure;
-    std::error_code ignored;
-    for (const auto& entry : fs::directory_iterator(local_, ignored)) {
+    for (const fs::path& file : files()) {
         try {
-            if (!finished_.contains(entry.path()))
-                copy_file(entry.path());
+            if (!finished_.contains(file))
+                copy_file(file);
         } catch (const recording::UnbegunRecording&) {
             continue;
         } catch (const std::exception& error) {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <set>
+#include <vector>
 
 namespace iogauge::cli {
 
@@ -26,10 +27,19 @@ public:
     // Each copy replaces the previous one whole, so a reader never sees half of one. Returns the first failure.
     std::optional<std::string> copy_out();
     // The last copy, into the node's pack, in place of the earlier ones. Throws.
-    void pack_out();
+    void pack_out() { pack_out(files()); }
+    // The last copy of the given files, which are then removed. A stage with an empty target gets one for the meantime,
+    // outside the program's working directory. Throws.
+    void move_out(const std::vector<std::filesystem::path>& files, bool packs);
+
+    [[nodiscard]] const std::filesystem::path& target() const { return target_; }
+    // Moves what has been copied so far to the new place. Returns the first failure.
+    std::optional<std::string> retarget(std::filesystem::path target);
 
 private:
+    [[nodiscard]] std::vector<std::filesystem::path> files() const;
     [[nodiscard]] std::filesystem::path copy_of(const std::filesystem::path& file) const;
+    void pack_out(const std::vector<std::filesystem::path>& files);
     void copy_file(const std::filesystem::path& file);
 
     std::filesystem::path local_;

@@ -44,6 +44,7 @@ void UnpackedFile::copy_used_part(const std::function<void(std::span<const std::
     // The header is read first, so every record that it counts is whole.
     Header header = reader_.header();
     header.extent = header.used;
+    header.stored_memory = 0;
     std::vector<std::byte> piece;
     for (uint64_t offset = 0; offset < header.used; offset += piece.size()) {
         piece.resize(std::min(header.used - offset, recording::Segment::largest));
@@ -66,6 +67,23 @@ std::vector<std::vector<fs::path>> files_by_process(const fs::path& directory) {
     for (auto& [name, files] : by_name)
         processes.push_back(std::move(files));
     return processes;
+}
+
+std::vector<fs::path> files_of_ended_processes(const fs::path& directory) {
+    const auto is_unused = [](const fs::path& path) {
+        try {
+            const UnpackedFile file(path);
+            return !file.is_open_elsewhere() && file.is_finished();
+        } catch (const recording::BadRecording&) {
+            return false;
+        }
+    };
+    // An event set of PAPI's that has one of a process's files finds those after an exec by their names.
+    std::vector<fs::path> ended;
+    for (const std::vector<fs::path>& files : files_by_process(directory))
+        if (std::ranges::all_of(files, is_unused))
+            ended.insert(ended.end(), files.begin(), files.end());
+    return ended;
 }
 
 std::string own_host() {

@@ -29,6 +29,9 @@ private:
 // The files in `directory` that this node wrote, by their names, process by process.
 std::vector<std::vector<std::filesystem::path>> files_by_process(const std::filesystem::path& directory);
 
+// Those of them whose processes have ended, and that nobody is reading.
+std::vector<std::filesystem::path> files_of_ended_processes(const std::filesystem::path& directory);
+
 std::string own_host();
 
 } // namespace iogauge::cli

@@ -1,6 +1,8 @@
 // new and delete without libstdc++. Not for wrappers or signal handlers.
 #pragma once
 
+#include "base/libc.hpp"
+
 #include <cstdlib>
 #include <new>
 #include <utility>
@@ -10,7 +12,7 @@ namespace iogauge::control {
 // Null when out of memory.
 template <class T, class... Arguments>
 T* create(Arguments&&... arguments) {
-    void* memory = std::calloc(1, sizeof(T));
+    void* memory = IOGAUGE_LIBC(calloc)(1, sizeof(T));
     return memory ? new (memory) T(std::forward<Arguments>(arguments)...) : nullptr;
 }
 
@@ -18,7 +20,7 @@ template <class T>
 void destroy(T* object) {
     if (object)
         object->~T();
-    std::free(object);
+    IOGAUGE_LIBC(free)(object);
 }
 
 } // namespace iogauge::control

@@ -1,11 +1,10 @@
 // The C interface for the PAPI component.
 #include "iogauge/provider.h"
 
+#include "base/libc.hpp"
 #include "base/text.hpp"
 #include "control/event_set.hpp"
 #include "control/heap.hpp"
-
-#include <pthread.h>
 
 using namespace iogauge;
 using control::EventSet;
@@ -32,7 +31,7 @@ const control::Qualifier* example_in(const control::EventRequest& request) {
 iogauge_health iogauge_provider_open(const void* inside_papi) {
     static constinit bool opened = false;
     if (!exchange(opened, true))
-        pthread_atfork(EventSet::read_sets_of_this_thread, nullptr, EventSet::watch_again_in_child);
+        libc::at_fork(EventSet::read_sets_of_this_thread, nullptr, EventSet::watch_again_in_child);
     control::begin_measuring_clock();
     if (const auto papi = object_holding(inside_papi); papi && papi->file_name().starts_with("libpapi"))
         runtime::monitor.papi_code = papi->extent();
@@ -51,7 +50,7 @@ int iogauge_event_count(iogauge_catalogue catalogue) {
 }
 
 iogauge_status iogauge_event_find(iogauge_catalogue catalogue, const char* name, unsigned* code) {
-    const Event* event = find_event({name, std::strcspn(name, ":")});
+    const Event* event = find_event({name, std::min(std::string_view(name).find(':'), std::strlen(name))});
     if (!event || static_cast<size_t>(event - all_events().data()) >= catalogue_size(catalogue))
         return IOGAUGE_UNKNOWN_EVENT;
     return control::find_code(name, *code);

@@ -1,4 +1,5 @@
 // The main counters as software-defined events, for a libpapi that lacks the component.
+#include "base/libc.hpp"
 #include "base/text.hpp"
 #include "control/event_set.hpp"
 #include "runtime/streams.hpp"
@@ -48,9 +49,8 @@ bool is_wanted() {
 
 void register_events() {
     // Debian's name first, then that of PAPI's own build.
-    if (!find_symbol("papi_sde_init") && !dlopen("libsde.so.1", RTLD_NOW | RTLD_GLOBAL))
-        dlopen("libsde.so", RTLD_NOW | RTLD_GLOBAL);
-    dlerror();
+    if (!find_symbol("papi_sde_init") && !libc::open_library("libsde.so.1", RTLD_NOW | RTLD_GLOBAL))
+        libc::open_library("libsde.so", RTLD_NOW | RTLD_GLOBAL);
     auto* init = reinterpret_cast<Init*>(find_symbol("papi_sde_init"));
     auto* add = reinterpret_cast<Register*>(find_symbol("papi_sde_register_counter_cb"));
     auto* describe = reinterpret_cast<Describe*>(find_symbol("papi_sde_describe_counter"));

@@ -133,7 +133,7 @@ void Selection::scan_and_merge() {
     for (const Record& process : mpi_processes_.items())
         mpi_bytes_lost_ |= (process.as<MpiProcess>().flags & (MpiProcess::no_back_end | MpiProcess::bytes_lost)) != 0;
     const uint64_t notes = load(store_->header().notes);
-    if ((notes & recording::could_not_grow) != 0)
+    if ((notes & recording::detail_lost) != 0)
         lost_ = needs_files | needs_mpi;
     else if ((notes & recording::file_limit_reached) != 0 && glob_[0] != '\0')
         lost_ = needs_files;

@@ -1,6 +1,7 @@
 #include "control/trap_helper.hpp"
 
 #include "base/kernel.hpp"
+#include "base/libc.hpp"
 #include "base/loaded_object.hpp"
 #include "base/text.hpp"
 #include "control/heap.hpp"
@@ -19,8 +20,8 @@ constinit TrapHelper* helpers = nullptr;
 
 class HelpersLocked {
 public:
-    HelpersLocked() { pthread_mutex_lock(&mutex); }
-    ~HelpersLocked() { pthread_mutex_unlock(&mutex); }
+    HelpersLocked() { IOGAUGE_LIBC(pthread_mutex_lock)(&mutex); }
+    ~HelpersLocked() { IOGAUGE_LIBC(pthread_mutex_unlock)(&mutex); }
     HelpersLocked(const HelpersLocked&) = delete;
     HelpersLocked& operator=(const HelpersLocked&) = delete;
 
@@ -31,10 +32,9 @@ private:
 // The command is installed in a known place beside the library; in the build tree they share a folder.
 bool find_command(std::span<char> command) {
     char folder[PATH_MAX];
-    const auto library = own_object();
-    if (!library || !realpath(library->path(), folder))
+    if (!IOGAUGE_LIBC(realpath)(own_path(), folder))
         return false;
-    *std::strrchr(folder, '/') = '\0';
+    folder[std::string_view(folder).rfind('/')] = '\0';
     for (const char* place : {"/" IOGAUGE_BINDIR_FROM_LIBDIR "/iogauge", "/iogauge"}) {
         TextBuilder(command) << folder << place;
         if (kernel::call(SYS_faccessat, AT_FDCWD, command.data(), X_OK) == 0)
@@ -70,11 +70,12 @@ bool TrapHelper::start(std::span<char> why_not) {
     const char* const arguments[] = {command, "attach", pid, "--serve", nullptr};
     char* const no_variables[] = {nullptr};
     posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, sockets[1], STDIN_FILENO);
+    IOGAUGE_LIBC(posix_spawn_file_actions_init)(&actions);
+    IOGAUGE_LIBC(posix_spawn_file_actions_adddup2)(&actions, sockets[1], STDIN_FILENO);
     pid_t helper = 0;
-    const int error = posix_spawn(&helper, command, &actions, nullptr, const_cast<char**>(arguments), no_variables);
-    posix_spawn_file_actions_destroy(&actions);
+    const int error =
+        IOGAUGE_LIBC(posix_spawn)(&helper, command, &actions, nullptr, const_cast<char**>(arguments), no_variables);
+    IOGAUGE_LIBC(posix_spawn_file_actions_destroy)(&actions);
     kernel::call(SYS_close, sockets[1]);
     socket_ = sockets[0];
     // The helper forks and leaves at once, so that the program's own `wait` never meets it.

@@ -15,6 +15,9 @@ namespace iogauge::intercept {
 using runtime::monitor;
 using runtime::Thread;
 
+// Reads the settings and finds the real functions, unless that has been done. Begins no recording.
+void start_library();
+
 // Starts the library if this is its first call.
 Thread* enter_slowly(const void* caller);
 

@@ -1,9 +1,6 @@
 #include "intercept/descriptors.hpp"
 
 #include <poll.h>
-#include <unistd.h>
-
-extern "C" __attribute__((weak)) void __sanitizer_set_report_path(const char*);
 
 namespace iogauge::intercept {
 namespace {
@@ -46,11 +43,6 @@ bool is_not_ready(int fd, Direction direction) {
     pollfd entry{fd, static_cast<short>(direction == reading ? POLLIN : POLLOUT), 0};
     timespec no_wait{};
     return fd >= 0 && kernel::call(SYS_ppoll, &entry, 1, &no_wait) == 0;
-}
-
-bool would_start_amid_sanitizer() {
-    // One that is linked statically may export no name of its own, but starts before libc has set `environ`.
-    return !monitor.interception.engage && (__sanitizer_set_report_path || !environ);
 }
 
 void begin_own_system_call(Thread& thread, runtime::SystemCall& system_call) {

@@ -1,6 +1,7 @@
 // The formulas of events/entry_points.tsv for calls on descriptors and paths.
 #pragma once
 
+#include "base/libc.hpp"
 #include "intercept/call.hpp"
 #include "runtime/metadata.hpp"
 #include "runtime/system_calls.hpp"
@@ -25,11 +26,7 @@ IOGAUGE_INLINE bool probe(int fd, Direction direction) {
 }
 
 IOGAUGE_INLINE ssize_t direct_call(long number, int fd, const void* buffer, size_t size, int64_t offset) {
-    const long result = kernel::call(number, fd, buffer, size, offset);
-    if (result >= 0) [[likely]]
-        return result;
-    errno = static_cast<int>(-result);
-    return -1;
+    return kernel::with_errno(kernel::call_for_program(number, fd, buffer, size, offset));
 }
 
 // `number` is given for a function that is nothing but that system call, which is then made here when it may be.
@@ -184,14 +181,16 @@ IOGAUGE_INLINE int stats(const Call<Real>& call, int directory, const char* path
                     static_cast<const struct stat*>(status));
 }
 
-// A sanitizer makes the folder for its log before its own strcmp and the like work, and starting needs those.
-bool would_start_amid_sanitizer();
+// Closing any descriptor of a file drops the process's record locks on it, so the monitor must know of them.
+IOGAUGE_INLINE void note_record_lock() {
+    runtime::fork_gate.holds_record_locks = true;
+}
 
 template <class Real>
-int makes_directory(const Call<Real>& call, const char* path, int mode) {
-    if (would_start_amid_sanitizer()) [[unlikely]]
-        return static_cast<int>(direct_call(SYS_mkdirat, AT_FDCWD, path, mode, 0));
-    return measured(call, runtime::record_other);
+IOGAUGE_INLINE int controls_descriptor(const Call<Real>& call, int fd, int command, uintptr_t argument) {
+    if (command == F_SETLK || command == F_SETLKW)
+        note_record_lock();
+    return as(call, SYS_fcntl, fd, command, argument);
 }
 
 template <class Real>
@@ -199,14 +198,14 @@ DIR* opens_directory(const Call<Real>& call) {
     return measured(call, [](Thread& thread, const Outcome& outcome) {
         runtime::record_other(thread, outcome);
         if (!outcome.failed())
-            thread.process->descriptors.forget(dirfd(reinterpret_cast<DIR*>(outcome.result)));
+            thread.process->descriptors.forget(IOGAUGE_LIBC(dirfd)(reinterpret_cast<DIR*>(outcome.result)));
     });
 }
 
 template <class Real>
 int closes_directory(const Call<Real>& call, DIR* directory) {
     if (Thread* thread = directory ? enter(nullptr) : nullptr)
-        thread->process->descriptors.forget(dirfd(directory));
+        thread->process->descriptors.forget(IOGAUGE_LIBC(dirfd)(directory));
     return measured(call, runtime::record_other);
 }
 
@@ -232,9 +231,12 @@ auto walks_tree(const Call<Real>& call, bool changes_directory) {
 
 template <class Real>
 int unloads(const Call<Real>& call) {
+    // Without these two readings, the count at exit would miss what has been unloaded.
+    objects_loaded();
     stacks::begin_unloading();
     const int result = call();
     stacks::end_unloading();
+    objects_loaded();
     return result;
 }
 

@@ -3,7 +3,6 @@
 #include "runtime/metadata.hpp"
 #include "runtime/streams.hpp"
 
-#include <cstring>
 #include <unistd.h>
 
 // The child of vfork would destroy a wrapper's frame before the parent returns through it.
@@ -25,13 +24,14 @@ int execute_with(Entry entry, Entry with_variables, const char* path, char* cons
             return real<int(const char*, char* const*)>(entry)(path, arguments);
         return real<int(const char*, char* const*, char* const*)>(with_variables)(path, arguments, passed);
     };
-    return executes(Call{real_call, nullptr}, passed);
+    return executes(Call{real_call, nullptr},
+                    with_variables == Entry::execvpe ? searched_for(path) : Executable{.path = path}, passed);
 }
 
 } // namespace
 
 void note_end(recording::Ending ending, int code) {
-    const recording::Store* store = runtime::own_store();
+    recording::Store* store = runtime::own_store();
     if (!store) {
         // A forked child's first call may yet come, when exit flushes its streams.
         if (runtime::fork_gate.generation == 0) {
@@ -48,36 +48,8 @@ void note_end(recording::Ending ending, int code) {
     store->note_end(ending, code);
 }
 
-size_t size_with_settings(char* const* variables) {
-    constexpr size_t most_variables = 1024; // the stack may be small
-    if (!monitor.settings.output || monitor.settings.is_site_wide || !variables)
-        return 0;
-    bool preloaded = false;
-    size_t count = 0;
-    kernel::Readability memory; // a bad pointer is for the real call to report
-    for (; !memory.holds(&variables[count], sizeof(char*)) || variables[count]; ++count) {
-        if (!memory.holds(&variables[count], sizeof(char*)) || !memory.holds_text(variables[count]))
-            return 0;
-        const std::string_view variable = variables[count];
-        if (variable.starts_with("IOGAUGE_OUTPUT="))
-            return 0;
-        preloaded =
-            preloaded || (variable.starts_with("LD_PRELOAD=") && std::strstr(variables[count], "libiogauge.so"));
-    }
-    return preloaded && count < most_variables ? count + monitor.settings.variables().size() + 1 : 0;
-}
-
-char* const* add_settings(char* const* variables, char** room) {
-    char** out = room;
-    while (*variables)
-        *out++ = *variables++;
-    const auto settings = monitor.settings.variables();
-    *std::copy(settings.begin(), settings.end(), out) = nullptr;
-    return room;
-}
-
 int execute(Entry entry, Entry with_variables, const char* path, char* const* arguments) {
-    return execute_with(entry, with_variables, path, arguments, environ);
+    return execute_with(entry, with_variables, path, arguments, __environ);
 }
 
 int execute_list(Entry entry, Entry with_variables, const char* path, char* first, va_list rest) {
@@ -92,7 +64,7 @@ int execute_list(Entry entry, Entry with_variables, const char* path, char* firs
     arguments[0] = first;
     for (size_t index = 1; index < count; ++index)
         arguments[index] = va_arg(rest, char*);
-    char* const* variables = entry == with_variables ? va_arg(rest, char* const*) : environ;
+    char* const* variables = entry == with_variables ? va_arg(rest, char* const*) : __environ;
     return execute_with(entry, with_variables, path, arguments, variables);
 }
 

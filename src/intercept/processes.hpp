@@ -1,6 +1,7 @@
 // The formulas of events/entry_points.tsv for calls that start, replace, await and end processes.
 #pragma once
 
+#include "intercept/child_environment.hpp"
 #include "intercept/descriptors.hpp"
 
 #include <alloca.h>
@@ -12,26 +13,35 @@ namespace iogauge::intercept {
 // Writes in the recording how this program ends.
 void note_end(recording::Ending ending, int code);
 
-// How many pointers `variables` needs with the settings added, or 0 if it needs no change. They are added only where
-// the library is still preloaded but would not know where to record; a cleared environment stays as it is.
-size_t size_with_settings(char* const* variables);
-char* const* add_settings(char* const* variables, char** room);
-
 // `variables` is the parameter that `call` will pass on.
 template <class Real>
-int with_settings(const Call<Real>& call, char* const*& variables) {
-    // On the stack, because a vfork child must leave nothing behind in its parent's memory.
-    if (const size_t size = size_with_settings(variables))
-        variables = add_settings(variables, static_cast<char**>(alloca(size * sizeof(char*))));
-    return call();
+int with_environment(const Call<Real>& call, const Executable& program, char* const*& variables) {
+    const ChildEnvironment environment(program, variables);
+    const size_t size = environment.size();
+    // On the stack if it fits, because a vfork child must leave nothing behind in its parent's memory.
+    constexpr size_t most_on_stack = 8192;
+    std::byte* const mapped = size > most_on_stack ? kernel::map_zeroed(size) : nullptr;
+    if (mapped || (size != 0 && size <= most_on_stack))
+        variables = environment.build(mapped ? mapped : alloca(size));
+    const auto result = static_cast<int>(call());
+    if (mapped)
+        kernel::unmap(mapped, size);
+    return result;
 }
 
 template <class Real>
-int executes(const Call<Real>& call, char* const*& variables) {
-    note_end(recording::Ending::exec, 0);
-    const int result = with_settings(call, variables);
-    note_end(recording::Ending::unknown, 0);
-    return result;
+int executes(const Call<Real>& call, const Executable& program, char* const*& variables) {
+    const auto noted_call = [&] {
+        note_end(recording::Ending::exec, 0);
+        const auto result = call();
+        note_end(recording::Ending::unknown, 0);
+        return result;
+    };
+    return with_environment(Call{noted_call, call.caller}, program, variables);
+}
+
+inline Executable searched_for(const char* name) {
+    return {.path = name, .search_path = search_path()};
 }
 
 // For the forms that use `environ`. `with_variables` is the form that takes an environment.

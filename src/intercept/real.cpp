@@ -1,13 +1,14 @@
 #include "intercept/real.hpp"
 
+#include "base/libc.hpp"
 #include "base/loaded_object.hpp"
 #include "base/mapped_vector.hpp"
 #include "intercept/rebind.hpp"
+#include "intercept/substitutes.hpp"
 #include "runtime/monitor.hpp"
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 namespace iogauge::intercept {
 
@@ -30,12 +31,6 @@ constexpr auto hashes = [] {
 
 // Set when its functions are left for their first calls. It is never unloaded, so that needs no lock.
 constinit std::optional<LoadedObject> libc_ahead;
-
-// Stands in for a function that this system's libraries lack, for a program that found the wrapper by probing.
-long unavailable() {
-    errno = ENOSYS;
-    return -1;
-}
 
 void* in_libc_ahead(size_t index) {
     return libc_ahead ? libc_ahead->address_of(names[index]) : nullptr;
@@ -65,7 +60,7 @@ void resolve(size_t first, size_t end) {
 }
 
 void allow_skipping_libc() {
-    const auto libc = libc_ahead ? libc_ahead : object_holding(find_symbol("gnu_get_libc_version"));
+    const auto libc = libc_ahead ? libc_ahead : object_holding(libc::object().address_of("__errno_location"));
     // Since glibc 2.32. The program may have a copy, which is then the one that counts.
     const auto* single_threaded = static_cast<const char*>(find_symbol("__libc_single_threaded"));
     const auto is_libcs = [&](Entry entry) {
@@ -117,7 +112,7 @@ void* resolve_real_function(Entry entry) {
     replace_if(real_functions[index], nullptr, in_libc_ahead(index));
     if (!real_functions[index]) // its library, liburing say, may have been loaded since
         resolve(index, index + 1);
-    return real_functions[index] ? real_functions[index] : reinterpret_cast<void*>(&unavailable);
+    return real_functions[index] ? real_functions[index] : substitute_for(names[index]);
 }
 
 } // namespace iogauge::intercept

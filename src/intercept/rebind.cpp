@@ -66,7 +66,37 @@ bool redirect_slots(const LoadedObject& object, const LoadedObject& own, std::sp
     return complete;
 }
 
-void unbind_in(const LoadedObject& object, AddressRange own, bool (*is_absent)(const char* name)) {
+} // namespace
+
+bool rebinding_works() {
+    // This library's own slot for a function that it imports must hold what the symbol tables say.
+    const LoadedObject own = own_object();
+    const auto expected = reinterpret_cast<uintptr_t>(find_symbol("__errno_location"));
+    bool agrees = false;
+    if (expected != 0 && own.address_of("read"))
+        for_each_slot(own, [&](const char* name, uintptr_t slot, bool) {
+            agrees = agrees || (std::strcmp(name, "__errno_location") == 0 && slot == expected);
+        });
+    return agrees;
+}
+
+bool rebind(std::span<const char* const> names, std::span<void* const> targets) {
+    if (!rebinding_works())
+        return false;
+    const LoadedObject own = own_object();
+    bool complete = true;
+    // The loader's lock is held throughout each visit, so two threads never change protections at once.
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (object.is_libc())
+            complete &= redirect_definitions(object, own, names, targets);
+        else if (!object.is_own() && !object.definition("_rtld_global"))
+            complete &= redirect_slots(object, own, names, targets);
+    });
+    return complete;
+}
+
+void unbind_weak_references(const LoadedObject& object, bool (*is_absent)(const char* name, const LoadedObject& user)) {
+    const AddressRange own = own_object().extent();
     for (const Elf64_Rela& relocation : object.data_relocations()) {
         const uint32_t type = ELF64_R_TYPE(relocation.r_info);
         if ((type != arch::got_relocation && type != arch::pointer_relocation) ||
@@ -74,49 +104,9 @@ void unbind_in(const LoadedObject& object, AddressRange own, bool (*is_absent)(c
             continue;
         const auto& slot = *reinterpret_cast<const uintptr_t*>(object.base() + relocation.r_offset);
         if (own.holds(reinterpret_cast<const void*>(slot)) && object.is_weak_reference(relocation) &&
-            is_absent(object.symbol_name(relocation)) && rebinding_works())
+            is_absent(object.symbol_name(relocation), object) && rebinding_works())
             overwrite(object, slot, 0);
     }
-}
-
-} // namespace
-
-bool rebinding_works() {
-    // This library's own slot for a function that it imports must hold what the symbol tables say.
-    const auto own = own_object();
-    const auto expected = reinterpret_cast<uintptr_t>(find_symbol("getauxval"));
-    bool agrees = false;
-    if (own && expected != 0 && own->address_of("read"))
-        for_each_slot(*own, [&](const char* name, uintptr_t slot, bool) {
-            agrees = agrees || (std::strcmp(name, "getauxval") == 0 && slot == expected);
-        });
-    return agrees;
-}
-
-bool rebind(std::span<const char* const> names, std::span<void* const> targets) {
-    const auto own = own_object();
-    if (!own || !rebinding_works())
-        return false;
-    bool complete = true;
-    // The loader's lock is held throughout each visit, so two threads never change protections at once.
-    for_each_loaded_object([&](const LoadedObject& object) {
-        if (object.is_libc())
-            complete &= redirect_definitions(object, *own, names, targets);
-        else if (!object.is_own() && !object.definition("_rtld_global"))
-            complete &= redirect_slots(object, *own, names, targets);
-    });
-    return complete;
-}
-
-void unbind_weak_references(bool (*is_absent)(const char* name)) {
-    const auto own = own_object();
-    if (!own)
-        return;
-    const AddressRange extent = own->extent();
-    for_each_loaded_object([&](const LoadedObject& object) {
-        if (!object.is_own())
-            unbind_in(object, extent, is_absent);
-    });
 }
 
 } // namespace iogauge::intercept

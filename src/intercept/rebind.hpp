@@ -3,6 +3,8 @@
 // of them first. IOGAUGE_REBIND=0 turns it off.
 #pragma once
 
+#include "base/loaded_object.hpp"
+
 #include <span>
 
 namespace iogauge::intercept {
@@ -14,8 +16,8 @@ bool rebinding_works();
 // Returns false if some call could not be redirected.
 bool rebind(std::span<const char* const> names, std::span<void* const> targets);
 
-// The reverse. Sets to null each weak reference that the loader bound to this library, if `is_absent` says so of its
-// name.
-void unbind_weak_references(bool (*is_absent)(const char* name));
+// The reverse. Sets to null each weak reference of `object` that the loader bound to this library, if `is_absent`
+// says so of its name.
+void unbind_weak_references(const LoadedObject& object, bool (*is_absent)(const char* name, const LoadedObject& user));
 
 } // namespace iogauge::intercept

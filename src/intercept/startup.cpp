@@ -1,12 +1,14 @@
 // The library starts at its first call or in its constructor, whichever comes first, and is never torn down.
+#include "base/libc.hpp"
 #include "intercept/mpi/engage.hpp"
+#include "intercept/openmp/tool.hpp"
+#include "intercept/probes.hpp"
 #include "intercept/processes.hpp"
 #include "intercept/rebind.hpp"
 #include "intercept/stdio_hooks.hpp"
 #include "stacks/capture.hpp"
 
 #include <cstdlib>
-#include <pthread.h>
 
 namespace iogauge::intercept {
 namespace {
@@ -69,6 +71,7 @@ IOGAUGE_COLD void start() {
             kernel::Readability::under_valgrind = true;
     });
     const bool recording = runtime::start_monitor();
+    answer_first_probes();
     if (recording)
         hook_stdio();
     if (recording && monitor.settings.options.keeps_sites())
@@ -84,33 +87,43 @@ void note_loaded_objects() {
 
 void after_fork_in_child() {
     // Kernels before 4.14, and some emulators, do not wipe the page.
+    runtime::fork_gate.may_take_loader_lock = false;
     if (runtime::fork_gate.generation != 0 && kernel::process_id() != monitor.pid)
         runtime::fork_gate.generation = runtime::fork_gate.opening = 0;
+}
+
+void at_exit(int status, void*) {
+    store(runtime::fork_gate.may_take_loader_lock, false);
+    note_loaded_objects();
+    openmp::note_if_never_asked();
+    note_end(recording::Ending::exited, status);
 }
 
 // Before the constructor in src/control.
 __attribute__((constructor(101))) void construct() {
     const int saved_errno = errno;
+    note_constructed();
     enter_slowly(nullptr);
-    mpi::survey_program();
-    stacks::start_stacks();
-    note_loaded_objects();
-    pthread_atfork(
-        nullptr, [] { after_child(0); }, after_fork_in_child);
-    on_exit(
-        [](int status, void*) {
-            note_loaded_objects();
-            note_end(recording::Ending::exited, status);
-        },
-        nullptr);
+    if (libc::is_supported()) {
+        mpi::survey_program();
+        stacks::start_stacks();
+        note_loaded_objects();
+        libc::at_fork(
+            nullptr, [] { after_child(0); }, after_fork_in_child);
+        IOGAUGE_LIBC(on_exit)(at_exit, nullptr);
+    }
     errno = saved_errno;
 }
 
 } // namespace
 
-Thread* enter_slowly(const void* caller) {
+void start_library() {
     if (!load(started))
         start();
+}
+
+Thread* enter_slowly(const void* caller) {
+    start_library();
     Thread* thread = load(started) ? runtime::find_thread(caller) : nullptr;
     if (monitor.notes_callers && caller && thread && thread->keeps_sites && thread->role == recording::Role::program)
         stacks::note_caller(*thread, caller);

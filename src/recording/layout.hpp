@@ -11,7 +11,7 @@
 namespace iogauge::recording {
 
 inline constexpr uint64_t magic = 0x0a'45'47'55'41'47'4f'49; // "IOGAUGE\n", little-endian
-inline constexpr uint32_t format_version = 2;
+inline constexpr uint32_t format_version = 3;
 inline constexpr const char* file_suffix = ".iog";
 
 enum class Source : uint32_t {
@@ -38,7 +38,19 @@ enum Note : uint64_t {
     openmp_unseen = 1 << 10,
     outlived = 1 << 11, // a staged recording was closed while processes still ran
     excludes_programs = 1 << 12,
+    budget_spent = 1 << 13,
+    address_budget_spent = 1 << 14,
+    trace_out_of_memory = 1 << 15,
+    sandboxed = 1 << 16,          // a seccomp filter forbade a system call that the monitor needed
+    stopped_measuring = 1 << 17,  // the program forbade reading the clock
+    unmeasured_program = 1 << 18, // one was started that could not load the library
 };
+
+inline constexpr uint64_t trace_stopped = trace_limit_reached | trace_out_of_room | trace_out_of_memory;
+// With any of these, some calls are in the totals but not with their files.
+inline constexpr uint64_t detail_lost = could_not_grow | budget_spent | address_budget_spent | sandboxed;
+// With any of these, some calls are not even in the totals.
+inline constexpr uint64_t calls_lost = outlived | stopped_measuring | unmeasured_program;
 
 struct Header {
     uint64_t magic;
@@ -68,7 +80,8 @@ struct Header {
     char program[256];
     uint64_t trace_bytes;
     Ticks trace_stop_ticks; // 0 while the trace is whole
-    uint64_t reserved[18];
+    uint64_t stored_memory; // what the file takes of the budget, if it is in memory
+    uint64_t reserved[17];
 };
 static_assert(sizeof(Header) == 640);
 

@@ -55,6 +55,11 @@ bool can_populate() {
            kernel::call(SYS_madvise, nullptr, 0, made_up) != 0;
 }
 
+// What a new file takes.
+uint64_t first_bytes() {
+    return can_populate() ? first_half.size : Segment::smallest;
+}
+
 bool advise(std::byte* memory, const Segment& segment, int advice) {
     return kernel::call(SYS_madvise, memory - page_offset(segment), page_offset(segment) + segment.size, advice) == 0;
 }
@@ -100,8 +105,10 @@ void Store::forget() {
     segments_[0] = nullptr; // written before anything is read, which spares a fresh page its second fault
     for (size_t index = 1; index < Segment::most && load(segments_[index]); ++index)
         segments_[index] = nullptr;
-    spilling_ = growing_ = half_reserved_ = false;
-    failed_growths_ = 0;
+    spilling_ = half_reserved_ = false;
+    growing_ = failed_growths_ = 0;
+    counter_bytes_ = 0;
+    why_full_ = could_not_grow;
     path_[0] = '\0';
     origin_ = ClockPair::take();
 }
@@ -110,30 +117,46 @@ void Store::close() {
     for (Segment segment = Segment::holding(0); segment.index < Segment::most && segments_[segment.index];
          segment = Segment::holding(segment.end()))
         unmap_segment(segments_[segment.index], segment);
+    budget.close();
     forget();
+}
+
+void Store::open_budget(std::string_view directory, std::string_view host, const Identity& identity) {
+    // A forked child has its parent's.
+    if (!budget.shared() && (TextBuilder(path_) << directory << "/" << budget_prefix << host).fits())
+        budget.open(path_, identity.memory_budget);
+    budget.begin(identity.pid);
+    budget.await_compaction();
 }
 
 int Store::create_in(std::string_view directory, const Identity& identity) {
     forget();
     char host[sizeof(Header::host)] = {};
     host_name(host);
+    open_budget(directory, host, identity);
     // A pid comes back with every exec, and when the kernel uses it again.
     int error = EEXIST;
-    for (uint64_t image = 0; error == EEXIST; ++image) {
+    for (uint64_t image = budget.next_image(identity.pid); error == EEXIST; ++image) {
         TextBuilder path(path_);
         path << directory << "/" << host << "-" << static_cast<uint64_t>(identity.pid) << "-" << image << file_suffix;
         error = path.fits() ? begin(identity, open_new) : ENAMETOOLONG;
+        if (error == 0)
+            budget.note_image(identity.pid, image);
     }
     return error;
 }
 
 int Store::create_as(std::string_view path, const Identity& identity) {
     forget();
+    char host[sizeof(Header::host)] = {};
+    host_name(host);
+    open_budget({path.data(), std::min(path.rfind('/'), path.size())}, host, identity);
     return (TextBuilder(path_) << path).fits() ? begin(identity, open_new) : ENAMETOOLONG;
 }
 
 int Store::create_anonymous(const Identity& identity) {
     forget();
+    budget.begin(identity.pid);
     return begin(identity, 0);
 }
 
@@ -154,17 +177,29 @@ int Store::open_foreign(std::string_view path, bool writable) {
         return error;
     if (load(header().magic) == magic && header().version == format_version)
         return 0;
-    close();
+    unmap_segment(segments_[0], Segment::holding(0));
+    forget();
     return EINVAL;
 }
 
-int Store::spill_into(std::string_view path) {
-    if (const int error = open_foreign(path, true))
-        return error;
+void Store::begin_spilling(int cause) {
     spilling_ = true;
     fetch_add(header().spilled_processes, 1);
-    note(could_not_grow);
+    if (cause != 0)
+        note(cause == over_budget ? budget_spent : kernel::restriction.is_active ? sandboxed : could_not_grow);
+}
+
+int Store::spill_into(std::string_view path, int cause) {
+    if (const int error = open_foreign(path, true))
+        return error;
+    begin_spilling(cause);
     return 0;
+}
+
+void Store::spill_into_inherited(Header& parents, int cause) {
+    forget();
+    segments_[0] = reinterpret_cast<std::byte*>(&parents);
+    begin_spilling(cause);
 }
 
 int Store::observe(std::string_view path) {
@@ -181,9 +216,17 @@ const std::byte* Store::reach(uint64_t offset) {
 int Store::begin(const Identity& identity, int open_flags) {
     const int64_t realtime_ns = clock_ns(CLOCK_REALTIME);
     const Ticks start = now();
-    if (const int error = map_segment(Segment::holding(0), open_flags))
+    // The file for the totals of processes past the budget must itself be made whatever that is.
+    const uint64_t stored = open_flags != 0 && budget.is_in_memory() ? first_bytes() : 0;
+    if (stored != 0 && !budget.take_stored(stored, identity.source == Source::launcher))
+        return over_budget;
+    if (const int error = map_segment(Segment::holding(0), open_flags)) {
+        if (stored != 0)
+            budget.return_stored(stored);
         return error;
+    }
     Header& head = header();
+    head.stored_memory = stored;
     head.version = format_version;
     head.source = identity.source;
     head.used = sizeof head;
@@ -290,6 +333,44 @@ int Store::extend_mapping(const Segment& segment) {
     return 0;
 }
 
+// `charged` is what `refund` must give back if the room cannot be made after all.
+bool Store::admit(uint64_t addresses, uint64_t bytes, uint64_t& charged) {
+    why_full_ = address_budget_spent;
+    if (addresses != 0 && !budget.take_addresses(addresses))
+        return false;
+    // On disk, a trace's pages leave memory once they are written, so only the counters among them are charged.
+    const uint64_t trace_bytes = is_in_memory() || path_[0] == '\0' ? 0 : load(header().trace_bytes);
+    const uint64_t accounted = trace_bytes + counter_bytes_;
+    charged = trace_bytes == 0 ? bytes : std::max(load(header().used), accounted) - accounted;
+    if (is_in_memory() ? budget.take_stored(charged) : budget.take_working(static_cast<int64_t>(charged))) {
+        fetch_add(is_in_memory() ? header().stored_memory : counter_bytes_, charged);
+        why_full_ = kernel::restriction.is_active ? sandboxed : could_not_grow;
+        return true;
+    }
+    budget.return_addresses(addresses);
+    why_full_ = budget_spent;
+    return false;
+}
+
+void Store::refund(uint64_t addresses, uint64_t charged) {
+    budget.return_addresses(addresses);
+    fetch_add(is_in_memory() ? header().stored_memory : counter_bytes_, -charged);
+    if (is_in_memory())
+        budget.return_stored(charged);
+    else
+        budget.take_working(-static_cast<int64_t>(charged));
+}
+
+void Store::add_segment(const Segment& segment) {
+    if (extend_mapping(segment) == EINVAL)
+        map_segment(segment, open_existing);
+    // Any counters among the trace come back at their next use.
+    const Segment previous = Segment::holding(segment.start - 1);
+    constexpr uint64_t worth_dropping = uint64_t{256} << 10;
+    if (path_[0] != '\0' && !is_in_memory() && load(header().trace_bytes) != 0 && previous.size >= worth_dropping)
+        advise(segments_[previous.index], previous, MADV_DONTNEED);
+}
+
 std::byte* Store::grow(const Segment& segment) {
     // A full disk may pass, but asking at every call would slow the program down.
     constexpr uint32_t retry_interval = 4096;
@@ -301,16 +382,24 @@ std::byte* Store::grow(const Segment& segment) {
 
     const auto whole = [&] { return load(half_reserved_) ? nullptr : load(segments_[segment.index]); };
     const kernel::SignalsBlocked while_growing;
-    while (exchange(growing_, true)) // that thread may be at an earlier segment
-        if (!kernel::await_briefly([&] { return !load(growing_) || whole(); }) || whole())
+    // The thread that is at work may be at an earlier segment.
+    for (uint32_t turn = 0; (turn = load(growing_)) % 2 != 0 || !replace_if(growing_, turn, turn + 1);)
+        if (whole() || (turn % 2 != 0 && !kernel::await_change(growing_, turn)))
             return whole();
-    if (half_reserved_)
-        reserve_second_half();
-    else if (!whole() && extend_mapping(segment) == EINVAL)
-        map_segment(segment, open_existing);
+    const uint64_t addresses = half_reserved_ ? 0 : segment.size;
+    if (uint64_t charged = 0; !whole() && admit(addresses, half_reserved_ ? first_half.size : segment.size, charged)) {
+        if (half_reserved_)
+            reserve_second_half();
+        else
+            add_segment(segment);
+        if (addresses == 0 ? half_reserved_ : !whole())
+            refund(addresses, charged);
+    }
     store(failed_growths_, whole() ? 0 : load(failed_growths_) + 1);
     refine_clock();
-    store(growing_, false);
+    fetch_add(growing_, 1);
+    if (kernel::may_call(SYS_futex))
+        kernel::announce_change(growing_);
     return whole();
 }
 
@@ -340,7 +429,8 @@ void* Store::append(Kind kind, size_t size, uint32_t thread, uint32_t subject) {
             return &slot + 1;
         }
     }
-    note(could_not_grow);
+    if (!spilling_)
+        note(why_full_);
     return nullptr;
 }
 
@@ -355,7 +445,24 @@ Totals& Store::shared_totals() const {
     return reinterpret_cast<ThreadRecord*>(segments_[0] + sizeof(Header) + sizeof(Tag))->totals;
 }
 
-void Store::note_end(Ending ending, int code) const {
+bool Store::has_room_for_files() {
+    if (budget.allows(Detail::files)) [[likely]]
+        return true;
+    note(budget.lacks_addresses_for(Detail::files) ? address_budget_spent : budget_spent);
+    return false;
+}
+
+void Store::grow_ahead() {
+    if (spilling_)
+        return;
+    const Segment current = Segment::holding(load(header().used));
+    for (const Segment& segment : {current, Segment::holding(current.end())})
+        if (segment.size <= Segment::smallest)
+            grow(segment);
+}
+
+void Store::note_end(Ending ending, int code) {
+    budget.set_running(ending == Ending::unknown, spilling_ ? 0 : header().stored_memory);
     if (spilling_)
         return;
     refine_clock();
@@ -365,6 +472,8 @@ void Store::note_end(Ending ending, int code) const {
 }
 
 void Store::refine_clock() const {
+    if (!kernel::may_call(SYS_clock_gettime))
+        return;
     header().ns_per_tick = measure_ns_per_tick(origin_, shortest_clock_baseline_ns);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/job_place.hpp"
+#include "recording/budget.hpp"
 #include "recording/layout.hpp"
 
 #include <climits>
@@ -16,6 +17,7 @@ struct Identity {
     int parent_pid = 0;
     JobPlace place{};
     std::string_view program;
+    uint64_t memory_budget = 0; // 0 for the default
 };
 
 // As it stands in headers and file names.
@@ -29,13 +31,19 @@ int command_started_by(const Header& header, int pid);
 // All zeroes is a closed store, so that one in static memory costs no page until it is used.
 class Store {
 public:
-    // Each returns 0 or an errno value. After a failure the store is closed. Mappings of an earlier use are left alone,
-    // since a forked child still reads its parent's file names from them.
+    static constexpr int over_budget = ENOBUFS;
+
+    // Each returns 0 or an errno value, which is `over_budget` if the budget has no room for a new file. After a
+    // failure the store is closed. Mappings of an earlier use are left alone, since a forked child still reads its
+    // parent's file names from them.
     int create_in(std::string_view directory, const Identity& identity);
     int create_as(std::string_view path, const Identity& identity);
     int create_anonymous(const Identity& identity);
     // Shares the totals of another's file, for a process that cannot have its own. Nothing can be appended.
-    int spill_into(std::string_view path);
+    // `cause` is the error that kept it from having one.
+    int spill_into(std::string_view path, int cause);
+    // The same for a forked child, with the file that it has inherited. Makes no system call.
+    void spill_into_inherited(Header& parents, int cause);
     // Opens another process's file for `reach`, read-only.
     int observe(std::string_view path);
 
@@ -63,11 +71,31 @@ public:
     void append_text(Kind kind, std::string_view first, std::string_view second = {});
 
     void note(Note note) const { set_bits(header().notes, note); }
-    void note_end(Ending ending, int code) const;
+    void note_end(Ending ending, int code);
+    // Whether the budget has room for one more file's name or counters. If not, the recording says so.
+    [[nodiscard]] bool has_room_for_files();
+    // Makes some room now, for a program that is about to forbid the system calls which that needs.
+    void grow_ahead();
+
+    template <class Visit>
+    void for_each_mapping(Visit visit) const {
+        for (Segment segment = Segment::holding(0); segment.index < Segment::most && segments_[segment.index];
+             segment = Segment::holding(segment.end()))
+            visit(segments_[segment.index], segment.size);
+    }
+
     // The longer the process has run, the better the rate of its clock is known.
     void refine_clock() const;
 
+    Budget budget;
+
 private:
+    void open_budget(std::string_view directory, std::string_view host, const Identity& identity);
+    [[nodiscard]] bool is_in_memory() const { return path_[0] != '\0' && budget.is_in_memory(); }
+    bool admit(uint64_t addresses, uint64_t bytes, uint64_t& charged);
+    void refund(uint64_t addresses, uint64_t charged);
+    void add_segment(const Segment& segment);
+    void begin_spilling(int cause);
     void forget();
     int begin(const Identity& identity, int open_flags);
     int open_foreign(std::string_view path, bool writable);
@@ -81,7 +109,9 @@ private:
     ClockPair origin_;
     uint64_t inode_ = 0;
     bool spilling_ = false;
-    bool growing_ = false;
+    uint32_t growing_ = 0; // odd while a thread is making room
+    Note why_full_ = {};
+    uint64_t counter_bytes_ = 0; // of a file on disk: what has been taken from the budget
     bool half_reserved_ = false; // of the first segment, which is enough for most processes
     uint32_t last_thread_ = 0;   // to have appended a record
     uint32_t failed_growths_ = 0;

@@ -52,6 +52,12 @@ void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
     if ((job.notes & recording::outlived) != 0)
         notes.emplace_back("some processes outlived the command, and what they did afterwards is unknown; wait for "
                            "them, or record on a local disk with -o");
+    if ((job.notes & recording::unmeasured_program) != 0)
+        notes.emplace_back("a program was started without the library, and its I/O is missing: it is a 32-bit one, "
+                           "cannot see the library, or is under a seccomp filter that forbids the library's calls");
+    if ((job.notes & recording::stopped_measuring) != 0)
+        notes.emplace_back("a process forbade itself to read the clock, as strict seccomp does; what it did afterwards "
+                           "is unknown");
     if ((job.notes & recording::excludes_programs) != 0)
         notes.emplace_back("if a program ran that IOGAUGE_EXCLUDE names, its I/O is missing");
     if ((job.notes & recording::used_io_uring) != 0)
@@ -86,6 +92,17 @@ void note_losses(const Job& job, std::vector<std::string>& notes) {
         notes.push_back(fmt::format("the recording could not grow (disk space, or a limit on file size, descriptors or "
                                     "memory); totals are exact, but the detail of some files is lost to the row {}",
                                     recording::other_files));
+    const auto note_lost_detail = [&](recording::Note note, std::string_view cause, std::string_view remedy) {
+        if ((job.notes & note) != 0)
+            notes.push_back(fmt::format("{}; totals are exact, but later calls are lost to the row {}, and may be "
+                                        "missing from their own files, MPI functions, sites and states{}",
+                                        cause, recording::other_files, remedy));
+    };
+    note_lost_detail(recording::budget_spent, "the memory budget was spent",
+                     "; raise it with --max-memory or IOGAUGE_MAX_MEMORY");
+    note_lost_detail(recording::address_budget_spent,
+                     "a process's recording reached a twentieth of its limit on address space or data", "");
+    note_lost_detail(recording::sandboxed, "the program's seccomp filter forbade system calls that iogauge needs", "");
     if (job.has_untied_calls)
         notes.push_back(fmt::format("the row {} holds calls that could not be tied to their file, as when a signal "
                                     "handler jumps out of one",
@@ -94,7 +111,8 @@ void note_losses(const Job& job, std::vector<std::string>& notes) {
         notes.push_back(fmt::format("{} programs could not make a recording of their own, and are only in the totals",
                                     job.spilled_processes));
     if (job.uncounted_calls != 0)
-        notes.push_back(fmt::format("{} calls were not counted, for lack of memory", job.uncounted_calls));
+        notes.push_back(fmt::format("{} calls were not counted, for lack of memory or under a seccomp filter",
+                                    job.uncounted_calls));
     notes.insert(notes.end(), job.unbegun.begin(), job.unbegun.end());
     if (job.unread_files != 0)
         notes.push_back(

@@ -122,7 +122,9 @@ File* FileTable::create(const Name& name) {
         store_->append(recording::Kind::name, sizeof(recording::NameRecord) + name.length() + 1, 0, number));
     File* file = record ? arena_->make<File>() : nullptr;
     if (!file) {
-        if (!record)
+        if (record)
+            store_->note(recording::could_not_grow);
+        else
             replace_if(count_, number, number - 1);
         return nullptr;
     }
@@ -138,7 +140,7 @@ File* FileTable::insert(const Name& name) {
     // The loser of a race leaves a name that nothing refers to, which readers pass over.
     File* created = create(name);
     File* file = created ? search(name, created) : nullptr;
-    if (!file)
+    if (created && !file)
         store_->note(recording::could_not_grow);
     return file;
 }
@@ -154,6 +156,8 @@ File* FileTable::intern(const File* directory, const char* path) {
     const Name name(directory, path);
     if (File* found = search(name, nullptr))
         return found;
+    if (!store_->has_room_for_files())
+        return nullptr;
     if (load(count_) >= limit_)
         store_->note(recording::file_limit_reached);
     else if (name.length() <= longest_name)

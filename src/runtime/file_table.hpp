@@ -25,7 +25,7 @@ public:
     void reset(recording::Store& store, Arena& arena, uint32_t limit, uint16_t generation);
 
     // `path` is taken below `directory`, if there is one. As in Darshan, "//" and "/./" become "/", while ".." and
-    // links stay. Past the limit every name gives the one file `other_files`. Null if the recording cannot grow.
+    // links stay. Past the limit every name gives the one file `other_files`. Null if the recording has no room.
     File* intern(const File* directory, const char* path);
     [[nodiscard]] File* find(const File* directory, const char* path);
 

@@ -12,7 +12,11 @@ namespace {
 
 class OwnInspector final : public Inspector {
 public:
-    bool status(int fd, struct stat& result) const override { return kernel::call(SYS_fstat, fd, &result) == 0; }
+    bool status(int fd, struct stat& result) const override {
+        // A seccomp filter may allow only the call that this libc's fstat makes.
+        return (kernel::may_call(SYS_fstat) ? kernel::call(SYS_fstat, fd, &result)
+                                            : kernel::call(SYS_newfstatat, fd, "", &result, AT_EMPTY_PATH)) == 0;
+    }
 
     bool file_system(int fd, struct statfs& result) const override {
         return kernel::call(SYS_fstatfs, fd, &result) == 0;
@@ -37,7 +41,7 @@ public:
     }
 
     [[nodiscard]] bool thread_has_ended(int tid) const override {
-        return kernel::call(SYS_tgkill, kernel::process_id(), tid, 0) == -ESRCH;
+        return kernel::may_call(SYS_tgkill) && kernel::call(SYS_tgkill, kernel::process_id(), tid, 0) == -ESRCH;
     }
 };
 

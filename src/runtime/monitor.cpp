@@ -1,8 +1,10 @@
 #include "runtime/monitor.hpp"
 
 #include "base/kernel.hpp"
+#include "base/libc.hpp"
 #include "base/site.hpp"
 #include "base/text.hpp"
+#include "runtime/mpi.hpp"
 #include "runtime/streams.hpp"
 
 #include <sys/auxv.h>
@@ -15,54 +17,80 @@ constinit thread_local ThreadState thread_state __attribute__((tls_model("initia
 
 namespace {
 
-// Nothing else bounds what a job of a million processes would take of the node's memory.
-bool open_in_job_directory(recording::Store& store, const Settings& settings, recording::Identity identity) {
-    const std::optional<uint64_t> files = make_private_directory(settings.output);
-    if (!files || *files < settings.process_limit)
-        return files && store.create_in(settings.output, identity) == 0;
-    static constinit char shared[PATH_MAX] = {}; // the stack may be small
-    if (!(TextBuilder(shared) << settings.output << "/overflow" << recording::file_suffix).fits())
+// The file in which a node's processes share their totals if they get none of their own.
+bool spill_into_overflow(recording::Store& store, recording::Identity identity, int cause) {
+    static constinit char path[PATH_MAX] = {}; // the stack may be small
+    char host[sizeof(recording::Header::host)] = {};
+    recording::host_name(host);
+    if (!(TextBuilder(path) << monitor.settings.output << "/overflow@" << host << recording::file_suffix).fits())
         return false;
+    if (store.spill_into(path, cause) == 0)
+        return true;
     identity.source = recording::Source::launcher;
     identity.place = {};
-    if (store.create_as(shared, identity) == 0)
-        store.close();
-    return store.spill_into(shared) == 0;
+    const int error = store.create_as(path, identity);
+    if (error == 0)
+        store.spill_into_inherited(store.header(), cause);
+    else if (error == EEXIST) // another process is making it at this moment
+        kernel::await_briefly([&] { return store.is_open() || store.spill_into(path, cause) != EINVAL; });
+    return store.is_open();
+}
+
+// A forked child is under its parent's seccomp filter.
+bool may_create_file() {
+    constexpr long needed[] = {SYS_getpid, SYS_getppid,   SYS_uname,   SYS_clock_gettime, SYS_prlimit64, SYS_openat,
+                               SYS_fstat,  SYS_ftruncate, SYS_madvise, SYS_mmap,          SYS_close};
+    return std::ranges::all_of(needed, [](long number) { return kernel::may_call(number); });
+}
+
+// Opens a file of the process's own, or failing that the one whose totals it can share.
+bool open_in_directory(recording::Store& store, const recording::Identity& identity) {
+    const Settings& settings = monitor.settings;
+    if (settings.is_site_wide) {
+        const std::optional<uint64_t> files = make_private_directory(settings.output);
+        if (!files || *files >= settings.process_limit)
+            return files && spill_into_overflow(store, identity, 0);
+    }
+    int error = store.create_in(settings.output, identity);
+    if (error == ENOENT && !settings.spill) {
+        kernel::call(SYS_mkdirat, AT_FDCWD, settings.output, 0700);
+        error = store.create_in(settings.output, identity);
+    }
+    return error == 0 || (settings.spill ? store.spill_into(settings.spill, error) == 0
+                                         : spill_into_overflow(store, identity, error));
+}
+
+bool open_recording(recording::Store& store, const recording::Identity& identity) {
+    recording::Header* const parents = store.is_spilling() || store.path()[0] != '\0' ? &store.header() : nullptr;
+    store.budget.begin(identity.pid);
+    if (may_create_file() && open_in_directory(store, identity))
+        return true;
+    // A forked child in a sandbox or a chroot can reach no file, but has its parent's mapped.
+    if (parents)
+        store.spill_into_inherited(*parents, EPERM);
+    return parents != nullptr;
 }
 
 bool open_store(recording::Store& store) {
     const Settings& settings = monitor.settings;
-    const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+    const auto* program = reinterpret_cast<const char*>(libc::auxiliary_value(AT_EXECFN));
     const recording::Identity identity{.level = settings.options.level,
                                        .pid = monitor.pid,
                                        .parent_pid = static_cast<int>(kernel::call(SYS_getppid)),
                                        .place = settings.place.value_or(JobPlace{}),
-                                       .program = program ? program : ""};
-    if (settings.is_site_wide) {
-        if (open_in_job_directory(store, settings, identity))
-            return true;
-    } else if (settings.output) {
-        int error = store.create_in(settings.output, identity);
-        if (error == ENOENT && !settings.spill) {
-            kernel::call(SYS_mkdirat, AT_FDCWD, settings.output, 0700);
-            error = store.create_in(settings.output, identity);
-        }
-        if (error == 0 || (settings.spill && store.spill_into(settings.spill) == 0))
-            return true;
-    }
-    return store.create_anonymous(identity) == 0;
+                                       .program = program ? program : "",
+                                       .memory_budget = settings.options.memory_budget};
+    return (settings.output && open_recording(store, identity)) || store.create_anonymous(identity) == 0;
 }
 
 void open_process() {
-    constexpr int wipe_on_fork = 18; // MADV_WIPEONFORK, which older headers lack
-    if (monitor.generations == 0)
-        kernel::call(SYS_madvise, &fork_gate, sizeof fork_gate, wipe_on_fork);
     monitor.pid = kernel::process_id();
     Process& process = monitor.process;
     if (!open_store(process.store)) {
         monitor.idle = true;
         return;
     }
+    mpi_arena.account = &process.store.budget;
     process.begin(own_inspector(), monitor.tells_files_apart, monitor.settings.options);
     if (monitor.settings.excludes_programs)
         process.store.note(recording::excludes_programs);
@@ -100,6 +128,11 @@ IOGAUGE_COLD Thread* first_call_of_thread() {
 } // namespace
 
 bool start_monitor() {
+    constexpr int wipe_on_fork = 18; // MADV_WIPEONFORK, which older headers lack
+    kernel::call(SYS_madvise, &fork_gate, sizeof fork_gate, wipe_on_fork);
+    fork_gate.may_take_loader_lock = true;
+    take_loader_lock_only_while(fork_gate.may_take_loader_lock);
+    monitor.stopped = !libc::is_supported();
     monitor.settings.read();
     const bool recording = monitor.settings.output != nullptr;
     monitor.tells_files_apart = recording;
@@ -108,7 +141,15 @@ bool start_monitor() {
     return recording;
 }
 
+void stop_monitor() {
+    store(monitor.stopped, true);
+    store(monitor.idle, true);
+    thread_state.unchecked_generation = UINT32_MAX;
+}
+
 bool activate_monitor(bool tell_files_apart) {
+    if (monitor.stopped)
+        return false;
     monitor.tells_files_apart |= tell_files_apart;
     store(monitor.idle, false);
     if (!find_thread(nullptr))
@@ -126,7 +167,10 @@ Thread* find_thread(const void* caller) {
     if ((generation == 0 || thread_state.generation != generation) && !first_call_of_thread())
         return nullptr;
     if (thread_state.pid_checks_due != 0) {
-        if (kernel::process_id() != monitor.pid)
+        const int pid = kernel::process_id();
+        if (pid < 0) // the call may be the parent's or the child's
+            fetch_add(monitor.process.store.header().uncounted_calls, 1);
+        if (pid < 0 || pid != monitor.pid)
             return nullptr;
         --thread_state.pid_checks_due;
     }
@@ -147,7 +191,10 @@ void expect_shared_memory_child() {
 }
 
 recording::Store* own_store() {
-    const bool own = load(fork_gate.generation) != 0 && kernel::process_id() == monitor.pid;
+    if (load(fork_gate.generation) == 0 || load(monitor.stopped))
+        return nullptr;
+    const int pid = kernel::process_id();
+    const bool own = pid >= 0 ? pid == monitor.pid : thread_state.pid_checks_due == 0;
     return own ? &monitor.process.store : nullptr;
 }
 

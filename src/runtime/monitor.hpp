@@ -30,7 +30,8 @@ struct Monitor {
     const char* may_skip_libc = nullptr;
     uint32_t clock_users = 0;
     uint32_t probe_users = 0;
-    bool idle = false; // nobody has asked for anything, so calls pass through
+    bool idle = false;    // nobody has asked for anything, so calls pass through
+    bool stopped = false; // it is idle for good, because it cannot measure
     bool stdio_hooked = false;
     bool stdio_unhooked = false; // hooking was tried, or switched off
     bool tells_files_apart = false;
@@ -49,6 +50,8 @@ struct alignas(arch::largest_page) ForkGate {
     uint32_t opening = 0;
     recording::Ending ending = recording::Ending::unknown; // noted before there was a recording
     int end_code = 0;
+    bool may_take_loader_lock = false;
+    bool holds_record_locks = false; // or has held some; a forked child inherits none
 };
 extern constinit ForkGate fork_gate;
 
@@ -64,7 +67,10 @@ extern constinit thread_local ThreadState thread_state __attribute__((tls_model(
 // Reads the settings. Returns whether they ask for a recording.
 bool start_monitor();
 
-// Starts measuring, if it has not started. False when out of memory.
+// Ends the measuring for this thread, and for all that have not made a call yet.
+void stop_monitor();
+
+// Starts measuring, if it has not started. False if it cannot.
 bool activate_monitor(bool tell_files_apart);
 
 // The slot for a call that `caller` made, or null if the call is not to be counted.

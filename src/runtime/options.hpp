@@ -15,7 +15,8 @@ struct Options {
     Level level = Level::none;
     uint32_t file_limit = 0;
     uint32_t trace_mib = 0;
-    uint32_t stack_depth = 0; // as asked for; see `frames`
+    uint32_t stack_depth = 0;   // as asked for; see `frames`
+    uint64_t memory_budget = 0; // 0 for the default
 
     [[nodiscard]] bool keeps_trace() const { return level >= Level::log; }
     [[nodiscard]] bool keeps_sites() const { return level >= Level::log_detailed || frames() != 0; }
@@ -24,6 +25,6 @@ struct Options {
     }
 };
 
-inline constexpr Options default_options{Level::time, default_file_limit, default_trace_mib, 0};
+inline constexpr Options default_options{Level::time, default_file_limit, default_trace_mib, 0, 0};
 
 } // namespace iogauge::runtime

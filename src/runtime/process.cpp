@@ -26,6 +26,7 @@ void Process::begin(const Inspector& inspector, bool tells_files_apart, const Op
     working_directory_ = 0;
     std::fill(std::begin(pending_requests), std::end(pending_requests), RequestList{});
     request_places = 0;
+    descriptors.arena().account = &store.budget;
     files_.reset(store, descriptors.arena(), options.file_limit, ++generation_);
     doubt_positions();
 }
@@ -60,7 +61,8 @@ Thread* Process::make_thread(int tid, recording::Role role) {
         thread->totals = &thread->record->totals;
         return thread;
     }
-    store.note(recording::could_not_grow);
+    if (load(thread_count_) > recording::most_threads)
+        store.note(recording::could_not_grow);
     if (role == recording::Role::program)
         thread->after_call = move_totals_to_shared_record;
     thread->totals = make<Totals>();
@@ -92,7 +94,7 @@ Thread* Process::add_thread(int tid) {
             break;
         iogauge::store(next_to_check_, candidate->next);
         const int owner = load(candidate->tid);
-        if (!candidate->pinned && (owner == tid || inspector_->thread_has_ended(owner)) &&
+        if (!candidate->pinned && tid > 0 && (owner == tid || inspector_->thread_has_ended(owner)) &&
             replace_if(candidate->tid, owner, tid)) {
             candidate->hand_over();
             if (candidate->record) {

@@ -148,6 +148,8 @@ Description* Process::examine(int fd, int64_t just_moved) {
     bool decided = true;
     if (description->epoch != epoch && description->has_position() && description->file) {
         const int64_t position = inspector_->position(fd);
+        if (!kernel::may_call(SYS_lseek)) // its offsets would be guesses
+            return nullptr;
         if (Description* other = lookalike_of(*description, fd, position)) {
             // They are one if this call has moved the other as well. Only a call that moves can tell.
             if (other->position != position && !descriptors.attach(fd, description = other))

@@ -1,14 +1,11 @@
 #include "runtime/regions.hpp"
 
+#include "base/libc.hpp"
 #include "runtime/mpi.hpp"
 #include "runtime/trace.hpp"
 
 #include <cstring>
 #include <pthread.h>
-
-// Before glibc 2.34 they are in libpthread, without which no thread ends.
-#pragma weak pthread_key_create
-#pragma weak pthread_setspecific
 
 namespace iogauge::runtime {
 namespace {
@@ -22,6 +19,7 @@ constexpr char construct_names[][16] = {"",         "omp parallel",   "omp barri
 // Differs from `Thread::regions` in a thread that has taken over a slot, and after a fork.
 constinit thread_local RegionSlot* own_slot __attribute__((tls_model("initial-exec"))) = nullptr;
 constinit std::optional<pthread_key_t> thread_end_key;
+constinit decltype(&pthread_setspecific) set_key = nullptr;
 constinit uint32_t regions_numbered = 0;
 constinit Arena region_arena;
 
@@ -56,7 +54,10 @@ void RegionSlot::watch_thread_ends() {
     };
     constexpr pthread_key_t without_allocation = 32;
     pthread_key_t key = 0;
-    if (pthread_key_create && pthread_key_create(&key, at_end) == 0 && key < without_allocation)
+    // Before glibc 2.34 it is in libpthread, without which no thread ends.
+    auto* create_key = IOGAUGE_LIBC(pthread_key_create);
+    if (create_key && (set_key = IOGAUGE_LIBC(pthread_setspecific)) && create_key(&key, at_end) == 0 &&
+        key < without_allocation)
         thread_end_key = key;
 }
 
@@ -89,7 +90,7 @@ IOGAUGE_COLD RegionSlot* RegionSlot::adopt(Thread& thread) {
     if (const RegionSlot* parents = own_slot)
         slot->unknown_ = parents->depth_ + parents->too_deep_ + parents->unknown_;
     if (thread_end_key)
-        pthread_setspecific(*thread_end_key, slot);
+        set_key(*thread_end_key, slot);
     return own_slot = slot;
 }
 

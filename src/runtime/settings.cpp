@@ -1,23 +1,15 @@
 #include "runtime/settings.hpp"
 
-#include "base/loaded_object.hpp"
+#include "base/libc.hpp"
+#include "base/memory_limits.hpp"
 #include "base/site.hpp"
 #include "base/text.hpp"
 #include "runtime/inspector.hpp"
 
 #include <sys/auxv.h>
-#include <unistd.h>
 
 namespace iogauge::runtime {
 namespace {
-
-char** environment() {
-    if (environ)
-        return environ;
-    // A call from .preinit_array comes before libc has set `environ`. The stack starts with argc, argv and envp.
-    auto* const* stack = static_cast<char** const*>(find_symbol("__libc_stack_end"));
-    return stack ? *stack + reinterpret_cast<uintptr_t>((*stack)[0]) + 2 : nullptr;
-}
 
 Switch parse_switch(const char* value) {
     if (!value)
@@ -66,11 +58,12 @@ const char* Settings::find_site_directory(char* const* variables) {
     if (job.empty() || find_variable(variables, "LD_PRELOAD").find("libiogauge.so") == std::string_view::npos)
         return nullptr;
     const std::span<char> room(text_ + text_used_, std::end(text_));
-    return !room.empty() && name_job_directory(room, variables, getauxval(AT_EUID), job) ? room.data() : nullptr;
+    return !room.empty() && name_job_directory(room, variables, libc::auxiliary_value(AT_EUID), job) ? room.data()
+                                                                                                     : nullptr;
 }
 
 bool Settings::is_excluded() const {
-    const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+    const auto* program = reinterpret_cast<const char*>(libc::auxiliary_value(AT_EXECFN));
     const char* list = value_of("IOGAUGE_EXCLUDE");
     for (std::string_view rest = list && program ? list : ""; !rest.empty();) {
         const size_t length = std::min(rest.find_first_of(",: \t\r\n"), rest.size());
@@ -81,9 +74,20 @@ bool Settings::is_excluded() const {
     return false;
 }
 
+const char* Settings::keep_library_path() {
+    const std::string_view path = own_path();
+    const std::span<char> copy(text_, PATH_MAX);
+    if (path.starts_with('/') || !own_inspector().working_directory(copy))
+        return path.data();
+    TextBuilder(copy.subspan(std::strlen(text_))) << "/" << path;
+    text_used_ = std::strlen(text_) + 1;
+    return text_;
+}
+
 void Settings::read() {
-    const bool privileged = getauxval(AT_SECURE) != 0;
-    char** const all = privileged ? nullptr : environment();
+    library = keep_library_path();
+    const bool ignores_variables = !libc::is_supported() || libc::auxiliary_value(AT_SECURE) != 0;
+    char** const all = ignores_variables ? nullptr : libc::environment();
     place = find_job_place(all);
     for (char** variable = all; variable && *variable; ++variable)
         if (std::string_view(*variable).starts_with("IOGAUGE_"))
@@ -97,7 +101,8 @@ void Settings::read() {
     options = {.level = parse_level(text("IOGAUGE_LEVEL")).value_or(default_options.level),
                .file_limit = number("IOGAUGE_MAX_FILES", default_file_limit, UINT32_MAX),
                .trace_mib = number("IOGAUGE_TRACE_LIMIT", default_trace_mib, most_trace_mib),
-               .stack_depth = number("IOGAUGE_STACKS", wants_stacks ? default_stack_depth : 0, deepest_stack)};
+               .stack_depth = number("IOGAUGE_STACKS", wants_stacks ? default_stack_depth : 0, deepest_stack),
+               .memory_budget = parse_memory_size(text("IOGAUGE_MAX_MEMORY")).value_or(0)};
     excludes_programs = value_of("IOGAUGE_EXCLUDE") != nullptr;
     process_limit = number("IOGAUGE_MAX_PROCESSES", default_process_limit, UINT32_MAX);
     if (options.level != Level::none && !is_excluded() && !(output = value_of("IOGAUGE_OUTPUT")))

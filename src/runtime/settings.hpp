@@ -16,10 +16,11 @@ class Settings {
 public:
     void read();
 
-    const char* output = nullptr; // an absolute directory; null when nothing is to be recorded
-    const char* spill = nullptr;  // the launcher's file
-    bool is_site_wide = false;    // `output` is the job's own directory, which is yet to be made or checked
-    uint32_t process_limit = 0;   // in that directory
+    const char* output = nullptr;  // an absolute directory; null when nothing is to be recorded
+    const char* library = nullptr; // its own absolute path
+    const char* spill = nullptr;   // the launcher's file
+    bool is_site_wide = false;     // `output` is the job's own directory, which is yet to be made or checked
+    uint32_t process_limit = 0;    // in that directory
     bool excludes_programs = false;
     Options options;
     std::optional<JobPlace> place; // an optional, to stay all zeroes
@@ -34,6 +35,7 @@ private:
     [[nodiscard]] const char* find_site_directory(char* const* variables);
     [[nodiscard]] bool is_excluded() const;
     void keep(char*& entry);
+    const char* keep_library_path();
     [[nodiscard]] const char* value_of(std::string_view name) const;
 
     size_t variable_count_ = 0;

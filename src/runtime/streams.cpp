@@ -3,7 +3,8 @@
 #include "base/kernel.hpp"
 #include "runtime/history.hpp"
 
-extern "C" FILE _IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_;
+// Weak, because musl lacks them.
+extern "C" __attribute__((weak)) FILE _IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_;
 
 namespace iogauge::runtime {
 namespace {

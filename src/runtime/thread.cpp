@@ -30,7 +30,7 @@ FileUse* Thread::find_use(File& file) {
             bits /= 2;
             continue;
         }
-        if (!created && !(created = process->make<FileUse>()))
+        if (!created && (!process->store.has_room_for_files() || !(created = process->make<FileUse>())))
             return nullptr;
         created->file = &file;
         created->thread = index;

@@ -36,13 +36,17 @@ uint64_t* reserve_in_new_chunk(Thread& thread, size_t words) {
     const uint64_t before = fetch_add(header.trace_bytes, size);
     if (before + size > uint64_t{thread.process->options.trace_mib} << 20)
         return stop_trace(store, recording::trace_limit_reached);
+    if (!store.budget.allows(recording::Detail::trace))
+        return stop_trace(store, recording::trace_out_of_memory);
     constexpr uint64_t between_checks = uint64_t{1} << 20;
     if (before / between_checks != (before + size) / between_checks && disk_is_nearly_full(store))
         return stop_trace(store, recording::trace_out_of_room);
     auto* chunk =
         static_cast<uint64_t*>(thread.index != 0 ? store.append(recording::Kind::trace, size, thread.index) : nullptr);
     if (!chunk)
-        return stop_trace(store, recording::trace_out_of_room);
+        return stop_trace(store, (load(header.notes) & (recording::budget_spent | recording::address_budget_spent)) != 0
+                                     ? recording::trace_out_of_memory
+                                     : recording::trace_out_of_room);
     thread.last_chunk_size = size;
     thread.trace_room = TraceRoom(chunk + words, size / sizeof(uint64_t) - words);
     return chunk;

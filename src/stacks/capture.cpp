@@ -194,6 +194,15 @@ void start_stacks() {
         store->note(recording::stacks_unavailable);
 }
 
+void stop_stacks() {
+    if (!exchange(unwinder.backtrace, nullptr))
+        return;
+    store(monitor.notes_callers, true);
+    runtime::thread_state.unchecked_generation = UINT32_MAX;
+    if (recording::Store* store = runtime::own_store())
+        store->note(recording::stacks_unavailable);
+}
+
 void note_caller(Thread& thread, const void* caller) {
     auto* slot = static_cast<Slot*>(thread.sites);
     if (!slot || slot->tid != thread.tid) [[unlikely]] {

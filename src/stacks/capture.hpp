@@ -11,6 +11,9 @@ void start_sites();
 // Makes them stacks, if the settings ask for that. Calls the loader, so it is not for wrappers.
 void start_stacks();
 
+// Goes back to the wrappers' callers, because a seccomp filter forbids what libunwind needs.
+void stop_stacks();
+
 // While `monitor.notes_callers`, at the start of each wrapper. It holds until `finish_call`.
 void note_caller(runtime::Thread& thread, const void* caller);
 

@@ -1,6 +1,7 @@
 #include "stacks/modules.hpp"
 
 #include "base/kernel.hpp"
+#include "base/libc.hpp"
 #include "base/text.hpp"
 
 #include <sys/auxv.h>
@@ -21,9 +22,7 @@ struct FoundObject {
 using FindObject = int(const void* address, FoundObject* result);
 
 constinit FindObject* find_object = nullptr;
-constinit const r_debug* loader = nullptr;
 constinit dl_phdr_info program{};
-constinit int first_pid = 0;
 
 std::span<const Elf64_Phdr> segments_of(const dl_phdr_info& module) {
     return {module.dlpi_phdr, module.dlpi_phnum};
@@ -37,44 +36,20 @@ bool holds(const dl_phdr_info& module, const void* address) {
     });
 }
 
-// If the object's file begins at `start`.
-std::optional<dl_phdr_info> describe(const link_map& map, uintptr_t start) {
-    kernel::Readability memory;
-    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(start);
-    if (!memory.holds(header, sizeof *header) || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-        return std::nullopt;
-    dl_phdr_info module{};
-    module.dlpi_addr = map.l_addr;
-    module.dlpi_name = map.l_name;
-    module.dlpi_phdr = reinterpret_cast<const Elf64_Phdr*>(start + header->e_phoff);
-    module.dlpi_phnum = header->e_phnum;
-    if (!memory.holds(module.dlpi_phdr, segments_of(module).size_bytes()))
-        return std::nullopt;
-    for (const Elf64_Phdr& segment : segments_of(module))
-        if (segment.p_type == PT_DYNAMIC && map.l_addr + segment.p_vaddr == reinterpret_cast<uintptr_t>(map.l_ld))
-            return module;
-    return std::nullopt;
-}
-
-// For glibc before 2.35. A forked child goes without the lock: it seldom has another thread to change the list.
+// For glibc before 2.35.
 std::optional<dl_phdr_info> search_loaders_list(const void* address) {
     struct Search {
         const void* address;
         std::optional<dl_phdr_info> found;
     } search{address, std::nullopt};
-    const auto walk = [](dl_phdr_info*, size_t, void* state) {
-        auto& [wanted, found] = *static_cast<Search*>(state);
-        const link_map* nearest = nullptr;
-        for (const link_map* map = loader ? loader->r_map : nullptr; map; map = map->l_next)
-            if (map->l_addr <= reinterpret_cast<uintptr_t>(wanted) && (!nearest || map->l_addr > nearest->l_addr))
-                nearest = map;
-        found = nearest ? describe(*nearest, nearest->l_addr) : std::nullopt;
-        return 1;
-    };
-    if (kernel::process_id() == first_pid)
-        dl_iterate_phdr(walk, &search);
-    else
-        walk(nullptr, 0, &search);
+    iterate_objects(
+        [](dl_phdr_info* module, size_t, void* state) {
+            auto& [wanted, found] = *static_cast<Search*>(state);
+            if (holds(*module, wanted))
+                found = *module;
+            return found ? 1 : 0;
+        },
+        &search);
     return search.found;
 }
 
@@ -108,7 +83,7 @@ void append_hexadecimal(TextBuilder& text, uint64_t number) {
 // The loader's name may be relative to a directory that the program has since left, so the kernel's is better.
 // That ends in " (deleted)" if another file has taken the name.
 void find_path(const dl_phdr_info& module, std::span<char> path) {
-    const uintptr_t page = getauxval(AT_PAGESZ);
+    const uintptr_t page = libc::page_size();
     const auto segments = segments_of(module);
     const auto first = std::find_if(segments.begin(), segments.end(),
                                     [](const Elf64_Phdr& segment) { return segment.p_type == PT_LOAD; });
@@ -119,7 +94,8 @@ void find_path(const dl_phdr_info& module, std::span<char> path) {
     append_hexadecimal(text << "-", (start + first->p_filesz + page - 1) / page * page);
     const bool is_program = module.dlpi_phdr == program.dlpi_phdr;
     if (!runtime::read_link(link, path) && !(is_program && runtime::read_link("/proc/self/exe", path)))
-        TextBuilder(path) << (is_program ? reinterpret_cast<const char*>(getauxval(AT_EXECFN)) : module.dlpi_name);
+        TextBuilder(path) << (is_program ? reinterpret_cast<const char*>(libc::auxiliary_value(AT_EXECFN))
+                                         : module.dlpi_name);
 }
 
 uint32_t number_of(const dl_phdr_info& module, runtime::Process& process, runtime::SiteTable& table,
@@ -144,15 +120,8 @@ uint32_t number_of(const dl_phdr_info& module, runtime::Process& process, runtim
 } // namespace
 
 void survey_modules() {
-    first_pid = kernel::process_id();
     find_object = reinterpret_cast<FindObject*>(find_symbol("_dl_find_object"));
-    loader = static_cast<const r_debug*>(find_symbol("_r_debug"));
-    dl_iterate_phdr(
-        [](dl_phdr_info* first, size_t, void*) {
-            program = *first;
-            return 1;
-        },
-        nullptr);
+    program = *describe_object(*libc::first_object(), 0);
 }
 
 std::optional<dl_phdr_info> module_holding(const void* address) {
@@ -162,9 +131,9 @@ std::optional<dl_phdr_info> module_holding(const void* address) {
     if (!find_object) {
         module = search_loaders_list(address);
     } else if (FoundObject found{}; find_object(address, &found) == 0) {
-        module = describe(*found.map, found.start);
+        module = describe_object(*found.map, found.start);
         if (!module) // one with gaps is found piece by piece
-            module = describe(*found.map, found.map->l_addr);
+            module = describe_object(*found.map, found.map->l_addr);
     }
     return module && holds(*module, address) ? module : std::nullopt;
 }

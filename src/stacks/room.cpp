@@ -1,11 +1,12 @@
 #include "stacks/room.hpp"
 
 #include "base/kernel.hpp"
+#include "base/libc.hpp"
 
 #include <pthread.h>
 #include <sys/auxv.h>
 
-asm(".pushsection .text\n.globl iogauge_call_on_stack\n.hidden iogauge_call_on_stack\n"
+asm(".pushsection .text\n.balign 4\n.globl iogauge_call_on_stack\n.hidden iogauge_call_on_stack\n"
     ".type iogauge_call_on_stack, %function\niogauge_call_on_stack:\n.cfi_startproc\n" IOGAUGE_CALL_ON_STACK_CODE
     ".cfi_endproc\n.size iogauge_call_on_stack, .-iogauge_call_on_stack\n.popsection");
 
@@ -20,8 +21,8 @@ constinit uintptr_t first_thread = 0;
 
 // glibc keeps a thread's descriptor at the top of its stack, and the kernel its random bytes at the first one's.
 uintptr_t top_of_own_stack() {
-    const auto self = static_cast<uintptr_t>(pthread_self());
-    return (self == first_thread ? getauxval(AT_RANDOM) : self) / page * page + page;
+    const auto self = static_cast<uintptr_t>(IOGAUGE_LIBC(pthread_self)());
+    return (self == first_thread ? libc::auxiliary_value(AT_RANDOM) : self) / page * page + page;
 }
 
 bool is_on_signal_stack() {
@@ -32,7 +33,7 @@ bool is_on_signal_stack() {
 } // namespace
 
 void StackRoom::note_first_thread() {
-    first_thread = static_cast<uintptr_t>(pthread_self());
+    first_thread = static_cast<uintptr_t>(IOGAUGE_LIBC(pthread_self)());
 }
 
 bool StackRoom::explore(const void* position) {

@@ -1,10 +1,10 @@
 #include "stacks/trail.hpp"
 
 #include "base/kernel.hpp"
+#include "base/libc.hpp"
 
 #include <algorithm>
 #include <array>
-#include <dlfcn.h>
 
 #define UNW_LOCAL_ONLY
 #include <libunwind.h>
@@ -23,7 +23,7 @@ constinit Steps steps{};
 
 template <class Function>
 bool look_up(Function& function, void* library, const char* name) {
-    return (function = reinterpret_cast<Function>(dlsym(library, name))) != nullptr;
+    return (function = reinterpret_cast<Function>(libc::symbol_in(library, name))) != nullptr;
 }
 
 struct Register {
@@ -78,8 +78,6 @@ void Trail::prepare(void* library) {
         look_up(found.get_reg, library, "_UL" IOGAUGE_PROCESSOR_NAME "_get_reg") &&
         look_up(found.get_save_loc, library, "_UL" IOGAUGE_PROCESSOR_NAME "_get_save_loc"))
         steps = found;
-    else
-        dlerror(); // the failure is not the program's
 }
 
 bool Trail::mark(uintptr_t place, uintptr_t value) {

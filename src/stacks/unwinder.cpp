@@ -1,6 +1,7 @@
 #include "stacks/unwinder.hpp"
 
 #include "base/kernel.hpp"
+#include "base/libc.hpp"
 #include "stacks/modules.hpp"
 #include "stacks/trail.hpp"
 
@@ -21,13 +22,6 @@ struct ThreadLocalIndex {
 };
 using FindThreadLocal = void*(const ThreadLocalIndex*);
 constinit FindThreadLocal* loaders_thread_local = nullptr;
-
-long as_libc_returns(long result) {
-    if (result >= 0)
-        return result;
-    errno = static_cast<int>(-result);
-    return -1;
-}
 
 // The program may use the same copy of libunwind, so each of these also works outside `unwind`.
 namespace replaced {
@@ -51,22 +45,22 @@ void* mmap(void* address, size_t size, int protection, int flags, int fd, off_t 
     const long result = kernel::call(SYS_mmap, address, size, protection, flags, fd, offset);
     if (is_frame_cache && result >= 0)
         unwinding->frame_cache = {static_cast<uintptr_t>(result), size};
-    return reinterpret_cast<void*>(as_libc_returns(result));
+    return reinterpret_cast<void*>(kernel::with_errno(result));
 }
 
 long syscall(long number, long a, long b, long c, long d, long e, long f) {
     if (number == SYS_mmap)
         return kernel::word(mmap(reinterpret_cast<void*>(a), b, c, d, e, f));
     if (number != SYS_write)
-        return as_libc_returns(kernel::call(number, a, b, c, d, e, f));
+        return kernel::with_errno(kernel::call_for_program(number, a, b, c, d, e, f));
     errno = 0;
-    return kernel::Readability().holds(reinterpret_cast<const void*>(b), 1) ? 1 : as_libc_returns(-EFAULT);
+    return kernel::Readability().holds(reinterpret_cast<const void*>(b), 1) ? 1 : kernel::with_errno(-EFAULT);
 }
 
 // For a library whose tables have no index.
 int open(const char* path, int flags, int mode) {
     return static_cast<int>(
-        as_libc_returns(unwinding ? -EACCES : kernel::call(SYS_openat, AT_FDCWD, path, flags, mode)));
+        kernel::with_errno(unwinding ? -EACCES : kernel::call(SYS_openat, AT_FDCWD, path, flags, mode)));
 }
 
 // A dlopen-ed library's thread-local data comes from malloc.
@@ -76,13 +70,13 @@ void* tls_get_addr(const ThreadLocalIndex* index) {
 
 // Its destructor would free a cache that the slot's next thread goes on using.
 int pthread_setspecific(pthread_key_t key, const void* value) {
-    return unwinding ? 0 : ::pthread_setspecific(key, value);
+    return unwinding ? 0 : IOGAUGE_LIBC(pthread_setspecific)(key, value);
 }
 
 // Its callback's data begins with the address that it is looking for.
 int dl_iterate_phdr(int (*callback)(dl_phdr_info*, size_t, void*), void* data) {
     if (!unwinding)
-        return ::dl_iterate_phdr(callback, data);
+        return IOGAUGE_LIBC(dl_iterate_phdr)(callback, data);
     auto module = module_holding(*static_cast<void**>(data));
     return module ? callback(&*module, offsetof(dl_phdr_info, dlpi_adds), data) : 0;
 }
@@ -183,16 +177,14 @@ void UnwinderState::forget_frames() {
 
 bool load_unwinder() {
     // Were it global, its _Unwind_ functions would take over the exceptions of C++ code that is loaded later.
-    void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    const auto symbol = [&](const char* name) { return library ? dlsym(library, name) : nullptr; };
+    void* library = libc::open_library("libunwind.so.8", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    const auto symbol = [&](const char* name) { return library ? libc::symbol_in(library, name) : nullptr; };
     void* const backtrace = symbol("unw_backtrace");
     void* const flush = symbol("_U" IOGAUGE_PROCESSOR_NAME "_flush_cache");
     address_space = static_cast<void**>(symbol("_UL" IOGAUGE_PROCESSOR_NAME "_local_addr_space"));
     const auto module = backtrace && flush && address_space ? module_holding(backtrace) : std::nullopt;
-    if (!module) {
-        dlerror(); // the failure is not the program's
+    if (!module)
         return false;
-    }
     flush_cache = reinterpret_cast<FlushCache*>(flush);
     const auto function = reinterpret_cast<decltype(unwinder.backtrace)>(backtrace);
     const kernel::SignalsBlocked during_trial;

@@ -57,13 +57,14 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid) {
                                        .pid = pid,
                                        .parent_pid = parent_pid,
                                        .place = place_in_job(pid),
-                                       .program = name};
+                                       .program = name,
+                                       .memory_budget = options_.recorded.memory_budget};
     auto program = std::make_shared<Program>();
     program->pid = pid;
     program->parent_pid = parent_pid;
     recording::Store& store = program->process.store;
-    if (store.create_in(options_.directory, identity) != 0 && store.spill_into(options_.spill) != 0 &&
-        store.create_anonymous(identity) != 0)
+    if (const int error = store.create_in(options_.directory, identity);
+        error != 0 && store.spill_into(options_.spill, error) != 0 && store.create_anonymous(identity) != 0)
         throw std::bad_alloc();
     program->process.begin(stopped_, true, options_.recorded);
     return program;
@@ -210,7 +211,7 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
 
 void Tracer::on_end(int tid, int status) {
     const auto ended = tasks_.extract(tid);
-    const Program* program = ended ? ended.mapped().program.get() : nullptr;
+    Program* program = ended ? ended.mapped().program.get() : nullptr;
     // The leader's end is reported last, unless it had ended before the attachment.
     if (!program || (tid != program->pid && ended.mapped().program.use_count() > 1) ||
         program->process.store.header().ending == Ending::exec)

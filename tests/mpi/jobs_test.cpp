@@ -276,7 +276,7 @@ TEST_CASE("every function that communicates, or has a communicator or a file, is
         "PMPI_((Type|Group|Info|Op|Status|T|Errhandler|Error|Add_error|Attr|Keyval|Aint)_.*|(Unp|P)ack.*|.*_(c2f|f2c)|"
         "Get_(address|count|elements|version|library_version|processor_name).*|Win_.*(attr|keyval|name)|"
         "Win_(get|set|call)_errhandler|Address|(Alloc|Free)_mem|Dims_create|Is_thread_main|Query_thread|Pcontrol|"
-        "Reduce_local.*|Register_datarep.*|Test_cancelled|Wtick|Wtime|"
+        "Initialized|Finalized|Reduce_local.*|Register_datarep.*|Test_cancelled|Wtick|Wtime|"
         // New in MPI 4.
         "Session_.*|.*_from_groups?|Comm_idup_with_info)");
     std::smatch library;

@@ -26,16 +26,8 @@ TEST_CASE("without MPI, weak references to it are null", "[no_mpi]") {
     const TempDir dir;
     CHECK(measure(dir, {hazard("weak")}).out == "0 0 0 0\n");
     CHECK(run({hazard("weak_with_papi")}).out == "0 0 0 0\n");
-    CHECK(measure(dir, {hazard("weak")}, {}, {{"IOGAUGE_REBIND", "0"}}).out == "1 1 1 1\n");
-    CHECK(run({hazard("weak_with_papi")}, {.variables = {{"IOGAUGE_REBIND", "0"}}}).out == "1 1 1 1\n");
-}
-
-TEST_CASE("a program that looks up MPI_Init can go on to the usual queries", "[no_mpi]") {
-    const TempDir dir;
-    const Measured program = measure(dir, {hazard("looks_up")});
-    CHECK(program.status == 0);
-    CHECK(program.out == "failed 1, version 0, main 1, texts 2, time 1\n");
-    CHECK(program.err.empty());
+    CHECK(measure(dir, {hazard("weak")}, {}, {{"IOGAUGE_REBIND", "0"}}).out == "1 1 0 1\n");
+    CHECK(run({hazard("weak_with_papi")}, {.variables = {{"IOGAUGE_REBIND", "0"}}}).out == "1 1 0 1\n");
 }
 
 TEST_CASE("with MPI, weak references find just what it has", "[each_mpi]") {

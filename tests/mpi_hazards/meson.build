@@ -10,8 +10,7 @@ weak = {'link_with': weak_library, 'link_args': '-Wl,--no-as-needed'}
 test('mpi hazards without an MPI', mpi_hazards, args: '[no_mpi]', timeout: 300, depends: [
   product,
   executable('weak', 'workloads/weak_main.c', kwargs: weak),
-  executable('weak_with_papi', 'workloads/weak_main.c', dependencies: papi, kwargs: weak),
-  executable('looks_up', 'workloads/looks_up.c', dependencies: dl)])
+  executable('weak_with_papi', 'workloads/weak_main.c', dependencies: papi, kwargs: weak)])
 
 workloads = [
   product,

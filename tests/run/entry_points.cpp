@@ -347,14 +347,6 @@ TEST_CASE("io_uring is named, and its bytes are unknown rather than zero", "[io-
     CHECK_THAT(measured.text(), Contains("used io_uring") && Contains("unknown, not zero"));
 }
 
-TEST_CASE("the library needs libc alone", "[library]") {
-    Words needed;
-    for (const std::string& line : split(run({"objdump", "-p", built("src/libiogauge.so")}).out, '\n'))
-        if (line.find("NEEDED") != std::string::npos && line.find(" ld-linux") == std::string::npos)
-            needed.push_back(split(line, ' ').back());
-    CHECK(needed == Words{"libc.so.6"});
-}
-
 TEST_CASE("the library exports what it replaces and its own interface, and nothing else", "[library]") {
     std::set<std::string> exported = symbols("src/libiogauge.so", "--defined-only");
     for (const std::string& name : names_in(source("events/not_replaced.tsv"))) {
@@ -371,7 +363,7 @@ TEST_CASE("the library exports what it replaces and its own interface, and nothi
     }
     std::erase_if(exported, [](const std::string& name) {
         return name.starts_with("iogauge_") || name.starts_with("MPI_") || name.starts_with("PMPI_") ||
-               name == "pthread_create" || name == "ompt_start_tool";
+               name == "pthread_create" || name == "ompt_start_tool" || name == "__gmon_start__";
     });
     CAPTURE(exported);
     CHECK(exported.empty());

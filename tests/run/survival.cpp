@@ -177,13 +177,13 @@ TEST_CASE("a full disk costs detail, not the run", "[full-disk]") {
         skip("cannot mount a small disk in a user namespace: " + probe.err);
 
     const TempDir dir;
-    // The mount ends with its namespace, so the recording is copied out.
+    // The mount ends with its namespace, so the recording is copied out. It stands for a disk, which no budget spares.
     const auto run_on_small_disk = [&](const std::string& preparation, const Words& command) {
         const std::string script = "mkdir disk && mount -t tmpfs -o size=128k none disk || exit; " + preparation +
                                    R"("$@" && cp -r disk copy)";
-        Finished finished =
-            run(in_namespace + shell(script) + Words{"sh"} + iogauge({"run", "-q", "-o", "disk/out", "--"}) + command,
-                {dir.path()});
+        Finished finished = run(in_namespace + shell(script) + Words{"sh"} +
+                                    iogauge({"run", "-q", "-o", "disk/out", "--max-memory", "1G", "--"}) + command,
+                                {dir.path()});
         CAPTURE(finished.err);
         REQUIRE(finished.status == 0);
         CHECK(fs::file_size(dir / "file-1999") == 10);

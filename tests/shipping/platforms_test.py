@@ -5,13 +5,47 @@ import sys
 import unittest
 from pathlib import Path
 
-from harness import BUILD, IOGAUGE, SOURCE, Scratch
+from harness import BUILD, IOGAUGE, LIBRARY, SOURCE, Scratch
 
 WORKLOADS = SOURCE / "tests/run/workloads"
 ORACLE = SOURCE.parent / "shared/oracle"
 CACHE = ["ccache"] if shutil.which("ccache") else []
 AS_WRITTEN = ["-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-pthread", "-Wl,-z,now"]
 FORTIFIED = ["-D_GNU_SOURCE", "-O2", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64", "-pthread"]
+CALLS_NEWER_FUNCTIONS = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+void closefrom(int) __attribute__((weak));
+int main(void) {
+    int (*stat_at)(int, const char*, struct stat*, int) = dlsym(RTLD_DEFAULT, "fstatat64");
+    int fd = creat("file", 0600);
+    struct stat status = {0};
+    printf("%d %d\\n", !!closefrom, !!stat_at);
+    if (write(fd, "four", 4) == 4 && closefrom && stat_at && stat_at(AT_FDCWD, "file", &status, 0) == 0)
+        closefrom(fd), printf("size %ld, closed %d\\n", status.st_size, fcntl(fd, F_GETFD) < 0);
+    return 0;
+}
+"""
+# These wrappers are written in assembly.
+CALLS_EACH_STUB = """#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <unistd.h>
+static int seven(struct dl_phdr_info* object, size_t size, void* data) { return *(int*)data; }
+int main(void) {
+    int number = 7;
+    pid_t child = vfork();
+    if (child == 0)
+        _exit(0);
+    void* library = dlopen("libm.so.6", RTLD_NOW);
+    printf("%d %d ", !!dlsym(library, "cos"), !!dlsym(RTLD_DEFAULT, "MPI_Init"));
+    printf("%d %d\\n", dl_iterate_phdr(seven, &number), child > 0);
+}
+"""
 
 
 class Platform(Scratch):
@@ -113,8 +147,25 @@ class Glibc(Platform):
     def test_rhel_8_and_newer_systems(self):
         for version in ("2.28", "2.39"):
             with self.subTest(version=version):
-                compilers = [self.compiler(name, version)[0] for name in ("gcc", "g++")]
-                self.check(version, self.build_library(f"build-{version}", *compilers, "x86_64"))
+                self.check(version, LIBRARY)
+
+    def test_the_library_builds_with_rhel_8s_headers(self):
+        compilers = [self.compiler(name, "2.28")[0] for name in ("gcc", "g++")]
+        self.check("2.28", self.build_library("build", *compilers, "x86_64"))
+
+    def test_functions_that_an_older_glibc_lacks(self):
+        """Probes find none of them. A program that calls one all the same gets its work done."""
+        (self.dir / "newer.c").write_text(CALLS_NEWER_FUNCTIONS)
+        for version in ("2.17", "2.28"):
+            with self.subTest(version=version):
+                compiler, loading = self.compiler("gcc", version)
+                self.run_here(*compiler, *loading, "-fPIC", "-pie", "newer.c", "-o", "newer", "-ldl")
+                self.assertEqual(self.run_here("./newer").stdout, "0 0\n")
+                self.assertEqual(self.run_in_new_folder(preloading, LIBRARY, self.dir / "newer").stdout, "0 0\n")
+                self.assertEqual(self.written("out", "work/file"), 4)
+                found = lambda library: [*preloading(library), "IOGAUGE_REBIND=0"]  # noqa: E731
+                done = self.run_in_new_folder(found, LIBRARY, self.dir / "newer")
+                self.assertEqual(done.stdout, "1 1\nsize 4, closed 1\n")
 
 
 def emulating(library):
@@ -133,7 +184,10 @@ class Aarch64(Platform):
 
     def test_counters_under_emulation(self):
         compiler = ["aarch64-linux-gnu-gcc"]
-        library = self.build_library("build", compiler, ["aarch64-linux-gnu-g++"], "aarch64")
+        protected = "-mbranch-protection=standard"
+        library = self.build_library("build", [*compiler, protected], ["aarch64-linux-gnu-g++", protected], "aarch64")
+        # Without this note the processor would not check the library's branches.
+        self.assertIn("BTI", self.run_here("readelf", "-n", library).stdout)
         self.check_oracle(compiler, emulating, library)
         for name, scenarios in {
             "descriptors": ["writes", "duplicates", "renames", "forks"],
@@ -148,6 +202,9 @@ class Aarch64(Platform):
                     )
                     self.assertTrue(here)
                     self.assertEqual(self.counters(emulating, library, self.dir / name, scenario, "log"), here)
+        (self.dir / "stubs.c").write_text(CALLS_EACH_STUB)
+        self.run_here(*compiler, "stubs.c", "-o", "stubs")
+        self.assertEqual(self.run_in_new_folder(emulating, library, self.dir / "stubs").stdout, "1 0 7 1\n")
 
     def test_the_tracer_compiles(self):
         """Emulation has no ptrace, so it cannot be run."""

@@ -47,7 +47,7 @@ std::string blind_spot(const Job& job, uint64_t run) {
         return "the run's length is unknown";
     if (has_much_unseen_io(job))
         return "much of the I/O was not seen";
-    constexpr uint64_t losses = recording::could_not_grow | recording::stdio_unhooked | recording::outlived;
+    constexpr uint64_t losses = recording::detail_lost | recording::calls_lost | recording::stdio_unhooked;
     // Where there is the kernel's account, it has said how much such a program did.
     const bool lost_a_program = !job.unseen && job.has_process_that(Fate::unmeasured_exec);
     if (job.lacks_processes() || job.spilled_processes != 0 || job.uncounted_calls != 0 || (job.notes & losses) != 0 ||
@@ -57,7 +57,7 @@ std::string blind_spot(const Job& job, uint64_t run) {
         return "a rank was last seen inside an MPI call, whose time is not counted";
     if (std::ranges::any_of(job.mpi, &MpiRank::lacks_calls))
         return "a rank's messages were logged, but not its MPI calls";
-    if (!job.mpi.empty() && (job.notes & (recording::trace_limit_reached | recording::trace_out_of_room)) != 0)
+    if (!job.mpi.empty() && (job.notes & recording::trace_stopped) != 0)
         return "the trace stopped early, so later waits in MPI are unknown";
     if (const uint64_t in_mpi = mean_mpi_time(job); !job.waits && is_worth_raising(in_mpi, run) && in_mpi > run / 10)
         return fmt::format(

@@ -11,7 +11,7 @@ bool lacks_calls(const Job& job) {
         job.has_process_that(Fate::unmeasured_exec) && (!job.unseen || job.unseen->more_than_the_loaders);
     return job.lacks_processes() || job.spilled_processes != 0 || job.uncounted_calls != 0 || job.command_unmeasured ||
            lost_a_program || job.has_process_that(Fate::running) ||
-           (job.notes & (recording::could_not_grow | recording::outlived | recording::used_io_uring)) != 0;
+           (job.notes & (recording::detail_lost | recording::calls_lost | recording::used_io_uring)) != 0;
 }
 
 } // namespace
@@ -20,8 +20,7 @@ std::set<Module> partial_modules(const Job& job, const analysis::Trace* trace, c
     const bool lacks_all = !job.partial_layers && lacks_calls(job);
     const bool lacks_files = lacks_all || (job.notes & recording::file_limit_reached) != 0;
     const bool lacks_events =
-        trace && (lacks_all || !trace->errors.empty() ||
-                  (job.notes & (recording::trace_limit_reached | recording::trace_out_of_room)) != 0);
+        trace && (lacks_all || !trace->errors.empty() || (job.notes & recording::trace_stopped) != 0);
     const analysis::PartialLayers flagged = job.partial_layers.value_or(analysis::PartialLayers{});
     std::set<Module> partial;
     for (const auto& [module, layer, is_trace] : layer_modules) {

@@ -2,7 +2,6 @@
 #include "intercept/mpi/back_end.hpp"
 
 #include <algorithm>
-#include <dlfcn.h>
 #include <mpi.h>
 #include <type_traits>
 
@@ -189,8 +188,9 @@ int64_t byte_offset(Word file, int64_t position) {
 
 } // namespace
 
-extern "C" __attribute__((visibility("default"))) const BackEnd* iogauge_open_back_end_2(void* library) {
-#define IOGAUGE_FIND(name) real.name = reinterpret_cast<decltype(real.name)>(dlsym(library, "PMPI_" #name));
+extern "C" __attribute__((visibility("default"))) const BackEnd*
+iogauge_open_back_end_3(void* library, void* (*find)(void*, const char*)) {
+#define IOGAUGE_FIND(name) real.name = reinterpret_cast<decltype(real.name)>(find(library, "PMPI_" #name));
 #define IOGAUGE_REQUIRE(name)                                                                                          \
     if (!real.name)                                                                                                    \
         return nullptr;

@@ -1,7 +1,6 @@
 // Entering and leaving the MPI library. While a thread is inside, its I/O is the library's and goes to its twin.
 #include "intercept/mpi/rules.hpp"
 
-#include <cstdlib>
 #include <pthread.h>
 
 namespace iogauge::intercept::mpi {
@@ -63,11 +62,18 @@ Word escort_of(Word handler) {
 struct ThreadStart {
     void* (*function)(void*);
     void* argument;
+    ThreadStart* next_free;
 };
+constinit FreeList<ThreadStart> unused_starts;
+
+ThreadStart* make_thread_start() {
+    ThreadStart* used_before = unused_starts.pop();
+    return used_before ? used_before : runtime::mpi_arena.make<ThreadStart>();
+}
 
 void* run_library_thread(void* allocated) {
     const ThreadStart start = *static_cast<ThreadStart*>(allocated);
-    std::free(allocated);
+    unused_starts.push(static_cast<ThreadStart*>(allocated));
     if (Thread* thread = enter(nullptr))
         if (Thread* twin = thread->process->twin_of(*thread))
             thread_state.thread = twin;
@@ -78,8 +84,9 @@ void* run_library_thread(void* allocated) {
 
 int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller) {
     const auto [next, target] = route_of(next_functions[symbol.index][symbol.is_profiling], name_of(symbol), caller);
-    if (!next) [[unlikely]]
-        return answer_without_mpi(symbol, arguments);
+    constexpr int some_error = 15; // MPI_ERR_OTHER in MPICH, and an error class in every MPI
+    if (!next) [[unlikely]]        // the program calls a function that its libraries lack
+        return some_error;
     if (target != Route::measured_mpi) [[unlikely]] { // the back end would misread its handles
         if (target == Route::second_mpi && enter(caller))
             note_bytes_lost();
@@ -147,14 +154,13 @@ int replaced_pthread_create(pthread_t* id, const pthread_attr_t* attributes, voi
     if (!create)
         return ENOSYS;
     const bool by_library = thread_state.thread && thread_state.thread->role == recording::Role::library;
-    // pthread_create itself calls the allocator.
-    auto* start = static_cast<ThreadStart*>(by_library ? std::malloc(sizeof(ThreadStart)) : nullptr);
+    ThreadStart* start = by_library ? make_thread_start() : nullptr;
     if (!start)
         return create(id, attributes, function, argument);
-    *start = {function, argument};
+    *start = {function, argument, nullptr};
     const int error = create(id, attributes, run_library_thread, start);
     if (error != 0)
-        std::free(start);
+        unused_starts.push(start);
     return error;
 }
 

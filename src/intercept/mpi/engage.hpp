@@ -2,8 +2,7 @@
 
 namespace iogauge::intercept::mpi {
 
-// Notes what the program was linked with, and hides from its weak references the MPI functions that it lacks.
-// Called once, by the constructor.
+// Notes what the program was linked with. Called once, by the constructor.
 void survey_program();
 
 // Makes sure that MPI calls reach the wrappers, whichever of libpapi and the MPI library was linked first.

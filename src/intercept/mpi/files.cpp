@@ -26,7 +26,9 @@ const File* file_of(Word handle) {
 
 // "ufs:" and the like choose a driver.
 const char* without_prefix(const char* name) {
-    const char* end = name + std::strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
+    const char* end = name;
+    while ((*end >= 'a' && *end <= 'z') || (*end >= 'A' && *end <= 'Z') || (*end >= '0' && *end <= '9'))
+        ++end;
     constexpr char drivers[][8] = {"ufs",  "nfs",    "xfs",    "pvfs2", "gpfs",   "panfs",
                                    "daos", "lustre", "testfs", "ime",   "quobyte"};
     const auto length = static_cast<size_t>(end - name);

@@ -1,14 +1,14 @@
 #include "intercept/mpi/library.hpp"
 
+#include "base/libc.hpp"
 #include "base/mapped_vector.hpp"
+#include "base/text.hpp"
 #include "intercept/mpi/engage.hpp"
-#include "intercept/openmp/runtimes.hpp"
 #include "intercept/real.hpp"
 #include "intercept/rebind.hpp"
 #include "runtime/mpi.hpp"
 
 #include <cstdlib>
-#include <cstring>
 #include <dlfcn.h>
 
 namespace iogauge::intercept::mpi {
@@ -39,7 +39,6 @@ constexpr char back_end_folders[][16] = {"iogauge/", "intercept/mpi/"};
 constinit size_t linked_objects = 0; // those that every caller sees, which come first
 constinit AddressRange own_code;
 constinit const void* measured_mark = nullptr; // of the one MPI whose calls are counted
-constinit bool found_without_mpi = false;
 
 // Whether the loader sends calls past this library.
 bool comes_too_late() {
@@ -68,7 +67,7 @@ void* definition_after_own(const char* name, bool too_late) {
 
 void keep_loaded(const void* address) {
     if (const auto object = object_holding(address); object && object->path()[0] != '\0')
-        dlopen(object->path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+        libc::open_library(object->path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 // Another library's constructor may call MPI before this one's has run.
@@ -109,20 +108,21 @@ void* unless_own(void* address) {
 // Searches the library that holds `address`, and those that it needs.
 void* definition_near(const void* address, const char* name) {
     const auto object = object_holding(address);
-    void* library = object && object->path()[0] != '\0' ? dlopen(object->path(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    void* library =
+        object && object->path()[0] != '\0' ? libc::open_library(object->path(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
     if (!library)
         return nullptr;
-    void* definition = dlsym(library, name);
-    dlclose(library);
+    void* definition = libc::symbol_in(library, name);
+    libc::close_library(library);
     return unless_own(definition);
 }
 
 // As the loader would have bound `name`. Null if the caller could not have reached it, as after a tail call.
 void* definition_for(const void* caller, const char* name) {
-    void* global = unless_own(dlsym(comes_too_late() ? RTLD_DEFAULT : RTLD_NEXT, name));
+    void* global = unless_own(libc::symbol_in(comes_too_late() ? RTLD_DEFAULT : RTLD_NEXT, name));
     // Open MPI makes itself global in MPI_Init, by when the libraries loaded so far have been bound.
     static constinit size_t bound_without_mpi = 0;
-    if (!dlsym(RTLD_DEFAULT, mark_of_mpi))
+    if (!libc::symbol_in(RTLD_DEFAULT, mark_of_mpi))
         store(bound_without_mpi, load_order_of(nullptr));
     if (global && load_order_of(caller) >= std::max(load_order_of(global), load(bound_without_mpi)))
         return global;
@@ -139,9 +139,8 @@ Route choose_route(const char* name, const void* caller, void* first) {
         next = first;
     keep_loaded(next);
     const void* mark = definition_near(next, mark_of_mpi);
-    if (!mark && next == dlsym(RTLD_DEFAULT, name)) // a tool, or the program itself, need not name its MPI
-        mark = dlsym(RTLD_DEFAULT, mark_of_mpi);
-    dlerror(); // the failed searches are not the program's
+    if (!mark && next == libc::symbol_in(RTLD_DEFAULT, name)) // a tool, or the program itself, need not name its MPI
+        mark = libc::symbol_in(RTLD_DEFAULT, mark_of_mpi);
     if (!mark)
         return {next, Route::serial_stub};
     replace_if(measured_mark, nullptr, mark);
@@ -160,24 +159,14 @@ KnownRoute* known_route(void* const& function, const void* caller) {
     return by_caller ? by_caller->find_or_add(reinterpret_cast<uintptr_t>(caller), runtime::mpi_arena) : nullptr;
 }
 
-// Whether a weak reference to `name` would be null without this library.
-bool is_absent_function(const char* name) {
-    if (!std::string_view(name).starts_with("MPI_") && !std::string_view(name).starts_with("PMPI_"))
-        return openmp::is_absent_function(name);
-    // A program that finds MPI_Init in a tool is safer if it finds the rest too.
-    const bool is_misled = !measured_mark && definition_after_own("MPI_Init", true);
-    return !is_misled && !definition_after_own(name, true);
-}
-
 void* open_back_end_file(const char* file_name) {
-    const auto own = own_object();
     char path[PATH_MAX + sizeof back_end_folders + sizeof(KnownLibrary)];
-    if (!own || !realpath(own->path(), path))
+    if (!IOGAUGE_LIBC(realpath)(own_path(), path))
         return nullptr;
-    char* folder_end = std::strrchr(path, '/') + 1;
+    const std::span<char> after_folder = std::span(path).subspan(std::string_view(path).rfind('/') + 1);
     for (const char* folder : back_end_folders) {
-        std::memcpy(stpcpy(folder_end, folder), file_name, std::strlen(file_name) + 1);
-        if (void* module = dlopen(path, RTLD_NOW | RTLD_LOCAL))
+        TextBuilder(after_folder) << folder << file_name;
+        if (void* module = libc::open_library(path, RTLD_NOW | RTLD_LOCAL))
             return module;
     }
     return nullptr;
@@ -188,12 +177,12 @@ const BackEnd* find_back_end() {
     const void* mark = load(measured_mark);
     for (const KnownLibrary& known : known_libraries) {
         // Behind a library that translates between binary interfaces, a known MPI is loaded but not the one called.
-        void* library = dlopen(known.soname, RTLD_LAZY | RTLD_NOLOAD);
-        if (!library || dlsym(library, mark_of_mpi) != mark)
+        void* library = libc::open_library(known.soname, RTLD_LAZY | RTLD_NOLOAD);
+        if (!library || libc::symbol_in(library, mark_of_mpi) != mark)
             continue;
         void* module = open_back_end_file(known.back_end);
-        auto* open = reinterpret_cast<OpenBackEnd*>(module ? dlsym(module, open_back_end_name) : nullptr);
-        return open ? open(library) : nullptr;
+        auto* open = reinterpret_cast<OpenBackEnd*>(module ? libc::symbol_in(module, open_back_end_name) : nullptr);
+        return open ? open(library, libc::symbol_in) : nullptr;
     }
     return nullptr;
 }
@@ -229,11 +218,9 @@ Route find_route(void*& common, const char* name, const void* caller) {
     const int saved_errno = errno;
     Route route{find_next(name)};
     keep_loaded(route.next);
-    if (!route.next)
-        store(found_without_mpi, true);
-    else if (load_order_of(route.next) < linked_objects)
+    if (route.next && load_order_of(route.next) < linked_objects)
         store(common, route.next);
-    else
+    else if (route.next)
         route = choose_route(name, caller, route.next);
     if (known) {
         known->route = route;
@@ -246,9 +233,6 @@ Route find_route(void*& common, const char* name, const void* caller) {
 
 void survey_program() {
     note_linked_objects();
-    // An earlier constructor that has found a wrapper may call it again.
-    if (runtime::monitor.settings.rebinding != runtime::Switch::off && !load(found_without_mpi))
-        unbind_weak_references(is_absent_function);
 }
 
 void try_loading_back_end() {
@@ -262,7 +246,6 @@ void try_loading_back_end() {
         back_end = *found;
         store(back_end_loaded, true);
     }
-    dlerror(); // the failed searches are not the program's
     store(ended, true);
 }
 
@@ -276,8 +259,7 @@ void engage() {
     const void* mark = find_symbol(mark_of_mpi);
     if (mark && comes_too_late() && names.grow_to(2 * name_count) && targets.grow_to(2 * name_count)) {
         keep_loaded(mark);
-        const bool is_common = dlsym(RTLD_DEFAULT, mark_of_mpi) == mark;
-        dlerror();
+        const bool is_common = libc::symbol_in(RTLD_DEFAULT, mark_of_mpi) == mark;
         for (size_t place = 0; place < names.size(); ++place) {
             const Symbol symbol{static_cast<uint16_t>(place % name_count), place >= name_count};
             names[place] = name_of(symbol);

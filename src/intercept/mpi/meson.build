@@ -5,7 +5,7 @@ mpi_generated = custom_target('mpi_wrappers',
 
 # The front is part of libiogauge.so.
 library_sources += [mpi_generated, files(
-  'absence.cpp', 'arguments.cpp', 'call.cpp', 'communicators.cpp', 'completions.cpp', 'files.cpp', 'history.cpp',
+  'arguments.cpp', 'call.cpp', 'communicators.cpp', 'completions.cpp', 'files.cpp', 'history.cpp',
   'library.cpp', 'lifetime.cpp', 'requests.cpp', 'transfers.cpp', '../../runtime/mpi.cpp')]
 
 # Each MPI that was found, by the name of its option.
@@ -18,11 +18,12 @@ foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c'}
     mpi_libraries += {name: mpi}
     # MPICH's handles are constants, so its back end needs no library and serves every MPI with that interface.
     # Open MPI's are addresses, which only the loader can make equal to the program's.
-    mpi_back_ends += shared_module(name, 'back_end.cpp',
+    mpi_back_ends += shared_module(name, 'back_end.cpp', c_strings,
       name_prefix: '',
       dependencies: [mpi.partial_dependency(compile_args: true, includes: true, link_args: name == 'openmpi'),
                      declare_dependency(compile_args: ['-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX'])],
       link_language: 'c',
+      link_args: without_libc,
       install: true,
       install_dir: get_option('libdir') / 'iogauge',
       kwargs: in_process)

@@ -19,8 +19,6 @@ void finalise(Call& call);
 void abort_job(Call& call);
 void note_initialised(Ticks moment);
 void escort_error_handler(Word* function);
-// For a program that found a wrapper by probing, and has no MPI behind it.
-int answer_without_mpi(Symbol symbol, const Arguments& arguments);
 
 // After the real call.
 IOGAUGE_INLINE void count_send(const Call& call, Buffer buffer, Envelope to) {

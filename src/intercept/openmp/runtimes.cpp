@@ -1,6 +1,7 @@
 #include "intercept/openmp/runtimes.hpp"
 
 #include "base/handle_map.hpp"
+#include "base/libc.hpp"
 
 #include <cerrno>
 #include <cstdlib>
@@ -106,12 +107,12 @@ const Runtime* runtime_bound_to(const LoadedObject& object) {
 
 // As the loader would bind the object's calls now. Null if it could reach no runtime.
 const Runtime* runtime_in_scope_of(const LoadedObject& object) {
-    void* mark = dlsym(RTLD_DEFAULT, mark_of_runtime);
-    if (void* library = mark || object.path()[0] == '\0' ? nullptr : dlopen(object.path(), RTLD_LAZY | RTLD_NOLOAD)) {
-        mark = dlsym(library, mark_of_runtime);
-        dlclose(library);
+    void* mark = libc::symbol_in(RTLD_DEFAULT, mark_of_runtime);
+    if (void* library =
+            mark || object.path()[0] == '\0' ? nullptr : libc::open_library(object.path(), RTLD_LAZY | RTLD_NOLOAD)) {
+        mark = libc::symbol_in(library, mark_of_runtime);
+        libc::close_library(library);
     }
-    dlerror(); // the failed searches are not the program's
     return runtime_holding(mark);
 }
 
@@ -127,9 +128,8 @@ IOGAUGE_COLD const Runtime* choose_runtime(const std::optional<LoadedObject>& ca
         const Runtime* only = runtime_holding(mark);
         if (starts_team && !routes.team.runtime) {
             // Finding it this way also keeps it loaded.
-            if (dlsym(RTLD_DEFAULT, mark_of_runtime) == mark)
+            if (libc::symbol_in(RTLD_DEFAULT, mark_of_runtime) == mark)
                 store(common, only);
-            dlerror();
         }
         return only;
     }
@@ -180,15 +180,15 @@ void* definition_after_own(const char* name) {
     return found;
 }
 
-// For a program with stubs in place of a runtime, or one that has found a wrapper by probing.
+// For a program with stubs in place of a runtime, or one that was linked without the runtime that it calls.
 IOGAUGE_COLD void* last_resort(const char* name) {
     if (void* stub = definition_after_own(name))
         return stub;
     const int saved_errno = errno;
-    dlopen("libgomp.so.1", RTLD_LAZY);
+    libc::open_library("libgomp.so.1", RTLD_LAZY);
     void* function = definition_after_own(name);
     if (!function) // as the loader ends a program that calls an undefined function
-        std::abort();
+        IOGAUGE_LIBC(abort)();
     errno = saved_errno;
     return function;
 }
@@ -242,14 +242,6 @@ bool is_runtime(const LoadedObject& object) {
 
 bool is_llvms_runtime(const LoadedObject& object) {
     return object.definition("__kmpc_fork_call") != nullptr;
-}
-
-bool is_absent_function(const char* name) {
-    bool is_absent = std::string_view(name).starts_with("GOMP_");
-    if (is_absent)
-        for_each_loaded_object(
-            [&](const LoadedObject& object) { is_absent &= object.is_own() || !object.definition(name); });
-    return is_absent;
 }
 
 } // namespace iogauge::intercept::openmp

@@ -52,8 +52,5 @@ Team join(const Team& team);
 bool is_runtime(const LoadedObject& object);
 bool is_llvms_runtime(const LoadedObject& object);
 
-// Whether a weak reference to `name` would be null without this library.
-bool is_absent_function(const char* name);
-
 } // namespace iogauge::intercept::openmp
 #pragma GCC visibility pop

@@ -1,9 +1,11 @@
 // The tool that LLVM's runtime reports to, through OMPT. The OpenMP standard fixes these types and numbers, so the
 // build needs no header of the runtime's.
+#include "intercept/openmp/tool.hpp"
+
+#include "base/libc.hpp"
 #include "intercept/openmp/constructs.hpp"
 #include "intercept/openmp/runtimes.hpp"
 
-#include <cstdlib>
 #include <strings.h>
 
 namespace iogauge::intercept::openmp {
@@ -124,8 +126,7 @@ void* tool_after(const void* address) {
 
 // Those that the runtime tries only if no loaded object offers one. It has one of its own for ThreadSanitizer.
 bool has_later_tools() {
-    const char* libraries = std::getenv("OMP_TOOL_LIBRARIES");
-    return (libraries && *libraries != '\0') || find_symbol("__tsan_init");
+    return !find_variable(libc::environment(), "OMP_TOOL_LIBRARIES").empty() || find_symbol("__tsan_init");
 }
 
 void note_unseen() {
@@ -135,25 +136,19 @@ void note_unseen() {
 
 constinit bool was_asked = false;
 
-// The runtime does not ask here if an earlier object is a tool, or if tools are switched off.
-__attribute__((destructor)) void check_was_asked() {
+} // namespace
+
+void note_if_never_asked() {
     if (load(was_asked) || !monitor.settings.output || !runtime::own_store())
         return;
-    const char* setting = std::getenv("OMP_TOOL");
-    const bool is_off = setting && *setting != '\0' && strcasecmp(setting, "enabled") != 0;
-    bool is_loaded = false;
-    bool follows_tool = false;
-    bool follows_own = false;
-    for_each_loaded_object([&](const LoadedObject& object) {
-        is_loaded = is_loaded || is_llvms_runtime(object);
-        follows_own = follows_own || object.is_own();
-        follows_tool = follows_tool || (!follows_own && object.definition(start_tool_name));
-    });
-    if (is_loaded && (is_off || follows_tool))
+    const std::string_view setting = find_variable(libc::environment(), "OMP_TOOL");
+    bool is_passed_over = !setting.empty() && strncasecmp(setting.data(), "enabled", sizeof "enabled") != 0;
+    // The objects before this one were there from the start, so they can be read without the loader's lock.
+    for (const link_map* map = libc::first_object(); map && !LoadedObject(*map).is_own(); map = map->l_next)
+        is_passed_over = is_passed_over || LoadedObject(*map).definition(start_tool_name);
+    if (is_passed_over && find_symbol("__kmpc_fork_call"))
         note_unseen();
 }
-
-} // namespace
 
 // The runtime takes one tool, and the program's own comes first.
 extern "C" IOGAUGE_EXPORT void* ompt_start_tool(unsigned version, const char* runtime) {

@@ -57,6 +57,8 @@ std::string doubt_about_processes(const Job& job) {
 std::string doubt_about_io(const Job& job) {
     if ((job.notes & recording::used_io_uring) != 0)
         return "the program used io_uring";
+    if ((job.notes & (recording::stopped_measuring | recording::unmeasured_program)) != 0)
+        return "part of the job was not measured";
     if (job.unseen && job.unseen->more_than_the_loaders)
         return "the kernel counted I/O that was not seen";
     return doubt_about_processes(job);
@@ -64,8 +66,7 @@ std::string doubt_about_io(const Job& job) {
 
 std::string doubt_about_files(const Job& job, const FilesOptions& files) {
     const bool lacks_names = (job.notes & recording::file_limit_reached) != 0;
-    if (job.spilled_processes != 0 || (job.notes & recording::could_not_grow) != 0 ||
-        (lacks_names && is_filtered(files)))
+    if (job.spilled_processes != 0 || (job.notes & recording::detail_lost) != 0 || (lacks_names && is_filtered(files)))
         return "some files have no record of their own";
     return doubt_about_io(job);
 }

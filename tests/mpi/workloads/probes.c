@@ -9,7 +9,7 @@ int MPI_Initialized(int* flag) __attribute__((weak));
 int main(void) {
     int running = 0;
     int size = 1;
-    if (MPI_Init && MPI_Initialized(&running) == 0 && !running)
+    if (MPI_Init && (!MPI_Initialized || (MPI_Initialized(&running) == 0 && !running)))
         running = MPI_Init(NULL, NULL) == 0;
     int (*comm_size)(long, int*) = dlsym(RTLD_DEFAULT, "PMPI_Comm_size");
     if (comm_size) {
