@@ -264,6 +264,30 @@ def bench_processes(bench: Bench, peers: list[Path]) -> None:
     bench.show("resident memory of `cat`", less(own, bare), "the allowance", [2048] * len(own), 1, "KiB")
 
 
+def bench_growth(bench: Bench) -> None:
+    hungry = bench.build / "tests/harm/hungry"
+
+    def processor_ms(command: Command) -> float:
+        before = os.times()
+        output_of(command)
+        after = os.times()
+        return 1000 * (after.children_user + after.children_system - before.children_user - before.children_system)
+
+    threads: Command = [hungry, "threads", "1000"]
+    bare, own = in_turn(
+        bench.repeats, lambda: processor_ms(threads), lambda: processor_ms([*bench.monitored(), *threads])
+    )
+    if bench.recorded("files", "/file-0099", "reads") != 1000:
+        sys.exit("the threads' reads were not all counted")
+    bench.show("1,000 threads that each open 100 files, processor time", own, "bare", bare, 2, "ms")
+
+    def each_exec_ms(count: int) -> float:
+        return milliseconds([*bench.monitored(), hungry, "executes", str(count)]) / count
+
+    short, long = in_turn(3, lambda: each_exec_ms(200), lambda: each_exec_ms(2000))
+    bench.show("an exec in a chain of 2,000, whole", long, "one in a chain of 200", short, 1.2, "ms")
+
+
 def bench_trapping(bench: Bench) -> None:
     strace: Command = ["strace", "-f", "-c", "--seccomp-bpf", "-e", "trace=read", "-o", "/dev/null"]
     own, theirs = bench.in_turn(bench.own("trapped", "--trap"), bench.timed(lambda: strace + bench.calls("trapped")))
@@ -297,7 +321,7 @@ def bench_mpi(bench: Bench) -> None:
 
 
 def main() -> int:
-    groups = ("transfers", "traces", "calls", "processes", "programs", "trapping", "mpi")
+    groups = ("transfers", "traces", "calls", "processes", "growth", "programs", "trapping", "mpi")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="a build tree with the tests enabled")
     parser.add_argument("--papi-source", type=Path, default=HERE.parent / "subprojects/papi-7.0.0/src")
@@ -328,6 +352,8 @@ def main() -> int:
             bench_other_calls(bench, appio, peers)
         if "processes" in wanted:
             bench_processes(bench, peers)
+        if "growth" in wanted:
+            bench_growth(bench)
         if "programs" in wanted:
             bench_programs(bench, peers)
         if "trapping" in wanted:

@@ -9,6 +9,9 @@
 #define IOGAUGE_EXPORT __attribute__((visibility("default")))
 #define IOGAUGE_INLINE inline __attribute__((always_inline))
 #define IOGAUGE_COLD __attribute__((cold, noinline))
+// For a large static buffer. The linker sorts by alignment, so this keeps it from between the small variables, which
+// every process touches.
+#define IOGAUGE_APART __attribute__((aligned(64)))
 
 namespace iogauge::arch {
 

@@ -21,7 +21,7 @@ std::string_view library_item(std::string_view variable) {
 }
 
 // Other threads may go on reading a variable that they have found, so its memory is never given back.
-constinit char shells_preload[2 * PATH_MAX] = {};
+constinit char shells_preload[2 * PATH_MAX] IOGAUGE_APART = {};
 
 } // namespace
 

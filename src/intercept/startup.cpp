@@ -80,9 +80,12 @@ IOGAUGE_COLD void start() {
     store(started, true);
 }
 
-void note_loaded_objects() {
-    if (recording::Store* store = runtime::own_store(); store && !store->is_spilling())
+// False if this process has no recording.
+bool note_loaded_objects() {
+    recording::Store* store = runtime::own_store();
+    if (store && !store->is_spilling())
         store->header().loaded_objects = objects_loaded();
+    return store != nullptr;
 }
 
 void after_fork_in_child() {
@@ -94,8 +97,8 @@ void after_fork_in_child() {
 
 void at_exit(int status, void*) {
     store(runtime::fork_gate.may_take_loader_lock, false);
-    note_loaded_objects();
-    openmp::note_if_never_asked();
+    if (note_loaded_objects())
+        openmp::note_if_never_asked();
     note_end(recording::Ending::exited, status);
 }
 

@@ -37,7 +37,7 @@ int reserve(long fd, const Segment& segment, uint64_t& bytes_written) {
     if (result != -EOPNOTSUPP)
         return static_cast<int>(-result);
 
-    static char zeroes[Segment::smallest];
+    static char zeroes[Segment::smallest] IOGAUGE_APART;
     for (long size = 0; (size = kernel::call(SYS_lseek, fd, 0, SEEK_END)) < static_cast<long>(segment.end());) {
         const long written =
             size < 0 ? size : kernel::call(SYS_write, fd, zeroes, std::min(sizeof zeroes, segment.end() - size));
@@ -51,8 +51,9 @@ int reserve(long fd, const Segment& segment, uint64_t& bytes_written) {
 // Since Linux 5.14. Emulators accept any advice, and ignore it.
 bool can_populate() {
     constexpr int made_up = 9999;
-    return kernel::call(SYS_madvise, nullptr, 0, populate_write) == 0 &&
-           kernel::call(SYS_madvise, nullptr, 0, made_up) != 0;
+    static constinit bool is_known_to = false;
+    return is_known_to || (is_known_to = kernel::call(SYS_madvise, nullptr, 0, populate_write) == 0 &&
+                                         kernel::call(SYS_madvise, nullptr, 0, made_up) != 0);
 }
 
 // What a new file takes.
@@ -121,9 +122,10 @@ void Store::close() {
     forget();
 }
 
-void Store::open_budget(std::string_view directory, std::string_view host, const Identity& identity) {
+void Store::open_budget(std::string_view directory, const Identity& identity) {
+    host_name(host_);
     // A forked child has its parent's.
-    if (!budget.shared() && (TextBuilder(path_) << directory << "/" << budget_prefix << host).fits())
+    if (!budget.shared() && (TextBuilder(path_) << directory << "/" << budget_prefix << host_).fits())
         budget.open(path_, identity.memory_budget);
     budget.begin(identity.pid);
     budget.await_compaction();
@@ -131,14 +133,12 @@ void Store::open_budget(std::string_view directory, std::string_view host, const
 
 int Store::create_in(std::string_view directory, const Identity& identity) {
     forget();
-    char host[sizeof(Header::host)] = {};
-    host_name(host);
-    open_budget(directory, host, identity);
+    open_budget(directory, identity);
     // A pid comes back with every exec, and when the kernel uses it again.
     int error = EEXIST;
     for (uint64_t image = budget.next_image(identity.pid); error == EEXIST; ++image) {
         TextBuilder path(path_);
-        path << directory << "/" << host << "-" << static_cast<uint64_t>(identity.pid) << "-" << image << file_suffix;
+        path << directory << "/" << host_ << "-" << static_cast<uint64_t>(identity.pid) << "-" << image << file_suffix;
         error = path.fits() ? begin(identity, open_new) : ENAMETOOLONG;
         if (error == 0)
             budget.note_image(identity.pid, image);
@@ -148,9 +148,7 @@ int Store::create_in(std::string_view directory, const Identity& identity) {
 
 int Store::create_as(std::string_view path, const Identity& identity) {
     forget();
-    char host[sizeof(Header::host)] = {};
-    host_name(host);
-    open_budget({path.data(), std::min(path.rfind('/'), path.size())}, host, identity);
+    open_budget({path.data(), std::min(path.rfind('/'), path.size())}, identity);
     return (TextBuilder(path_) << path).fits() ? begin(identity, open_new) : ENAMETOOLONG;
 }
 
@@ -238,7 +236,7 @@ int Store::begin(const Identity& identity, int open_flags) {
     head.start_ticks = start;
     head.start_realtime_ns = realtime_ns;
     head.start_boottime_ns = clock_ns(CLOCK_BOOTTIME);
-    host_name(head.host);
+    TextBuilder(head.host) << host_;
     TextBuilder(head.program) << identity.program;
     append<ThreadRecord>(Kind::thread);
     refine_clock();

@@ -90,7 +90,7 @@ public:
     Budget budget;
 
 private:
-    void open_budget(std::string_view directory, std::string_view host, const Identity& identity);
+    void open_budget(std::string_view directory, const Identity& identity);
     [[nodiscard]] bool is_in_memory() const { return path_[0] != '\0' && budget.is_in_memory(); }
     bool admit(uint64_t addresses, uint64_t bytes, uint64_t& charged);
     void refund(uint64_t addresses, uint64_t charged);
@@ -115,6 +115,7 @@ private:
     bool half_reserved_ = false; // of the first segment, which is enough for most processes
     uint32_t last_thread_ = 0;   // to have appended a record
     uint32_t failed_growths_ = 0;
+    char host_[sizeof(Header::host)] = {}; // of a recording that has a file
     char path_[PATH_MAX] = {};
     std::byte* segments_[Segment::most] = {};
 };

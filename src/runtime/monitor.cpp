@@ -19,7 +19,7 @@ namespace {
 
 // The file in which a node's processes share their totals if they get none of their own.
 bool spill_into_overflow(recording::Store& store, recording::Identity identity, int cause) {
-    static constinit char path[PATH_MAX] = {}; // the stack may be small
+    static constinit char path[PATH_MAX] IOGAUGE_APART = {}; // the stack may be small
     char host[sizeof(recording::Header::host)] = {};
     recording::host_name(host);
     if (!(TextBuilder(path) << monitor.settings.output << "/overflow@" << host << recording::file_suffix).fits())

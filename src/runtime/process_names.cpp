@@ -29,7 +29,7 @@ public:
 
 private:
     static inline bool page_taken = false;
-    static inline char page[PATH_MAX];
+    static inline char page[PATH_MAX] IOGAUGE_APART;
     char* text_;
 };
 

@@ -26,8 +26,8 @@ FileUse* Thread::find_use(File& file) {
     FileUse** link = &file.uses;
     for (uint32_t bits = index; !(use = load(*link)) || use->thread != index;) {
         if (use) {
-            link = &use->children[bits % 2];
-            bits /= 2;
+            link = &use->children[bits % std::size(use->children)];
+            bits /= std::size(use->children);
             continue;
         }
         if (!created && (!process->store.has_room_for_files() || !(created = process->make<FileUse>())))

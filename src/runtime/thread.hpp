@@ -25,7 +25,7 @@ struct alignas(arch::cache_line) FileUse {
     static constexpr size_t first_values = 2;
 
     File* file = nullptr;
-    FileUse* children[2] = {}; // a search tree on the bits of `thread`
+    FileUse* children[4] = {}; // a search tree on the bits of `thread`
     uint32_t thread = 0;
     uint32_t tenure = 0;
     Cursor cursor;

@@ -126,7 +126,7 @@ int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, 
     const int saved_errno = errno;
     try_loading_back_end();
     errno = saved_errno;
-    static constinit runtime::MpiSlot unused{};
+    static constinit runtime::MpiSlot unused IOGAUGE_APART{};
     MpiCalls uncounted{};
     Call call{route.next, arguments, function, unused, uncounted};
     rule(call);

@@ -152,7 +152,7 @@ struct KnownRoute {
     uint64_t objects;
     Route route;
 };
-constinit HandleMap<HandleMap<KnownRoute>> known_routes; // by function, then by caller
+constinit HandleMap<HandleMap<KnownRoute>> known_routes IOGAUGE_APART; // by function, then by caller
 
 KnownRoute* known_route(void* const& function, const void* caller) {
     auto* by_caller = known_routes.find_or_add(reinterpret_cast<uintptr_t>(&function), runtime::mpi_arena);
@@ -189,7 +189,7 @@ const BackEnd* find_back_end() {
 
 } // namespace
 
-constinit void* next_functions[name_count][2] = {};
+constinit void* next_functions[name_count][2] IOGAUGE_APART = {};
 constinit BackEnd back_end = {};
 constinit bool back_end_loaded = false;
 

@@ -47,7 +47,7 @@ struct ThreadRoutes {
 constinit Arena arena;
 constinit Runtime* runtimes = nullptr;
 constinit const Runtime* common = nullptr; // the one that every caller reaches, if that is certain
-constinit HandleMap<Binding> bindings;
+constinit HandleMap<Binding> bindings IOGAUGE_APART;
 constinit thread_local ThreadRoutes routes __attribute__((tls_model("initial-exec")));
 
 void find_functions(Runtime& runtime, const LoadedObject& library) {
@@ -76,7 +76,7 @@ const Runtime* runtime_holding(const void* address) {
     for (const Runtime* known = load(runtimes); known; known = known->next)
         if (known->mark == mark && known->extent.start == extent.start && known->extent.size == extent.size)
             return known;
-    static constinit Runtime first; // so that the usual program needs no more memory
+    static constinit Runtime first IOGAUGE_APART; // so that the usual program needs no more memory
     static constinit bool first_taken = false;
     Runtime* runtime = exchange(first_taken, true) ? arena.make<Runtime>() : &first;
     if (!runtime)

@@ -139,7 +139,7 @@ constinit bool was_asked = false;
 } // namespace
 
 void note_if_never_asked() {
-    if (load(was_asked) || !monitor.settings.output || !runtime::own_store())
+    if (load(was_asked) || !monitor.settings.output)
         return;
     const std::string_view setting = find_variable(libc::environment(), "OMP_TOOL");
     bool is_passed_over = !setting.empty() && strncasecmp(setting.data(), "enabled", sizeof "enabled") != 0;
