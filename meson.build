@@ -27,7 +27,7 @@ if get_option('papi')
   subdir('component')
 endif
 if get_option('command')
-  subdir('compat')
+  subdir('src/compat')
   subdir('packaging')
 endif
 if catch2.found()

@@ -247,7 +247,7 @@ def wrapper(name: str, target: str, row: Row) -> Iterator[str]:
 
 def wrappers_code() -> Iterator[str]:
     for header in ("async", "descriptors", "locked_memory", "processes", "raw_system_call", "sandbox", "stdio"):
-        yield f'#include "intercept/{header}.hpp"'
+        yield f'#include "library/intercept/{header}.hpp"'
     yield "namespace iogauge::intercept {"
     for name, target, row in read_entry_points():
         if row["formula"] != "handwritten":

@@ -11,7 +11,7 @@ from generate import TABLES, read_mpi_functions, write_outputs
 
 
 def wrapped_by_hand() -> set[str]:
-    text = "".join((TABLES / "../compat/mpe" / name).read_text() for name in ("call.cpp", "messages.cpp"))
+    text = "".join((TABLES / "../src/compat/mpe" / name).read_text() for name in ("call.cpp", "messages.cpp"))
     names = re.findall(r"^WRAPPER\((\w+)", text, re.MULTILINE)
     for blocking, immediate in re.findall(r"^SEND_MODE\((\w+), (\w+)\)", text, re.MULTILINE):
         names += [blocking, immediate, blocking + "_init"]

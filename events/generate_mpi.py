@@ -90,7 +90,7 @@ def wrappers(index: int, function: Function) -> Iterator[str]:
 
 
 def wrappers_code() -> Iterator[str]:
-    yield '#include "intercept/mpi/rules.hpp"\nnamespace iogauge::intercept::mpi {'
+    yield '#include "library/intercept/mpi/rules.hpp"\nnamespace iogauge::intercept::mpi {'
     functions = read_functions()
     yield f"static_assert({max(function.row_index for function in functions)} < runtime::most_mpi_functions);"
     for index, function in enumerate(functions):

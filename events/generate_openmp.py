@@ -26,7 +26,7 @@ def read_functions() -> list[Row]:
 
 
 def wrappers_code() -> Iterator[str]:
-    yield '#include "intercept/openmp/wrappers.hpp"\nnamespace iogauge::intercept::openmp {'
+    yield '#include "library/intercept/openmp/wrappers.hpp"\nnamespace iogauge::intercept::openmp {'
     for index, row in enumerate(read_functions()):
         row.require_one_of("role", SHAPES)
         shape, needed = SHAPES[row["role"]]

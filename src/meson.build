@@ -20,17 +20,11 @@ in_process = {
   'include_directories': includes,
 }
 
-# That code links no C library, and so is tied to none and to no version of one. See base/libc.hpp.
+# That code links no C library, and so is tied to none and to no version of one. See library/loader/libc.hpp.
 without_libc = ['-nostdlib', '-lgcc']
-c_strings = files('base/c_strings.cpp')
 
-model_sources = files(
-  'base/arena.cpp', 'base/clock.cpp', 'base/job_place.cpp', 'base/memory_limits.cpp', 'base/preload.cpp',
-  'base/proc.cpp', 'base/site.cpp', 'base/text.cpp',
-  'model/event.cpp', 'model/file_counters.cpp', 'model/totals.cpp',
-  'recording/budget.cpp', 'recording/store.cpp')
-
-# Each folder below adds to these.
+# Each folder adds to these.
+model_sources = []      # for the library, the command and the tests of the model
 core_sources = []       # for both sources of calls
 library_sources = []    # for libiogauge.so alone
 modules = []            # what libiogauge.so loads on demand
@@ -38,43 +32,31 @@ reader_sources = []     # for reading and reporting
 reader_dependencies = [threads]
 tracer_sources = []
 tracer_dependencies = []
+command_sources = []
 optional_parts = {}     # whether each is in, by name
-foreach folder : ['intercept/mpi', 'intercept/regions', 'stacks']
+foreach folder : ['core/base', 'core/model', 'core/recording', 'library/loader', 'library/runtime', 'library/intercept',
+                  'library/stacks', 'library/control']
   subdir(folder)
 endforeach
 
-core = static_library('core', generated_lists, model_sources, core_sources,
-  'runtime/descriptor_table.cpp', 'runtime/file_table.cpp', 'runtime/history.cpp', 'runtime/inspector.cpp',
-  'runtime/metadata.cpp', 'runtime/process.cpp', 'runtime/process_descriptors.cpp', 'runtime/process_names.cpp',
-  'runtime/requests.cpp', 'runtime/system_calls.cpp', 'runtime/thread.cpp', 'runtime/trace.cpp',
-  'runtime/transfers.cpp',
-  kwargs: in_process)
+core = static_library('core', generated_lists, model_sources, core_sources, kwargs: in_process)
 
 is_x86 = host_machine.cpu_family() == 'x86_64'
-exports = is_x86 ? 'exports.map' : 'exports_unversioned.map'
+exports = is_x86 ? 'library/exports.map' : 'library/exports_unversioned.map'
 linker_scripts = ['-Wl,--version-script=' + meson.current_source_dir() / exports,
-                  '-Wl,-T,' + meson.current_source_dir() / 'writable_versions.ld']
+                  '-Wl,-T,' + meson.current_source_dir() / 'library/writable_versions.ld']
 
 # Every process pays for each mapping and each page that it touches. Sorting brings the small variables together.
 quick_to_load = meson.get_compiler('c').get_supported_link_arguments('-Wl,-z,noseparate-code',
                                                                      '-Wl,--sort-section=alignment')
 
 iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers, library_sources,
-  c_strings, 'base/libc.cpp', 'base/loaded_object.cpp', 'base/loader.cpp',
-  'runtime/monitor.cpp', 'runtime/settings.cpp', 'runtime/streams.cpp',
-  'intercept/async.cpp', 'intercept/child_environment.cpp', 'intercept/descriptors.cpp', 'intercept/locked_memory.cpp',
-  'intercept/probes.cpp', 'intercept/processes.cpp', 'intercept/real.cpp', 'intercept/rebind.cpp',
-  'intercept/sandbox.cpp', 'intercept/seccomp_filter.cpp', 'intercept/startup.cpp', 'intercept/stdio.cpp',
-  'intercept/stdio_hooks.cpp', 'intercept/substitutes.cpp',
-  'control/event_name.cpp', 'control/event_set.cpp', 'control/event_set_watching.cpp',
-  'control/other_process.cpp', 'control/provider.cpp',
-  'control/sde.cpp', 'control/selection.cpp', 'control/trap_helper.cpp',
   link_with: core,
   dependencies: libunwind.partial_dependency(compile_args: true, includes: true),
   link_language: 'c',
   # Calls keep arriving after dlclose, and a lazy binding would need the loader inside a wrapper.
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,now', '-Wl,--hash-style=gnu', linker_scripts, quick_to_load, without_libc],
-  link_depends: [exports, 'writable_versions.ld'],
+  link_depends: [exports, 'library/writable_versions.ld'],
   install: true,
   kwargs: in_process)
 
@@ -98,19 +80,11 @@ if not get_option('command')
 endif
 
 reader_dependencies += [fmt, json]
-foreach folder : ['analysis/findings', 'analysis/regions', 'analysis/sites', 'analysis/trace', 'formats/clog2',
-                  'formats/darshan', 'formats/otf2', 'formats/perfetto', 'formats/tlog', 'report/html', 'report/tools']
+foreach folder : ['trap', 'command/load', 'command/analysis', 'command/formats', 'command/views', 'command/output',
+                  'command/launch', 'command/cli']
   subdir(folder)
 endforeach
 
-reader_sources += files(
-  'recording/reader.cpp', 'recording/stored.cpp',
-  'analysis/escape.cpp', 'analysis/file_merger.cpp', 'analysis/heat_map.cpp', 'analysis/human.cpp', 'analysis/job.cpp',
-  'analysis/job_of_trace.cpp', 'analysis/mpi.cpp', 'analysis/packed_detail.cpp', 'analysis/processes.cpp',
-  'analysis/trace_stops.cpp', 'formats/input.cpp', 'formats/viewer_text.cpp',
-  'report/darshan_text.cpp', 'report/files.cpp', 'report/findings.cpp', 'report/json.cpp',
-  'report/mpi.cpp', 'report/notes.cpp', 'report/regions.cpp', 'report/report.cpp', 'report/sites.cpp',
-  'report/summary.cpp', 'report/table.cpp')
 reader = declare_dependency(
   link_with: [static_library('reader', reader_sources, dependencies: reader_dependencies,
                              include_directories: includes), core],
@@ -128,14 +102,7 @@ parts.set_quoted('IOGAUGE_PARTS', 'with: @0@; without: @1@'.format(
   parts_in.length() > 0 ? ', '.join(parts_in) : 'none', parts_out.length() > 0 ? ', '.join(parts_out) : 'none'))
 configure_file(output: 'generated_parts.hpp', configuration: parts)
 
-command = executable('iogauge', tracer_sources,
-  'trap/filter.cpp', 'trap/interruption.cpp', 'trap/seize.cpp', 'trap/tracee.cpp', 'trap/tracer.cpp',
-  'cli/diff.cpp', 'cli/screen.cpp', 'cli/top.cpp',
-  'cli/attach.cpp', 'cli/budget_file.cpp', 'cli/compactor.cpp',
-  'cli/child.cpp', 'cli/events.cpp', 'cli/export.cpp', 'cli/main.cpp', 'cli/new_recording.cpp',
-  'cli/collect.cpp', 'cli/output_file.cpp', 'cli/pack.cpp', 'cli/report.cpp', 'cli/run.cpp',
-  'cli/staging.cpp', 'cli/unpacked_file.cpp',
-  'cli/job_id.cpp', 'cli/outer_recording.cpp', 'cli/pipe.cpp', 'cli/signal_witness.cpp', 'cli/tracer_process.cpp',
+command = executable('iogauge', tracer_sources, command_sources,
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
              '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
   dependencies: [reader, cli11, seccomp, tracer_dependencies],

@@ -1,6 +1,6 @@
 #include "trap/filter.hpp"
 
-#include "runtime/system_calls.hpp"
+#include "library/runtime/system_calls.hpp"
 
 #include <memory>
 #include <seccomp.h>

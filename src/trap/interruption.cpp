@@ -1,6 +1,6 @@
 #include "trap/interruption.hpp"
 
-#include "base/arch_registers.hpp"
+#include "trap/arch_registers.hpp"
 
 #include <sys/socket.h>
 #include <sys/syscall.h>

@@ -2,7 +2,7 @@
 // failed untraced.
 #pragma once
 
-#include "runtime/system_calls.hpp"
+#include "library/runtime/system_calls.hpp"
 
 #include <optional>
 

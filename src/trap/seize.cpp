@@ -1,8 +1,8 @@
 // How a Tracer takes hold of a process, and why it sometimes cannot.
 #include "trap/tracer.hpp"
 
-#include "base/kernel.hpp"
-#include "base/proc.hpp"
+#include "core/base/kernel.hpp"
+#include "core/base/proc.hpp"
 
 #include <cstring>
 #include <filesystem>

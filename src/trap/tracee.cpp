@@ -1,6 +1,6 @@
 #include "trap/tracee.hpp"
 
-#include "base/proc.hpp"
+#include "core/base/proc.hpp"
 
 #include <cstring>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 // A traced process's memory and descriptors, reached through the thread that is stopped at the moment.
 #pragma once
 
-#include "runtime/system_calls.hpp"
+#include "library/runtime/system_calls.hpp"
 
 #include <deque>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "trap/tracer.hpp"
 
-#include "base/proc.hpp"
+#include "core/base/proc.hpp"
 #include "trap/filter.hpp"
 #include "trap/interruption.hpp"
 
@@ -73,7 +73,7 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid) {
 Tracer::Task& Tracer::add_task(int tid, std::shared_ptr<Program> program) {
     Task& task = tasks_[tid] = {};
     task.thread = program ? program->process.add_thread(tid) : nullptr;
-    if (task.thread && task.thread->keeps_sites)
+    if (task.thread && task.thread->keeps_call_sites)
         program->sites.serve(*task.thread);
     task.program = std::move(program);
     return task;
@@ -102,7 +102,7 @@ void Tracer::record(Task& task, const runtime::SystemCall& call) {
     runtime::record_system_call(*task.thread, call, stopped_);
     task.thread->finish_call(nullptr);
     if (call.number == SYS_mmap && !call.outcome.failed() && (call.arguments[2] & PROT_EXEC) != 0)
-        task.program->sites.doubt_modules();
+        task.program->sites.invalidate_modules();
 }
 
 void Tracer::on_return(Task& task, int64_t value, bool failed, Ticks moment) {
@@ -204,7 +204,7 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
         if (is_stop_signal(signal) ? ignores(tid, signal) : signal != SIGCONT || !task.was_job_stopped)
             on_needless_wakeup(tid, task);
     } else if (task.program && (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)) {
-        task.program->process.doubt_positions();
+        task.program->process.invalidate_positions();
     }
     resume(tid, task, delivered);
 }
@@ -221,7 +221,7 @@ void Tracer::on_end(int tid, int status) {
     else
         program->process.store.note_end(Ending::exited, WEXITSTATUS(status));
     if (const auto parent = tasks_.find(program->parent_pid); parent != tasks_.end() && parent->second.program)
-        parent->second.program->process.doubt_positions();
+        parent->second.program->process.invalidate_positions();
 }
 
 // The kernel always reports its first waiting tracee, so busy ones could starve the rest. Collecting all that wait

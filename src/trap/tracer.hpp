@@ -2,7 +2,7 @@
 // All of a Tracer's life must be on one thread. When that thread ends, the kernel detaches without interrupting anyone.
 #pragma once
 
-#include "stacks/remote.hpp"
+#include "trap/remote.hpp"
 #include "trap/tracee.hpp"
 
 #include <atomic>
@@ -40,7 +40,7 @@ public:
 private:
     struct Program {
         runtime::Process process;
-        stacks::RemoteSites sites;
+        stacks::RemoteCallSites sites;
         int pid = 0;
         int parent_pid = 0;
 

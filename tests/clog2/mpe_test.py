@@ -9,7 +9,7 @@ from harness import BUILD, IOGAUGE, MPIEXEC, SOURCE, mpirun
 from traces import Case
 
 MPI = os.environ["TESTED_MPI"]
-LIBRARIES = BUILD / "compat/mpe" / MPI
+LIBRARIES = BUILD / "src/compat/mpe" / MPI
 LAUNCHER = [*MPIEXEC, "-n", "2"] if MPI == "mpich" else mpirun(2)
 MEASURED = (IOGAUGE, "run", "-q", "-o", "run", "--")
 LONG_NAME = b"a name that is longer than thir"

@@ -1,9 +1,9 @@
 // Random jobs and traces must come back from a log as they went in.
-#include "analysis/file_merger.hpp"
-#include "analysis/trace/stored_trace.hpp"
-#include "formats/darshan/darshan.hpp"
-#include "formats/darshan/layout.hpp"
-#include "report/files.hpp"
+#include "command/analysis/file_merger.hpp"
+#include "command/analysis/trace/stored_trace.hpp"
+#include "command/formats/darshan/darshan.hpp"
+#include "command/formats/darshan/layout.hpp"
+#include "command/views/files.hpp"
 #include "support/process.hpp"
 
 #include <catch2/catch.hpp>

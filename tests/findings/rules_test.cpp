@@ -1,6 +1,6 @@
 // The rules' edges, on jobs that are built by hand.
-#include "analysis/findings/findings.hpp"
-#include "analysis/findings/symptoms.hpp"
+#include "command/analysis/findings/findings.hpp"
+#include "command/analysis/findings/symptoms.hpp"
 
 #include <catch2/catch.hpp>
 

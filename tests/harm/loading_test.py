@@ -19,7 +19,7 @@ LEFT_OUT = "a program was started without the library"
 
 class OtherPrograms(InEachMode):
     def test_the_library_is_tied_to_no_c_library(self):
-        for file in (LIBRARY, *BUILD.glob("src/intercept/mpi/mpich.so")):
+        for file in (LIBRARY, *BUILD.glob("src/library/intercept/mpi/mpich.so")):
             self.assertNotRegex(self.run_here("readelf", "-dW", file).stdout, "NEEDED|VERNEED")
         imports = self.run_here("nm", "-D", "--undefined-only", "--format=just-symbols", LIBRARY).stdout.split()
         data = {"__environ", "stdin", "stdout", "stderr", "_r_debug", "_dl_debug_addr"}

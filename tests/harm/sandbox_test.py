@@ -52,9 +52,9 @@ class Seccomp(InEachMode):
         self.check_as_bare(SANDBOXED, "is_strict", then=check)
 
     def test_the_list_of_own_system_calls_is_whole(self):
-        listed = set(re.findall(r"SYS_\w+", (SOURCE / "src/intercept/sandbox.cpp").read_text()))
+        listed = set(re.findall(r"SYS_\w+", (SOURCE / "src/library/intercept/sandbox.cpp").read_text()))
         made = set()
-        for folder in ("base", "recording", "runtime", "stacks", "intercept"):
+        for folder in ("core", "library/loader", "library/runtime", "library/stacks", "library/intercept"):
             for file in (SOURCE / "src" / folder).rglob("*.?pp"):
                 made.update(re.findall(r"\bcall\((SYS_\w+)", file.read_text()))
         self.assertGreater(len(made), 30)

@@ -2,7 +2,7 @@
 // Rank r writes r + 1 bytes in r + 1 microseconds, and sends 8 bytes to each of 64 ranks.
 // File f is written f + 1 bytes in FILES - f nanoseconds, from a line and in a state of its own.
 // The first is also read 2^63 + 1 bytes, which no double holds.
-#include "report/html/page.hpp"
+#include "command/output/html/page.hpp"
 
 #include <iostream>
 
@@ -33,7 +33,7 @@ void add_file(analysis::Job& job, uint64_t index, uint64_t files, size_t path_le
     file.cost = {.bytes = {index == 0 ? (uint64_t{1} << 63) + 1 : 0, index + 1}, .opens = 1, .time = files - index};
     if (index >= 3000)
         return;
-    analysis::SiteRow& site = job.sites.emplace_back();
+    analysis::CallSiteRow& site = job.sites.emplace_back();
     site.place = {file.path, 1, file.path};
     site.activity = "write";
     analysis::RegionRow& region = job.regions.emplace_back();

@@ -1,4 +1,4 @@
-#include "runtime/file_table.hpp"
+#include "library/runtime/file_table.hpp"
 
 #include <catch2/catch.hpp>
 #include <memory>

@@ -9,19 +9,11 @@ namespace iogauge::test {
 
 TEST_CASE("includes point one way", "[source_tree]") {
     using Folders = std::set<std::string>;
-    const std::map<std::string, Folders> may_include{
-        {"base", {}},
-        {"model", {"base"}},
-        {"recording", {"model", "base"}},
-        {"runtime", {"recording", "model", "base"}},
-        {"stacks", {"runtime", "recording", "model", "base"}},
-        {"intercept", {"stacks", "runtime", "recording", "model", "base"}},
-        {"control", {"runtime", "recording", "model", "base"}},
-        {"trap", {"stacks", "runtime", "recording", "model", "base"}},
-        {"analysis", {"recording", "model", "base"}},
-        {"report", {"analysis", "recording", "model", "base"}},
-        {"formats", {"analysis", "recording", "model", "base"}},
-        {"cli", {"report", "formats", "analysis", "trap", "runtime", "recording", "model", "base"}}};
+    const std::map<std::string, Folders> may_include{{"core", {}},
+                                                     {"library", {"core"}},
+                                                     {"trap", {"library", "core"}},
+                                                     {"command", {"trap", "library", "core"}},
+                                                     {"compat", {"command", "core"}}};
     const fs::path root = source("src");
     int includes = 0;
     for (const auto& entry : fs::recursive_directory_iterator(root)) {
@@ -47,15 +39,15 @@ TEST_CASE("includes point one way", "[source_tree]") {
     CHECK(includes > 50);
 }
 
-TEST_CASE("only base/arch* asks which processor it is built for", "[source_tree]") {
+TEST_CASE("only the files named arch* ask which processor it is built for", "[source_tree]") {
     std::set<std::string> asking;
-    for (const char* folder : {"src", "compat", "component", "events", "include"})
+    for (const char* folder : {"src", "component", "events", "include"})
         for (const auto& entry : fs::recursive_directory_iterator(source(folder))) {
             const std::string text = entry.is_regular_file() ? read_file(entry.path()) : "";
             if (text.find("__x86_64__") != std::string::npos || text.find("__aarch64__") != std::string::npos)
-                asking.insert(entry.path().lexically_relative(source("src")).string().substr(0, 9));
+                asking.insert(entry.path().filename().string().substr(0, 4));
         }
-    CHECK(asking == std::set<std::string>{"base/arch"});
+    CHECK(asking == std::set<std::string>{"arch"});
 }
 
 TEST_CASE("the reference pages are what the tables generate", "[source_tree]") {

@@ -1,5 +1,5 @@
-#include "base/text.hpp"
-#include "recording/store.hpp"
+#include "core/base/text.hpp"
+#include "core/recording/store.hpp"
 #include "support/process.hpp"
 
 #include <catch2/catch.hpp>

@@ -258,7 +258,7 @@ TEST_CASE("the back end is found in a moved prefix, and is missed if it is not t
     fs::create_directories(dir / "lib/iogauge");
     fs::copy(built("src/libiogauge.so"), dir / "lib");
     if (installed)
-        fs::copy(built("src/intercept/mpi/" + tested_mpi() + ".so"), dir / "lib/iogauge");
+        fs::copy(built("src/library/intercept/mpi/" + tested_mpi() + ".so"), dir / "lib/iogauge");
 
     const Measured job = measure_job(dir, {"env", "LD_PRELOAD=" + dir / "lib/libiogauge.so", workload("c")});
 

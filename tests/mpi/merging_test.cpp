@@ -1,7 +1,7 @@
 // Reports of synthetic jobs, whose times are exact and whose ranks cost nothing to run.
-#include "model/event.hpp"
+#include "core/model/event.hpp"
+#include "core/recording/store.hpp"
 #include "mpi/launch.hpp"
-#include "recording/store.hpp"
 
 #include <catch2/catch.hpp>
 #include <chrono>

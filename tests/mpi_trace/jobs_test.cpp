@@ -1,7 +1,7 @@
 // The traces of real jobs. An integer has 4 bytes.
-#include "analysis/job.hpp"
-#include "analysis/trace/recorded_trace.hpp"
-#include "formats/input.hpp"
+#include "command/analysis/job.hpp"
+#include "command/analysis/trace/recorded_trace.hpp"
+#include "command/load/input.hpp"
 #include "mpi/launch.hpp"
 #include "mpi_trace/walk.hpp"
 
@@ -163,7 +163,7 @@ TEST_CASE("communicators with the same members are told apart", "[jobs]") {
 TEST_CASE("liblmpe tells them apart too", "[jobs]") {
     const TempDir dir;
     const Words with_lmpe{"env", "MPE_LOGFILE_PREFIX=log",
-                          "LD_PRELOAD=" + built("compat/mpe/" + tested_mpi() + "/liblmpe.so")};
+                          "LD_PRELOAD=" + built("src/compat/mpe/" + tested_mpi() + "/liblmpe.so")};
     const Finished job =
         run(launcher(3) + with_lmpe + Words{built("tests/mpi_trace/planted_" + tested_mpi()), "communicators"},
             {dir.path()});

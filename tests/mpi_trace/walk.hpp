@@ -1,7 +1,7 @@
 // Reads a whole trace, and throws if it breaks a rule of analysis/trace/trace.hpp.
 #pragma once
 
-#include "analysis/trace/trace.hpp"
+#include "command/analysis/trace/trace.hpp"
 
 #include <map>
 

@@ -1,10 +1,10 @@
 // Writes the recording of a rank that never ran, so that its times are exact.
 #pragma once
 
-#include "model/event.hpp"
-#include "recording/layout.hpp"
-#include "recording/mpi_trace.hpp"
-#include "recording/trace.hpp"
+#include "core/model/event.hpp"
+#include "core/recording/layout.hpp"
+#include "core/recording/mpi_trace.hpp"
+#include "core/recording/trace.hpp"
 #include "support/process.hpp"
 
 #include <algorithm>

@@ -1,10 +1,10 @@
 // The traces of jobs that never ran, whose times are exact.
-#include "analysis/trace/merged_events.hpp"
-#include "analysis/trace/recorded_trace.hpp"
-#include "analysis/trace/waits.hpp"
+#include "command/analysis/trace/merged_events.hpp"
+#include "command/analysis/trace/recorded_trace.hpp"
+#include "command/analysis/trace/waits.hpp"
+#include "command/load/reader.hpp"
 #include "mpi_trace/walk.hpp"
 #include "mpi_trace/written_rank.hpp"
-#include "recording/reader.hpp"
 
 #include <catch2/catch.hpp>
 #include <random>

@@ -1,5 +1,5 @@
 // Prints a recording's trace without its I/O, one event a line: location, time, what, and details, between tabs.
-#include "analysis/trace/recorded_trace.hpp"
+#include "command/analysis/trace/recorded_trace.hpp"
 
 #include <cinttypes>
 #include <cstdio>

@@ -1,5 +1,5 @@
 // Reports on what is not a sound recording.
-#include "recording/layout.hpp"
+#include "core/recording/layout.hpp"
 #include "use_files.hpp"
 
 #include <cmath>

@@ -1,5 +1,5 @@
 // iogauge report --view files, in each format.
-#include "analysis/escape.hpp"
+#include "command/analysis/escape.hpp"
 #include "use_files.hpp"
 
 #include <set>

@@ -1,5 +1,5 @@
 // What many files cost.
-#include "recording/reader.hpp"
+#include "command/load/reader.hpp"
 #include "use_files.hpp"
 
 #include <chrono>

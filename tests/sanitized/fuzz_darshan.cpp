@@ -1,6 +1,6 @@
 // libFuzzer's entry: an input is a Darshan log, which is read, reported and written again.
-#include "formats/darshan/darshan.hpp"
-#include "report/summary.hpp"
+#include "command/formats/darshan/darshan.hpp"
+#include "command/views/summary.hpp"
 
 #include <fstream>
 #include <sstream>

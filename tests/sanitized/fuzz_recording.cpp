@@ -1,9 +1,9 @@
 // libFuzzer's entry: an input is a recording's files, one after another, or a pack, which are reported or exported.
-#include "formats/clog2/clog2.hpp"
-#include "formats/darshan/darshan.hpp"
-#include "formats/input.hpp"
-#include "formats/perfetto/perfetto.hpp"
-#include "report/report.hpp"
+#include "command/formats/clog2/clog2.hpp"
+#include "command/formats/darshan/darshan.hpp"
+#include "command/formats/perfetto/perfetto.hpp"
+#include "command/load/input.hpp"
+#include "command/views/report.hpp"
 
 #include <fstream>
 #include <sstream>

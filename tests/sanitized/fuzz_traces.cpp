@@ -1,7 +1,7 @@
 // libFuzzer's entry: an input is a CLOG2 or tlog file, which is read, summed up, written, and read again.
-#include "formats/clog2/clog2.hpp"
-#include "formats/input.hpp"
-#include "formats/tlog/tlog.hpp"
+#include "command/formats/clog2/clog2.hpp"
+#include "command/formats/tlog/tlog.hpp"
+#include "command/load/input.hpp"
 
 #include <fstream>
 

@@ -1,7 +1,7 @@
 // A recording's I/O over time: its trace, and its heat map.
-#include "analysis/job.hpp"
-#include "analysis/trace/recorded_trace.hpp"
-#include "recording/trace.hpp"
+#include "command/analysis/job.hpp"
+#include "command/analysis/trace/recorded_trace.hpp"
+#include "core/recording/trace.hpp"
 #include "support/recorded.hpp"
 
 #include <catch2/catch.hpp>

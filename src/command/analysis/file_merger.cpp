@@ -1,0 +1,204 @@
+#include "command/analysis/file_merger.hpp"
+
+namespace iogauge::analysis {
+
+Cost cost_of(const FileCounters& counters) {
+    Cost cost;
+    for (const Direction direction : directions) {
+        const StreamTransfers& stream = counters.stream.transfers[direction];
+        // Without the hooks, the program's own stream calls are the best that is known.
+        const bool hooked = !counters.stream_offsets_unknown;
+        cost.bytes[direction] = counters.transfers[direction].bytes + (hooked ? stream.kernel_bytes : stream.bytes);
+        cost.calls[direction] = counters.transfers[direction].calls() + (hooked ? stream.kernel_calls : stream.calls);
+    }
+    cost.opens = counters.handling.opens + counters.stream.opens;
+    cost.time = counters.posix_cost(0).time + counters.stdio_cost(0).time;
+    cost.mapped_bytes = counters.upkeep.mapped_bytes;
+    return cost;
+}
+
+uint64_t last_moment_of(const FileCounters& counters) {
+    uint64_t last = std::max({counters.handling.opening.end, counters.handling.closing.end, counters.stream.opening.end,
+                              counters.stream.closing.end, counters.mpi.closing.end});
+    for (const Direction direction : directions)
+        last = std::max({last, counters.transfers[direction].span.end, counters.stream.transfers[direction].span.end,
+                         counters.mpi.transfers[direction].span.end});
+    return last;
+}
+
+bool has_record(const FileRow& row, const FileDetail& detail, Family family) {
+    return detail.has_record(family) && !(family == Family::posix && row.nameless);
+}
+
+bool costs_more(const FileRow& a, const FileRow& b) {
+    const auto weight = [](const Cost& cost) {
+        return std::tuple(cost.time, cost.bytes[reading] + cost.bytes[writing], cost.opens);
+    };
+    if (weight(a.cost) != weight(b.cost))
+        return weight(a.cost) > weight(b.cost);
+    return std::tie(a.path, a.rank) < std::tie(b.path, b.rank);
+}
+
+bool is_hidden_by_io_uring(const Event& counter) {
+    const std::string_view name = counter.name;
+    return name == "POSIX_READS" || name == "POSIX_WRITES" || name.starts_with("POSIX_BYTES_");
+}
+
+Cost& Cost::operator+=(const Cost& other) {
+    for (const Direction direction : directions) {
+        bytes[direction] += other.bytes[direction];
+        calls[direction] += other.calls[direction];
+    }
+    opens += other.opens;
+    time += other.time;
+    mapped_bytes += other.mapped_bytes;
+    maybe_io_uring |= other.maybe_io_uring;
+    return *this;
+}
+
+void DetailMerger::RankFeed::add(int rank, const RankSpread::Extreme& cost, const RankSpread& own_spread) {
+    if (rank == several_ranks) {
+        if (own_spread.slowest.time + own_spread.slowest.bytes != 0)
+            given_ = own_spread;
+        return;
+    }
+    if (last_ && last_->rank == cost.rank) {
+        last_->bytes += cost.bytes;
+        last_->time += cost.time;
+        return;
+    }
+    if (last_)
+        ranks_.add(*last_);
+    last_ = cost;
+}
+
+RankSpread DetailMerger::RankFeed::finish() {
+    if (last_)
+        ranks_.add(*last_);
+    return given_.value_or(ranks_.spread());
+}
+
+// A negative value on either side stays, since the whole is then unknown.
+void DetailMerger::merge_stated(const FileDetail& more) {
+    std::map<uint64_t, uint64_t> merged;
+    for (const FileDetail* side : {&std::as_const(detail_), &more}) {
+        for (const auto& [event, bits] : side->stated) {
+            const Event& counter = all_events()[event];
+            const FileDetail& other = side == &more ? detail_ : more;
+            if (!other.has_record(counter.family)) {
+                merged[event] = bits;
+            } else if ((counter.needs & needs_rankings) == 0) {
+                const uint64_t others =
+                    other.stated_bits(counter).value_or(counter.formula().of_files(other.counters, {}));
+                if (is_real(counter))
+                    merged[event] = std::bit_cast<uint64_t>(-1.0);
+                else if (counter.behaviour != Behaviour::sum)
+                    merged.try_emplace(event, bits);
+                else
+                    merged[event] = static_cast<int64_t>(bits | others) < 0 ? ~uint64_t{0} : bits + others;
+            }
+        }
+    }
+    detail_.stated.clear();
+    for (const auto& [event, bits] : merged)
+        detail_.stated.push_back({event, bits});
+}
+
+void DetailMerger::add(int rank, const FileDetail& more) {
+    const FileCounters& counters = more.counters;
+    merge_stated(more);
+    merge(detail_.counters, counters);
+    if (detail_.record_id == 0)
+        detail_.record_id = more.record_id;
+    if (counters.has_posix)
+        feeds_[0].add(rank, counters.posix_cost(rank), more.spreads[0]);
+    if (counters.has_stdio)
+        feeds_[1].add(rank, counters.stdio_cost(rank), more.spreads[1]);
+    if (counters.has_mpiio)
+        feeds_[2].add(rank, counters.mpiio_cost(rank), more.spreads[2]);
+
+    size_t entries = 0;
+    for (size_t index = 0; index < detail_.tables.size(); ++index) {
+        auto& table = detail_.tables[index];
+        table.insert(table.end(), more.tables[index].begin(), more.tables[index].end());
+        entries += table.size();
+    }
+    // Combining them only when they have doubled keeps the time linear in ranks.
+    if (entries > 2 * (combined_entries_ + distinct_sizes)) {
+        detail_.combine_tables();
+        combined_entries_ = detail_.tables[0].size() + detail_.tables[1].size() + detail_.tables[2].size();
+    }
+}
+
+FileDetail DetailMerger::finish() {
+    detail_.combine_tables();
+    for (size_t layer = 0; layer < feeds_.size(); ++layer)
+        detail_.spreads[layer] = feeds_[layer].finish();
+    return std::move(detail_);
+}
+
+void FileMerger::pack_shared() {
+    for (auto& [index, shared] : shared_)
+        rows_[index].detail = PackedDetail(shared.finish());
+    shared_ = {};
+    index_ = {};
+}
+
+size_t FileMerger::row_for(int rank, std::string_view path) {
+    if (options_.per_rank && std::exchange(indexed_rank_, rank) != rank)
+        pack_shared();
+    if (const auto found = index_.find(path); found != index_.end())
+        return found->second;
+    FileRow& row = rows_.emplace_back();
+    row.path = path;
+    row.rank = rank;
+    return index_[row.path] = rows_.size() - 1;
+}
+
+void FileMerger::add_detail(size_t index, int rank, FileDetail detail) {
+    FileRow& row = rows_[index];
+    if (options_.details && row.detail.is_empty()) {
+        detail.combine_tables();
+        row.detail = PackedDetail(detail);
+    } else if (options_.details) {
+        const auto [shared, is_new] = shared_.try_emplace(index);
+        if (is_new)
+            shared->second.add(row.rank, row.detail.unpack());
+        shared->second.add(rank, detail);
+    }
+    if (row.rank != rank)
+        row.rank = several_ranks;
+}
+
+Cost FileMerger::add(int rank, const recording::FileData& file, bool maybe_io_uring) {
+    const size_t index = row_for(rank, file.path);
+    FileRow& row = rows_[index];
+    row.nameless = is_nameless(file.kind, row.path.c_str());
+    Cost cost = cost_of(file.counters);
+    const Upkeep& upkeep = file.counters.upkeep;
+    const bool had_descriptor = file.counters.handling.opens + upkeep.filenos + upkeep.dups != 0;
+    cost.maybe_io_uring = maybe_io_uring && had_descriptor && file.kind != FileKind::directory;
+    row.cost += cost;
+    add_detail(index, rank,
+               options_.details ? FileDetail{file.counters, {file.sizes, file.strides, file.mpi_sizes}, {}}
+                                : FileDetail{});
+    return cost;
+}
+
+void FileMerger::add_unattributed(int rank, const Cost& cost) {
+    const size_t index = row_for(rank, recording::other_files);
+    rows_[index].cost += cost;
+    FileDetail detail;
+    detail.counters.has_posix = true;
+    for (const Direction direction : directions)
+        detail.counters.transfers[direction].bytes = cost.bytes[direction];
+    add_detail(index, rank, detail);
+}
+
+std::deque<FileRow> FileMerger::finish() {
+    pack_shared();
+    std::sort(rows_.begin(), rows_.end(), costs_more);
+    return std::move(rows_);
+}
+
+} // namespace iogauge::analysis

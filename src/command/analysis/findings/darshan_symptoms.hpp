@@ -1,0 +1,17 @@
+// The evidence in a Darshan log, which has a record for each layer of a file, and may sum one over all ranks.
+#pragma once
+
+#include "command/analysis/job.hpp"
+
+namespace iogauge::analysis {
+
+struct LayerRecord {
+    std::string_view path;
+    int rank = several_ranks;
+    const PackedDetail* detail = nullptr;
+};
+
+// The records are in the order of their paths, and then of their ranks.
+std::shared_ptr<const Symptoms> symptoms_of(std::span<const LayerRecord> records, uint64_t ranks);
+
+} // namespace iogauge::analysis

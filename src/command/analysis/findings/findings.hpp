@@ -1,0 +1,35 @@
+// What is worth changing in a job, and how much time is at stake.
+#pragma once
+
+#include "command/analysis/job.hpp"
+
+namespace iogauge::analysis {
+
+// Texts are plain sentences that may hold users' bytes.
+struct Finding {
+    std::string kind; // a fixed name for scripts, such as "small_writes"
+    std::string title;
+    uint64_t time = 0; // at stake on the slowest rank, in nanoseconds
+    double share = 0;  // of the run
+    std::optional<int> rank;
+    std::string path;   // the costliest file; empty if it concerns none
+    uint64_t files = 0; // that have the pattern, on that rank
+    std::optional<SourceLine> site;
+    std::string evidence;
+    std::string advice;
+};
+
+enum class Health : uint8_t { healthy, ailing, unknown };
+
+struct Verdict {
+    std::vector<Finding> findings; // most time first
+    // One sentence: how many findings there are, that the run is healthy, or why that cannot be judged.
+    std::string headline;
+    Health health = Health::unknown;
+};
+
+// What `judge` needs of a job, added to `options`.
+LoadOptions for_findings(LoadOptions options);
+Verdict judge(const Job& job);
+
+} // namespace iogauge::analysis

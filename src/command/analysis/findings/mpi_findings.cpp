@@ -1,0 +1,216 @@
+// A rank that waits in MPI is the echo of another's delay, so each second of waiting goes to one cause: first to I/O,
+// then to a late partner, then to load imbalance, and what is left to the collectives.
+#include "command/analysis/findings/rules.hpp"
+#include "command/analysis/findings/symptoms.hpp"
+#include "command/analysis/human.hpp"
+
+#include <fmt/format.h>
+
+namespace iogauge::analysis {
+namespace {
+
+// The greatest of the ranks' values, against the mean of the others.
+struct Lead {
+    int rank = 0;
+    uint64_t most = 0;
+    uint64_t others = 0;
+
+    [[nodiscard]] uint64_t margin() const { return excess(most, others); }
+};
+
+Lead lead_in(const std::map<int, uint64_t>& by_rank) {
+    Lead lead;
+    uint64_t sum = 0;
+    for (const auto& [rank, value] : by_rank) {
+        sum += value;
+        if (value > lead.most)
+            lead = {rank, value, 0};
+    }
+    lead.others = by_rank.size() < 2 ? 0 : (sum - lead.most) / (by_rank.size() - 1);
+    return lead;
+}
+
+// One pattern, on the rank that it holds up longest.
+struct Waiting {
+    uint64_t time = 0;
+    uint64_t calls = 0;
+    const Wait* longest = nullptr;
+};
+
+class MpiRules {
+public:
+    MpiRules(const Job& job, uint64_t run) : job_(job), run_(run) {
+        for (const MpiRank& rank : job.mpi)
+            threads_[rank.rank] = rank.data.threads;
+        if (job.symptoms)
+            for (const Lane& lane : job.symptoms->lanes)
+                if (lane.is_mpi)
+                    io_times_[lane.rank] = lane.io_time();
+    }
+
+    std::vector<Finding> apply(std::span<const Finding> io) {
+        const auto [io_rank, io_delay] = delay_by(io);
+        unexplained_ = excess(lead_in(waited({})).most, io_delay);
+        if (auto busy = busy_times()) {
+            (*busy)[io_rank] = excess((*busy)[io_rank], io_delay);
+            work_ = lead_in(*busy);
+            // One idle rank among many, such as a master, does not put its whole wait at stake.
+            unexplained_ = std::min(unexplained_, excess(longest_run(), io_delay + work_.others));
+        }
+        const uint64_t by_partners = find_late_partner(WaitPattern::late_sender);
+        const uint64_t by_imbalance = find_imbalance(by_partners + find_late_partner(WaitPattern::late_receiver));
+        find_collective_wait(by_imbalance + io_delay);
+        return std::move(findings_);
+    }
+
+private:
+    // The rank with most I/O time, and as much of its lead as I/O findings account for.
+    [[nodiscard]] std::pair<int, uint64_t> delay_by(std::span<const Finding> io) const {
+        if (job_.mpi.empty())
+            return {};
+        const Lead lead = lead_in(io_times_);
+        uint64_t claimed = 0;
+        for (const Finding& finding : io)
+            if (finding.rank == lead.rank)
+                claimed += finding.kind == one_rank_io || finding.kind == straggler ? lead.margin() : finding.time;
+        return {claimed != 0 ? lead.rank : job_.mpi.front().rank, std::min(claimed, lead.margin())};
+    }
+
+    // Computing, and I/O that waits for no other rank.
+    [[nodiscard]] std::optional<std::map<int, uint64_t>> busy_times() const {
+        std::map<int, uint64_t> busy;
+        for (const MpiRank& rank : job_.mpi) {
+            const auto useful = rank.useful_time();
+            if (!useful)
+                return std::nullopt;
+            const auto io = io_times_.find(rank.rank);
+            busy[rank.rank] = io == io_times_.end() ? *useful
+                                                    : std::min(excess(*useful, rank.own_io_time()) + io->second,
+                                                               *useful + excess(rank.split.io, rank.own_io_time()));
+        }
+        return busy.size() < 2 ? std::nullopt : std::optional(busy);
+    }
+
+    [[nodiscard]] uint64_t longest_run() const {
+        uint64_t longest = 0;
+        for (const MpiRank& rank : job_.mpi)
+            longest = std::max(longest, rank.data.process.run.length());
+        return longest;
+    }
+
+    [[nodiscard]] std::span<const Wait> waits() const { return job_.waits ? *job_.waits : std::span<const Wait>{}; }
+
+    // By rank, for one thread of it.
+    [[nodiscard]] std::map<int, uint64_t> waited(std::optional<WaitPattern> pattern) const {
+        std::map<int, uint64_t> times;
+        for (const Wait& wait : waits())
+            if (!pattern || wait.pattern == pattern)
+                times[wait.rank] += wait.time;
+        for (auto& [rank, time] : times)
+            if (const auto threads = threads_.find(rank); threads != threads_.end())
+                time /= std::max<size_t>(threads->second, 1);
+        return times;
+    }
+
+    [[nodiscard]] Waiting worst_waiting(WaitPattern pattern) const {
+        const Lead lead = lead_in(waited(pattern));
+        Waiting worst{lead.most};
+        for (const Wait& wait : waits()) {
+            if (wait.pattern != pattern || wait.rank != lead.rank)
+                continue;
+            worst.calls += wait.calls;
+            if (!worst.longest || wait.time > worst.longest->time)
+                worst.longest = &wait;
+        }
+        return worst;
+    }
+
+    // Null if too little of the waiting is left to it.
+    Finding* raise(const Waiting& waiting, uint64_t time, std::string_view cause) {
+        time = std::min({time, unexplained_, run_});
+        if (!waiting.longest || !is_worth_raising(time, run_))
+            return nullptr;
+        unexplained_ -= time;
+        const Wait& longest = *waiting.longest;
+        Finding& finding = findings_.emplace_back();
+        finding.time = time;
+        finding.rank = longest.rank;
+        finding.site = longest.site;
+        finding.evidence = fmt::format("Rank {} waited {} in {} call{} for {}, mostly in {} for rank {}.", longest.rank,
+                                       human_time(waiting.time), human_count(waiting.calls),
+                                       waiting.calls == 1 ? "" : "s", cause, longest.function, longest.awaited_rank);
+        return &finding;
+    }
+
+    uint64_t find_late_partner(WaitPattern pattern) {
+        const bool sender = pattern == WaitPattern::late_sender;
+        const Waiting waiting = worst_waiting(pattern);
+        Finding* finding = raise(waiting, waiting.time, sender ? "a send to begin" : "a receive to be posted");
+        if (!finding)
+            return 0;
+        finding->kind = sender ? "late_sender" : "late_receiver";
+        finding->title = sender ? "Late senders" : "Late receivers";
+        finding->advice = sender ? "Send as soon as the data is ready, or post MPI_Irecv and do other work before "
+                                   "waiting for it."
+                                 : "Post the receive earlier, with MPI_Irecv, or send with MPI_Isend and do other work "
+                                   "before waiting for it.";
+        if (waiting.longest->awaited_rank == work_.rank && work_.margin() > finding->time / 2) {
+            finding->evidence +=
+                fmt::format(" That rank also works {} longer than the others, on average.", human_time(work_.margin()));
+            finding->advice.insert(0, fmt::format("Take work off rank {}, since the load is uneven. ", work_.rank));
+        }
+        return finding->time;
+    }
+
+    // Returns the time that it claims.
+    uint64_t find_imbalance(uint64_t claimed) {
+        constexpr uint64_t parts_of_work = 20; // less than one of which is no more than noise
+        const uint64_t time = std::min(excess(work_.margin(), claimed), run_);
+        if (!is_worth_raising(time, run_) || time < work_.most / parts_of_work)
+            return 0;
+        unexplained_ = excess(unexplained_, time);
+        Finding& finding = findings_.emplace_back();
+        finding.kind = "load_imbalance";
+        finding.title = "Load imbalance";
+        finding.time = time;
+        finding.rank = work_.rank;
+        finding.evidence = fmt::format("Rank {} worked for {}, and the others for {} on average.", work_.rank,
+                                       human_time(work_.most), human_time(work_.others));
+        if (const Wait* wait = worst_waiting(WaitPattern::collective).longest;
+            wait && wait->awaited_rank == work_.rank) {
+            finding.evidence += fmt::format(" They wait for it in {}.", wait->function);
+            finding.site = wait->site;
+        }
+        finding.advice = fmt::format("Find what rank {} does that the others do not, or whether its node is slower. If "
+                                     "that work must be done, spreading it evenly saves {}.",
+                                     work_.rank, human_time(time - time / job_.mpi.size()));
+        return time;
+    }
+
+    void find_collective_wait(uint64_t claimed) {
+        const Waiting waiting = worst_waiting(WaitPattern::collective);
+        if (Finding* finding = raise(waiting, excess(waiting.time, claimed), "other ranks to reach a collective")) {
+            finding->kind = "collective_wait";
+            finding->title = "Waiting at collectives";
+            finding->advice =
+                "Even out the work between one collective and the next, not only over the whole run. Drop "
+                "barriers that are not needed, or overlap the wait with a call such as MPI_Iallreduce.";
+        }
+    }
+
+    const Job& job_;
+    uint64_t run_;
+    std::map<int, size_t> threads_;
+    std::map<int, uint64_t> io_times_;
+    Lead work_;
+    uint64_t unexplained_ = 0; // of the waiting
+    std::vector<Finding> findings_;
+};
+
+} // namespace
+
+std::vector<Finding> mpi_findings(const Job& job, uint64_t run, std::span<const Finding> io) {
+    return MpiRules(job, run).apply(io);
+}
+
+} // namespace iogauge::analysis

@@ -1,0 +1,334 @@
+#include "command/analysis/job.hpp"
+
+#include "command/analysis/file_merger.hpp"
+#include "command/analysis/findings/symptoms.hpp"
+#include "command/analysis/trace/recorded_trace.hpp"
+#include "command/load/kernel_check.hpp"
+#include "command/load/processes.hpp"
+#include "command/load/read_ahead.hpp"
+#include "core/base/text.hpp"
+
+#include <map>
+#include <set>
+
+namespace iogauge::analysis {
+namespace {
+
+using recording::Header;
+using recording::ProcessFile;
+using ProcessKey = std::pair<std::string, int>; // host and pid
+
+ProcessKey key_of(const Header& header, int64_t pid) {
+    return {std::string(text_of(header.host)), static_cast<int>(pid)};
+}
+
+// The file's totals must be in nanoseconds already.
+ProgramFacts facts_of(const ProcessFile& file, const Timebase& timebase) {
+    ProgramFacts facts{file.totals, {}, timebase.moments({file.header.start_ticks, file.header.end_ticks})};
+    for (const auto& [slot, totals] : file.totals_by_thread)
+        convert_times(facts.threads.emplace_back(totals), timebase);
+    return facts;
+}
+
+std::vector<const Image*> in_merging_order(const Inventory& inventory) {
+    std::vector<const Image*> order;
+    const auto add = [&](const std::vector<Image>& images) {
+        for (const Image& image : images)
+            order.push_back(&image);
+    };
+    add(inventory.launchers);
+    add(inventory.job_launchers);
+    for (const ProcessImages& process : inventory.processes)
+        add(process.images);
+    return order;
+}
+
+class JobBuilder {
+public:
+    JobBuilder(const std::filesystem::path& input, const LoadOptions& options)
+        : options_(options), inventory_(take_inventory(input)), files_(options), sites_(options.per_rank),
+          regions_(options.per_rank), reader_(in_merging_order(inventory_)) {
+        job_.directory = input;
+        job_.knows_unused_layers = job_.has_chosen_level = job_.expects_kernel_account = true;
+        job_.errors = inventory_.errors;
+        job_.unbegun = inventory_.unbegun;
+        job_.missing_ranks = inventory_.missing_ranks;
+        job_.launcher_programs = inventory_.job_launchers.size();
+        job_.start_realtime_ns = inventory_.start_realtime_ns();
+        for (const Image* image : in_merging_order(inventory_))
+            recorded_processes_.insert(key_of(image->header, image->header.pid));
+    }
+
+    Job build() {
+        read_next(inventory_.launchers.size(), [&](ProcessFile& file) { add_launcher(file); });
+        read_next(inventory_.job_launchers.size(), [](ProcessFile&) {});
+        for (const ProcessImages& process : inventory_.processes)
+            add_process(process);
+        for (ProcessRow& process : job_.processes)
+            settle_fate(process);
+        if (job_.command.empty() && !job_.processes.empty())
+            job_.command = {job_.processes.front().program};
+        else if (job_.command.empty() && overflowing_program_)
+            job_.command = {*overflowing_program_};
+        if (job_.is_empty() && job_.errors.empty() && job_.unbegun.empty())
+            throw recording::BadRecording(
+                job_.directory, job_.launcher_programs != 0 ? "it holds only the job's launcher, whose I/O is left out"
+                                                            : "it holds no process");
+        const auto may_go_on = [](const ProcessRow& row) {
+            return row.fate == Fate::running || row.fate == Fate::collected_early || row.fate == Fate::unknown;
+        };
+        if (commands_.empty() && last_end_ != 0 && std::ranges::none_of(job_.processes, may_go_on))
+            job_.elapsed = last_end_;
+        job_.files = files_.finish();
+        job_.has_untied_calls =
+            job_.spilled_processes == 0 &&
+            (job_.notes & (recording::file_limit_reached | recording::detail_lost)) == 0 &&
+            std::ranges::any_of(job_.files, [](const FileRow& row) { return row.path == recording::other_files; });
+        job_.sites = sites_.finish();
+        job_.regions = regions_.finish();
+        if (options_.symptoms)
+            job_.symptoms = symptoms_.finish(job_.mpi.size());
+        job_.remarks = trace_stops_.notes();
+        if (is_past_process_limit_)
+            job_.remarks.emplace_back("the job had more processes on a node than IOGAUGE_MAX_PROCESSES; the further "
+                                      "ones are not counted as processes, and share the row (other files)");
+        if (options_.waits && job_.level >= Level::log && !job_.mpi.empty())
+            if (const auto trace = open_recorded_trace(job_.directory, {}))
+                job_.waits = find_waits(*trace);
+        job_.unread_files = job_.errors.size();
+        if (job_.errors.empty())
+            job_.unseen = kernel_check_.result();
+        return std::move(job_);
+    }
+
+private:
+    void read_next(size_t count, const std::function<void(ProcessFile&)>& add) {
+        for (; count != 0; --count) {
+            try {
+                ProcessFile file = reader_.next();
+                prepare(file);
+                add(file);
+            } catch (const recording::BadRecording& error) {
+                job_.errors.emplace_back(error.what());
+            }
+            if (options_.progress)
+                options_.progress(reader_.done(), reader_.size());
+        }
+    }
+
+    // What every file contributes, whoever wrote it.
+    void prepare(ProcessFile& file) {
+        const Header& header = file.header;
+        convert_times(file.totals, timebase_of(header));
+        if ((header.notes & recording::stdio_unhooked) != 0) {
+            file.totals.buffer = file.totals.stream;
+            file.library_totals.buffer = file.library_totals.stream;
+        }
+        kernel_check_.add_recorded(file);
+        for (const recording::ChildEnd& end : file.child_ends)
+            if (end.ending == recording::Ending::signalled)
+                killed_[key_of(header, end.pid)] = end.code;
+    }
+
+    [[nodiscard]] Timebase timebase_of(const Header& header) const {
+        return analysis::timebase_of(header, job_.start_realtime_ns);
+    }
+
+    // A parallel job has one for each rank.
+    void add_launcher(ProcessFile& file) {
+        const Header& header = file.header;
+        // Under plain LD_PRELOAD there is no launcher, but processes past a limit share a file of this kind.
+        if (file.arguments.empty() && header.command_pid == 0) {
+            overflowing_program_ = text_of(header.program);
+            job_.level = std::min(job_.level, header.level);
+            is_past_process_limit_ = (header.notes & recording::detail_lost) == 0;
+            return add_counters(file, several_ranks, false);
+        }
+        const Fate fate = fate_of(header);
+        if (commands_.empty()) {
+            job_.command = file.arguments;
+            job_.mounts = file.mounts;
+            job_.level = header.level;
+        }
+        if (commands_.empty() || (job_.fate == Fate::exited && job_.code == 0)) {
+            job_.fate = fate;
+            job_.code = header.end_code;
+        }
+        if (header.end_ticks != 0 && (commands_.empty() || job_.elapsed))
+            job_.elapsed = std::max(job_.elapsed.value_or(0), timebase_of(header).moment(header.end_ticks));
+        else
+            job_.elapsed.reset();
+        const ProcessKey command = key_of(header, header.command_pid);
+        commands_.insert(command);
+        command_ends_[command] = header.end_ticks;
+        job_.command_unmeasured |= fate != Fate::running && header.spilled_processes == 0 && job_.errors.empty() &&
+                                   job_.unbegun.empty() && !recorded_processes_.contains(command);
+        kernel_check_.add_kernel_account(file.kernel_account);
+        if ((header.notes & recording::outlived) != 0)
+            kernel_check_.give_up();
+        add_counters(file, several_ranks, false);
+    }
+
+    void add_process(const ProcessImages& images) {
+        ProcessRow process;
+        process.rank = images.rank;
+        read_next(images.images.size(), [&](ProcessFile& file) {
+            const Header& header = file.header;
+            process.pid = header.pid;
+            process.host = text_of(header.host);
+            process.program = text_of(header.program);
+            process.fate = fate_of(header);
+            process.code = header.end_code;
+            job_.source = header.source;
+            job_.level = std::min(job_.level, header.level);
+            last_end_ = std::max(last_end_, timebase_of(header).moment(header.end_ticks));
+            if (job_.processes.empty())
+                first_end_ = header.end_ticks != 0 ? timebase_of(header).moment(header.end_ticks) : UINT64_MAX;
+            else
+                last_start_ = std::max(last_start_, timebase_of(header).moment(header.start_ticks));
+            merge(process.totals, file.totals);
+            add_counters(file, process.rank, process.fate == Fate::running);
+            // One that outlived the command is not in the kernel's account.
+            if (job_.elapsed && timebase_of(header).moment(header.end_ticks) > *job_.elapsed &&
+                !commands_.contains(key_of(header, header.pid)))
+                kernel_check_.give_up();
+            const auto command_end = command_ends_.find(key_of(header, header.pid));
+            regions_.add(process.rank, file, timebase_of(header),
+                         command_end == command_ends_.end() ? 0 : command_end->second);
+            trace_stops_.add(header, timebase_of(header));
+            if (options_.sites)
+                sites_.add(process.rank, file, timebase_of(header));
+            if (options_.heat)
+                job_.heat.add(process.rank, file, timebase_of(header));
+            if (file.mpi)
+                add_mpi(file, process);
+        });
+        if (images.images.back().became_launcher)
+            process.fate = Fate::became_launcher;
+        if (images.images.back().packed_while_running && process.fate == Fate::unknown)
+            process.fate = Fate::collected_early;
+        // The kernel's account holds only the processes that have been waited for.
+        if (process.fate == Fate::running)
+            kernel_check_.give_up();
+        if (process.pid != 0)
+            job_.processes.push_back(std::move(process));
+    }
+
+    void add_mpi(ProcessFile& file, const ProcessRow& process) {
+        const Header& header = file.header;
+        const Timebase timebase = timebase_of(header);
+        const uint64_t lifetime = header.level >= Level::time
+                                      ? timebase.duration(Interval{header.start_ticks, header.end_ticks}.length())
+                                      : 0;
+        MpiRank rank = make_mpi_rank(process.rank, std::move(*file.mpi), file.totals, timebase, lifetime);
+        rank.running = process.fate == Fate::running;
+        job_.knows_mpi_bytes &= !rank.has(MpiProcess::no_back_end);
+        if (!job_.mpi.empty() && job_.mpi.back().rank == process.rank)
+            job_.mpi.back().add(rank);
+        else
+            job_.mpi.push_back(std::move(rank));
+    }
+
+    void add_counters(const ProcessFile& file, int rank, bool running) {
+        const Header& header = file.header;
+        const Timebase timebase = timebase_of(header);
+        merge(job_.totals, file.totals);
+        job_.notes |= header.notes;
+        job_.spilled_processes += header.spilled_processes;
+        job_.uncounted_calls += header.uncounted_calls;
+        const bool takes_symptoms = options_.symptoms && rank != several_ranks;
+        Cost attributed;
+        file.for_each_file([&](recording::FileData& data) {
+            convert_times(data.counters, timebase);
+            attributed += files_.add(rank, data, (header.notes & recording::used_io_uring) != 0);
+            if (takes_symptoms)
+                symptoms_.add_file(rank, file.mpi.has_value(), data);
+        });
+        if (takes_symptoms)
+            symptoms_.end_program(rank, file.mpi.has_value(), facts_of(file, timebase));
+        // In a running process the two are read at different moments, and a difference means nothing.
+        if (!running || (header.notes & recording::detail_lost) != 0 || header.spilled_processes != 0)
+            add_remainder(rank, file.totals, attributed);
+    }
+
+    void add_remainder(int rank, const Totals& totals, const Cost& attributed) {
+        Cost rest;
+        for (const Direction direction : directions) {
+            const Flow flow = kernel_flow(totals, direction);
+            rest.bytes[direction] = excess(flow.bytes, attributed.bytes[direction]);
+            rest.calls[direction] = excess(flow.calls - flow.errors, attributed.calls[direction]);
+        }
+        rest.opens = excess(totals.opens.successes(), attributed.opens);
+        rest.time = excess(kernel_flow(totals, reading).time + kernel_flow(totals, writing).time + totals.opens.time +
+                               totals.closes.time + totals.syncs.time,
+                           attributed.time);
+        if (rest.bytes[reading] + rest.bytes[writing] + rest.opens != 0)
+            files_.add_unattributed(rank, rest);
+    }
+
+    void settle_fate(ProcessRow& process) {
+        const ProcessKey key{process.host, process.pid};
+        if (const auto killed = killed_.find(key); killed != killed_.end() && process.fate == Fate::unknown) {
+            process.fate = Fate::signalled;
+            process.code = killed->second;
+        }
+        if (process.fate == Fate::unknown && (job_.notes & recording::outlived) != 0)
+            process.fate = Fate::detached;
+        // Without a launcher the first process stands for the job, unless it is only the first of a script's steps.
+        if (commands_.empty() && last_start_ > first_end_) {
+            job_.fate = Fate::untold;
+            return;
+        }
+        // The command's process knows more than a launcher that was killed, or has detached.
+        process.is_the_command =
+            commands_.empty() ? &process == job_.processes.data() : commands_.size() == 1 && commands_.contains(key);
+        if (process.is_the_command &&
+            (job_.fate == Fate::unknown || job_.fate == Fate::detached || process.fate == Fate::immediate_exit)) {
+            job_.fate = process.fate;
+            job_.code = process.code;
+        }
+    }
+
+    const LoadOptions& options_;
+    Inventory inventory_;
+    FileMerger files_;
+    CallSiteMerger sites_;
+    RegionMerger regions_;
+    SymptomCollector symptoms_;
+    TraceStops trace_stops_;
+    ReadAhead reader_;
+    KernelCheck kernel_check_;
+    Job job_;
+    std::set<ProcessKey> recorded_processes_;
+    std::set<ProcessKey> commands_;
+    std::map<ProcessKey, Ticks> command_ends_; // as their launchers saw them
+    std::map<ProcessKey, int> killed_;         // the signal
+    std::optional<std::string> overflowing_program_;
+    bool is_past_process_limit_ = false;
+    uint64_t first_end_ = UINT64_MAX; // of the first process
+    uint64_t last_start_ = 0;         // of the others
+    uint64_t last_end_ = 0;
+};
+
+} // namespace
+
+Flow kernel_flow(const Totals& totals, Direction direction) {
+    Flow sum;
+    for (Flow flow :
+         {totals.direct[direction], totals.socket[direction], totals.message[direction], totals.buffer[direction]})
+        add_sums(sum, flow);
+    return sum;
+}
+
+Tally metadata_of(const Totals& totals) {
+    Tally sum;
+    for (const Tally* tally : totals.metadata())
+        add_sums(sum, *tally);
+    return sum;
+}
+
+Job load_job(const std::filesystem::path& input, const LoadOptions& options) {
+    return JobBuilder(input, options).build();
+}
+
+} // namespace iogauge::analysis

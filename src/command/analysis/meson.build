@@ -1,0 +1,7 @@
+reader_sources += files(
+  'escape.cpp', 'file_merger.cpp', 'heat_map.cpp', 'human.cpp', 'job.cpp', 'mpi.cpp', 'packed_detail.cpp',
+  'trace_stops.cpp')
+subdir('findings')
+subdir('regions')
+subdir('sites')
+subdir('trace')

@@ -1,0 +1,129 @@
+#include "command/analysis/regions/regions.hpp"
+
+#include "command/analysis/file_merger.hpp"
+#include "command/analysis/trace/state_table.hpp"
+#include "core/model/regions.hpp"
+#include "core/recording/trace.hpp"
+
+#include <unordered_map>
+
+namespace iogauge::analysis {
+namespace {
+
+using recording::Kind;
+using recording::ProcessFile;
+using recording::Record;
+
+// For a process that nobody saw end: the last moment at which it is known to have run.
+Ticks last_sign_of_life(const ProcessFile& file) {
+    Ticks latest = 0;
+    file.for_each_file(
+        [&](const recording::FileData& data) { latest = std::max(latest, last_moment_of(data.counters)); });
+    return latest;
+}
+
+// Each slot's clock and counters at the end, which close the states that it left open.
+std::unordered_map<uint32_t, Activity> final_readings(const ProcessFile& file, Ticks seen_to_end) {
+    struct Slot {
+        Ticks latest = 0;
+        Ticks ends_by = 0;
+        MpiCalls mpi;
+    };
+    std::unordered_map<uint32_t, Slot> slots;
+    bool any_open = false;
+    Ticks end = file.header.end_ticks != 0 ? file.header.end_ticks : seen_to_end;
+    const bool end_is_known = end != 0;
+    for (const Record& record : file.records_of(Kind::region_totals)) {
+        const auto totals = record.as<RegionTotals>();
+        Slot& slot = slots[record.tag.thread];
+        slot.latest = std::max(slot.latest, totals.latest);
+        slot.ends_by = std::max(slot.ends_by, totals.ends_by);
+        end = std::max(end, totals.latest);
+        any_open |= totals.depth != 0;
+    }
+    if (!any_open)
+        return {};
+    if (!end_is_known)
+        end = std::max(end, last_sign_of_life(file));
+    for (const Record& record : file.records_of(Kind::mpi_calls))
+        add_sums(slots[record.tag.thread].mpi, record.as<MpiCalls>());
+
+    std::unordered_map<uint32_t, Activity> readings;
+    for (const Record& record : file.records_of(Kind::thread)) {
+        const Slot& slot = slots[record.tag.thread];
+        const Ticks time = slot.ends_by != 0 ? std::max(slot.ends_by, slot.latest) : end;
+        readings[record.tag.thread] =
+            Activity::of(file.header.level >= Level::time ? time : 0, record.as<recording::ThreadRecord>().totals,
+                         (file.header.notes & recording::stdio_unhooked) == 0, slot.mpi);
+    }
+    return readings;
+}
+
+// In a running process, a state may be read later than its thread's counters, and seem to hold less than nothing.
+Activity sum_of(const RegionTotals& totals, const Activity& final_reading) {
+    if (totals.depth == 0)
+        return totals.closed;
+    return (totals.opened + final_reading).with(totals.closed, [](uint64_t with_open, uint64_t without) {
+        return static_cast<int64_t>(with_open) < static_cast<int64_t>(without) ? without : with_open;
+    });
+}
+
+} // namespace
+
+RegionMerger::RegionMerger(bool per_rank) : per_rank_(per_rank) {}
+
+void RegionMerger::add(int rank, const ProcessFile& file, const Timebase& timebase, Ticks seen_to_end) {
+    std::unordered_map<uint32_t, const Record*> names;
+    for (const Record& record : file.records_of(Kind::region_name))
+        names.emplace(record.tag.subject, &record);
+    auto readings = final_readings(file, seen_to_end);
+    for (const Record& record : file.records_of(Kind::region_totals)) {
+        const auto name = names.find(record.tag.subject);
+        if (name == names.end())
+            continue;
+        StateType type = region_type(*name->second, false);
+        const auto totals = record.as<RegionTotals>();
+        if (totals.entries != 0) {
+            const Activity& final_reading = readings[record.tag.thread];
+            const Activity sum = sum_of(totals, final_reading);
+            add({.rank = rank,
+                 .type = type,
+                 .calls = totals.entries,
+                 .time = timebase.duration(sum.time),
+                 .self_time = timebase.duration(std::min(totals.self.elapsed(final_reading.time), sum.time)),
+                 .io_bytes = sum.io_bytes,
+                 .io_calls = sum.io_calls,
+                 .io_time = timebase.duration(sum.io_time),
+                 .mpi_bytes = sum.mpi_bytes,
+                 .mpi_calls = sum.mpi_calls,
+                 .mpi_time = timebase.duration(sum.mpi_time),
+                 .unfinished = totals.cut_short + totals.depth});
+        }
+        type.is_moment = true;
+        if (totals.moments != 0)
+            add({.rank = rank, .type = type, .calls = totals.moments});
+    }
+}
+
+void RegionMerger::add(const RegionRow& row) {
+    const StateType& type = row.type;
+    const int rank = per_rank_ ? row.rank : -1;
+    RegionRow& sum = rows_[{rank, type.name, type.kind, type.construct, type.is_moment}];
+    sum.rank = rank;
+    sum.type = type;
+    for (const auto field : {&RegionRow::calls, &RegionRow::time, &RegionRow::self_time, &RegionRow::io_calls,
+                             &RegionRow::io_time, &RegionRow::mpi_calls, &RegionRow::mpi_time, &RegionRow::unfinished})
+        sum.*field += row.*field;
+    add_sums(sum.io_bytes, row.io_bytes);
+    add_sums(sum.mpi_bytes, row.mpi_bytes);
+}
+
+std::vector<RegionRow> RegionMerger::finish() {
+    std::vector<RegionRow> rows;
+    for (auto& [key, row] : rows_)
+        rows.push_back(std::move(row));
+    std::stable_sort(rows.begin(), rows.end(), [](const RegionRow& a, const RegionRow& b) { return a.time > b.time; });
+    return rows;
+}
+
+} // namespace iogauge::analysis

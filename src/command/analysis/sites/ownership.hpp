@@ -1,0 +1,16 @@
+// Whose code a frame is in, as far as names can tell.
+#pragma once
+
+#include "command/analysis/trace/trace.hpp"
+
+namespace iogauge::analysis {
+
+// A site is shown at its innermost frame of the first of these that it has.
+enum class Owner : uint8_t { user, library, libc, monitor };
+
+Owner owner_of_module(std::string_view path);
+// For a frame in one of the user's modules, which may have code from headers and static libraries.
+Owner owner_of_line(const SourceLine& line);
+Owner owner_of_symbol(std::string_view name, bool module_holds_libc);
+
+} // namespace iogauge::analysis

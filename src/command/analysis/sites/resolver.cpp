@@ -1,0 +1,125 @@
+#include "command/analysis/sites/resolver.hpp"
+
+#include "core/base/text.hpp"
+
+#include <fmt/format.h>
+
+namespace iogauge::analysis {
+
+using recording::Kind;
+
+StackResolver::Module& StackResolver::module_of(const recording::Record& record) {
+    const auto stored = record.as<recording::ModuleRecord>();
+    std::string_view path = text_of(record.characters(sizeof stored));
+    constexpr std::string_view deleted = " (deleted)";
+    path.remove_suffix(path.ends_with(deleted) ? deleted.size() : 0);
+    const auto [known, is_new] = modules_.try_emplace(
+        fmt::format("{} {} {:02x} {}", stored.file_size, stored.modified_ns, fmt::join(stored.build_id, ""), path));
+    if (is_new)
+        known->second = {std::string(path), stored, nullptr, {}};
+    return known->second;
+}
+
+uint32_t StackResolver::number_of(Frame frame) {
+    const auto [known, is_new] = frame_numbers_.try_emplace(
+        std::tuple(frame.line.file, frame.line.line, frame.line.function, frame.owner), frames_.size());
+    if (is_new)
+        frames_.push_back(std::move(frame));
+    return known->second;
+}
+
+uint32_t StackResolver::number_of(Stack stack) {
+    if (stack.empty())
+        return 0;
+    const auto [known, is_new] = stack_numbers_.try_emplace(std::move(stack), stacks_.size());
+    if (is_new)
+        stacks_.push_back(&known->first);
+    return known->second;
+}
+
+const StackResolver::Address& StackResolver::resolve(Module& module, uint64_t address, bool was_interrupted) {
+    const auto [known, is_new] = module.addresses.try_emplace({address, was_interrupted});
+    Address& resolved = known->second;
+    const Owner owner = is_new ? owner_of_module(module.path) : Owner::user;
+    if (!is_new || owner == Owner::monitor)
+        return resolved;
+    if (!module.file)
+        module.file = open_module_file(module.path, module.record);
+    ModuleFile& file = *module.file;
+
+    // What follows a call may belong to the next line.
+    const uint64_t instruction = was_interrupted ? address : address - 1;
+    resolved.is_signal_return = file.is_signal_return(instruction);
+    const auto symbol = file.symbol_at(instruction);
+    std::vector<SourceLine> lines = file.lines_at(instruction);
+    // The symbol of a static C++ function has its scope and parameters, which DWARF leaves out of the name.
+    if (symbol && !lines.empty() &&
+        (lines.back().function.empty() || (symbol->name.ends_with(')') && !lines.back().function.ends_with(')'))))
+        lines.back().function = symbol->name;
+    for (SourceLine& line : lines) {
+        const Owner lines_owner = owner == Owner::user ? owner_of_line(line) : owner;
+        resolved.frames.push_back(number_of(Frame{std::move(line), lines_owner}));
+    }
+    if (lines.empty()) {
+        const std::string name = symbol ? symbol->name : module.path.substr(module.path.rfind('/') + 1);
+        resolved.frames.push_back(
+            number_of(Frame{{module.path, 0, fmt::format("{}+{:#x}", name, address - (symbol ? symbol->start : 0))},
+                            owner == Owner::user && symbol ? owner_of_symbol(name, file.holds_libc) : owner,
+                            file.gap,
+                            file.holds_libc}));
+    }
+    return resolved;
+}
+
+std::map<uint32_t, uint32_t> StackResolver::stacks_by_site(const recording::ProcessFile& file) {
+    std::map<uint32_t, Module*> modules;
+    for (const recording::Record& record : file.records_of(Kind::loaded_module))
+        modules.emplace(record.tag.subject, &module_of(record));
+
+    std::map<uint32_t, uint32_t> stacks;
+    for (const recording::Record& record : file.records_of(Kind::site)) {
+        Stack stack;
+        bool was_interrupted = false;
+        for (const recording::Frame frame :
+             std::span(reinterpret_cast<const recording::Frame*>(record.payload), record.tag.words)) {
+            if (const auto module = modules.find(frame.module); module != modules.end()) {
+                const Address& address = resolve(*module->second, frame.address, was_interrupted);
+                stack.insert(stack.end(), address.frames.begin(), address.frames.end());
+                was_interrupted = address.is_signal_return;
+            } else if (frame.address != 0) {
+                const std::string name = fmt::format("{:#x}", uint64_t{frame.address});
+                stack.push_back(number_of(Frame{{"", 0, name}, Owner::library, LineGap::no_module}));
+                was_interrupted = false;
+            }
+        }
+        stacks.emplace(record.tag.subject, number_of(std::move(stack)));
+    }
+    return stacks;
+}
+
+const StackResolver::Frame& StackResolver::users_frame(const Stack& stack) const {
+    // In a static program that has lines at all, the libraries are what lacks them. When main has returned, and libc
+    // flushes the streams, `exit` says more than its helpers do.
+    const auto distance = [&](uint32_t number) {
+        const Frame& frame = frames_[number];
+        const std::string& name = frame.line.function;
+        const bool is_exit = name == "exit" || name == "__GI_exit" || name.starts_with("exit+");
+        return std::tuple(frame.owner, frame.may_be_linked_library, frame.owner == Owner::libc && !is_exit);
+    };
+    return frames_[*std::min_element(stack.begin(), stack.end(),
+                                     [&](uint32_t a, uint32_t b) { return distance(a) < distance(b); })];
+}
+
+SourceLine StackResolver::place_of(uint32_t stack) const {
+    return stack != 0 ? users_frame(*stacks_[stack]).line : SourceLine{};
+}
+
+void StackResolver::describe(uint32_t stack, CallSiteRow& row) const {
+    row.place = place_of(stack);
+    row.gap = stack != 0 ? users_frame(*stacks_[stack]).gap : LineGap::no_module;
+    if (stack != 0)
+        for (const uint32_t frame : *stacks_[stack])
+            row.stack.push_back(frames_[frame].line);
+}
+
+} // namespace iogauge::analysis

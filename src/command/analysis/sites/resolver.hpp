@@ -1,0 +1,52 @@
+// Turns stored stacks into source lines. A module or an address is looked up once for all processes.
+#pragma once
+
+#include "command/analysis/sites/module_file.hpp"
+#include "command/analysis/sites/ownership.hpp"
+
+#include <deque>
+
+namespace iogauge::analysis {
+
+class StackResolver {
+public:
+    // Numbers the stacks of a process's sites. Those that read alike share a number; 0 is the empty one's.
+    std::map<uint32_t, uint32_t> stacks_by_site(const recording::ProcessFile& file);
+
+    // Fills in `place`, `stack` and `gap`.
+    void describe(uint32_t stack, CallSiteRow& row) const;
+    [[nodiscard]] SourceLine place_of(uint32_t stack) const;
+
+private:
+    struct Frame {
+        SourceLine line;
+        Owner owner = Owner::user;
+        LineGap gap = LineGap::none;
+        bool may_be_linked_library = false; // has no line, in a static program
+    };
+    struct Address {
+        std::vector<uint32_t> frames; // innermost first
+        bool is_signal_return = false;
+    };
+    struct Module {
+        std::string path;
+        recording::ModuleRecord record;
+        std::unique_ptr<ModuleFile> file;
+        std::map<std::pair<uint64_t, bool>, Address> addresses;
+    };
+    using Stack = std::vector<uint32_t>;
+
+    Module& module_of(const recording::Record& record);
+    const Address& resolve(Module& module, uint64_t address, bool was_interrupted);
+    uint32_t number_of(Frame frame);
+    uint32_t number_of(Stack stack);
+    [[nodiscard]] const Frame& users_frame(const Stack& stack) const;
+
+    std::map<std::string, Module> modules_; // by path and version
+    std::deque<Frame> frames_;
+    std::map<std::tuple<std::string, uint32_t, std::string, Owner>, uint32_t> frame_numbers_;
+    std::map<Stack, uint32_t> stack_numbers_;
+    std::vector<const Stack*> stacks_{nullptr};
+};
+
+} // namespace iogauge::analysis

@@ -1,0 +1,74 @@
+#include "command/cli/commands.hpp"
+#include "command/cli/output_file.hpp"
+#include "command/formats/clog2/clog2.hpp"
+#include "command/formats/darshan/darshan.hpp"
+#include "command/formats/otf2/otf2.hpp"
+#include "command/formats/perfetto/perfetto.hpp"
+#include "command/formats/tlog/tlog.hpp"
+#include "command/load/input.hpp"
+
+#include <fmt/format.h>
+#include <set>
+
+namespace iogauge::cli {
+namespace {
+
+using formats::Losses;
+
+Losses write_trace(std::ostream& out, const analysis::Trace& trace, ExportFormat format) {
+    if (format == ExportFormat::clog2)
+        return formats::write_clog2(out, trace);
+    if (format == ExportFormat::perfetto)
+        return formats::write_perfetto(out, trace);
+    using enum formats::TlogLayout;
+    return formats::write_tlog(out, trace, format == ExportFormat::classic_tlog ? classic : later);
+}
+
+} // namespace
+
+int export_input(const ExportOptions& options) {
+    const auto trace = formats::open_trace(options.input, {.arrows_to_receive_start = options.arrows_to_receive_start});
+    const bool is_recording = formats::is_recording(options.input);
+    if (!trace && options.format != ExportFormat::darshan)
+        throw std::runtime_error(fmt::format("'{}' holds no trace; {}", options.input,
+                                             is_recording ? "record with --level log"
+                                                          : "Darshan keeps one (DXT) only with DXT_ENABLE_IO_TRACE=1"));
+
+    std::vector<std::string> notes = trace ? trace->notes : std::vector<std::string>{};
+    std::vector<std::string> errors = trace ? trace->errors : std::vector<std::string>{};
+    if (options.arrows_to_receive_start && !is_recording)
+        notes.emplace_back("--arrows-to-receive-start has no effect: only a recording says when receives began");
+    Losses losses;
+    if (options.format == ExportFormat::otf2) {
+        losses = formats::write_otf2(options.output, *trace);
+    } else {
+        OutputFile file(options.output, options.input);
+        if (options.format == ExportFormat::darshan) {
+            const analysis::Job job = formats::load_job(options.input, formats::for_darshan());
+            errors = job.errors;
+            if (job.is_empty())
+                throw std::runtime_error(job.why_empty());
+            // A log without records would state that there was no I/O.
+            if (job.level == Level::none || !job.knows_file_counters)
+                throw std::runtime_error(
+                    fmt::format("'{}' holds no I/O counters, which a Darshan log needs", options.input));
+            const std::vector<std::string> on_counters = report::notes_on(job);
+            notes.insert(notes.end(), on_counters.begin(), on_counters.end());
+            losses = formats::write_darshan(file.stream(), job, trace.get());
+        } else {
+            losses = write_trace(file.stream(), *trace, options.format);
+        }
+        file.finish();
+    }
+
+    notes.insert(notes.end(), losses.begin(), losses.end());
+    std::set<std::string> said;
+    for (const std::string& note : notes)
+        if (said.insert(note).second)
+            complain("note: " + note);
+    for (const std::string& error : errors)
+        complain(error);
+    return errors.empty() ? 0 : 1;
+}
+
+} // namespace iogauge::cli

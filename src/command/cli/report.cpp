@@ -1,0 +1,83 @@
+#include "command/cli/commands.hpp"
+#include "command/cli/output_file.hpp"
+#include "command/load/input.hpp"
+#include "command/views/tools/budget.hpp"
+
+#include <cstring>
+#include <fmt/format.h>
+#include <iostream>
+#include <unistd.h>
+
+namespace iogauge::cli {
+namespace {
+
+using report::Format;
+using report::View;
+
+void show_progress(size_t done, size_t all) {
+    constexpr size_t worth_showing = 500;
+    constexpr size_t width = 40;
+    if (all < worth_showing || (done != all && done * 100 / all == (done - 1) * 100 / all))
+        return;
+    const std::string bar =
+        fmt::format("[{:<{}}] {} of {} files", std::string(done * width / all, '#'), width, done, all);
+    std::cerr << "\r" + (done == all ? std::string(bar.size(), ' ') + "\r" : bar);
+}
+
+// Returns the exit status.
+int check_budgets(const std::vector<report::Budget>& budgets, const analysis::Job& job,
+                  const report::FilesOptions& files) {
+    using enum report::Budget::Standing;
+    int status = job.errors.empty() ? 0 : 1;
+    for (const report::Budget& budget : budgets) {
+        const auto [standing, message] = budget.judge(job, files);
+        if (standing == kept)
+            continue;
+        complain(message);
+        status = standing == undecided || status == 1 ? 1 : budget_broken;
+    }
+    return status;
+}
+
+} // namespace
+
+int report(ReportOptions options) {
+    constexpr size_t rows_in_view = 20;
+    options.files.top = options.top.value_or(options.view == View::summary ? report::files_in_summary : rows_in_view);
+    if (options.files.counters && (options.format == Format::text || options.view != View::files))
+        throw std::runtime_error("--counters needs --view files, and --format csv or json");
+    std::vector<report::Budget> budgets;
+    for (const std::string& condition : options.budgets) {
+        try {
+            budgets.emplace_back(condition);
+        } catch (const std::invalid_argument& error) {
+            complain(fmt::format("--fail-if '{}': {}", condition, error.what()));
+            return usage_error;
+        }
+    }
+    std::optional<OutputFile> file;
+    if (!options.output.empty())
+        file.emplace(options.output, options.input);
+
+    analysis::LoadOptions needs = options.needs();
+    needs.details |= std::ranges::any_of(budgets, &report::Budget::needs_details);
+    needs.progress = isatty(STDERR_FILENO) ? show_progress : nullptr;
+    const analysis::Job job = formats::load_job(options.input, needs);
+    for (const std::string& error : job.errors)
+        complain(error);
+    if (job.is_empty()) {
+        for (const std::string& error : job.unbegun)
+            complain(error);
+        return 1;
+    }
+
+    std::ios::sync_with_stdio(false);
+    write_report(file ? file->stream() : std::cout, std::cerr, job, options);
+    if (file)
+        file->finish();
+    else if (!std::cout.flush())
+        throw std::runtime_error(fmt::format("cannot write the report: {}", std::strerror(errno)));
+    return check_budgets(budgets, job, options.files);
+}
+
+} // namespace iogauge::cli

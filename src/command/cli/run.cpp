@@ -1,0 +1,188 @@
+#include "command/launch/child.hpp"
+#include "command/launch/new_recording.hpp"
+#include "command/launch/outer_recording.hpp"
+#include "command/launch/tracer_process.hpp"
+#include "core/base/preload.hpp"
+#include "core/base/proc.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace iogauge::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The library is installed in a known place beside the command; in the build tree they share a folder.
+std::string find_library() {
+    const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+    const fs::path installed = (folder / IOGAUGE_LIBDIR_FROM_BINDIR / "libiogauge.so").lexically_normal();
+    for (const fs::path& library : {installed, folder / "libiogauge.so"}) {
+        if (!fs::exists(library))
+            continue;
+        if (library.string().find_first_of(" :") != std::string::npos)
+            throw std::runtime_error(fmt::format("cannot preload '{}': LD_PRELOAD allows no space or colon in a path; "
+                                                 "install iogauge elsewhere",
+                                                 library.string()));
+        return library;
+    }
+    throw std::runtime_error(fmt::format("cannot find '{}'; install iogauge again", installed.string()));
+}
+
+// The library comes first, and only once: a second copy, from a site or an outer run, would count every call again.
+void preload(const std::string& library, const std::string& program, NewRecording& recording) {
+    std::vector<std::string> items;
+    const char* search_path = std::getenv("PATH");
+    if (!is_foreign_program({.path = program.c_str(), .search_path = search_path ? search_path : "/bin:/usr/bin"})) {
+        items.push_back(library);
+    } else {
+        recording.store().note(recording::unmeasured_program);
+        if (has_platform_names(library)) // its 64-bit children are then measured
+            items.push_back(library + std::string(any_platform_suffix));
+    }
+    for (std::string_view item, rest = find_variable(environ, "LD_PRELOAD"); !(item = take_preload_item(rest)).empty();)
+        if (!names_library(item))
+            items.emplace_back(item);
+    setenv("LD_PRELOAD", fmt::format("{}", fmt::join(items, ":")).c_str(), 1);
+}
+
+void pass_settings(NewRecording& recording, const RecordOptions& options) {
+    unsetenv("IOGAUGE_EXCLUDE"); // a site's list is not for a command that is measured on purpose
+    setenv("IOGAUGE_OUTPUT", recording.live_directory().c_str(), 1);
+    setenv("IOGAUGE_SPILL", recording.store().path(), 1);
+    setenv("IOGAUGE_LEVEL", std::string(level_names[static_cast<size_t>(options.level)]).c_str(), 1);
+    setenv("IOGAUGE_MAX_FILES", std::to_string(options.file_limit).c_str(), 1);
+    if (options.memory_budget != 0)
+        setenv("IOGAUGE_MAX_MEMORY", fmt::format("{}K", (options.memory_budget + 1023) / 1024).c_str(), 1);
+    setenv("IOGAUGE_TRACE_LIMIT", std::to_string(options.trace_mib).c_str(), 1);
+    setenv("IOGAUGE_STACKS", std::to_string(options.stack_depth).c_str(), 1);
+}
+
+// What the children that have been waited for did: the process's account less its one thread's.
+recording::KernelAccount account_of_children() {
+    const ProcFile whole(getpid(), "io");
+    const ProcFile own(getpid(), fmt::format("task/{}/io", getpid()));
+    const auto difference = [&](std::string_view key) {
+        return whole.number(key).value_or(0) - own.number(key).value_or(0);
+    };
+    // The second file counts the reading of the first.
+    return {{difference("rchar") + whole.text().size(), difference("wchar")}, whole.error() == 0 && own.error() == 0};
+}
+
+int run_unmeasured(const RunOptions& options, Child& child, const std::exception& reason) {
+    complain(fmt::format("{}; running the command unmeasured", reason.what()));
+    child.start(options.command, [] { return 0; });
+    return child.end_like(child.wait());
+}
+
+// Runs in the command's process, before exec.
+int prepare_trapping(const RunOptions& options, const std::optional<TracerProcess>& tracer) {
+    // A site's preloaded library would record too, and its calls would be trapped.
+    if (find_variable(environ, "LD_PRELOAD").find("libiogauge.so") != std::string_view::npos)
+        setenv("IOGAUGE_LEVEL", "none", 1);
+    // An `iogauge run` among the command's descendants would take this run's directory for its own -o.
+    if (find_variable(environ, "IOGAUGE_OUTPUT") == options.record.directory)
+        unsetenv("IOGAUGE_OUTPUT");
+    return tracer ? tracer->submit() : 0;
+}
+
+// An empty `library` stands for trapping. Returns wait's status.
+int measure(const RunOptions& options, Child& child, NewRecording& recording, const std::string& library,
+            OuterRecording& outer) {
+    std::optional<TracerProcess> tracer;
+    if (!library.empty()) {
+        preload(library, options.command.front(), recording);
+        pass_settings(recording, options.record);
+    } else if (options.record.level != Level::none) {
+        tracer.emplace(recording.trace_options());
+    }
+
+    const recording::KernelAccount before = account_of_children();
+    child.start(options.command, [&] { return library.empty() ? prepare_trapping(options, tracer) : 0; });
+    recording.store().header().command_pid = child.pid();
+    recording.start_compacting([&](const fs::path& file) { outer.add(file); });
+    const int status = recording.is_staged()
+                           ? child.wait(options.copy_seconds, [&](bool warned) { recording.copy_out(warned); })
+                           : child.wait();
+
+    const ByDirection<uint64_t> compacted = recording.stop_compacting();
+    recording::KernelAccount account = account_of_children();
+    for (const Direction direction : directions)
+        account.bytes[direction] -= before.bytes[direction] + compacted[direction];
+    if (tracer) { // what the child and the tracer said to each other before exec
+        account.bytes[reading] -= sizeof(int);
+        account.bytes[writing] -= sizeof(int);
+    }
+    recording.note_kernel_account(account);
+    if (recording.is_staged() && child.has_survivors(tracer ? tracer->pid() : 0))
+        recording.store().note(recording::outlived);
+    recording.note_status(child.pid(), status);
+    return status;
+}
+
+// Someone who names a directory wants the recording, and is told before the command runs that there can be none. Anyone
+// else wants the command to run.
+int run_command(const RunOptions& options, OuterRecording& outer, Child& child,
+                std::optional<NewRecording>& recording) {
+    const bool may_refuse = !options.record.directory.empty();
+    std::string library;
+    try {
+        library = options.trap ? "" : find_library();
+        const JobPlace place = find_job_place(environ);
+        // Ranks share their directory, and each must find its own processes to copy them to the outer recording.
+        const bool needs_own_directory = !outer.directory().empty() && place.rank >= 0 &&
+                                         options.staging == Staging::automatic &&
+                                         !is_job_launcher(options.command.front());
+        recording.emplace(options.record, options.command, place,
+                          needs_own_directory ? Staging::always : options.staging);
+    } catch (const DiskFull& reason) {
+        return run_unmeasured(options, child, reason);
+    } catch (const std::exception& reason) {
+        if (may_refuse)
+            throw;
+        return run_unmeasured(options, child, reason);
+    }
+
+    int status = 0;
+    try {
+        status = measure(options, child, *recording, library, outer);
+    } catch (const CannotPrepare& error) {
+        const std::string failure = fmt::format("cannot trap system calls: {}; ptrace or seccomp is forbidden here, or "
+                                                "this process is traced already",
+                                                error.what());
+        if (may_refuse && !is_trapped())
+            throw CannotStart(failure + "; run without --trap", 1);
+        try {
+            library = find_library();
+        } catch (const std::exception&) {
+            recording->discard();
+            return run_unmeasured(options, child, std::runtime_error(failure));
+        }
+        complain(failure + "; measuring without --trap");
+        status = measure(options, child, *recording, library, outer);
+    }
+    outer.add_all(recording->live_directory());
+    recording->finish();
+    return child.end_like(status);
+}
+
+} // namespace
+
+int run(RunOptions options) {
+    // An IOGAUGE_OUTPUT that names the outer recording was inherited, and is no wish of the user's.
+    OuterRecording outer(options.record.memory_budget);
+    if (options.record.directory == outer.directory())
+        options.record.directory.clear();
+    Child child;
+    std::optional<NewRecording> recording;
+    try {
+        return run_command(options, outer, child, recording);
+    } catch (const CannotStart& error) {
+        if (recording)
+            recording->discard();
+        complain(error.what());
+        return error.status;
+    }
+}
+
+} // namespace iogauge::cli

@@ -1,0 +1,148 @@
+#include "command/formats/darshan/counters.hpp"
+
+#include "command/analysis/file_merger.hpp"
+#include "command/formats/darshan/layout.hpp"
+
+namespace iogauge::formats::darshan {
+namespace {
+
+using analysis::excess;
+using analysis::FileDetail;
+using analysis::is_real;
+
+double variance_scale(const Event& counter) {
+    return counter.unit == Unit::nsec_squared ? 1e18 : 1;
+}
+
+// A record's counters in our units. What our fields cannot hold is 0.
+class RecordValues {
+public:
+    RecordValues(Family family, std::span<const uint64_t> words) : counters_(events_of(family)), words_(words) {}
+
+    [[nodiscard]] bool fits(size_t index) const {
+        const Event& counter = counters_[index];
+        if (!is_real(counter))
+            return static_cast<int64_t>(words_[index]) >= 0 || &counter == renamed_from_ || &counter == alignment_;
+        const bool is_variance = counter.unit == Unit::nsec_squared || counter.unit == Unit::bytes_squared;
+        return real(index) >= 0 && real(index) <= (is_variance ? 1e200 : longest_seconds);
+    }
+    [[nodiscard]] uint64_t whole(size_t index) const {
+        return !fits(index) ? 0 : is_real(counters_[index]) ? nanoseconds(real(index)) : words_[index];
+    }
+    [[nodiscard]] double variance(size_t index) const {
+        return fits(index) ? real(index) * variance_scale(counters_[index]) : 0;
+    }
+
+private:
+    [[nodiscard]] double real(size_t index) const { return std::bit_cast<double>(words_[index]); }
+
+    static inline const Event* const renamed_from_ = find_event("POSIX_RENAMED_FROM");
+    static inline const Event* const alignment_ = find_event("POSIX_FILE_ALIGNMENT");
+
+    std::span<const Event> counters_;
+    std::span<const uint64_t> words_;
+};
+
+#include "formats/darshan/generated_fields.inc"
+
+std::vector<ValueCount> table_of(const TopFour& top) {
+    std::vector<ValueCount> table;
+    for (const auto& [value, count] : top)
+        if (count != 0)
+            table.push_back({value + 1, count});
+    return table;
+}
+
+// They are the sum of the histogram, unless the log says otherwise.
+uint64_t posix_calls(const FileDetail& detail, Direction direction) {
+    static const ByDirection<const Event*> counters{find_event("POSIX_READS"), find_event("POSIX_WRITES")};
+    const auto stated = detail.stated_bits(*counters[direction]);
+    return stated && static_cast<int64_t>(*stated) >= 0 ? *stated : detail.counters.transfers[direction].calls();
+}
+
+} // namespace
+
+FileDetail detail_of(Family family, std::span<const uint64_t> words) {
+    const RecordValues values(family, words);
+    FileDetail detail;
+    FileCounters& counters = detail.counters;
+    FileRankings rankings;
+    counters.has_posix = family == Family::posix;
+    counters.has_stdio = family == Family::stdio;
+    counters.has_mpiio = family == Family::mpiio;
+    const auto set_fields = counters.has_posix   ? set_posix_fields
+                            : counters.has_stdio ? set_stdio_fields
+                                                 : set_mpiio_fields;
+    set_fields(counters, rankings, values);
+    // Darshan does not see where a stream meets the kernel.
+    for (StreamTransfers& stream : counters.stream.transfers) {
+        stream.kernel_calls = stream.calls;
+        stream.kernel_bytes = stream.bytes;
+    }
+    detail.tables = {table_of(rankings.sizes), table_of(rankings.strides), table_of(rankings.mpi_sizes)};
+    detail.spreads = {rankings.posix, rankings.stdio, rankings.mpiio};
+    detail.combine_tables();
+
+    const std::vector<uint64_t> derived = words_of(family, detail);
+    const std::span<const Event> events = events_of(family);
+    for (size_t index = 0; index < events.size(); ++index)
+        if (is_real(events[index]) ? !values.fits(index) : derived[index] != words[index])
+            detail.stated.push_back({static_cast<uint64_t>(&events[index] - all_events().data()), words[index]});
+    return detail;
+}
+
+std::vector<uint64_t> words_of(Family family, const FileDetail& detail) {
+    const FileRankings rankings = detail.rankings();
+    std::vector<uint64_t> words;
+    for (const Event& counter : events_of(family)) {
+        const Formula& formula = counter.formula();
+        if (const auto stated = detail.stated_bits(counter))
+            words.push_back(*stated);
+        else if (formula.variance)
+            words.push_back(std::bit_cast<uint64_t>(formula.variance(rankings) / variance_scale(counter)));
+        else if (const uint64_t value = formula.of_files(detail.counters, rankings); is_real(counter))
+            words.push_back(std::bit_cast<uint64_t>(seconds(value)));
+        else
+            words.push_back(value);
+    }
+    return words;
+}
+
+analysis::Cost cost_of_record(const FileDetail& detail) {
+    analysis::Cost cost = analysis::cost_of(detail.counters);
+    for (const Direction direction : directions)
+        cost.calls[direction] = posix_calls(detail, direction) + detail.counters.stream.transfers[direction].calls;
+    return cost;
+}
+
+Totals totals_of_record(const FileDetail& detail) {
+    const FileCounters& counters = detail.counters;
+    const Upkeep& upkeep = counters.upkeep;
+    Totals totals;
+    for (const Direction direction : directions) {
+        const Transfers& direct = counters.transfers[direction];
+        const StreamTransfers& stream = counters.stream.transfers[direction];
+        totals.direct[direction] = {posix_calls(detail, direction), direct.bytes, direct.time};
+        totals.stream[direction] = totals.buffer[direction] = {stream.calls, stream.bytes, stream.time};
+    }
+    totals.opens.calls = counters.handling.opens + counters.stream.opens;
+    totals.seeks.calls = counters.handling.seeks + counters.stream.seeks;
+    totals.stats.calls = counters.handling.stats;
+    totals.syncs.calls = upkeep.fsyncs + upkeep.fdsyncs;
+    totals.other_metadata.calls = upkeep.dups + upkeep.rename_sources;
+    // The log has one time for all metadata calls.
+    totals.other_metadata.time = counters.handling.meta_time + counters.stream.meta_time;
+    return totals;
+}
+
+bool has_impossible_sums(const FileDetail& detail) {
+    return std::any_of(detail.stated.begin(), detail.stated.end(), [](const analysis::StatedValue& value) {
+        const Event& counter = all_events()[value.event];
+        const auto number = static_cast<int64_t>(value.bits);
+        return counter.behaviour == Behaviour::sum &&
+               (is_real(counter) ? std::bit_cast<double>(value.bits) != -1
+                                 : number < (counter.unit == Unit::bytes ? 0 : -1));
+    });
+}
+
+} // namespace iogauge::formats::darshan

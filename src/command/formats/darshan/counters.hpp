@@ -1,0 +1,19 @@
+// Between a record's counters, as the log stores them, and a file's detail. The event tables define both ways.
+#pragma once
+
+#include "command/analysis/job.hpp"
+
+namespace iogauge::formats::darshan {
+
+// `words` are the bits of the family's counters, in their table's order. `words_of` gives them back.
+analysis::FileDetail detail_of(Family family, std::span<const uint64_t> words);
+std::vector<uint64_t> words_of(Family family, const analysis::FileDetail& detail);
+
+// What a record adds to its file's row, and to its process.
+analysis::Cost cost_of_record(const analysis::FileDetail& detail);
+Totals totals_of_record(const analysis::FileDetail& detail);
+
+// Whether a count or a sum of times is negative, or no number. -1 is so only for bytes.
+bool has_impossible_sums(const analysis::FileDetail& detail);
+
+} // namespace iogauge::formats::darshan

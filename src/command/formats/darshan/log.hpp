@@ -1,0 +1,90 @@
+// An open log of any version and byte order. Its records are handed on in the form of format 3.41.
+#pragma once
+
+#include "command/formats/darshan/region.hpp"
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <unordered_map>
+
+namespace iogauge::formats::darshan {
+
+struct JobRecord {
+    int64_t uid = 0;
+    int64_t id = 0;
+    int processes = 0;
+    int64_t start_realtime_ns = 0;
+    std::optional<uint64_t> elapsed;
+    bool killed = false;
+    bool timed = true;
+    std::vector<std::string> metadata; // key=value
+    std::vector<std::string> command;
+    std::vector<std::pair<std::string, std::string>> mounts; // point and type
+};
+
+struct RecordHead {
+    uint64_t id = 0;
+    int rank = 0; // -1 for all ranks, merged
+};
+
+struct TracedCall {
+    Direction direction = reading;
+    Segment segment;
+    uint64_t thread = 0; // 0 if the log does not say
+
+    [[nodiscard]] uint64_t bytes() const { return static_cast<uint64_t>(std::max<int64_t>(segment.length, 0)); }
+    [[nodiscard]] Interval time() const;
+};
+
+// The constructor and each `read_` throw recording::BadRecording at damage, the latter after visiting what precedes it.
+class Log {
+public:
+    explicit Log(const std::filesystem::path& file);
+
+    [[nodiscard]] const JobRecord& job() const { return job_; }
+    [[nodiscard]] bool can_read(Module module) const;
+    [[nodiscard]] bool is_partial(Module module) const { return slots_.contains(module) && slots_.at(module).partial; }
+    // Makes one up for an id that has none. It lasts as long as the log.
+    const std::string& name(uint64_t id);
+
+    // The counters are in the order of their family's table.
+    void read_counters(const CounterModule& module,
+                       const std::function<void(RecordHead, std::span<const uint64_t>)>& visit);
+    void read_calls(Module module, const std::function<void(RecordHead, const std::string& host)>& begin_record,
+                    const std::function<void(const TracedCall&)>& visit) const;
+    // Visits the bins that are not empty.
+    void read_heat(const std::function<void(RecordHead, Direction, Interval, uint64_t bytes)>& visit) const;
+    // Throws if the file ends before a module that is skipped does.
+    void check_skipped_modules() const;
+
+    // What was skipped or is doubtful in all that has been read.
+    [[nodiscard]] std::vector<std::string> remarks() const;
+
+private:
+    struct Slot {
+        Extent extent;
+        uint32_t version = 0;
+        bool partial = false;
+    };
+
+    void read_header();
+    void read_job();
+    void read_job_text(std::string_view metadata, std::string_view text);
+    void read_names();
+    [[nodiscard]] Region region_of(Module module) const;
+    RecordHead read_head(Region& region, bool may_be_shared) const;
+
+    Storage storage_;
+    int version_ = 0; // 341 for 3.41
+    bool has_escapes_ = false;
+    Extent job_extent_;
+    Extent names_extent_;
+    std::map<Module, Slot> slots_; // those in use
+    JobRecord job_;
+    std::unordered_map<uint64_t, std::string> names_;
+    size_t nameless_ = 0;
+    size_t stream_records_ = 0;
+};
+
+} // namespace iogauge::formats::darshan

@@ -1,0 +1,17 @@
+// What the readers and writers of other tools' files share. A reader throws recording::BadRecording.
+#pragma once
+
+#include "command/analysis/job.hpp"
+
+namespace iogauge::formats {
+
+// What a format could not hold, as plain sentences.
+using Losses = std::vector<std::string>;
+
+// For telling formats apart.
+struct FileStart {
+    std::string_view bytes; // up to a kilobyte
+    uint64_t size = 0;      // of the whole file
+};
+
+} // namespace iogauge::formats

@@ -1,0 +1,7 @@
+reader_sources += files(
+  'viewer_text.cpp')
+subdir('clog2')
+subdir('darshan')
+subdir('otf2')
+subdir('perfetto')
+subdir('tlog')

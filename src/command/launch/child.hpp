@@ -1,0 +1,64 @@
+// The measured command as a child that cannot tell it has a monitor for a parent.
+#pragma once
+
+#include "command/launch/signal_witness.hpp"
+
+#include <csignal>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace iogauge::cli {
+
+class CannotStart : public std::runtime_error {
+public:
+    CannotStart(const std::string& message, int status) : std::runtime_error(message), status(status) {}
+    int status; // as a shell would give
+};
+
+// The command's process failed before exec, and the command can be started again in another way.
+class CannotPrepare : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+class Child {
+public:
+    // From here on, signals wait to be passed on.
+    Child();
+
+    // After `wait`: whether descendants still run, other than an MPI's daemons and `helper`.
+    [[nodiscard]] bool has_survivors(int helper) const;
+
+    // `prepare` runs in the child just before exec, and returns 0 or an errno value.
+    void start(const std::vector<std::string>& command, const std::function<int()>& prepare);
+
+    // Passes on signals until the child ends, and returns wait's status. `checkpoint` runs every `seconds`, and
+    // after a signal that may be the last warning before SIGKILL.
+    int wait(double seconds = 0, const std::function<void(bool warned)>& checkpoint = {});
+
+    // Ends this process the way the child ended. `status` is wait's.
+    int end_like(int status);
+
+    [[nodiscard]] int pid() const { return pid_; }
+
+private:
+    [[noreturn]] void become(const std::vector<std::string>& command, const std::function<int()>& prepare,
+                             const Pipe& failure) const;
+    void collect_statuses();
+    void pass_on(const siginfo_t& info) const;
+    void stop_like_child();
+
+    SignalWitness witness_;
+    sigset_t passed_on_{};
+    sigset_t original_mask_{};
+    struct sigaction original_child_action_ {};
+    int pid_ = 0;
+    std::optional<int> end_status_;
+    int stop_signal_ = 0; // It is 0 while the child runs.
+    bool owes_stop_ = false;
+};
+
+} // namespace iogauge::cli

@@ -1,0 +1,76 @@
+#include "command/launch/outer_recording.hpp"
+
+#include "command/launch/budget_file.hpp"
+#include "command/launch/unpacked_file.hpp"
+#include "core/base/job_place.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace iogauge::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path find_outer_recording() {
+    // Only `iogauge run` sets this variable, to its own file in the directory.
+    if (const fs::path spill = find_variable(environ, "IOGAUGE_SPILL"); !spill.empty())
+        return spill.parent_path();
+    // Under plain LD_PRELOAD, the library has made a file for this very process.
+    const fs::path output = find_variable(environ, "IOGAUGE_OUTPUT");
+    const std::string own_file = fmt::format("{}-{}-0{}", own_host(), getpid(), recording::file_suffix);
+    const bool is_preloaded = find_variable(environ, "LD_PRELOAD").find("libiogauge.so") != std::string_view::npos;
+    std::error_code ignored;
+    return is_preloaded && !output.empty() && fs::exists(output / own_file, ignored) ? output : fs::path();
+}
+
+// `charged` goes into the copy's header, for whoever removes it.
+void copy_file(const UnpackedFile& source, const fs::path& name, uint64_t charged) {
+    const fs::path partial = name.parent_path() / ("." + name.filename().string() + ".part");
+    const Descriptor out(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    try {
+        source.copy_used_part([&](std::span<const std::byte> piece) {
+            if (write(out, piece.data(), piece.size()) != std::ssize(piece))
+                throw std::runtime_error("the outer recording is full");
+        });
+        std::ignore = pwrite(out, &charged, sizeof charged, offsetof(recording::Header, stored_memory));
+        fs::rename(partial, name);
+    } catch (const std::exception&) {
+        unlink(partial.c_str());
+    }
+}
+
+} // namespace
+
+OuterRecording::OuterRecording(uint64_t memory_budget) : directory_(find_outer_recording()) {
+    if (!directory_.empty())
+        budget_.open(budget_file_in(directory_).c_str(), memory_budget);
+}
+
+void OuterRecording::add(const fs::path& file) {
+    if (directory_.empty())
+        return;
+    try {
+        constexpr uint64_t page = 4096;
+        const uint64_t charged = budget_.is_in_memory() ? (recording::read_header({file}).used / page + 1) * page : 0;
+        budget_.await_compaction();
+        if (charged != 0 && !budget_.take_stored(charged))
+            return;
+        // The outer recording has a file of this name already if the process began there and then called exec.
+        const std::string name =
+            fmt::format("{}.{}.{}{}", file.stem().string(), getpid(), ++copies_, recording::file_suffix);
+        copy_file(UnpackedFile(file), directory_ / name, charged);
+    } catch (const recording::BadRecording&) {
+        return;
+    }
+}
+
+void OuterRecording::add_all(const fs::path& inner) {
+    if (!directory_.empty())
+        for (const std::vector<fs::path>& files : files_by_process(inner))
+            for (const fs::path& file : files)
+                add(file);
+}
+
+} // namespace iogauge::cli

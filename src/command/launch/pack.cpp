@@ -1,0 +1,105 @@
+#include "command/launch/pack.hpp"
+
+#include "core/base/cluster.hpp"
+#include "core/base/text.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace iogauge::cli {
+
+namespace fs = std::filesystem;
+
+void Pack::check(bool succeeded) const {
+    if (!succeeded)
+        throw std::system_error(errno, std::generic_category(), fmt::format("cannot write '{}'", name_.string()));
+}
+
+void Pack::write_at(uint64_t offset, std::span<const std::byte> bytes) const {
+    while (!bytes.empty()) {
+        const ssize_t written = pwrite(fd_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+        check(written > 0);
+        bytes = bytes.subspan(written);
+        offset += written;
+    }
+}
+
+void Pack::open_locked() {
+    for (struct stat status{}; status.st_nlink == 0;) { // its last holder may have removed it
+        stand_in_.reset(-1);
+        fd_.reset(open(name_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
+        check(fd_ >= 0);
+        // Some parallel file systems have no locks. Only this node writes here, so a local lock can stand in.
+        if (flock(fd_, LOCK_EX) != 0) {
+            const std::string local = fmt::format("{}/iogauge-{}.lock", default_local_directory, geteuid());
+            stand_in_.reset(open(local.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
+            check(stand_in_ >= 0 && fstat(stand_in_, &status) == 0);
+            errno = EPERM;
+            check(status.st_uid == geteuid() && flock(stand_in_, LOCK_EX) == 0);
+        }
+        check(fstat(fd_, &status) == 0);
+        if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || status.st_nlink > 1)
+            throw std::runtime_error(
+                fmt::format("will not write '{}': it is not a file of this user's alone", name_.string()));
+    }
+}
+
+Pack::Pack(const fs::path& directory, const std::string& job, bool durable)
+    : name_(recording::pack_of(directory, own_host())), durable_(durable) {
+    open_locked();
+    const ssize_t length = pread(fd_, &header_, sizeof header_, 0);
+    check(length >= 0);
+    if (length == 0) {
+        header_ = {recording::pack_magic, recording::format_version, 0, sizeof header_, {}};
+        TextBuilder(header_.job) << job;
+        fchmod(fd_, 0600);
+    } else if (header_.magic != recording::pack_magic || header_.version != recording::format_version ||
+               header_.committed < sizeof header_ || lseek(fd_, 0, SEEK_END) < static_cast<off_t>(header_.committed)) {
+        throw std::runtime_error(
+            fmt::format("will not add to '{}': it is damaged, or of another version", name_.string()));
+    }
+    end_ = header_.committed;
+}
+
+Pack::~Pack() {
+    if (header_.committed == sizeof header_)
+        unlink(name_.c_str());
+    else
+        std::ignore = ftruncate(fd_, static_cast<off_t>(header_.committed));
+}
+
+void Pack::add(const UnpackedFile& file, bool is_final, std::vector<fs::path> obsolete) {
+    if (end_ == sizeof header_)
+        write_at(0, std::as_bytes(std::span(&header_, 1)));
+    const uint64_t start = end_ + sizeof(recording::PackMember);
+    uint64_t end = start;
+    file.copy_used_part([&](std::span<const std::byte> piece) {
+        write_at(end, piece);
+        end += piece.size();
+    });
+    const recording::PackMember member{end - start, is_final};
+    write_at(end_, std::as_bytes(std::span(&member, 1)));
+    end_ = end;
+    std::move(obsolete.begin(), obsolete.end(), std::back_inserter(obsolete_));
+    constexpr uint64_t most_doubled = uint64_t{64} << 20;
+    if (end_ - header_.committed > most_doubled)
+        commit();
+}
+
+void Pack::commit() {
+    if (end_ == header_.committed)
+        return;
+    check(!durable_ || fdatasync(fd_) == 0);
+    recording::PackHeader header = header_;
+    header.committed = end_;
+    write_at(0, std::as_bytes(std::span(&header, 1)));
+    header_ = header;
+    check(!durable_ || fdatasync(fd_) == 0);
+    for (const fs::path& file : std::exchange(obsolete_, {}))
+        unlink(file.c_str());
+}
+
+} // namespace iogauge::cli

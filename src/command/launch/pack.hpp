@@ -1,0 +1,35 @@
+// Packing a node's processes into one file. Whenever this is interrupted, every process is still in the pack, in its
+// own file or in both, and readers take it once.
+#pragma once
+
+#include "command/launch/unpacked_file.hpp"
+
+namespace iogauge::cli {
+
+// Holds this node's pack against other writers, and makes it if there is none. Throws on any failure.
+class Pack {
+public:
+    // `job` is the scheduler's id, if known. A `durable` pack reaches the disk before anything is removed.
+    Pack(const std::filesystem::path& directory, const std::string& job, bool durable);
+    // Takes back what was not committed.
+    ~Pack();
+
+    // Once the copy counts, `obsolete` are removed.
+    void add(const UnpackedFile& file, bool is_final, std::vector<std::filesystem::path> obsolete);
+    void commit();
+
+private:
+    void open_locked();
+    void write_at(uint64_t offset, std::span<const std::byte> bytes) const;
+    void check(bool succeeded) const;
+
+    std::filesystem::path name_;
+    bool durable_;
+    Descriptor fd_;
+    Descriptor stand_in_; // for its lock
+    recording::PackHeader header_{};
+    uint64_t end_ = 0; // of what has been written
+    std::vector<std::filesystem::path> obsolete_;
+};
+
+} // namespace iogauge::cli

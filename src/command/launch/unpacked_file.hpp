@@ -1,0 +1,37 @@
+// The file of a single process, opened once to be looked at and copied.
+#pragma once
+
+#include "command/load/stored.hpp"
+
+#include <functional>
+
+namespace iogauge::cli {
+
+class UnpackedFile {
+public:
+    // Throws BadRecording, for a link too.
+    explicit UnpackedFile(const std::filesystem::path& file);
+
+    [[nodiscard]] bool has_writers() const;
+    [[nodiscard]] bool is_open_elsewhere() const;
+    // Whether it is this node's, and nothing will write to it again.
+    [[nodiscard]] bool is_finished() const;
+
+    // Hands `write` the header and the records, in pieces. The unused rest of the file is left behind.
+    void copy_used_part(const std::function<void(std::span<const std::byte>)>& write) const;
+
+private:
+    [[nodiscard]] bool is_refused(int lease) const;
+
+    recording::StoredReader reader_;
+};
+
+// The files in `directory` that this node wrote, by their names, process by process.
+std::vector<std::vector<std::filesystem::path>> files_by_process(const std::filesystem::path& directory);
+
+// Those of them whose processes have ended, and that nobody is reading.
+std::vector<std::filesystem::path> files_of_ended_processes(const std::filesystem::path& directory);
+
+std::string own_host();
+
+} // namespace iogauge::cli

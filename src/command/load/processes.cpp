@@ -1,0 +1,235 @@
+#include "command/load/processes.hpp"
+
+#include "core/base/proc.hpp"
+#include "core/base/text.hpp"
+#include "core/recording/store.hpp"
+
+#include <fmt/format.h>
+#include <set>
+#include <sstream>
+#include <unistd.h>
+
+namespace iogauge::analysis {
+namespace {
+
+namespace fs = std::filesystem;
+using recording::Ending;
+using recording::Header;
+
+std::vector<fs::path> recording_files(const fs::path& input) {
+    std::error_code error;
+    if (fs::is_regular_file(input, error)) {
+        recording::list_recordings(input);
+        return {input};
+    }
+    std::vector<fs::path> files;
+    for (const auto& entry : fs::directory_iterator(input, error))
+        if (entry.path().extension() == recording::file_suffix && !entry.path().filename().string().starts_with('.'))
+            files.push_back(entry.path());
+    if (error)
+        throw recording::BadRecording(input, error.message());
+    if (files.empty())
+        throw recording::BadRecording(input, "not an iogauge recording: it holds no .iog file");
+    std::sort(files.begin(), files.end());
+    return files;
+}
+
+// A process can be in a pack and in its own file, or in a pack twice. The last word on it counts.
+class LatestCopies {
+public:
+    void add(recording::Listed copy) {
+        const auto [known, is_new] = places_.try_emplace(key_of(copy.header), copies_.size());
+        if (is_new)
+            copies_.push_back(std::move(copy));
+        else if (weight(copy) >= weight(copies_[known->second]))
+            copies_[known->second] = std::move(copy);
+    }
+
+    [[nodiscard]] const std::vector<recording::Listed>& all() const { return copies_; }
+
+private:
+    static int weight(const recording::Listed& copy) { return copy.is_final ? 2 : copy.stored.size ? 0 : 1; }
+
+    std::vector<recording::Listed> copies_;
+    std::map<recording::ImageKey, size_t> places_;
+};
+
+LatestCopies list_input(const fs::path& input, Inventory& inventory) {
+    LatestCopies copies;
+    const auto list = [&](const fs::path& file) {
+        try {
+            recording::Listing listing = recording::list_recordings(file);
+            for (recording::Listed& copy : listing.images)
+                copies.add(std::move(copy));
+            // What `iogauge run` has not packed yet is beside the pack. What `collect` has not is on its node.
+            if (listing.is_unfinished && (!listing.job.empty() || copies.all().empty()))
+                inventory.unbegun.emplace_back(
+                    recording::BadRecording(
+                        file,
+                        "unfinished: its packing was interrupted or is under way; run `iogauge collect` on that node")
+                        .what());
+            if (listing.damage)
+                inventory.errors.push_back(*listing.damage);
+        } catch (const recording::UnbegunRecording& error) {
+            inventory.unbegun.emplace_back(error.what());
+        } catch (const recording::BadRecording& error) {
+            if (std::error_code ignored; fs::symlink_status(file, ignored).type() != fs::file_type::not_found)
+                inventory.errors.emplace_back(error.what());
+        }
+    };
+    const auto is_pack = [](const fs::path& file) {
+        return file.filename().string().starts_with(recording::pack_prefix);
+    };
+    // A file is removed only after it has been packed, so looking for the packs last misses none.
+    for (const fs::path& file : recording_files(input))
+        if (!is_pack(file))
+            list(file);
+    for (const fs::path& file : recording_files(input))
+        if (is_pack(file))
+            list(file);
+    return copies;
+}
+
+bool continues(const Header& earlier, const Header& later) {
+    return text_of(earlier.host) == text_of(later.host) && earlier.pid == later.pid &&
+           (earlier.ending == Ending::exec || (earlier.ending == Ending::unknown &&
+                                               earlier.parent_pid == later.parent_pid && earlier.rank == later.rank));
+}
+
+// A launcher's children that are no ranks, such as ssh, are part of it. So is a rank's process until it execs.
+void set_job_launchers_apart(std::vector<std::vector<Image>>& processes, Inventory& inventory) {
+    std::set<std::pair<std::string, int>> launching;
+    for (std::vector<Image>& images : processes) {
+        const Header& last = images.back().header;
+        const std::string host(text_of(last.host));
+        const bool is_helper = last.rank < 0 && launching.contains({host, last.parent_pid});
+        if (is_helper || is_job_launcher(text_of(last.program)))
+            launching.emplace(host, last.pid);
+        const bool became_launcher = is_helper || is_job_launcher(text_of(last.program));
+        const auto own = std::stable_partition(images.begin(), images.end(), [&](const Image& image) {
+            return !is_helper && !is_job_launcher(text_of(image.header.program));
+        });
+        // What ran before it in the same process, a job script say, is the user's.
+        if (became_launcher && own != images.begin())
+            own[-1].became_launcher = true;
+        std::move(own, images.end(), std::back_inserter(inventory.job_launchers));
+        images.erase(own, images.end());
+    }
+    std::erase_if(processes, [](const auto& images) { return images.empty(); });
+}
+
+void assign_ranks(std::vector<std::vector<Image>> processes, Inventory& inventory) {
+    int ranks = 0;
+    for (const Image& launcher : inventory.launchers)
+        ranks = std::max(ranks, static_cast<int>(launcher.header.ranks));
+    for (std::vector<Image>& images : processes) {
+        int rank = -1;
+        for (const Image& image : images) {
+            rank = image.header.rank >= 0 ? image.header.rank : rank;
+            ranks = std::max({ranks, rank + 1, static_cast<int>(image.header.ranks)});
+        }
+        inventory.processes.push_back({rank, std::move(images)});
+    }
+    int next_rank = ranks;
+    for (ProcessImages& process : inventory.processes)
+        if (process.rank < 0)
+            process.rank = next_rank++;
+    std::stable_sort(inventory.processes.begin(), inventory.processes.end(),
+                     [](const ProcessImages& a, const ProcessImages& b) { return a.rank < b.rank; });
+
+    int expected = 0;
+    const auto reach = [&](int rank) {
+        if (rank > expected)
+            inventory.missing_ranks.push_back({expected, rank - 1});
+        expected = std::max(expected, rank + 1);
+    };
+    for (const ProcessImages& process : inventory.processes)
+        reach(process.rank);
+    reach(ranks);
+}
+
+} // namespace
+
+Inventory take_inventory(const fs::path& input) {
+    Inventory inventory;
+    std::vector<Image> images;
+    for (const LatestCopies copies = list_input(input, inventory); const recording::Listed& copy : copies.all())
+        (copy.header.source == recording::Source::launcher ? inventory.launchers : images)
+            .push_back({copy.stored, copy.header, copy.stored.size && !copy.is_final});
+    const auto identity = [](const Image& image) {
+        return std::tuple(text_of(image.header.host), image.header.pid, image.header.start_boottime_ns);
+    };
+    std::sort(images.begin(), images.end(), [&](const Image& a, const Image& b) { return identity(a) < identity(b); });
+    std::vector<std::vector<Image>> processes;
+    for (Image& image : images) {
+        if (processes.empty() || !continues(processes.back().back().header, image.header))
+            processes.emplace_back();
+        processes.back().push_back(std::move(image));
+    }
+    std::stable_sort(processes.begin(), processes.end(), [](const auto& a, const auto& b) {
+        return a.front().header.start_realtime_ns < b.front().header.start_realtime_ns;
+    });
+    std::stable_sort(inventory.launchers.begin(), inventory.launchers.end(),
+                     [](const Image& a, const Image& b) { return a.header.rank < b.header.rank; });
+    set_job_launchers_apart(processes, inventory);
+    assign_ranks(std::move(processes), inventory);
+    return inventory;
+}
+
+int64_t Inventory::start_realtime_ns() const {
+    int64_t start = INT64_MAX;
+    const auto consider = [&](const std::vector<Image>& images) {
+        for (const Image& image : images)
+            start = std::min(start, image.header.start_realtime_ns);
+    };
+    consider(launchers);
+    consider(job_launchers);
+    for (const ProcessImages& process : processes)
+        consider(process.images);
+    return start;
+}
+
+Timebase timebase_of(const Header& header, int64_t job_start_realtime_ns) {
+    return {header.ns_per_tick, header.start_ticks,
+            excess(header.start_realtime_ns, static_cast<uint64_t>(job_start_realtime_ns))};
+}
+
+bool is_running_here(const Header& header) {
+    char host[sizeof header.host] = {};
+    recording::host_name(host);
+    const auto boot_moment = [](int64_t realtime_ns, int64_t boottime_ns) { return realtime_ns - boottime_ns; };
+    const int64_t boots_apart = boot_moment(header.start_realtime_ns, header.start_boottime_ns) -
+                                boot_moment(clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_BOOTTIME));
+    if (text_of(host) != text_of(header.host) || std::abs(boots_apart) > 30 * ns_per_second)
+        return false;
+
+    // A later process with the same id began after this recording did.
+    const ProcFile stat(header.pid, "stat");
+    std::istringstream fields(std::string(stat.text().substr(stat.text().rfind(')') + 1)));
+    std::vector<std::string> words{std::istream_iterator<std::string>(fields), {}};
+    constexpr size_t state = 0;
+    constexpr size_t threads = 17;
+    constexpr size_t start_time = 19;
+    if (words.size() <= start_time || (words[state] == "Z" && words[threads] == "1"))
+        return false;
+    return std::stoll(words[start_time]) * (ns_per_second / sysconf(_SC_CLK_TCK)) <= header.start_boottime_ns;
+}
+
+Fate fate_of(const Header& header) {
+    switch (header.ending) {
+    case Ending::exited:
+        return Fate::exited;
+    case Ending::immediate_exit:
+        return Fate::immediate_exit;
+    case Ending::signalled:
+        return Fate::signalled;
+    case Ending::exec:
+        return Fate::unmeasured_exec;
+    case Ending::detached:
+        return Fate::detached;
+    default:
+        return is_running_here(header) ? Fate::running : Fate::unknown;
+    }
+}
+
+} // namespace iogauge::analysis

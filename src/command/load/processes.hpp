@@ -1,0 +1,43 @@
+// Which files of a recording belong to which process, and what became of it.
+#pragma once
+
+#include "command/analysis/job.hpp"
+
+namespace iogauge::analysis {
+
+// One program's run in a process: exec starts the next.
+struct Image {
+    recording::Stored stored;
+    recording::Header header;
+    bool packed_while_running = false;
+    bool became_launcher = false; // by exec
+};
+
+struct ProcessImages {
+    // The MPI rank. Other processes follow the job's ranks, in the order of their starts.
+    int rank = 0;
+    std::vector<Image> images;
+};
+
+struct Inventory {
+    std::vector<Image> launchers;         // iogauge's own, by rank
+    std::vector<Image> job_launchers;     // mpirun and its helpers
+    std::vector<ProcessImages> processes; // by rank
+    std::vector<RankRange> missing_ranks;
+    std::vector<std::string> errors;
+    std::vector<std::string> unbegun;
+
+    [[nodiscard]] int64_t start_realtime_ns() const;
+};
+
+Inventory take_inventory(const std::filesystem::path& input);
+
+// Makes moments count from the job's start.
+Timebase timebase_of(const recording::Header& header, int64_t job_start_realtime_ns);
+
+bool is_running_here(const recording::Header& header);
+
+// As far as the header and this machine can tell.
+Fate fate_of(const recording::Header& header);
+
+} // namespace iogauge::analysis

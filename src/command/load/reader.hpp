@@ -1,0 +1,78 @@
+// Reads one process's file, which may be damaged or still being written. For the command only.
+#pragma once
+
+#include "command/load/stored.hpp"
+#include "core/model/heat.hpp"
+#include "core/recording/parts.hpp"
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace iogauge::recording {
+
+struct TracePiece {
+    uint64_t offset = 0;
+    uint32_t words = 0;
+};
+void read_piece(const Stored& stored, TracePiece piece, std::vector<uint64_t>& words);
+
+// One file's parts, merged over the process's threads. Times are in ticks.
+struct FileData {
+    std::string_view path;
+    FileKind kind = FileKind::unknown;
+    FileCounters counters;
+    std::vector<ValueCount> sizes;
+    std::vector<ValueCount> strides;
+    std::vector<ValueCount> mpi_sizes;
+};
+
+struct Mount {
+    std::string point;
+    std::string type;
+};
+
+// Merged over the process's threads. Times are in ticks.
+struct MpiData {
+    MpiProcess process;
+    std::map<uint32_t, MpiCalls> calls; // by function
+    std::map<uint32_t, MpiPeer> peers;  // by the receiver's rank
+    SizeHistogram message_sizes{};
+    std::vector<uint32_t> calls_under_way;
+    size_t threads = 0; // that have called MPI
+};
+
+class ProcessFile {
+public:
+    // Memory grows with the records that are really there, whatever the header claims. The trace stays on disk.
+    explicit ProcessFile(const Stored& stored);
+
+    Header header{};
+    Totals totals;         // in ticks
+    Totals library_totals; // see Role
+    std::vector<ChildEnd> child_ends;
+    std::vector<std::string> arguments;
+    std::vector<Mount> mounts;
+    KernelAccount kernel_account{};
+    std::optional<MpiData> mpi;
+    std::map<uint32_t, Totals> totals_by_thread;       // of the program's slots, in ticks
+    std::map<uint32_t, std::vector<TracePiece>> trace; // by slot
+
+    // For `thread`, `mpi_calls` and the kinds from `heat` on, in the order of their writing.
+    [[nodiscard]] std::span<const Record> records_of(Kind kind) const;
+    void for_each_name(const std::function<void(uint32_t number, std::string_view path)>& visit) const;
+
+    // The FileData is valid only during the visit.
+    void for_each_file(const std::function<void(FileData&)>& visit) const;
+
+private:
+    void take(const Record& record);
+
+    std::vector<std::vector<uint64_t>> segments_;
+    std::vector<Record> file_records_;
+    std::map<Kind, std::vector<Record>> other_records_;
+    std::vector<bool> is_program_thread_;
+};
+
+} // namespace iogauge::recording

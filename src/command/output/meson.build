@@ -1,0 +1,3 @@
+reader_sources += files(
+  'darshan_text.cpp', 'json.cpp', 'table.cpp')
+subdir('html')

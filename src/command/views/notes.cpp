@@ -1,0 +1,223 @@
+#include "command/analysis/escape.hpp"
+#include "command/views/summary.hpp"
+
+#include <cstring>
+#include <fmt/format.h>
+#include <map>
+
+namespace iogauge::report {
+namespace {
+
+using analysis::Fate;
+using analysis::Job;
+using recording::Source;
+
+std::string signal_name(int signal) {
+    // sigabbrev_np is newer than RHEL 8.
+    constexpr std::string_view names[] = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
+                                          "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
+                                          "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
+                                          "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR",  "SYS"};
+    return signal >= 1 && signal <= std::ssize(names) ? fmt::format("SIG{}", names[signal - 1])
+                                                      : fmt::format("signal {}", signal);
+}
+
+// Processes that ended alike share a line.
+void note_fates(const Job& job, std::vector<std::string>& notes) {
+    std::map<std::pair<Fate, int>, std::vector<const analysis::ProcessRow*>> alike;
+    for (const analysis::ProcessRow& process : job.processes) {
+        const bool is_the_command = process.is_the_command && process.fate == job.fate;
+        const bool has_status = process.fate == Fate::immediate_exit || process.fate == Fate::signalled;
+        if (process.fate != Fate::exited && process.fate != Fate::detached && process.fate != Fate::became_launcher &&
+            process.fate != Fate::untold && !is_the_command)
+            alike[{process.fate, has_status ? process.code : 0}].push_back(&process);
+    }
+    for (const auto& [fate, processes] : alike) {
+        const analysis::ProcessRow& first = *processes.front();
+        const std::string others = processes.size() > 1 ? fmt::format(" and {} more", processes.size() - 1) : "";
+        notes.push_back(
+            fmt::format("process {} ({}){}: {}", first.pid, first.program, others, fate_text(fate.first, fate.second)));
+    }
+}
+
+void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
+    if (job.command_unmeasured && job.level != Level::none)
+        notes.emplace_back("the command did not load the library, as with a static or setuid program; "
+                           "`iogauge run --trap` measures a static one");
+    else if (job.unseen && job.unseen->more_than_the_loaders && job.level != Level::none)
+        notes.emplace_back(job.source == Source::replacement
+                               ? "some I/O bypassed the library: raw system calls, a static program, or a child that "
+                                 "cleared LD_PRELOAD or changed user; `iogauge run --trap` sees those"
+                               : "the kernel counted I/O that was not trapped");
+    if ((job.notes & recording::outlived) != 0)
+        notes.emplace_back("some processes outlived the command, and what they did afterwards is unknown; wait for "
+                           "them, or record on a local disk with -o");
+    if ((job.notes & recording::unmeasured_program) != 0)
+        notes.emplace_back("a program was started without the library, and its I/O is missing: it is a 32-bit one, "
+                           "cannot see the library, or is under a seccomp filter that forbids the library's calls");
+    if ((job.notes & recording::stopped_measuring) != 0)
+        notes.emplace_back("a process forbade itself to read the clock, as strict seccomp does; what it did afterwards "
+                           "is unknown");
+    if ((job.notes & recording::excludes_programs) != 0)
+        notes.emplace_back("if a program ran that IOGAUGE_EXCLUDE names, its I/O is missing");
+    if ((job.notes & recording::used_io_uring) != 0)
+        notes.emplace_back("the program used io_uring; the bytes that went through it are unknown, not zero");
+    if (job.totals.mapped_bytes != 0)
+        notes.push_back(fmt::format("{} of files were mapped; how much was read or written through mmap is unknown",
+                                    human_bytes(job.totals.mapped_bytes)));
+    if ((job.notes & recording::stdio_unhooked) != 0)
+        notes.emplace_back("the stdio hooks were off (IOGAUGE_STDIO_HOOKS=0, or their self-test failed): streams show "
+                           "what the program asked for, without times, offsets, inline calls or formatted input");
+}
+
+void note_losses(const Job& job, std::vector<std::string>& notes) {
+    if ((job.notes & recording::stacks_unavailable) != 0)
+        notes.emplace_back("libunwind could not be used, so each call has its direct caller in place of a stack");
+    if ((job.notes & recording::sites_incomplete) != 0)
+        notes.emplace_back("some calls could not be tied to a site");
+    if ((job.notes & recording::regions_incomplete) != 0)
+        notes.emplace_back("some timer states were not kept: there were too many, they were nested too deeply, or a "
+                           "signal handler used one amid another's bookkeeping");
+    if ((job.notes & recording::openmp_unseen) != 0)
+        notes.emplace_back(
+            "OpenMP constructs were not seen: LLVM's runtime takes one tool, and had another or was told to take none");
+    if ((job.notes & recording::regions_misnested) != 0)
+        notes.emplace_back(
+            "some timer states were not left in the order of their entering; the inner ones end with the outer");
+    if ((job.notes & recording::file_limit_reached) != 0)
+        notes.push_back(fmt::format("a process reached its limit of files; later ones share the row {}, and totals are "
+                                    "exact; raise it with --max-files or IOGAUGE_MAX_FILES",
+                                    recording::other_files));
+    if ((job.notes & recording::could_not_grow) != 0)
+        notes.push_back(fmt::format("the recording could not grow (disk space, or a limit on file size, descriptors or "
+                                    "memory); totals are exact, but the detail of some files is lost to the row {}",
+                                    recording::other_files));
+    const auto note_lost_detail = [&](recording::Note note, std::string_view cause, std::string_view remedy) {
+        if ((job.notes & note) != 0)
+            notes.push_back(fmt::format("{}; totals are exact, but later calls are lost to the row {}, and may be "
+                                        "missing from their own files, MPI functions, sites and states{}",
+                                        cause, recording::other_files, remedy));
+    };
+    note_lost_detail(recording::budget_spent, "the memory budget was spent",
+                     "; raise it with --max-memory or IOGAUGE_MAX_MEMORY");
+    note_lost_detail(recording::address_budget_spent,
+                     "a process's recording reached a twentieth of its limit on address space or data", "");
+    note_lost_detail(recording::sandboxed, "the program's seccomp filter forbade system calls that iogauge needs", "");
+    if (job.has_untied_calls)
+        notes.push_back(fmt::format("the row {} holds calls that could not be tied to their file, as when a signal "
+                                    "handler jumps out of one",
+                                    recording::other_files));
+    if (job.spilled_processes != 0)
+        notes.push_back(fmt::format("{} programs could not make a recording of their own, and are only in the totals",
+                                    job.spilled_processes));
+    if (job.uncounted_calls != 0)
+        notes.push_back(fmt::format("{} calls were not counted, for lack of memory or under a seccomp filter",
+                                    job.uncounted_calls));
+    notes.insert(notes.end(), job.unbegun.begin(), job.unbegun.end());
+    if (job.unread_files != 0)
+        notes.push_back(
+            fmt::format("{} of the recording's files could not be read, and are left out", job.unread_files));
+    else if (!job.errors.empty())
+        notes.emplace_back("a part of the input could not be read, and is left out");
+}
+
+std::string ranks_text(const std::vector<analysis::RankRange>& ranges) {
+    constexpr size_t most_ranges = 200;
+    std::string text = ranges.size() == 1 && ranges[0].first == ranges[0].last ? "rank " : "ranks ";
+    for (const auto& [first, last] : std::span(ranges).first(std::min(ranges.size(), most_ranges)))
+        text += first == last ? fmt::format("{},", first) : fmt::format("{}-{},", first, last);
+    text.pop_back();
+    return ranges.size() > most_ranges ? text + " and more" : text;
+}
+
+std::vector<std::string> remarks_on(const analysis::MpiRank& rank) {
+    std::vector<std::string> remarks;
+    for (const uint32_t function : rank.data.calls_under_way)
+        remarks.push_back(fmt::format("{} in {}", rank.running ? "now" : "ended", mpi_functions()[function].name));
+    if (remarks.empty() && rank.has(MpiProcess::initialised) && !rank.has(MpiProcess::finalised))
+        remarks.push_back(fmt::format("{} outside any MPI call", rank.running ? "now" : "ended"));
+    if (rank.has(MpiProcess::initialised) && !rank.has(MpiProcess::finalised) && !rank.running)
+        remarks.emplace_back("did not reach MPI_Finalize; the counts so far are shown");
+    if (!rank.data.calls_under_way.empty() && !rank.running)
+        remarks.emplace_back("the time of a call that never returned is not counted");
+    if (rank.processes > 1)
+        remarks.push_back(
+            fmt::format("{} processes are merged here: several jobs, spawned processes, or another MPI's launcher",
+                        rank.processes));
+    if (rank.has(MpiProcess::no_back_end))
+        remarks.emplace_back("there is no back end for this MPI, so calls and times are counted, but bytes, messages "
+                             "and MPI-IO counters are unknown");
+    if (rank.has(MpiProcess::bytes_lost))
+        remarks.emplace_back("some MPI requests could not be followed, so bytes may be too low");
+    return remarks;
+}
+
+void note_ranks(const Job& job, std::vector<std::string>& notes) {
+    std::map<std::string, std::vector<analysis::RankRange>> alike;
+    for (const analysis::MpiRank& rank : job.mpi) {
+        for (const std::string& remark : remarks_on(rank)) {
+            auto& ranges = alike[remark];
+            if (ranges.empty() || ranges.back().last < rank.rank - 1)
+                ranges.push_back({rank.rank, rank.rank});
+            ranges.back().last = rank.rank;
+        }
+    }
+    for (const auto& [remark, ranges] : alike)
+        notes.push_back(ranks_text(ranges) + ": " + remark);
+    if (!job.missing_ranks.empty() && job.level != Level::none)
+        notes.push_back(ranks_text(job.missing_ranks) + " left no data" +
+                        (job.launcher_programs != 0 ? "; to reach other nodes, put `iogauge run` after mpirun" : ""));
+    if (job.launcher_programs != 0)
+        notes.emplace_back("the I/O of the job's launcher is left out");
+}
+
+} // namespace
+
+std::string fate_text(Fate fate, int code) {
+    switch (fate) {
+    case Fate::exited:
+        return fmt::format("exit status {}", code & 0xff);
+    case Fate::immediate_exit:
+        return fmt::format("exit status {}, by _exit", code & 0xff);
+    case Fate::signalled:
+        return fmt::format("killed by {}", signal_name(code));
+    case Fate::unmeasured_exec:
+        return "ended by exec of a program that was not measured";
+    case Fate::became_launcher:
+        return "became the job's launcher";
+    case Fate::detached:
+        return "left running";
+    case Fate::running:
+        return "still running";
+    case Fate::collected_early:
+        return "still running when it was collected";
+    case Fate::untold:
+        return "exit status unknown";
+    default:
+        return "end not recorded (killed, crashed, or running on another host)";
+    }
+}
+
+std::vector<std::string> notes_on(const Job& job) {
+    std::vector<std::string> notes;
+    if (job.level == Level::none)
+        notes.emplace_back("the level was `none`, so no call was counted");
+    if (job.source != Source::replacement)
+        notes.emplace_back(
+            "system calls were trapped, which inflates times; streams and MPI appear as their system calls; "
+            "timer states and OpenMP are not seen" +
+            std::string(job.source == Source::trapping ? "; sanitizers' leak checking was off" : ""));
+    note_blind_spots(job, notes);
+    note_losses(job, notes);
+    note_fates(job, notes);
+    note_ranks(job, notes);
+    notes.insert(notes.end(), job.remarks.begin(), job.remarks.end());
+    return notes;
+}
+
+void write_notes(std::ostream& out, const Job& job) {
+    for (const std::string& note : notes_on(job))
+        out << "note: " << for_terminal(note) << '\n';
+}
+
+} // namespace iogauge::report

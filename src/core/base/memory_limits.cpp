@@ -1,0 +1,94 @@
+#include "core/base/memory_limits.hpp"
+
+#include "core/base/proc.hpp"
+#include "core/base/text.hpp"
+
+#include <climits>
+#include <linux/magic.h>
+#include <sys/resource.h>
+#include <sys/statfs.h>
+#include <sys/sysinfo.h>
+#include <tuple>
+
+namespace iogauge {
+namespace {
+
+constexpr uint64_t share = 20;
+
+// The least of the limits in `file` of a cgroup and of those above it. In a container only the top one may be there.
+uint64_t least_limit(std::string_view mount, std::string_view group, std::string_view file) {
+    MappedVector<char> path;
+    uint64_t least = UINT64_MAX;
+    while (path.grow_to(PATH_MAX)) {
+        const ProcFile limit((TextBuilder(path.items()) << mount << group << "/" << file).c_str());
+        std::string_view text = limit.text();
+        least = std::min(least, parse_count(take_line(text)).value_or(UINT64_MAX));
+        if (group.find('/') == std::string_view::npos)
+            break;
+        group.remove_suffix(group.size() - group.rfind('/'));
+    }
+    return least;
+}
+
+uint64_t cgroup_limit() {
+    const ProcFile groups(ProcFile::own_process, "cgroup");
+    uint64_t least = UINT64_MAX;
+    for (std::string_view rest = groups.text(); !rest.empty();) {
+        std::string_view line = take_line(rest);
+        line.remove_prefix(line.find(':') + 1);
+        if (consume(line, ":")) // version 2
+            least = std::min(least, least_limit("/sys/fs/cgroup", line, "memory.max"));
+        else if (consume(line, "memory:"))
+            least = std::min(least, least_limit("/sys/fs/cgroup/memory", line, "memory.limit_in_bytes"));
+    }
+    return least;
+}
+
+std::string_view take_digits(std::string_view& text) {
+    const std::string_view digits(text.data(), std::min(text.find_first_not_of("0123456789"), text.size()));
+    text.remove_prefix(digits.size());
+    return digits;
+}
+
+} // namespace
+
+std::optional<uint64_t> size_of_memory_file_system(const char* path) {
+    struct statfs system {};
+    if (kernel::call(SYS_statfs, path, &system) != 0 || (system.f_type != TMPFS_MAGIC && system.f_type != RAMFS_MAGIC))
+        return std::nullopt;
+    return system.f_blocks != 0 ? system.f_blocks * system.f_bsize : UINT64_MAX;
+}
+
+uint64_t default_memory_budget(const char* path) {
+    struct sysinfo node {};
+    const uint64_t memory = kernel::call(SYS_sysinfo, &node) == 0 ? node.totalram * node.mem_unit : UINT64_MAX;
+    return std::min(std::min(memory, cgroup_limit()) / share,
+                    size_of_memory_file_system(path).value_or(UINT64_MAX) / 4);
+}
+
+uint64_t address_space_budget() {
+    uint64_t least = UINT64_MAX;
+    for (const int resource : {RLIMIT_AS, RLIMIT_DATA})
+        if (rlimit limit{}; kernel::call(SYS_prlimit64, 0, resource, nullptr, &limit) == 0)
+            least = std::min<uint64_t>(least, limit.rlim_cur);
+    return least / share;
+}
+
+std::optional<uint64_t> parse_memory_size(std::string_view text) {
+    const auto whole = parse_count(take_digits(text));
+    double size = static_cast<double>(whole.value_or(0));
+    double place = 1;
+    for (const char digit : consume(text, ".") ? take_digits(text) : "")
+        size += (place /= 10) * (digit - '0');
+    consume(text, " ");
+    constexpr std::string_view units = "kKmMgGtT";
+    const size_t unit = units.find(text.empty() ? 'M' : text[0]);
+    text.remove_prefix(text.empty() ? 0 : 1);
+    std::ignore = consume(text, "iB") || consume(text, "ib") || consume(text, "B") || consume(text, "b");
+    if (!whole || unit == std::string_view::npos || !text.empty() || size <= 0)
+        return std::nullopt;
+    constexpr double most = 0x1p60;
+    return static_cast<uint64_t>(std::clamp(size * static_cast<double>(uint64_t{1024} << unit / 2 * 10), 1.0, most));
+}
+
+} // namespace iogauge

@@ -1,0 +1,37 @@
+// The loader prints an error if it cannot load what LD_PRELOAD names. So whoever starts a program first checks that the
+// program can load the library, and otherwise changes the library's item in that list.
+#pragma once
+
+#include "core/base/text.hpp"
+
+#include <fcntl.h>
+
+namespace iogauge {
+
+// The loader replaces this by the name of the program's processor. The library is installed under each such name, and
+// for 32-bit programs an empty one is.
+inline constexpr std::string_view any_platform_suffix = "-${PLATFORM}";
+
+// A program that is about to be started.
+struct Executable {
+    int directory = AT_FDCWD;
+    const char* path = ""; // empty for the descriptor `directory` itself
+    // The value of PATH, if a path without a slash is searched for.
+    std::optional<std::string_view> search_path = {};
+};
+
+// Takes the next item off a value of LD_PRELOAD. Empty if none is left.
+std::string_view take_preload_item(std::string_view& list);
+bool names_library(std::string_view item);
+
+// Whether a program that this process starts now could open the file.
+bool can_be_preloaded(std::string_view library);
+
+// Whether the program, or the interpreter of a script, is for another processor or word size. This opens and closes the
+// file, which drops any record lock that the process holds on it.
+bool is_foreign_program(const Executable& program);
+
+// Whether the library is installed under the name of each processor.
+bool has_platform_names(std::string_view library);
+
+} // namespace iogauge

@@ -1,0 +1,61 @@
+#include "core/base/proc.hpp"
+
+#include "core/base/text.hpp"
+
+#include <cerrno>
+#include <fcntl.h>
+
+namespace iogauge {
+
+ProcFile::ProcFile(int pid, std::string_view name) {
+    char path[96];
+    if (pid == own_process)
+        TextBuilder(path) << "/proc/self/" << name;
+    else
+        TextBuilder(path) << "/proc/" << static_cast<uint64_t>(pid) << "/" << name;
+    read(path);
+}
+
+void ProcFile::read(const char* path) {
+    const long fd = kernel::call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long result = fd;
+    constexpr size_t piece = 2048;
+    while (result >= 0) {
+        result = text_.grow_to(size_ + piece) ? kernel::call(SYS_read, fd, &text_[size_], piece) : -ENOMEM;
+        if (result <= 0)
+            break;
+        size_ += result;
+    }
+    error_ = static_cast<int>(-result);
+    if (fd >= 0)
+        kernel::call(SYS_close, fd);
+}
+
+std::string_view take_line(std::string_view& text) {
+    const size_t length = std::min(text.find('\n'), text.size());
+    const std::string_view line(text.data(), length);
+    text.remove_prefix(std::min(length + 1, text.size()));
+    return line;
+}
+
+std::string_view ProcFile::field(std::string_view key) const {
+    for (std::string_view rest = text(); !rest.empty();) {
+        if (std::string_view line = take_line(rest); consume(line, key) && consume(line, ":")) {
+            line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+            return line;
+        }
+    }
+    return {};
+}
+
+std::optional<uint64_t> ProcFile::number(std::string_view key, unsigned base) const {
+    std::optional<uint64_t> value;
+    for (const char digit : field(key)) {
+        if (digit < '0' || digit > '9')
+            break;
+        value = value.value_or(0) * base + static_cast<uint64_t>(digit - '0');
+    }
+    return value;
+}
+
+} // namespace iogauge

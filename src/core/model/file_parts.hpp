@@ -1,0 +1,194 @@
+// One thread's counters for one file, in parts, so that a file pays only for what is done to it.
+// The structs are stored: append fields, never insert. All zeroes is a valid, empty part.
+#pragma once
+
+#include "core/base/atomic.hpp"
+#include "core/model/call.hpp"
+
+#include <span>
+
+namespace iogauge {
+
+enum class FileKind : uint8_t { unknown, regular, block_device, directory, device, pipe, socket, other };
+
+// Pipes, sockets and the like share one row a kind and, as in Darshan, have no POSIX counters.
+inline bool is_nameless(FileKind kind, const char* path) {
+    return kind >= FileKind::pipe && path[0] != '/';
+}
+
+inline constexpr std::array<uint64_t, 9> size_bucket_edges{100,       1024,       10'240,      102'400,      1'048'576,
+                                                           4'194'304, 10'485'760, 104'857'600, 1'073'741'824};
+using SizeHistogram = std::array<uint64_t, size_bucket_edges.size() + 1>;
+
+IOGAUGE_INLINE size_t size_bucket(uint64_t size) {
+    size_t bucket = 0;
+    while (bucket < size_bucket_edges.size() && size > size_bucket_edges[bucket])
+        ++bucket;
+    return bucket;
+}
+
+// The descriptor calls that nearly every file sees.
+struct Handling {
+    uint64_t opens = 0; // by name
+    uint64_t seeks = 0;
+    uint64_t stats = 0;
+    uint64_t mode = 0;
+    Ticks meta_time = 0;
+    Interval opening;
+    Interval closing;
+};
+
+// The rarer ones.
+struct Upkeep {
+    uint64_t filenos = 0;
+    uint64_t dups = 0;
+    uint64_t mmaps = 0;
+    uint64_t mapped_bytes = 0;
+    uint64_t fsyncs = 0;
+    uint64_t fdsyncs = 0;
+    uint64_t rename_sources = 0;
+    uint64_t rename_targets = 0;
+    uint64_t renamed_from = 0; // a record id
+    Ticks sync_time = 0;
+};
+
+// Successful transfers in one direction.
+struct Transfers {
+    uint64_t bytes = 0;
+    uint64_t max_byte = 0;
+    uint64_t skips = 0; // sequential, but not consecutive
+    uint64_t consecutive = 0;
+    uint64_t switches = 0; // into this direction
+    uint64_t memory_unaligned = 0;
+    uint64_t file_unaligned = 0;
+    Ticks time = 0;
+    Ticks slowest_time = 0;
+    uint64_t slowest_size = 0;
+    Interval span;
+    SizeHistogram sizes{};
+
+    [[nodiscard]] uint64_t calls() const {
+        uint64_t sum = 0;
+        for (const uint64_t calls_in_bucket : sizes)
+            sum += calls_in_bucket;
+        return sum;
+    }
+};
+
+struct StreamTransfers {
+    uint64_t calls = 0;
+    uint64_t bytes = 0;
+    uint64_t max_byte = 0;
+    uint64_t kernel_calls = 0;
+    uint64_t kernel_bytes = 0;
+    Ticks time = 0;
+    Interval span;
+};
+
+struct StreamCounters {
+    ByDirection<StreamTransfers> transfers;
+    uint64_t opens = 0; // by name
+    uint64_t fdopens = 0;
+    uint64_t seeks = 0;
+    uint64_t flushes = 0;
+    Ticks meta_time = 0;
+    Interval opening;
+    Interval closing;
+};
+
+// One entry in a table of access sizes or strides.
+struct ValueCount {
+    uint64_t key = 0; // the value plus 1; 0 in a free entry
+    uint64_t count = 0;
+};
+
+inline constexpr size_t distinct_sizes = 32;
+// A file's first transfer always has stride 0, which takes one of the 32 places but is never reported.
+inline constexpr size_t distinct_strides = 31;
+
+// Where a thread's last transfers of a file ended.
+struct Cursor {
+    ByDirection<int64_t> last{};
+    uint8_t previous = 0; // the direction plus 1; 0 before the first transfer
+};
+
+// A successful transfer, once its place in the file is known.
+struct Access {
+    Direction direction = reading;
+    int64_t offset = 0;
+    uint64_t size = 0;
+    uintptr_t buffer = 0;
+    uint32_t file_alignment = 0; // 0 if unknown
+    Interval time;
+};
+
+IOGAUGE_INLINE void extend(Interval& span, Interval call) {
+    if (call.start - 1 < span.start - 1) [[unlikely]] // 0, "never", wraps around to the latest moment
+        span.start = call.start;
+    if (call.end > span.end)
+        span.end = call.end;
+}
+
+IOGAUGE_INLINE void reach(uint64_t& max_byte, int64_t end) {
+    if (end > 0 && static_cast<uint64_t>(end - 1) > max_byte)
+        max_byte = static_cast<uint64_t>(end - 1);
+}
+
+IOGAUGE_INLINE bool is_misaligned(uint64_t offset, uint32_t alignment) {
+    if ((alignment & (alignment - 1)) == 0) [[likely]]
+        return alignment != 0 && (offset & (alignment - 1)) != 0;
+    return offset % alignment != 0;
+}
+
+IOGAUGE_INLINE void count_time(Transfers& transfers, Interval time, uint64_t size) {
+    if (time.end == 0)
+        return;
+    bump(transfers.time, time.length());
+    extend(transfers.span, time);
+    if (time.length() > transfers.slowest_time) [[unlikely]] {
+        transfers.slowest_time = time.length();
+        transfers.slowest_size = size;
+    }
+}
+
+// Applies Darshan's rules, oddities included, so that values compare. Returns the stride.
+IOGAUGE_INLINE uint64_t count(Transfers& transfers, Cursor& cursor, const Access& access) {
+    const auto offset = static_cast<uint64_t>(access.offset);
+    const auto end = static_cast<int64_t>(offset + access.size);
+    const int64_t last = cursor.last[access.direction];
+    cursor.last[access.direction] = end - 1;
+
+    bump(transfers.bytes, access.size);
+    bump(transfers.sizes[size_bucket(access.size)]);
+    if (access.size != 0)
+        reach(transfers.max_byte, end);
+    if (cursor.previous != access.direction + 1) [[unlikely]] {
+        bump(transfers.switches, cursor.previous != 0);
+        cursor.previous = access.direction + 1;
+    }
+    bump(transfers.memory_unaligned, access.buffer % memory_alignment != 0);
+    bump(transfers.file_unaligned, is_misaligned(offset, access.file_alignment));
+
+    count_time(transfers, access.time, access.size);
+
+    if (access.offset <= last)
+        return 0;
+    const uint64_t gap = offset - static_cast<uint64_t>(last) - 1;
+    bump(gap == 0 ? transfers.consecutive : transfers.skips);
+    return last == 0 ? 0 : gap;
+}
+
+// False if the table is full and does not hold the value.
+IOGAUGE_INLINE bool count_value(std::span<ValueCount> table, uint64_t value) {
+    for (ValueCount& entry : table) {
+        if (entry.key == 0) [[unlikely]]
+            replace_if(entry.key, 0, value + 1);
+        if (entry.key == value + 1) {
+            bump(entry.count);
+            return true;
+        }
+    }
+    return false;
+}
+
+} // namespace iogauge

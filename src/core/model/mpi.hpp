@@ -1,0 +1,72 @@
+// MPI counters. The structs are stored: append fields, never insert. All zeroes is a valid, empty record.
+#pragma once
+
+#include "core/model/file_parts.hpp"
+
+namespace iogauge {
+
+// MPICH's state kinds, and one for the file calls.
+enum class MpiKind : uint8_t { other, pt2pt, coll, rma, init, finalize, io };
+
+// One thread's calls of one function. Bytes belong to the function that started the transfer.
+struct MpiCalls {
+    uint64_t calls = 0;
+    Ticks time = 0;
+    ByDirection<uint64_t> bytes{}; // received, sent
+};
+
+// One thread's point-to-point sends to one rank of MPI_COMM_WORLD.
+struct MpiPeer {
+    uint64_t messages = 0;
+    uint64_t bytes = 0;
+};
+
+struct MpiThread {
+    uint64_t current_function = 0; // its index plus 1; 0 outside MPI
+    SizeHistogram message_sizes{}; // of point-to-point sends
+};
+
+// One for each process that has called MPI.
+struct MpiProcess {
+    enum Flag : uint64_t {
+        initialised = 1 << 0, // `rank` and `size` hold, unless `no_back_end`
+        finalised = 1 << 1,
+        aborted = 1 << 2,
+        no_back_end = 1 << 3, // an unknown MPI: calls and times are counted, but no bytes
+        bytes_lost = 1 << 4,  // some request could not be followed
+    };
+    uint64_t flags = 0;
+    int64_t rank = 0;
+    int64_t size = 0;
+    Interval run; // from the end of Init to the start of Finalize
+};
+
+// One thread's MPI-IO calls on one file, as Darshan counts them. The access sizes are tables of their own.
+struct MpiFileCounters {
+    enum Form : uint8_t { independent, collective, split, nonblocking };
+
+    struct Side {
+        std::array<uint64_t, 4> calls{}; // by Form
+        uint64_t bytes = 0;
+        Ticks time = 0;
+        Ticks slowest_time = 0;
+        uint64_t slowest_size = 0;
+        Interval span;
+        SizeHistogram sizes{};
+    };
+
+    ByDirection<Side> transfers;
+    uint64_t independent_opens = 0;
+    uint64_t collective_opens = 0;
+    uint64_t syncs = 0;
+    uint64_t hints = 0;
+    uint64_t views = 0;
+    uint64_t mode = 0;
+    uint64_t switches = 0;
+    Ticks sync_time = 0;
+    Ticks meta_time = 0;
+    Interval opening;
+    Interval closing;
+};
+
+} // namespace iogauge

@@ -1,0 +1,43 @@
+// The stored form of call sites. A module is complete before a site names it, and a site before its totals exist.
+#pragma once
+
+#include "core/model/states.hpp"
+
+namespace iogauge::recording {
+
+// The NUL-terminated path follows. The record's subject is the module's number, from 1.
+struct ModuleRecord {
+    uint64_t start = 0; // where it was when first seen
+    uint64_t end = 0;
+    // Only without a build id, and 0 if the file was gone.
+    uint64_t file_size = 0;
+    int64_t modified_ns = 0;
+    uint64_t build_id_size = 0;
+    uint8_t build_id[64] = {};
+};
+
+// A site's record is an array of these, innermost first. Its subject is the site's number, from 1.
+struct Frame {
+    uint64_t address : 48; // that the call returns to, as the module's file counts
+    uint64_t module : 16;  // 0 if the address is in none
+};
+static_assert(sizeof(Frame) == sizeof(uint64_t));
+
+inline constexpr uint32_t most_modules = (1U << 16) - 1;
+
+// One thread's calls of one kind on one file. The record's subject is the site's number, or 0 if that is not known.
+struct CallSiteTotals {
+    static constexpr uint32_t no_file = 0;
+    static constexpr uint32_t further_files = UINT32_MAX;
+
+    uint16_t activity; // an IoOperation, or an MPI function's row
+    StateFamily family;
+    uint8_t reserved;
+    uint32_t file; // its number plus 1, or one of the above
+    uint64_t calls;
+    uint64_t failures;
+    uint64_t bytes;
+    Ticks time;
+};
+
+} // namespace iogauge::recording

@@ -1,0 +1,242 @@
+// The stored form of one process's recording. docs/recording-format.md describes it; any change needs a new version.
+#pragma once
+
+#include "core/model/file_parts.hpp"
+#include "core/model/level.hpp"
+#include "core/model/mpi.hpp"
+#include "core/model/totals.hpp"
+
+#include <bit>
+
+namespace iogauge::recording {
+
+inline constexpr uint64_t magic = 0x0a'45'47'55'41'47'4f'49; // "IOGAUGE\n", little-endian
+inline constexpr uint32_t format_version = 3;
+inline constexpr const char* file_suffix = ".iog";
+
+enum class Source : uint32_t {
+    launcher, // the iogauge command's own file
+    replacement,
+    trapping,
+    attachment, // trapping that began while the process ran
+};
+
+enum class Ending : uint32_t { unknown, exited, immediate_exit, exec, signalled, detached };
+
+// What the reader must be told about the counters.
+enum Note : uint64_t {
+    stdio_unhooked = 1 << 0,
+    file_limit_reached = 1 << 1,
+    could_not_grow = 1 << 2,
+    used_io_uring = 1 << 3,
+    trace_limit_reached = 1 << 4,
+    trace_out_of_space = 1 << 5,
+    sites_incomplete = 1 << 6,
+    stacks_unavailable = 1 << 7,
+    regions_incomplete = 1 << 8,
+    regions_misnested = 1 << 9,
+    openmp_unseen = 1 << 10,
+    outlived = 1 << 11, // a staged recording was closed while processes still ran
+    excludes_programs = 1 << 12,
+    budget_spent = 1 << 13,
+    address_budget_spent = 1 << 14,
+    trace_out_of_memory = 1 << 15,
+    sandboxed = 1 << 16,          // a seccomp filter forbade a system call that the monitor needed
+    stopped_measuring = 1 << 17,  // the program forbade reading the clock
+    unmeasured_program = 1 << 18, // one was started that could not load the library
+};
+
+inline constexpr uint64_t trace_stopped = trace_limit_reached | trace_out_of_space | trace_out_of_memory;
+// With any of these, some calls are in the totals but not with their files.
+inline constexpr uint64_t detail_lost = could_not_grow | budget_spent | address_budget_spent | sandboxed;
+// With any of these, some calls are not even in the totals.
+inline constexpr uint64_t calls_lost = outlived | stopped_measuring | unmeasured_program;
+
+struct Header {
+    uint64_t magic;
+    uint32_t version;
+    Source source;
+    uint64_t used;   // where the next record goes
+    uint64_t extent; // the end of the last segment
+    Level level;
+    int32_t pid;
+    int32_t parent_pid;
+    int32_t rank; // of a parallel job; -1 outside one
+    Ticks start_ticks;
+    int64_t start_realtime_ns;
+    int64_t start_boottime_ns;
+    double ns_per_tick;
+    Ticks end_ticks;
+    Ending ending;
+    int32_t end_code; // the exit status or signal
+    uint64_t notes;
+    uint64_t uncounted_calls;
+    uint64_t own_bytes_written;
+    uint64_t loaded_objects;
+    uint64_t spilled_processes;
+    int64_t command_pid; // in a launcher's file, the process that it started or attached to
+    int64_t ranks;       // how many the job has; 0 if unknown
+    char host[72];
+    char program[256];
+    uint64_t trace_bytes;
+    Ticks trace_stop_ticks; // 0 while the trace is whole
+    uint64_t stored_memory; // what the file takes of the budget, if it is in memory
+    uint64_t reserved[17];
+};
+static_assert(sizeof(Header) == 640);
+
+// Tells one program's run in one process from all others, whatever file holds it.
+struct ImageKey {
+    std::array<char, sizeof(Header::host)> host;
+    int32_t pid;
+    int64_t start_realtime_ns;
+    Ticks start_ticks;
+
+    auto operator<=>(const ImageKey&) const = default; // NOLINT(modernize-use-nullptr): it misreads the comparison
+};
+
+inline ImageKey key_of(const Header& header) {
+    return {std::to_array(header.host), header.pid, header.start_realtime_ns, header.start_ticks};
+}
+
+// A pack holds the recordings of one node, each after a PackMember.
+inline constexpr uint64_t pack_magic = 0x0a'4b'43'41'50'47'4f'49; // "IOGPACK\n"
+inline constexpr const char* pack_prefix = "node@";               // no host name has this character
+
+struct PackHeader {
+    uint64_t magic;
+    uint32_t version;
+    uint32_t reserved;
+    uint64_t committed; // what lies beyond is not part of it
+    char job[104];
+};
+
+struct PackMember {
+    uint64_t size;
+    uint64_t is_final; // else a copy of a process that was still running
+};
+
+enum class Kind : uint8_t {
+    padding = 1, // fills the rest of its segment
+    thread,
+    name,
+    handling,
+    upkeep,
+    reads,
+    writes,
+    sizes,
+    strides,
+    stream,
+    child_end,
+    argument,
+    mount,
+    kernel_account,
+    mpi_process,
+    mpi_thread,
+    mpi_calls, // its subject is the function's index
+    mpi_peer,  // its subject is the receiver's rank
+    mpi_file,
+    mpi_file_sizes,
+    filler, // keeps two threads' counters out of one cache line
+    trace,  // see recording/trace.hpp
+    heat,
+    region_name, // the subject of both is the region's number
+    region_totals,
+    loaded_module,
+    site, // the subject of both is the site's number
+    site_totals,
+    communicator, // its subject is the communicator's number
+};
+inline constexpr Kind last_kind = Kind::communicator;
+
+inline bool is_file_part(Kind kind) {
+    return (kind >= Kind::handling && kind <= Kind::stream) || kind == Kind::mpi_file || kind == Kind::mpi_file_sizes;
+}
+
+// The word before each record. One store publishes it, and a record of zeroes is valid, so none is ever half made.
+struct Tag {
+    uint64_t words : 13; // of the payload
+    uint64_t kind_code : 7;
+    uint64_t thread : 16;
+    uint64_t subject : 28; // the file's number; in a thread record, the Role
+
+    [[nodiscard]] Kind kind() const { return static_cast<Kind>(kind_code); }
+    [[nodiscard]] size_t payload_size() const { return size_t{words} * sizeof(uint64_t); }
+};
+static_assert(sizeof(Tag) == sizeof(uint64_t));
+
+inline constexpr size_t largest_payload = 16'000;
+inline constexpr uint32_t most_threads = (1U << 16) - 1;
+inline constexpr uint32_t most_files = (1U << 28) - 1024;
+
+enum class Role : uint32_t {
+    program,
+    library, // the I/O that PAPI and the MPI library do for themselves: kept only to explain the kernel's account
+};
+
+// Thread 0 follows the header. It takes the totals of every thread that got no record of its own.
+struct ThreadRecord {
+    int64_t tid;
+    Totals totals;
+};
+
+// The NUL-terminated path follows.
+struct NameRecord {
+    uint32_t file_alignment; // 0 if unknown
+    FileKind kind;
+    uint8_t reserved[3];
+
+    [[nodiscard]] const char* path() const { return reinterpret_cast<const char*>(this + 1); }
+};
+
+// The one row for all files that got no name of their own.
+inline constexpr const char* other_files = "(other files)";
+
+struct ChildEnd {
+    int32_t pid;
+    int32_t code;
+    Ending ending;
+    uint32_t reserved;
+    Ticks ticks;
+};
+
+// /proc/PID/io of the whole process tree, valid once `known` is set.
+struct KernelAccount {
+    ByDirection<uint64_t> bytes;
+    uint64_t known;
+};
+
+// The file is mapped in segments that double in size up to a limit. No record crosses from one to the next.
+struct Segment {
+    static constexpr uint64_t smallest = uint64_t{16} << 10;
+    static constexpr uint64_t largest = uint64_t{4} << 20;
+    static constexpr size_t most = 2048;
+
+    size_t index;
+    uint64_t start;
+    uint64_t size;
+
+    static Segment holding(uint64_t offset) {
+        constexpr size_t growing = std::bit_width(largest / smallest);
+        if (offset >= largest)
+            return {growing - 1 + offset / largest, offset / largest * largest, largest};
+        if (offset < smallest)
+            return {0, 0, smallest};
+        return {std::bit_width(offset / smallest), std::bit_floor(offset), std::bit_floor(offset)};
+    }
+
+    [[nodiscard]] uint64_t end() const { return start + size; }
+};
+
+// Where the record after the one at `offset` starts.
+inline uint64_t offset_after(uint64_t offset, Tag tag) {
+    return tag.kind() == Kind::padding ? Segment::holding(offset).end() : offset + sizeof(Tag) + tag.payload_size();
+}
+
+// Whether a record can be stepped over safely. For files that someone else wrote.
+inline bool is_well_formed(uint64_t offset, Tag tag) {
+    return tag.kind() >= Kind::padding && tag.kind() <= last_kind &&
+           offset_after(offset, tag) <= Segment::holding(offset).end();
+}
+
+} // namespace iogauge::recording

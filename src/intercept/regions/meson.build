@@ -1,9 +1,0 @@
-library_sources += files('steps.cpp', '../../runtime/regions.cpp')
-
-# OpenMP's constructs are states too.
-library_sources += [
-  custom_target('openmp_wrappers',
-    output: ['generated_openmp_wrappers.cpp', 'generated_openmp_names.inc'],
-    command: [python, '-B', files('../../../events/generate_openmp.py'), '@OUTPUT@'],
-    depend_files: [table_generator, files('../../../events/openmp.tsv')]),
-  files('../openmp/runtimes.cpp', '../openmp/tool.cpp', '../openmp/wrappers.cpp')]

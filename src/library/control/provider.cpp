@@ -1,0 +1,146 @@
+// The C interface for the PAPI component.
+#include "iogauge/provider.h"
+
+#include "core/base/text.hpp"
+#include "library/control/event_set.hpp"
+#include "library/control/heap.hpp"
+#include "library/loader/libc.hpp"
+
+using namespace iogauge;
+using control::EventSet;
+
+struct iogauge_set : EventSet {};
+
+namespace {
+
+size_t catalogue_size(iogauge_catalogue catalogue) {
+    return catalogue == IOGAUGE_APPIO_EVENTS ? events_of(Family::appio).size() : all_events().size();
+}
+
+// The qualifier whose example the request is, or null.
+const control::Qualifier* example_in(const control::EventRequest& request) {
+    const char* colon = std::strchr(request.name, ':');
+    for (const control::Qualifier& qualifier : control::qualifiers())
+        if (colon && std::strcmp(colon + 1, qualifier.example) == 0)
+            return &qualifier;
+    return nullptr;
+}
+
+} // namespace
+
+iogauge_health iogauge_provider_open(const void* inside_papi) {
+    static constinit bool opened = false;
+    if (!exchange(opened, true))
+        libc::at_fork(EventSet::read_sets_of_this_thread, nullptr, EventSet::watch_again_in_child);
+    control::begin_measuring_clock();
+    if (const auto papi = object_holding(inside_papi); papi && papi->file_name().starts_with("libpapi"))
+        runtime::monitor.papi_code = papi->extent();
+
+    const runtime::BlindSpots blind = runtime::monitor.interception.blind_spots();
+    return {.disabled_reason = blind.all_calls ? "libpapi was loaded after libc, and rebinding is off or failed its "
+                                                 "self-test; set LD_PRELOAD to libiogauge.so"
+                                               : nullptr,
+            .caveat = blind.inline_stdio ? "I/O counts without the stdio hooks: inline and formatted-input stream "
+                                           "bytes, and stream times, are not seen"
+                                         : nullptr};
+}
+
+int iogauge_event_count(iogauge_catalogue catalogue) {
+    return static_cast<int>(catalogue_size(catalogue));
+}
+
+iogauge_status iogauge_event_find(iogauge_catalogue catalogue, const char* name, unsigned* code) {
+    const Event* event = find_event({name, std::min(std::string_view(name).find(':'), std::strlen(name))});
+    if (!event || static_cast<size_t>(event - all_events().data()) >= catalogue_size(catalogue))
+        return IOGAUGE_UNKNOWN_EVENT;
+    return control::find_code(name, *code);
+}
+
+iogauge_status iogauge_event_describe(unsigned code, iogauge_event* event) {
+    const auto request = control::request_of(code);
+    if (!request)
+        return IOGAUGE_UNKNOWN_EVENT;
+    const control::Qualifier* qualifier = example_in(*request);
+    *event = {request->name, request->event->description, unit_name(request->event->unit),
+              qualifier ? qualifier->help : nullptr};
+    return IOGAUGE_OK;
+}
+
+iogauge_status iogauge_event_next(iogauge_catalogue catalogue, unsigned* code) {
+    const auto request = control::request_of(*code);
+    const size_t next = request ? request->event - all_events().data() + 1 : SIZE_MAX;
+    if (next >= catalogue_size(catalogue))
+        return IOGAUGE_UNKNOWN_EVENT;
+    *code = next;
+    return IOGAUGE_OK;
+}
+
+iogauge_status iogauge_event_next_qualifier(unsigned* code) {
+    const auto request = control::request_of(*code);
+    if (!request)
+        return IOGAUGE_UNKNOWN_EVENT;
+    const auto all = control::qualifiers();
+    const control::Qualifier* current = example_in(*request);
+    for (const control::Qualifier& qualifier : all.subspan(current ? current - all.data() + 1 : 0)) {
+        if (qualifier.only_for_files && (request->event->needs & needs_files) == 0)
+            continue;
+        char name[128];
+        TextBuilder(name) << request->event->name << ":" << qualifier.example;
+        return control::find_code(name, *code);
+    }
+    return IOGAUGE_UNKNOWN_EVENT;
+}
+
+iogauge_status iogauge_event_can_overflow(unsigned code) {
+    const auto request = control::request_of(code);
+    const bool can = request && request->event->behaviour == Behaviour::sum && request->pid == 0;
+    return can ? IOGAUGE_OK : IOGAUGE_CANNOT_OVERFLOW;
+}
+
+iogauge_set* iogauge_set_create() {
+    return control::create<iogauge_set>();
+}
+
+void iogauge_set_destroy(iogauge_set* set) {
+    // An overflow handler that cleans up its own set returns into it.
+    if (set && !set->is_in_handler())
+        control::destroy(set);
+}
+
+iogauge_status iogauge_set_put(iogauge_set* set, int position, unsigned code) {
+    const auto request = control::request_of(code);
+    return request ? set->put(position, *request) : IOGAUGE_UNKNOWN_EVENT;
+}
+
+void iogauge_set_remove(iogauge_set* set, int position) {
+    set->remove(position);
+}
+
+iogauge_status iogauge_set_attach(iogauge_set* set, int tid) {
+    return set->attach(tid);
+}
+
+const char* iogauge_set_problem(const iogauge_set* set) {
+    return set->problem();
+}
+
+void iogauge_set_arm(iogauge_set* set, int position, long long threshold, iogauge_overflow_handler handler,
+                     void* context) {
+    set->arm(position, threshold, handler, context);
+}
+
+iogauge_status iogauge_set_start(iogauge_set* set) {
+    return set->start();
+}
+
+long long* iogauge_set_read(iogauge_set* set) {
+    return set->read();
+}
+
+void iogauge_set_reset(iogauge_set* set) {
+    set->reset();
+}
+
+void iogauge_set_stop(iogauge_set* set) {
+    set->stop();
+}

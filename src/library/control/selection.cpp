@@ -1,0 +1,152 @@
+#include "library/control/selection.hpp"
+
+#include "core/base/text.hpp"
+
+namespace iogauge::control {
+
+using recording::Kind;
+using recording::Record;
+
+namespace {
+
+// Visits the records from `offset` on, and leaves it after the last. False if `visit` or the recording fails.
+template <class Visit>
+bool walk(recording::Store& store, uint64_t& offset, Visit visit) {
+    for (const uint64_t end = load(store.header().used); offset < end;) {
+        const std::byte* memory = store.reach(offset);
+        if (!memory)
+            return false;
+        const auto tag = std::bit_cast<recording::Tag>(load(*reinterpret_cast<const uint64_t*>(memory)));
+        if (!recording::is_well_formed(offset, tag) || !visit(Record{tag, memory + sizeof tag}))
+            return false;
+        offset = recording::offset_after(offset, tag);
+    }
+    return true;
+}
+
+const recording::ThreadRecord* as_program_thread(const Record& record) {
+    const bool is_one = record.tag.kind() == Kind::thread &&
+                        record.tag.subject == static_cast<uint32_t>(recording::Role::program) &&
+                        record.tag.payload_size() >= sizeof(recording::ThreadRecord);
+    return is_one ? reinterpret_cast<const recording::ThreadRecord*>(record.payload) : nullptr;
+}
+
+} // namespace
+
+uint32_t slot_of_thread(recording::Store& store, int tid, const recording::ThreadRecord** record) {
+    uint32_t slot = 0;
+    uint64_t offset = sizeof(recording::Header);
+    walk(store, offset, [&](const Record& found) {
+        if (const auto* thread = as_program_thread(found); thread && thread->tid == tid) {
+            slot = found.tag.thread;
+            *record = thread;
+        }
+        return slot == 0;
+    });
+    return slot;
+}
+
+void Selection::bind(recording::Store& store, uint32_t thread, uint64_t own_parts) {
+    own_parts_ = own_parts;
+    store_ = &store;
+    thread_ = thread;
+    scanned_ = sizeof(recording::Header);
+    only_totals_ = nullptr;
+    out_of_memory_ = false;
+    totals_.clear();
+    parts_.clear();
+    mpi_calls_.clear();
+    mpi_processes_.clear();
+    mpi_bytes_lost_ = false;
+    lost_ = 0;
+    wanted_threads_.clear();
+    names_.clear();
+    if (thread != all_threads && (needs_ & (needs_files | needs_mpi)) == 0) {
+        walk(store, scanned_, [&](const Record& record) { return take(record) && totals_.size() == 0; });
+        only_totals_ = totals_.size() == 1 ? totals_[0] : nullptr;
+    }
+}
+
+bool Selection::take_part(const Record& record) {
+    const recording::Tag tag = record.tag;
+    // MPI-IO parts are not made afresh for a new thread.
+    if ((scanned_ < own_parts_ && tag.kind() < Kind::mpi_file) || !is_wanted(tag.thread) ||
+        tag.subject >= names_.size())
+        return true;
+    // The name is matched only now: it may have been half written when its own record was passed.
+    const Record& name_record = names_[tag.subject];
+    if (name_record.tag.payload_size() <= sizeof(recording::NameRecord))
+        return true;
+    const auto* name = reinterpret_cast<const recording::NameRecord*>(name_record.payload);
+    if (glob_[0] != '\0' && !path_matches(glob_, text_of(name_record.characters(sizeof *name))))
+        return true;
+    return parts_.push_back({record, name});
+}
+
+bool Selection::take(const Record& record) {
+    const recording::Tag tag = record.tag;
+    if (const auto* thread = as_program_thread(record); thread && (thread_ == all_threads || thread_ == tag.thread)) {
+        if (!wanted_threads_.grow_to(tag.thread + 1) || !totals_.push_back(&thread->totals))
+            return false;
+        wanted_threads_[tag.thread] = true;
+    } else if ((needs_ & needs_files) != 0 && tag.kind() == Kind::name) {
+        if (!names_.grow_to(tag.subject + 1))
+            return false;
+        names_[tag.subject] = record;
+    } else if ((needs_ & needs_files) != 0 && recording::is_file_part(tag.kind())) {
+        return take_part(record);
+    } else if ((needs_ & needs_mpi) != 0 && tag.kind() == Kind::mpi_calls && is_wanted(tag.thread)) {
+        return mpi_calls_.push_back(record);
+    } else if ((needs_ & needs_mpi) != 0 && tag.kind() == Kind::mpi_process) {
+        return mpi_processes_.push_back(record);
+    }
+    return true;
+}
+
+TopFour Selection::rank(Kind kind) {
+    values_.clear();
+    for (const Part& part : parts_.items())
+        if (part.record.tag.kind() == kind && !is_nameless(part.name->kind, part.name->path()))
+            for (const ValueCount& entry : part.record.values())
+                out_of_memory_ |= entry.key != 0 && !values_.push_back(entry);
+    return top_four(values_.items().first(combine_values(values_.items())));
+}
+
+void Selection::merge_files() {
+    counters_ = {};
+    counters_.stream_offsets_unknown = (store_->header().notes & recording::stdio_unhooked) != 0;
+    for (const Part& part : parts_.items()) {
+        if (part.record.tag.kind() != Kind::stream && is_nameless(part.name->kind, part.name->path()))
+            continue;
+        recording::merge_part(counters_, part.record);
+        if (part.name->file_alignment != 0)
+            counters_.file_alignment = std::max<int64_t>(counters_.file_alignment, part.name->file_alignment);
+    }
+    if ((needs_ & needs_rankings) != 0)
+        rankings_ = {rank(Kind::sizes), rank(Kind::strides), rank(Kind::mpi_file_sizes), {}, {}, {}};
+}
+
+void Selection::scan_and_merge() {
+    out_of_memory_ = !walk(*store_, scanned_, [&](const Record& record) { return take(record); });
+    if ((needs_ & needs_files) != 0)
+        merge_files();
+    for (const Record& process : mpi_processes_.items())
+        mpi_bytes_lost_ |= (process.as<MpiProcess>().flags & (MpiProcess::no_back_end | MpiProcess::bytes_lost)) != 0;
+    const uint64_t notes = load(store_->header().notes);
+    if ((notes & recording::detail_lost) != 0)
+        lost_ = needs_files | needs_mpi;
+    else if ((notes & recording::file_limit_reached) != 0 && glob_[0] != '\0')
+        lost_ = needs_files;
+}
+
+uint64_t Selection::value(const Event& event) const {
+    if (event.family != Family::mpi)
+        return event.formula().of_files ? event.formula().of_files(counters_, rankings_)
+                                        : 0; // one process has no variance
+    uint64_t sum = 0;
+    for (const Record& record : mpi_calls_.items())
+        sum += event.mpi.of(record.tag.subject, record.as<MpiCalls>());
+    return sum;
+}
+
+} // namespace iogauge::control

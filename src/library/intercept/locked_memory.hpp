@@ -1,0 +1,18 @@
+// mlockall would lock the monitor's memory too, and so use up what the program is allowed to lock.
+#pragma once
+
+#include "library/intercept/call.hpp"
+
+#pragma GCC visibility push(hidden)
+namespace iogauge::intercept {
+
+// Takes mlockall's result, and returns the one that the program would have got without the monitor.
+int unlock_own_memory(int result, int flags);
+
+template <class Real>
+int locks_all(const Call<Real>& call, int flags) {
+    return unlock_own_memory(static_cast<int>(call()), flags);
+}
+
+} // namespace iogauge::intercept
+#pragma GCC visibility pop

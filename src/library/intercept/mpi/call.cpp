@@ -1,0 +1,167 @@
+// Entering and leaving the MPI library. While a thread is inside, its I/O is the library's and goes to its twin.
+#include "library/intercept/mpi/rules.hpp"
+
+#include <pthread.h>
+
+namespace iogauge::intercept::mpi {
+
+constinit thread_local OutermostCall outermost __attribute__((tls_model("initial-exec")));
+
+namespace {
+
+// The slot that counts this call, if any does.
+IOGAUGE_INLINE Thread* program_thread(uintptr_t frame, const void* caller) {
+    if (frame < outermost.frame)
+        return nullptr;
+    if (outermost.frame != 0) [[unlikely]] // no deeper on the stack, so a jump has abandoned that call
+        step_out(*outermost.thread);
+    Thread* thread = enter(caller);
+    return thread && thread->role == recording::Role::program ? thread : nullptr;
+}
+
+IOGAUGE_COLD void meet_library() {
+    const int saved_errno = errno;
+    static constinit bool met = false;
+    try_loading_back_end();
+    // PAPI events may be added after MPI_Init.
+    if (has_back_end() && !exchange(met, true) && back_end.is_running())
+        note_initialised(start_clock());
+    set_bits(runtime::mpi_process().flags, has_back_end() ? 0 : uint64_t{MpiProcess::no_back_end});
+    errno = saved_errno;
+}
+
+// A program may leave its error handler by longjmp or an exception, so the handler runs as if outside MPI.
+// It has no argument to say which one it is, so each needs an trampoline of its own.
+constexpr size_t most_handlers = 32;
+constinit Word handlers[most_handlers] = {};
+
+void run_handler(size_t number, Word object, Word code, Word first_extra, Word second_extra) {
+    const OutermostCall interrupted = outermost;
+    if (interrupted.frame != 0)
+        step_out(*interrupted.thread);
+    reinterpret_cast<void (*)(Word, Word, ...)>(load(handlers[number]))(object, code, first_extra, second_extra);
+    if (interrupted.frame != 0 && thread_state.thread == interrupted.thread)
+        step_in(interrupted);
+}
+
+template <size_t number>
+void trampoline(Word object, Word code, Word first_extra, Word second_extra) {
+    run_handler(number, object, code, first_extra, second_extra);
+}
+
+template <size_t number = 0>
+Word trampoline_of(Word handler) {
+    if constexpr (number == most_handlers)
+        return handler;
+    else if (replace_if(handlers[number], 0, handler) || load(handlers[number]) == handler)
+        return reinterpret_cast<Word>(&trampoline<number>);
+    else
+        return trampoline_of<number + 1>(handler);
+}
+
+struct ThreadStart {
+    void* (*function)(void*);
+    void* argument;
+    ThreadStart* next_free;
+};
+constinit FreeList<ThreadStart> unused_starts;
+
+ThreadStart* make_thread_start() {
+    ThreadStart* used_before = unused_starts.pop();
+    return used_before ? used_before : runtime::mpi_arena.make<ThreadStart>();
+}
+
+void* run_library_thread(void* allocated) {
+    const ThreadStart start = *static_cast<ThreadStart*>(allocated);
+    unused_starts.push(static_cast<ThreadStart*>(allocated));
+    if (Thread* thread = enter(nullptr))
+        if (Thread* library_counters = thread->process->library_counters_of(*thread))
+            thread_state.thread = library_counters;
+    return start.function(start.argument);
+}
+
+} // namespace
+
+int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller) {
+    const auto [next, target] = route_of(next_functions[symbol.index][symbol.is_profiling], name_of(symbol), caller);
+    constexpr int some_error = 15; // MPI_ERR_OTHER in MPICH, and an error class in every MPI
+    if (!next) [[unlikely]]        // the program calls a function that its libraries lack
+        return some_error;
+    if (target != Route::measured_mpi) [[unlikely]] { // the back end would misread its handles
+        if (target == Route::second_mpi && enter(caller))
+            note_bytes_lost();
+        return invoke(next, arguments);
+    }
+
+    const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+    Thread* thread = program_thread(frame, caller);
+    const bool is_first = thread && !thread->mpi;
+    runtime::ThreadMpi* slot = thread ? runtime::ThreadMpi::of(*thread) : nullptr;
+    if (!slot)
+        return invoke(next, arguments);
+
+    Call call{next, arguments, function, *slot, slot->calls_of(function)};
+    bump(call.counters.calls);
+    step_in({frame, thread, function});
+    if (is_first) [[unlikely]]
+        meet_library();
+    if (thread->keeps_trace || thread->keeps_call_sites) {
+        History history(*thread, function, call.counters);
+        call.history = &history;
+        rule(call);
+        step_out(*thread);
+        history.leave(call.time.end, call.error != 0);
+    } else {
+        rule(call);
+        step_out(*thread);
+    }
+    thread->finish_call(caller);
+    return call.error;
+}
+
+int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller) {
+    const Route route = route_of(next_functions[symbol.index][symbol.is_profiling], name_of(symbol), caller);
+    if (!load(monitor.idle) || !route.next || route.target != Route::measured_mpi)
+        return dispatch(symbol, function, arguments, rule, caller);
+    const int saved_errno = errno;
+    try_loading_back_end();
+    errno = saved_errno;
+    static constinit runtime::ThreadMpi unused IOGAUGE_APART{};
+    MpiCalls uncounted{};
+    Call call{route.next, arguments, function, unused, uncounted};
+    rule(call);
+    return call.error;
+}
+
+void note_bytes_lost() {
+    if (!load(monitor.idle))
+        set_bits(runtime::mpi_process().flags, MpiProcess::bytes_lost);
+}
+
+void wrap_error_handler(Word* function) {
+    if (*function != 0)
+        *function = trampoline_of(*function);
+}
+
+// A thread that the MPI library starts, to make progress, is the library's for life.
+extern "C" IOGAUGE_EXPORT int replaced_pthread_create(pthread_t* id, const pthread_attr_t* attributes,
+                                                      void* (*function)(void*), void* argument) asm("pthread_create");
+int replaced_pthread_create(pthread_t* id, const pthread_attr_t* attributes, void* (*function)(void*), void* argument) {
+    static constinit void* known = nullptr;
+    if (!load(known))
+        store(known, find_next("pthread_create"));
+    auto* create = reinterpret_cast<decltype(&pthread_create)>(load(known));
+    if (!create)
+        return ENOSYS;
+    const bool by_library = thread_state.thread && thread_state.thread->role == recording::Role::library;
+    ThreadStart* start = by_library ? make_thread_start() : nullptr;
+    if (!start)
+        return create(id, attributes, function, argument);
+    *start = {function, argument, nullptr};
+    const int error = create(id, attributes, run_library_thread, start);
+    if (error != 0)
+        unused_starts.push(start);
+    return error;
+}
+
+} // namespace iogauge::intercept::mpi

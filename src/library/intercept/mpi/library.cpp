@@ -1,0 +1,276 @@
+#include "library/intercept/mpi/library.hpp"
+
+#include "core/base/mapped_vector.hpp"
+#include "core/base/text.hpp"
+#include "library/intercept/mpi/engage.hpp"
+#include "library/intercept/real.hpp"
+#include "library/intercept/rebind.hpp"
+#include "library/loader/libc.hpp"
+#include "library/runtime/mpi.hpp"
+
+#include <cstdlib>
+#include <dlfcn.h>
+
+namespace iogauge::intercept::mpi {
+namespace {
+
+// Sorted. Pointers in place of the arrays would each cost a relocation at the start of every program.
+constexpr char profiling_names[][36] = {
+#include "library/intercept/mpi/generated_mpi_symbols.inc"
+};
+constexpr size_t name_count = std::size(profiling_names);
+
+// Every MPI library defines this, and tools that wrap MPI do not.
+constexpr const char* mark_of_mpi = "PMPI_Type_size";
+
+struct KnownLibrary {
+    char soname[24];
+    char back_end[16];
+};
+constexpr KnownLibrary known_libraries[] = {
+    {"libmpi.so.40", "openmpi.so"},
+    {"libmpich.so.12", "mpich.so"},
+    {"libmpi.so.12", "mpich.so"}, // the name under the MPICH ABI Compatibility Initiative
+};
+
+// From the folder of libiogauge.so: in a prefix, and in the build tree.
+constexpr char back_end_folders[][24] = {"iogauge/", "library/intercept/mpi/"};
+
+constinit size_t linked_objects = 0; // those that every caller sees, which come first
+constinit AddressRange own_code;
+constinit const void* measured_mark = nullptr; // of the one MPI whose calls are counted
+
+// Whether the loader sends calls past this library.
+bool comes_too_late() {
+    bool seen_mpi = false;
+    bool follows_mpi = false;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        seen_mpi = seen_mpi || object.definition(mark_of_mpi);
+        follows_mpi = follows_mpi || (object.is_own() && seen_mpi);
+    });
+    return follows_mpi || !precedes_libc();
+}
+
+// If this library comes too late, calls arrive by rebinding, and go on to where they would have gone.
+// Unlike dlsym, this also sees an MPI library that was loaded with RTLD_LOCAL.
+void* definition_after_own(const char* name, bool too_late) {
+    bool eligible = too_late;
+    void* address = nullptr;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (object.is_own())
+            eligible = true;
+        else if (eligible && !address)
+            address = object.address_of(name);
+    });
+    return address;
+}
+
+void keep_loaded(const void* address) {
+    if (const auto object = object_holding(address); object && object->path()[0] != '\0')
+        libc::open_library(object->path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+// Another library's constructor may call MPI before this one's has run.
+void note_linked_objects() {
+    static constinit bool noted = false;
+    if (load(noted))
+        return;
+    size_t objects = 0;
+    const void* mark = nullptr;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        ++objects;
+        mark = mark ? mark : object.address_of(mark_of_mpi);
+        if (object.is_own())
+            own_code = object.extent();
+    });
+    if (precedes_libc()) { // otherwise this library may itself come from dlopen
+        linked_objects = objects;
+        replace_if(measured_mark, nullptr, mark);
+    }
+    store(noted, true);
+}
+
+// Counts from 0 in load order. After all others, if no object holds the address.
+size_t load_order_of(const void* address) {
+    size_t earlier = 0;
+    bool found = false;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        found = found || object.extent().holds(address);
+        earlier += found ? 0 : 1;
+    });
+    return earlier;
+}
+
+void* unless_own(void* address) {
+    return own_code.holds(address) ? nullptr : address;
+}
+
+// Searches the library that holds `address`, and those that it needs.
+void* definition_near(const void* address, const char* name) {
+    const auto object = object_holding(address);
+    void* library =
+        object && object->path()[0] != '\0' ? libc::open_library(object->path(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    if (!library)
+        return nullptr;
+    void* definition = libc::symbol_in(library, name);
+    libc::close_library(library);
+    return unless_own(definition);
+}
+
+// As the loader would have bound `name`. Null if the caller could not have reached it, as after a tail call.
+void* definition_for(const void* caller, const char* name) {
+    void* global = unless_own(libc::symbol_in(comes_too_late() ? RTLD_DEFAULT : RTLD_NEXT, name));
+    // Open MPI makes itself global in MPI_Init, by when the libraries loaded so far have been bound.
+    static constinit size_t bound_without_mpi = 0;
+    if (!libc::symbol_in(RTLD_DEFAULT, mark_of_mpi))
+        store(bound_without_mpi, load_order_of(nullptr));
+    if (global && load_order_of(caller) >= std::max(load_order_of(global), load(bound_without_mpi)))
+        return global;
+    void* local = definition_near(caller, name);
+    return local ? local : global;
+}
+
+// For a function from dlopen, which other libraries may define as well.
+Route choose_route(const char* name, const void* caller, void* first) {
+    void* next = definition_for(caller, name);
+    if (!next)
+        next = definition_near(load(measured_mark), name);
+    if (!next)
+        next = first;
+    keep_loaded(next);
+    const void* mark = definition_near(next, mark_of_mpi);
+    if (!mark && next == libc::symbol_in(RTLD_DEFAULT, name)) // a tool, or the program itself, need not name its MPI
+        mark = libc::symbol_in(RTLD_DEFAULT, mark_of_mpi);
+    if (!mark)
+        return {next, Route::serial_stub};
+    replace_if(measured_mark, nullptr, mark);
+    return {next, load(measured_mark) == mark ? Route::measured_mpi : Route::second_mpi};
+}
+
+// Good until another object is loaded, perhaps in the caller's place. Threads that race store the same values.
+struct KnownRoute {
+    uint64_t objects;
+    Route route;
+};
+constinit HandleMap<HandleMap<KnownRoute>> known_routes IOGAUGE_APART; // by function, then by caller
+
+KnownRoute* known_route(void* const& function, const void* caller) {
+    auto* by_caller = known_routes.find_or_add(reinterpret_cast<uintptr_t>(&function), runtime::mpi_arena);
+    return by_caller ? by_caller->find_or_add(reinterpret_cast<uintptr_t>(caller), runtime::mpi_arena) : nullptr;
+}
+
+void* open_back_end_file(const char* file_name) {
+    char path[PATH_MAX + sizeof back_end_folders + sizeof(KnownLibrary)];
+    if (!IOGAUGE_LIBC(realpath)(own_path(), path))
+        return nullptr;
+    const std::span<char> after_folder = std::span(path).subspan(std::string_view(path).rfind('/') + 1);
+    for (const char* folder : back_end_folders) {
+        TextBuilder(after_folder) << folder << file_name;
+        if (void* module = libc::open_library(path, RTLD_NOW | RTLD_LOCAL))
+            return module;
+    }
+    return nullptr;
+}
+
+const BackEnd* find_back_end() {
+    replace_if(measured_mark, nullptr, static_cast<const void*>(find_symbol(mark_of_mpi)));
+    const void* mark = load(measured_mark);
+    for (const KnownLibrary& known : known_libraries) {
+        // Behind a library that translates between binary interfaces, a known MPI is loaded but not the one called.
+        void* library = libc::open_library(known.soname, RTLD_LAZY | RTLD_NOLOAD);
+        if (!library || libc::symbol_in(library, mark_of_mpi) != mark)
+            continue;
+        void* module = open_back_end_file(known.back_end);
+        auto* open = reinterpret_cast<OpenBackEnd*>(module ? libc::symbol_in(module, open_back_end_name) : nullptr);
+        return open ? open(library, libc::symbol_in) : nullptr;
+    }
+    return nullptr;
+}
+
+} // namespace
+
+constinit void* next_functions[name_count][2] IOGAUGE_APART = {};
+constinit BackEnd back_end = {};
+constinit bool back_end_loaded = false;
+
+const char* name_of(Symbol symbol) {
+    return profiling_names[symbol.index] + (symbol.is_profiling ? 0 : 1);
+}
+
+void* find_next(const char* name) {
+    return definition_after_own(name, comes_too_late());
+}
+
+Route find_route(void*& common, const char* name, const void* caller) {
+    // The last function that was reached may end in a jump to another one, which then seems to be called from here.
+    static constinit thread_local const void* last_reached __attribute__((tls_model("initial-exec"))) = nullptr;
+    note_linked_objects();
+    if (own_code.holds(caller))
+        caller = last_reached;
+
+    const uint64_t objects = objects_loaded();
+    KnownRoute* known = known_route(common, caller);
+    if (known && load(known->objects) == objects) {
+        last_reached = known->route.next;
+        return known->route;
+    }
+
+    const int saved_errno = errno;
+    Route route{find_next(name)};
+    keep_loaded(route.next);
+    if (route.next && load_order_of(route.next) < linked_objects)
+        store(common, route.next);
+    else if (route.next)
+        route = choose_route(name, caller, route.next);
+    if (known) {
+        known->route = route;
+        store(known->objects, objects);
+    }
+    last_reached = route.next;
+    errno = saved_errno;
+    return route;
+}
+
+void survey_program() {
+    note_linked_objects();
+}
+
+void try_loading_back_end() {
+    static constinit bool begun = false;
+    static constinit bool ended = false;
+    if (exchange(begun, true)) {
+        kernel::await_briefly([] { return load(ended); });
+        return;
+    }
+    if (const BackEnd* found = find_back_end()) {
+        back_end = *found;
+        store(back_end_loaded, true);
+    }
+    store(ended, true);
+}
+
+void engage() {
+    static constinit uint64_t objects_rebound = 0;
+    const uint64_t objects = objects_loaded();
+    if (runtime::monitor.settings.rebinding == runtime::Switch::off || load(objects_rebound) == objects)
+        return;
+    MappedVector<const char*> names;
+    MappedVector<void*> targets;
+    const void* mark = find_symbol(mark_of_mpi);
+    if (mark && comes_too_late() && names.grow_to(2 * name_count) && targets.grow_to(2 * name_count)) {
+        keep_loaded(mark);
+        const bool is_common = libc::symbol_in(RTLD_DEFAULT, mark_of_mpi) == mark;
+        for (size_t place = 0; place < names.size(); ++place) {
+            const Symbol symbol{static_cast<uint16_t>(place % name_count), place >= name_count};
+            names[place] = name_of(symbol);
+            void*& next = next_functions[symbol.index][symbol.is_profiling];
+            targets[place] = load(next) ? load(next) : definition_after_own(names[place], true);
+            if (is_common)
+                replace_if(next, nullptr, targets[place]);
+        }
+        rebind(names.items(), targets.items());
+    }
+    store(objects_rebound, objects);
+}
+
+} // namespace iogauge::intercept::mpi

@@ -1,0 +1,48 @@
+// MPI's start and end.
+#include "library/intercept/mpi/rules.hpp"
+#include "library/loader/loaded_object.hpp"
+
+namespace iogauge::intercept::mpi {
+
+using runtime::mpi_process;
+
+constinit bool calls_may_overlap = true;
+
+void note_initialised(Ticks moment) {
+    MpiProcess& process = mpi_process();
+    if (has_back_end()) {
+        const CommunicatorShape world = shape_of(back_end.world);
+        store(calls_may_overlap, back_end.is_thread_multiple());
+        process.rank = world.rank;
+        process.size = world.size;
+    }
+    if (const recording::Store& recording = monitor.process.store; !recording.is_spilling()) {
+        recording.header().loaded_objects = objects_loaded(); // the job may never reach its exit
+        if (has_back_end())
+            recording.header().rank = static_cast<int>(process.rank);
+    }
+    process.run.start = moment;
+    set_bits(process.flags, MpiProcess::initialised);
+}
+
+void initialise(Call& call) {
+    if (!call.make())
+        return;
+    note_initialised(call.time.end);
+    if (has_back_end() && call.history && call.history->is_traced())
+        number_of(back_end.world); // records that it is a member, even if it never uses it
+}
+
+void finalise(Call& call) {
+    mpi_process().run.end = start_clock();
+    if (call.make())
+        set_bits(mpi_process().flags, MpiProcess::finalised);
+}
+
+void abort_job(Call& call) {
+    mpi_process().run.end = start_clock();
+    set_bits(mpi_process().flags, MpiProcess::aborted);
+    call.make();
+}
+
+} // namespace iogauge::intercept::mpi

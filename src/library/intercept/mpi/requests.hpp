@@ -1,0 +1,93 @@
+// Requests whose bytes come later: receives, reads and persistent sends. Any thread may complete another's request.
+#pragma once
+
+#include "library/intercept/mpi/rules.hpp"
+
+#include <bit>
+
+#pragma GCC visibility push(hidden)
+namespace iogauge::intercept::mpi {
+
+inline constexpr uint64_t no_limit = UINT64_MAX;
+
+// What a request's completion will be counted under. The serial number tells it from later uses of the same handle.
+struct Ticket {
+    uint32_t serial;
+    uint32_t function;
+};
+
+// What each start of a persistent request does.
+struct Plan {
+    enum Action : uint8_t { unknown, transfers, sends, receives }; // only `sends` has a rank, and `receives` no bytes
+
+    Action action = unknown;
+    int world_rank = 0;
+    uint64_t sent = 0;
+    uint64_t received = 0;
+    Address address{};
+};
+
+struct Request {
+    uint64_t ticket = 0; // 0 unless bytes are awaited
+    uint64_t limit = 0;  // 0 if only the trace awaits it
+    uint32_t serial = 0;
+    Plan plan;
+    Posting posting; // kept up only for calls with a history
+
+    void await_bytes(uint32_t function, uint64_t most) {
+        limit = most;
+        serial = std::max(serial + 1, 1U);
+        store(ticket, std::bit_cast<uint64_t>(Ticket{serial, function}));
+    }
+
+    void await_for_trace(uint32_t function, const Posting& posted) {
+        posting = posted;
+        if (posted.action != Posting::nothing)
+            await_bytes(function, 0);
+    }
+
+    void reset() {
+        plan = {};
+        store(ticket, 0);
+    }
+};
+
+extern constinit HandleMap<Request> known_requests;
+
+// Memory for the length of one call.
+class Room {
+public:
+    explicit Room(runtime::ThreadMpi& slot) : slot_(slot) {}
+    ~Room() {
+        if (borrowed_)
+            slot_.spare_words = borrowed_;
+    }
+    Room(const Room&) = delete;
+    Room& operator=(const Room&) = delete;
+
+    // Call once. Null when out of memory.
+    template <class T>
+    T* take(int64_t items, size_t extra_bytes = 0) {
+        const size_t words = (static_cast<size_t>(items) * sizeof(T) + extra_bytes) / sizeof(uint64_t);
+        return reinterpret_cast<T*>(words <= std::size(own_) ? own_ : borrow(words));
+    }
+
+private:
+    uint64_t* borrow(size_t words) {
+        // An error handler may make another such call meanwhile.
+        borrowed_ = std::exchange(slot_.spare_words, nullptr);
+        if (!borrowed_)
+            borrowed_ = runtime::mpi_arena.make<MappedVector<uint64_t>>();
+        if (borrowed_ && borrowed_->grow_to(words))
+            return borrowed_->items().data();
+        note_bytes_lost();
+        return nullptr;
+    }
+
+    runtime::ThreadMpi& slot_;
+    MappedVector<uint64_t>* borrowed_ = nullptr;
+    uint64_t own_[256];
+};
+
+} // namespace iogauge::intercept::mpi
+#pragma GCC visibility pop

@@ -1,0 +1,185 @@
+#include "library/intercept/probes.hpp"
+
+#include "core/base/mapped_vector.hpp"
+#include "library/intercept/call.hpp"
+#include "library/intercept/rebind.hpp"
+#include "library/loader/libc.hpp"
+
+#include <dlfcn.h>
+
+namespace iogauge::intercept {
+namespace {
+
+constinit size_t linked_objects = 0; // those that every object sees, which come first
+constinit uint64_t objects_answered = 0;
+constinit bool may_have_new_objects = false;
+constinit bool has_hidden_exports = false;
+constinit bool constructed = false;
+
+bool is_switched_off() {
+    return monitor.settings.rebinding == runtime::Switch::off;
+}
+
+// Whether the loader searches `definer` for the symbols of `user`, because one dlopen brought or needed both.
+bool share_a_scope(const LoadedObject& user, const LoadedObject& definer) {
+    MappedVector<std::optional<LoadedObject>> all;
+    for_each_loaded_object([&](const LoadedObject& object) { std::ignore = all.push_back(object); });
+    MappedVector<const LoadedObject*> found;
+    const auto is_found = [&](const LoadedObject& object) {
+        return std::ranges::any_of(found.items(), [&](const LoadedObject* other) { return *other == object; });
+    };
+    // Adds to `found` each object that is related to one in it, until it holds the definer.
+    const auto spread = [&](auto is_related) {
+        for (size_t index = 0; index < found.size() && !is_found(definer); ++index)
+            for (const auto& object : all.items())
+                if (is_related(*found[index], *object) && !is_found(*object))
+                    std::ignore = found.push_back(&*object);
+    };
+    std::ignore = found.push_back(&user);
+    spread([](const LoadedObject& known, const LoadedObject& other) { return other.needs(known); });
+    spread([](const LoadedObject& known, const LoadedObject& other) { return known.needs(other); });
+    return is_found(definer);
+}
+
+// Whether a search that has come to this library would find `name` further on. `user` is given if the search also
+// covers the libraries that were opened together with it.
+bool exists_further_on(const char* name, const LoadedObject* user, bool by_dlsym) {
+    size_t place = 0;
+    bool follows_own = false;
+    bool is_linked = false;
+    bool is_opened = false;
+    bool is_in_scope = false;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        const bool was_linked = place++ < linked_objects;
+        if (follows_own && !is_linked && (by_dlsym ? object.has_default_definition(name) : !!object.definition(name))) {
+            (was_linked ? is_linked : is_opened) = true;
+            is_in_scope = is_in_scope || (!was_linked && user && share_a_scope(*user, object));
+        }
+        follows_own = follows_own || object.is_own();
+    });
+    // Only the loader knows whether a library was opened with RTLD_GLOBAL.
+    return is_linked || is_in_scope || (is_opened && libc::symbol_in(RTLD_NEXT, name));
+}
+
+bool is_own_interface(std::string_view name) {
+    return name.starts_with("iogauge_") || name == "__gmon_start__";
+}
+
+void answer_weak_references(const LoadedObject& object) {
+    if (!object.is_own())
+        unbind_weak_references(object, [](const char* name, const LoadedObject& user) {
+            return !is_own_interface(name) && !exists_further_on(name, &user, false);
+        });
+}
+
+// For libraries that were built without the start files, and so do not call __gmon_start__.
+void answer_new_objects() {
+    const uint64_t loaded = objects_loaded();
+    const uint64_t added = loaded - exchange(objects_answered, loaded);
+    if (added == 0)
+        return;
+    MappedVector<std::optional<LoadedObject>> all;
+    for_each_loaded_object([&](const LoadedObject& object) { std::ignore = all.push_back(object); });
+    for (const auto& object : all.items().last(std::min<uint64_t>(added, all.size())))
+        answer_weak_references(*object);
+}
+
+// dlsym passes over a symbol that is marked as an old version, while a library's references still find it if they name
+// no version. The linker script puts the table of versions among the writable data.
+void set_hidden(const LoadedObject& own, const Elf64_Sym& symbol, bool hidden) {
+    constexpr uint16_t no_version = 1;
+    constexpr uint16_t old_first_version = 2 | LoadedObject::old_version;
+    auto& version = const_cast<uint16_t&>(*own.version_of(symbol));
+    if (replace_if(version, hidden ? no_version : old_first_version, hidden ? old_first_version : no_version) && hidden)
+        store(has_hidden_exports, true);
+}
+
+void set_all_hidden(bool hidden) {
+    const LoadedObject own = own_object();
+    for (const Elf64_Sym& symbol : own.definitions())
+        set_hidden(own, symbol, hidden);
+}
+
+// AddressSanitizer ends a program whose first library is not its own, so it is shown the list without this one.
+int iterate_without_own(int (*visit)(dl_phdr_info*, size_t, void*), void* data) {
+    std::pair wanted{visit, data};
+    return real<decltype(dl_iterate_phdr)>(Entry::dl_iterate_phdr)(
+        [](dl_phdr_info* info, size_t size, void* argument) {
+            const auto& [function, its_data] = *static_cast<decltype(wanted)*>(argument);
+            return LoadedObject(*info).is_own() ? 0 : function(info, size, its_data);
+        },
+        &wanted);
+}
+
+} // namespace
+
+void answer_first_probes() {
+    if (is_switched_off())
+        return;
+    if (precedes_libc()) // otherwise this library may itself come from dlopen
+        for_each_loaded_object([](const LoadedObject&) { ++linked_objects; });
+    objects_answered = objects_loaded();
+    for_each_loaded_object(answer_weak_references);
+    if (!libc::is_supported()) // nothing will be measured, so nothing that is loaded later needs the wrappers
+        set_all_hidden(true);
+}
+
+void note_constructed() {
+    store(constructed, true);
+}
+
+// The start files of every library call this function, if there is one, after relocation and before its constructors.
+extern "C" IOGAUGE_EXPORT void iogauge_before_constructors() asm("__gmon_start__");
+void iogauge_before_constructors() {
+    const int saved_errno = errno;
+    start_library();
+    // Only dlopen brings objects beyond the linked ones, and it keeps the list still until their constructors have run.
+    const auto caller = reinterpret_cast<uintptr_t>(__builtin_return_address(0));
+    const link_map* nearest = nullptr;
+    size_t place = 0;
+    for (const link_map* map = libc::first_object(); map; map = map->l_next, ++place)
+        if (place >= linked_objects && map->l_addr <= caller && (!nearest || map->l_addr > nearest->l_addr))
+            nearest = map;
+    if (const auto object = nearest && !is_switched_off() ? describe_object(*nearest, nearest->l_addr) : std::nullopt)
+        answer_weak_references(LoadedObject(*object));
+    errno = saved_errno;
+}
+
+#define IOGAUGE_CHOOSER extern "C" __attribute__((visibility("hidden"), used)) void*
+
+IOGAUGE_CHOOSER iogauge_before_dlopen() {
+    if (load(has_hidden_exports) && libc::is_supported() && exchange(has_hidden_exports, false))
+        set_all_hidden(false); // for references that name a version, as those to libgomp do
+    store(may_have_new_objects, true);
+    return reinterpret_cast<void*>(real<void()>(Entry::dlopen));
+}
+
+IOGAUGE_CHOOSER iogauge_before_dlsym(void* handle, const char* name, void*, const void* caller) {
+    const int saved_errno = errno;
+    start_library();
+    if (!is_switched_off() && libc::is_supported()) {
+        if (load(may_have_new_objects) && exchange(may_have_new_objects, false))
+            answer_new_objects();
+        const LoadedObject own = own_object();
+        if (const Elf64_Sym* symbol = own.definition(name); symbol && !std::string_view(name).starts_with("iogauge_")) {
+            const auto user = handle == RTLD_DEFAULT ? object_holding(caller) : std::nullopt;
+            set_hidden(own, *symbol, !exists_further_on(name, user ? &*user : nullptr, true));
+        }
+    }
+    errno = saved_errno;
+    return reinterpret_cast<void*>(real<void()>(Entry::dlsym));
+}
+
+IOGAUGE_CHOOSER iogauge_before_listing(void*, void*, void*, const void* caller) {
+    if (!load(constructed)) [[unlikely]]
+        if (const auto object = object_holding(caller); object && object->definition("__asan_init"))
+            return reinterpret_cast<void*>(&iterate_without_own);
+    return reinterpret_cast<void*>(real<void()>(Entry::dl_iterate_phdr));
+}
+
+} // namespace iogauge::intercept
+
+// What each of these does depends on the object that calls it.
+IOGAUGE_FRAMELESS_WRAPPER("dlopen", "iogauge_before_dlopen");
+IOGAUGE_FRAMELESS_WRAPPER("dlsym", "iogauge_before_dlsym");
+IOGAUGE_FRAMELESS_WRAPPER("dl_iterate_phdr", "iogauge_before_listing");

@@ -1,0 +1,81 @@
+#include "library/intercept/processes.hpp"
+
+#include "library/runtime/metadata.hpp"
+#include "library/runtime/streams.hpp"
+
+#include <unistd.h>
+
+// The child of vfork would destroy a wrapper's frame before the parent returns through it.
+extern "C" __attribute__((visibility("hidden"), used)) void* iogauge_before_vfork() {
+    using namespace iogauge::intercept;
+    if (enter(nullptr))
+        iogauge::runtime::expect_shared_memory_child();
+    return reinterpret_cast<void*>(real<int()>(Entry::vfork));
+}
+IOGAUGE_FRAMELESS_WRAPPER("vfork", "iogauge_before_vfork");
+
+namespace iogauge::intercept {
+namespace {
+
+int execute_with(Entry entry, Entry with_variables, const char* path, char* const* arguments, char* const* variables) {
+    char* const* passed = variables;
+    const auto real_call = [&] {
+        if (entry != with_variables && passed == variables)
+            return real<int(const char*, char* const*)>(entry)(path, arguments);
+        return real<int(const char*, char* const*, char* const*)>(with_variables)(path, arguments, passed);
+    };
+    return executes(Call{real_call, nullptr},
+                    with_variables == Entry::execvpe ? searched_for(path) : Executable{.path = path}, passed);
+}
+
+} // namespace
+
+void note_end(recording::Ending ending, int code) {
+    recording::Store* store = runtime::own_store();
+    if (!store) {
+        // A forked child's first call may yet come, when exit flushes its streams.
+        if (runtime::fork_gate.generation == 0) {
+            runtime::fork_gate.ending = ending;
+            runtime::fork_gate.end_code = code;
+        }
+        return;
+    }
+    if (Thread* thread = enter(nullptr)) {
+        runtime::settle_all_streams(*thread);
+        if (!thread->record)
+            thread->finish_call(nullptr);
+    }
+    store->note_end(ending, code);
+}
+
+int execute(Entry entry, Entry with_variables, const char* path, char* const* arguments) {
+    return execute_with(entry, with_variables, path, arguments, __environ);
+}
+
+int execute_list(Entry entry, Entry with_variables, const char* path, char* first, va_list rest) {
+    size_t count = 1;
+    va_list counted;
+    va_copy(counted, rest);
+    for (const char* argument = first; argument; argument = va_arg(counted, char*))
+        ++count;
+    va_end(counted);
+
+    auto* arguments = static_cast<char**>(alloca(count * sizeof(char*)));
+    arguments[0] = first;
+    for (size_t index = 1; index < count; ++index)
+        arguments[index] = va_arg(rest, char*);
+    char* const* variables = entry == with_variables ? va_arg(rest, char* const*) : __environ;
+    return execute_with(entry, with_variables, path, arguments, variables);
+}
+
+int after_child(int result) {
+    monitor.process.invalidate_positions();
+    return result;
+}
+
+void note_child(int pid, int status) {
+    if (Thread* thread = enter(nullptr))
+        runtime::record_child_end(*thread->process, pid, status);
+}
+
+} // namespace iogauge::intercept

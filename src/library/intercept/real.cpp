@@ -1,0 +1,118 @@
+#include "library/intercept/real.hpp"
+
+#include "core/base/mapped_vector.hpp"
+#include "library/intercept/rebind.hpp"
+#include "library/intercept/substitutes.hpp"
+#include "library/loader/libc.hpp"
+#include "library/loader/loaded_object.hpp"
+#include "library/runtime/monitor.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace iogauge::intercept {
+
+constinit void* real_functions[static_cast<size_t>(Entry::count)] = {};
+
+namespace {
+
+// Pointers in place of the arrays would each cost a relocation at the start of every program.
+constexpr char names[][32] = {
+#define IOGAUGE_ENTRY(name) #name,
+#include "generated_entries.inc"
+#undef IOGAUGE_ENTRY
+};
+
+constexpr auto hashes = [] {
+    std::array<uint32_t, std::size(names)> all{};
+    std::transform(std::begin(names), std::end(names), all.begin(), gnu_hash);
+    return all;
+}();
+
+// Set when its functions are left for their first calls. It is never unloaded, so that needs no lock.
+constinit std::optional<LoadedObject> libc_ahead;
+
+void* in_libc_ahead(size_t index) {
+    return libc_ahead ? libc_ahead->address_of(names[index]) : nullptr;
+}
+
+void resolve(size_t first, size_t end) {
+    // In front of libc, the next definition is the one to call. Behind it, calls arrive only by rebinding, and go on to
+    // where they would have gone.
+    const bool is_in_front = precedes_libc();
+    bool eligible = !is_in_front;
+    bool past_libc = false;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (object.is_own()) {
+            eligible = true;
+        } else if (is_in_front && !past_libc && object.is_libc()) {
+            past_libc = true;
+            if (!libc_ahead)
+                libc_ahead = object;
+        } else if (eligible) {
+            for (size_t index = first; index < end; ++index) {
+                void* address = object.may_define(hashes[index]) ? object.address_of(names[index]) : nullptr;
+                if (address && !(past_libc && in_libc_ahead(index)))
+                    replace_if(real_functions[index], nullptr, address);
+            }
+        }
+    });
+}
+
+void allow_skipping_libc() {
+    const auto libc = libc_ahead ? libc_ahead : object_holding(libc::object().address_of("__errno_location"));
+    // Since glibc 2.32. The program may have a copy, which is then the one that counts.
+    const auto* single_threaded = static_cast<const char*>(find_symbol("__libc_single_threaded"));
+    const auto is_libcs = [&](Entry entry) {
+        const void* next = real_functions[static_cast<size_t>(entry)];
+        return !next || libc->extent().holds(next);
+    };
+    constexpr Entry skipped[] = {Entry::read,    Entry::write,    Entry::pread, Entry::pwrite,
+                                 Entry::pread64, Entry::pwrite64, Entry::fwrite};
+    const bool may_skip = libc && single_threaded && std::all_of(std::begin(skipped), std::end(skipped), is_libcs);
+    runtime::monitor.may_skip_libc = may_skip ? single_threaded : "";
+}
+
+} // namespace
+
+bool rebind_entries() {
+    MappedVector<const char*> pointers;
+    if (!pointers.grow_to(std::size(names)))
+        return false;
+    std::copy(std::begin(names), std::end(names), pointers.items().begin());
+    return rebind(pointers.items(), real_functions);
+}
+
+bool precedes_libc() {
+    // Decided once: when libpapi is opened later, the loader moves this library in its list, though not in its lookups.
+    static constinit std::optional<bool> decided;
+    if (decided)
+        return *decided;
+    bool seen_libc = false;
+    bool precedes = false;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        seen_libc = seen_libc || object.is_libc();
+        precedes = precedes || (object.is_own() && !seen_libc);
+    });
+    return decided.emplace(precedes);
+}
+
+void resolve_real_functions() {
+    static constinit bool resolved = false;
+    if (load(resolved))
+        return;
+    resolve(0, std::size(names));
+    allow_skipping_libc();
+    store(resolved, true);
+}
+
+void* resolve_real_function(Entry entry) {
+    const auto index = static_cast<size_t>(entry);
+    resolve_real_functions();
+    replace_if(real_functions[index], nullptr, in_libc_ahead(index));
+    if (!real_functions[index]) // its library, liburing say, may have been loaded since
+        resolve(index, index + 1);
+    return real_functions[index] ? real_functions[index] : substitute_for(names[index]);
+}
+
+} // namespace iogauge::intercept

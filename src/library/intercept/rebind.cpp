@@ -1,0 +1,112 @@
+#include "library/intercept/rebind.hpp"
+
+#include "core/base/atomic.hpp"
+#include "library/loader/loaded_object.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <sys/mman.h>
+
+namespace iogauge::intercept {
+namespace {
+
+// Visits each slot of `object` that the loader fills with a named function's address.
+template <class Visit>
+void for_each_got_entry(const LoadedObject& object, Visit visit) {
+    for (const auto relocations : {object.call_relocations(), object.data_relocations()}) {
+        for (const Elf64_Rela& relocation : relocations) {
+            const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+            const bool is_call = type == arch::jump_slot_relocation;
+            if ((is_call || type == arch::got_relocation || type == arch::pointer_relocation) &&
+                relocation.r_offset % alignof(void*) == 0)
+                visit(object.symbol_name(relocation),
+                      *reinterpret_cast<uintptr_t*>(object.base() + relocation.r_offset), is_call);
+        }
+    }
+}
+
+bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t value) {
+    const int protection = object.protection_at(&word);
+    const AddressRange range{reinterpret_cast<uintptr_t>(&word), sizeof word};
+    const bool read_only = (protection & PROT_WRITE) == 0;
+    if (read_only && !protect(range, protection | PROT_WRITE))
+        return false;
+    store(const_cast<uintptr_t&>(word), value);
+    return !read_only || protect(range, protection);
+}
+
+// Libraries that are loaded later, lazy binding and dlsym all read libc's symbol table. Another library's definitions
+// are left alone: it may look up its own next function there, and would then call itself through the wrapper.
+bool redirect_definitions(const LoadedObject& libc, const LoadedObject& own, std::span<const char* const> names,
+                          std::span<void* const> targets) {
+    bool complete = true;
+    for (size_t index = 0; index < names.size(); ++index) {
+        const Elf64_Sym* symbol = libc.definition(names[index]);
+        if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && libc.address_of(names[index]) == targets[index])
+            complete &= overwrite(libc, symbol->st_value,
+                                  reinterpret_cast<uintptr_t>(own.address_of(names[index])) - libc.base());
+    }
+    return complete;
+}
+
+bool redirect_got_entries(const LoadedObject& object, const LoadedObject& own, std::span<const char* const> names,
+                          std::span<void* const> targets) {
+    bool complete = true;
+    for_each_got_entry(object, [&](const char* name, const uintptr_t& slot, bool is_call) {
+        const auto found = std::lower_bound(names.begin(), names.end(), name,
+                                            [](const char* a, const char* b) { return std::strcmp(a, b) < 0; });
+        if (found == names.end() || std::strcmp(*found, name) != 0 || object.definition(name))
+            return;
+        const void* target = targets[found - names.begin()];
+        const auto* bound = reinterpret_cast<const void*>(slot);
+        const bool still_lazy = is_call && object.extent().holds(bound);
+        if (target && (bound == target || still_lazy))
+            complete &= overwrite(object, slot, reinterpret_cast<uintptr_t>(own.address_of(name)));
+    });
+    return complete;
+}
+
+} // namespace
+
+bool rebinding_works() {
+    // This library's own slot for a function that it imports must hold what the symbol tables say.
+    const LoadedObject own = own_object();
+    const auto expected = reinterpret_cast<uintptr_t>(find_symbol("__errno_location"));
+    bool agrees = false;
+    if (expected != 0 && own.address_of("read"))
+        for_each_got_entry(own, [&](const char* name, uintptr_t slot, bool) {
+            agrees = agrees || (std::strcmp(name, "__errno_location") == 0 && slot == expected);
+        });
+    return agrees;
+}
+
+bool rebind(std::span<const char* const> names, std::span<void* const> targets) {
+    if (!rebinding_works())
+        return false;
+    const LoadedObject own = own_object();
+    bool complete = true;
+    // The loader's lock is held throughout each visit, so two threads never change protections at once.
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (object.is_libc())
+            complete &= redirect_definitions(object, own, names, targets);
+        else if (!object.is_own() && !object.definition("_rtld_global"))
+            complete &= redirect_got_entries(object, own, names, targets);
+    });
+    return complete;
+}
+
+void unbind_weak_references(const LoadedObject& object, bool (*is_absent)(const char* name, const LoadedObject& user)) {
+    const AddressRange own = own_object().extent();
+    for (const Elf64_Rela& relocation : object.data_relocations()) {
+        const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+        if ((type != arch::got_relocation && type != arch::pointer_relocation) ||
+            relocation.r_offset % alignof(void*) != 0)
+            continue;
+        const auto& slot = *reinterpret_cast<const uintptr_t*>(object.base() + relocation.r_offset);
+        if (own.holds(reinterpret_cast<const void*>(slot)) && object.is_weak_reference(relocation) &&
+            is_absent(object.symbol_name(relocation), object) && rebinding_works())
+            overwrite(object, slot, 0);
+    }
+}
+
+} // namespace iogauge::intercept

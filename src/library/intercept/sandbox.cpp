@@ -1,0 +1,90 @@
+#include "library/intercept/sandbox.hpp"
+
+#include "library/intercept/seccomp_filter.hpp"
+#include "library/stacks/capture.hpp"
+
+namespace iogauge::intercept {
+namespace {
+
+// What the library may call in any program that it measures. A test holds this list against the source.
+constexpr long own_system_calls[] = {
+    SYS_clock_gettime, SYS_close,    SYS_faccessat,  SYS_fallocate,      SYS_fchmod,     SYS_fchmodat,   SYS_fcntl,
+    SYS_fstat,         SYS_fstatfs,  SYS_ftruncate,  SYS_futex,          SYS_getcwd,     SYS_geteuid,    SYS_getpid,
+    SYS_getppid,       SYS_gettid,   SYS_kill,       SYS_lseek,          SYS_madvise,    SYS_mkdirat,    SYS_mmap,
+    SYS_mprotect,      SYS_mremap,   SYS_munlock,    SYS_munmap,         SYS_nanosleep,  SYS_newfstatat, SYS_openat,
+    SYS_prlimit64,     SYS_read,     SYS_readlinkat, SYS_statfs,         SYS_sysinfo,    SYS_tgkill,     SYS_truncate,
+    SYS_uname,         SYS_unlinkat, SYS_write,      SYS_rt_sigprocmask, SYS_sigaltstack};
+// libunwind makes these by itself.
+constexpr long unwinders_system_calls[] = {SYS_mincore, SYS_msync, SYS_mmap, SYS_munmap, SYS_rt_sigprocmask};
+
+constinit bool could_harm_children = false;
+
+// Empty if the kernel is going to refuse it for a bad pointer.
+std::span<const sock_filter> instructions_of(uintptr_t address) {
+    kernel::Readability memory;
+    const auto* program = reinterpret_cast<const sock_fprog*>(address);
+    if (!memory.holds(program, sizeof *program))
+        return {};
+    const std::span<const sock_filter> instructions(program->filter, program->len);
+    return memory.holds(instructions.data(), instructions.size_bytes()) ? instructions : instructions.first(0);
+}
+
+void note(recording::Note note) {
+    if (load(runtime::fork_gate.generation) != 0)
+        monitor.process.store.note(note);
+}
+
+} // namespace
+
+bool filter_could_harm_children() {
+    return could_harm_children;
+}
+
+NewFilter::NewFilter(uintptr_t program) : previous_(kernel::restriction), could_harm_before_(could_harm_children) {
+    // The thread's slot, and room for some more files, may need system calls.
+    Thread* thread = enter(nullptr);
+    could_skip_libc_ = monitor.may_skip_libc;
+    const std::span<const sock_filter> instructions = instructions_of(program);
+    if (instructions.empty())
+        return;
+    if (thread)
+        thread->process->store.grow_ahead();
+
+    kernel::Restriction restriction{.is_active = true, .on_refusal = [] { note(recording::sandboxed); }};
+    {
+        SeccompFilter filter(instructions);
+        for (long number = 0; number < kernel::Restriction::most_numbers; ++number)
+            if (previous_.allows(number) && filter.judge(number) == FilterVerdict::allowed)
+                restriction.allowed[number / 64] |= uint64_t{1} << number % 64;
+        for (const long number : own_system_calls)
+            could_harm_children |= filter.judge(number) == FilterVerdict::harms;
+    }
+    if (!restriction.allows(SYS_close)) // the program would find the descriptor
+        restriction.allowed[SYS_openat / 64] &= ~(uint64_t{1} << SYS_openat % 64);
+    const auto is_allowed = [&](long number) { return restriction.allows(number); };
+    if (!std::ranges::all_of(unwinders_system_calls, is_allowed))
+        stacks::stop_stacks();
+    if (!is_allowed(SYS_rt_sigprocmask))
+        kernel::await_briefly([] { return load(kernel::SignalsBlocked::threads_inside) == 0; });
+    // A filter can tell libc's system calls from the same ones in a wrapper, by their address.
+    store(monitor.may_skip_libc, "");
+    std::ranges::copy(restriction.allowed, kernel::restriction.allowed);
+    kernel::restriction.on_refusal = restriction.on_refusal;
+    store(kernel::restriction.is_active, true);
+}
+
+void NewFilter::withdraw() const {
+    kernel::restriction.is_active = previous_.is_active;
+    std::ranges::copy(previous_.allowed, kernel::restriction.allowed);
+    could_harm_children = could_harm_before_;
+    monitor.may_skip_libc = could_skip_libc_;
+}
+
+void stop_measuring() {
+    note(recording::stopped_measuring);
+    kernel::restriction = {.is_active = true, .on_refusal = [] {}};
+    could_harm_children = true;
+    runtime::stop_monitor();
+}
+
+} // namespace iogauge::intercept

@@ -1,0 +1,114 @@
+#include "library/intercept/stdio.hpp"
+
+#include "library/runtime/history.hpp"
+#include "library/runtime/metadata.hpp"
+
+namespace iogauge::intercept {
+namespace {
+
+StreamCounters* counters_of(Thread& thread, const FILE* file) {
+    return thread.stream(thread.process->file_of(file->_fileno));
+}
+
+bool appends(const FILE* file) {
+    return (file->_flags & runtime::stream_appends) != 0;
+}
+
+void count_opening(StreamCounters& counters, uint64_t& opens, const Outcome& outcome) {
+    bump(opens);
+    bump(counters.meta_time, outcome.time.length());
+    extend(counters.opening, outcome.time);
+}
+
+} // namespace
+
+void record_flush(Thread& thread, FILE* file, bool failed) {
+    if (StreamCounters* counters = failed ? nullptr : counters_of(thread, file))
+        bump(counters->flushes);
+}
+
+void record_stream_seek(Thread& thread, FILE* file, bool failed, int64_t offset) {
+    // The seek hook adds the time, if the kernel was asked.
+    const Outcome outcome{.result = failed ? -1 : 0, .error = failed ? errno : 0, .time = {}};
+    count(thread.totals->seeks, outcome);
+    remember(thread, IoOperation::seek, failed ? nullptr : thread.process->file_of(file->_fileno), outcome,
+             IoLayer::stdio);
+    bump(thread.totals->seek_distance, runtime::seek_distance(offset));
+    if (StreamCounters* counters = failed ? nullptr : counters_of(thread, file))
+        bump(counters->seeks);
+}
+
+void record_stream_open(Thread& thread, const Outcome& outcome, const char* path) {
+    count(thread.totals->opens, outcome);
+    if (outcome.failed())
+        return remember(thread, IoOperation::open, nullptr, outcome, IoLayer::stdio);
+    auto* file = reinterpret_cast<FILE*>(outcome.result);
+    runtime::Description* description =
+        thread.process->note_opened(file->_fileno, {.path = path}, appends(file) ? O_APPEND : O_TRUNC);
+    runtime::stream_opened(thread, file);
+    remember(thread, IoOperation::open, description ? description->file : nullptr, outcome, IoLayer::stdio);
+    if (!description)
+        return;
+    constexpr int reads_by_mapping = 1; // mode "rm", in FILE::_flags2
+    if (struct stat status{};
+        (file->_flags2 & reads_by_mapping) != 0 && thread.process->inspector().status(file->_fileno, status))
+        runtime::record_mmap(thread, {}, file->_fileno, status.st_size);
+    if (appends(file)) // libc has moved to the end
+        description->epoch = 0;
+    if (StreamCounters* counters = thread.stream(description->file))
+        count_opening(*counters, counters->opens, outcome);
+}
+
+void record_fdopen(Thread& thread, const Outcome& outcome) {
+    if (outcome.failed())
+        return;
+    auto* file = reinterpret_cast<FILE*>(outcome.result);
+    runtime::stream_opened(thread, file);
+    if (runtime::Description* description = thread.process->descriptors.find(file->_fileno);
+        description && appends(file))
+        description->appends = true;
+    if (StreamCounters* counters = counters_of(thread, file))
+        count_opening(*counters, counters->fdopens, outcome);
+}
+
+StreamClosing::StreamClosing(Thread& thread, FILE* file)
+    : thread_(thread), fd_(runtime::descriptor_of(file)), stream_(runtime::stream_of(thread, file)) {
+    runtime::DescriptorTable& descriptors = thread.process->descriptors;
+    if (stream_) {
+        runtime::stream_closing(thread, *stream_);
+        stream_uses_ = stream_->uses;
+        closed_ = file;
+        // A standard stream that was never used gets no record for being closed.
+        if (descriptors.find(fd_) || file->_IO_write_ptr > file->_IO_write_base)
+            file_ = thread.process->file_of(fd_);
+        descriptor_changes_ = descriptors.entry(fd_)->changes;
+    }
+    write_time_ = thread.totals->buffer[writing].time;
+    start_ = start_clock();
+}
+
+Outcome StreamClosing::finish(int64_t result) {
+    Outcome outcome = outcome_since(start_, result);
+    const Ticks flush_time = thread_.totals->buffer[writing].time - write_time_;
+    outcome.time.start += std::min(flush_time, outcome.time.length());
+
+    // Usually the close hook has done this already, at the right moment, and another thread may have the entry by now.
+    runtime::DescriptorTable& descriptors = thread_.process->descriptors;
+    if (stream_ && load(stream_->closing) && load(stream_->uses) == stream_uses_ &&
+        replace_if(stream_->file, closed_, nullptr)) {
+        if (descriptors.entry(fd_)->changes == descriptor_changes_)
+            descriptors.forget(fd_);
+    }
+    return outcome;
+}
+
+void StreamClosing::record_close(const Outcome& outcome) {
+    count(thread_.totals->closes, outcome);
+    remember(thread_, IoOperation::close, file_, outcome, IoLayer::stdio);
+    if (StreamCounters* counters = thread_.stream(file_)) {
+        bump(counters->meta_time, outcome.time.length());
+        extend(counters->closing, outcome.time);
+    }
+}
+
+} // namespace iogauge::intercept

@@ -1,0 +1,3 @@
+c_strings = files('c_strings.cpp')
+library_sources += files(
+  'c_strings.cpp', 'libc.cpp', 'loaded_object.cpp', 'loader.cpp')

@@ -1,0 +1,92 @@
+// The modules and stacks that a process has called from, each stored once. Safe in any thread and any signal handler.
+#pragma once
+
+#include "core/recording/call_sites.hpp"
+#include "library/runtime/call_sites.hpp"
+#include "library/runtime/process.hpp"
+
+namespace iogauge::runtime {
+
+// Things are told apart by this hash alone: among a million, two are alike once in thirty million runs.
+inline constexpr uint64_t first_hash = 0x243f6a8885a308d3;
+IOGAUGE_INLINE uint64_t hash_in(uint64_t hash, uint64_t word) {
+    const __uint128_t product = static_cast<__uint128_t>(hash ^ word) * 0x9e3779b97f4a7c15;
+    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+uint64_t hash_in(uint64_t hash, std::string_view bytes);
+
+struct CallKind {
+    StateFamily family;
+    uint32_t activity;
+
+    [[nodiscard]] IOGAUGE_INLINE uint64_t word() const {
+        return uint64_t{activity} << 8 | static_cast<uint8_t>(family);
+    }
+};
+
+// A node of a hash trie, which grows without moving anything and so needs no lock.
+struct Numbered {
+    Numbered* children[4] = {};
+    uint64_t key = 0;
+    uint32_t number = 0;
+};
+
+// One slot's calls of one kind from one site, whose number it has.
+struct CallSiteUse : Numbered {
+    struct Row {
+        const File* file = nullptr;
+        recording::CallSiteTotals* totals = nullptr;
+        Row* next = nullptr;
+    };
+    Row* latest = nullptr;
+    Row* rows = nullptr;
+    Row* further_files = nullptr;
+};
+
+class CallSiteTable {
+public:
+    // Both return 0 for a module that has no number.
+    [[nodiscard]] uint32_t find_module(uint64_t key);
+    uint32_t add_module(Process& process, uint64_t key, const recording::ModuleRecord& module, std::string_view path);
+
+    // With no frames, or no room for them, it is the use of site 0. Null if there is no room at all.
+    CallSiteUse* use_of(Thread& thread, std::span<const recording::Frame> frames, CallKind kind);
+
+    // Returns the site's number.
+    IOGAUGE_INLINE uint32_t add(Thread& thread, CallSiteUse& use, const CallSiteCharge& charge) {
+        CallSiteUse::Row* row = use.latest;
+        if ((!row || row->file != charge.file) && !(row = find_row(thread, use, charge))) [[unlikely]]
+            return use.number;
+        recording::CallSiteTotals& totals = *row->totals;
+        bump(totals.calls);
+        bump(totals.bytes, charge.bytes);
+        bump(totals.time, charge.time);
+        if (charge.failed) [[unlikely]]
+            bump(totals.failures);
+        return use.number;
+    }
+
+private:
+    uint32_t site_number(Process& process, std::span<const recording::Frame> frames, uint32_t limit);
+    CallSiteUse* use_of_site(Thread& thread, uint32_t site, CallKind kind);
+    CallSiteUse::Row* find_row(Thread& thread, CallSiteUse& use, const CallSiteCharge& charge);
+
+    Numbered* modules_ = nullptr;
+    Numbered* sites_ = nullptr;
+    Numbered* uses_ = nullptr;
+    uint32_t module_count_ = 0;
+    uint32_t site_count_ = 0;
+    uint32_t row_count_ = 0;
+};
+
+// Each source of calls keeps what it needs in a type derived from this.
+struct ThreadCallSites {
+    CallSiteTable* table = nullptr;
+};
+
+// For a file without a build id: what will show later whether it is still the same.
+void note_file_version(recording::ModuleRecord& module, const char* path);
+// What tells this version of a module from others at the same path.
+uint64_t version_of(const recording::ModuleRecord& module);
+
+} // namespace iogauge::runtime

@@ -1,0 +1,93 @@
+// What is known about each descriptor. An empty entry means "ask the kernel", so forgetting is always safe.
+#pragma once
+
+#include "library/runtime/file_table.hpp"
+
+namespace iogauge::runtime {
+
+struct Stream;
+class Thread;
+
+// An open file description: shared by duplicates, and between threads.
+struct alignas(arch::cache_line) Description {
+    File* file = nullptr; // null when files are not told apart
+    int64_t position = 0;
+    uint32_t epoch = 0; // `position` and `appends` hold while this is the process's epoch
+    uint32_t file_alignment = 0;
+    FileKind kind = FileKind::unknown; // unknown until the kernel has been asked
+    bool appends = false;
+    uint8_t doubts = 0; // times that it could not be told from another description
+    uint32_t references = 0;
+    uint64_t inode = 0; // a hash of device and inode number
+    Description* next_free = nullptr;
+    // While one thread alone moves the position, it needs no locked instruction.
+    const Thread* sole_mover = nullptr;
+    bool has_several_movers = false;
+
+    IOGAUGE_INLINE void note_mover(const Thread* thread) {
+        if (sole_mover != thread && !has_several_movers && !replace_if(sole_mover, nullptr, thread))
+            store(has_several_movers, true);
+    }
+
+    [[nodiscard]] IOGAUGE_INLINE bool has_position() const {
+        return kind == FileKind::regular || kind == FileKind::block_device;
+    }
+};
+
+struct DescriptorEntry {
+    Description* description = nullptr;
+    Stream* streams = nullptr;
+    uint32_t changes = 0;
+};
+
+class DescriptorTable {
+public:
+    // Takes any int. Null if nothing was ever stored near `fd`.
+    [[nodiscard]] IOGAUGE_INLINE DescriptorEntry* entry(int fd) {
+        return static_cast<uint32_t>(fd) < page_size ? &first_page_.entries[fd] : high_entry(fd, false);
+    }
+
+    // The same with no call, for the first thousand only.
+    [[nodiscard]] IOGAUGE_INLINE const DescriptorEntry* low_entry(int fd) const {
+        return static_cast<uint32_t>(fd) < page_size ? &first_page_.entries[fd] : nullptr;
+    }
+
+    [[nodiscard]] IOGAUGE_INLINE Description* find(int fd) {
+        const DescriptorEntry* found = entry(fd);
+        return found ? load(found->description) : nullptr;
+    }
+
+    // These two return null when out of memory.
+    DescriptorEntry* make_entry(int fd);
+    Description* make_description();
+
+    // False when out of memory. A description that no descriptor refers to any more is used again.
+    bool attach(int fd, Description* description);
+    void forget(int fd);
+    // Returns how many were known.
+    uint64_t forget_range(uint32_t first, uint32_t last);
+
+    // The whole process's private memory. A forked child goes on with it.
+    Arena& arena() { return arena_; }
+
+private:
+    static constexpr uint32_t page_size = 1024;
+    struct Page {
+        DescriptorEntry entries[page_size];
+    };
+    struct Book {
+        Page* pages[page_size] = {};
+    };
+
+    DescriptorEntry* high_entry(int fd, bool create);
+    void assign(DescriptorEntry& entry, Description* description);
+    void release(Description* description);
+
+    Arena arena_;
+    FreeList<Description> unused_;
+    int highest_ = 0;
+    Page first_page_;
+    Book* books_[(1U << 31) / page_size / page_size] = {};
+};
+
+} // namespace iogauge::runtime

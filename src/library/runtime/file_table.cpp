@@ -1,0 +1,173 @@
+#include "library/runtime/file_table.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace iogauge::runtime {
+
+// A directory and a path, read as their joined and tidied form without being copied: stacks may be tiny.
+class FileTable::Name {
+public:
+    Name(const File* directory, const char* path) : path_(path), rooted_(directory || path[0] == '/') {
+        if (directory && std::strcmp(directory->path(), "/") != 0) {
+            prefix_ = directory->path();
+            hash_ = directory->hash;
+        }
+        length_ = prefix_.size();
+        for_each_piece([&](std::string_view piece) {
+            length_ += piece.size();
+            for (const char byte : piece)
+                hash_ = (hash_ ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+        });
+    }
+
+    [[nodiscard]] uint64_t hash() const { return hash_; }
+    [[nodiscard]] size_t length() const { return length_; }
+
+    [[nodiscard]] bool equals(const char* stored) const {
+        bool same = true;
+        const auto compare = [&](std::string_view piece) {
+            same = same && std::strncmp(stored, piece.data(), piece.size()) == 0;
+            stored += same ? piece.size() : 0;
+        };
+        if (!prefix_.empty())
+            compare(prefix_);
+        for_each_piece(compare);
+        return same && *stored == '\0';
+    }
+
+    void copy_to(char* out) const {
+        const char* const end = out + length_;
+        // Bounded, in case another thread changes the program's string meanwhile.
+        const auto copy = [&](std::string_view piece) {
+            out = std::copy_n(piece.data(), std::min<size_t>(piece.size(), end - out), out);
+        };
+        copy(prefix_);
+        for_each_piece(copy);
+    }
+
+private:
+    // Pieces are as long as possible, since most paths are tidy as they come.
+    template <class Visit>
+    void for_each_piece(Visit visit) const {
+        bool empty = true;
+        for (const char* rest = skip_untidy(path_); *rest != '\0'; empty = false) {
+            const char* end = rest;
+            while (*end != '\0' && (*end != '/' || (end[1] != '\0' && skip_untidy(end + 1) == end + 1)))
+                ++end;
+            if (rooted_ || !empty)
+                visit("/");
+            visit(std::string_view(rest, end));
+            rest = skip_untidy(end);
+        }
+        if (empty && prefix_.empty())
+            visit("/");
+    }
+
+    static const char* skip_untidy(const char* at) {
+        while (at[0] == '/' || (at[0] == '.' && (at[1] == '/' || at[1] == '\0')))
+            ++at;
+        return at;
+    }
+
+    const char* path_;
+    bool rooted_;
+    std::string_view prefix_;
+    uint64_t hash_ = 0;
+    size_t length_ = 0;
+};
+
+void FileTable::reset(recording::Store& store, Arena& arena, uint32_t limit, uint16_t generation) {
+    *this = FileTable();
+    levels_[0] = first_level_;
+    store_ = &store;
+    arena_ = &arena;
+    limit_ = std::min(limit, recording::most_files);
+    generation_ = generation;
+}
+
+FileTable::Bucket* FileTable::bucket_at(int level, uint64_t hash, bool create) {
+    const int bits = first_level_bits + 2 * level;
+    if (create && !load(levels_[level]))
+        replace_if(levels_[level], nullptr,
+                   static_cast<Bucket*>(arena_->allocate(sizeof(Bucket) << bits, alignof(Bucket))));
+    Bucket* buckets = load(levels_[level]);
+    return buckets ? &buckets[hash * 0x9e3779b97f4a7c15 >> (64 - bits)] : nullptr;
+}
+
+// If the name is not there, `newcomer` takes its place. Null without one, or without room.
+File* FileTable::search(const Name& name, File* newcomer) {
+    constexpr uint64_t address_mask = (uint64_t{1} << 48) - 1;
+    const uint64_t mark = name.hash() << 48;
+    for (int level = 0; level < most_levels && load(levels_[level]); ++level)
+        __builtin_prefetch(bucket_at(level, name.hash(), false));
+    for (int level = 0; level < most_levels; ++level) {
+        Bucket* bucket = bucket_at(level, name.hash(), newcomer != nullptr);
+        if (!bucket)
+            break;
+        for (uint64_t& entry : bucket->entries) {
+            if (load(entry) == 0 && (!newcomer || replace_if(entry, 0, mark | reinterpret_cast<uint64_t>(newcomer))))
+                return newcomer;
+            auto* file = reinterpret_cast<File*>(load(entry) & address_mask);
+            if ((load(entry) & ~address_mask) == mark && file->hash == name.hash() && name.equals(file->path()))
+                return file;
+        }
+    }
+    return nullptr;
+}
+
+File* FileTable::create(const Name& name) {
+    const uint32_t number = fetch_add(count_, 1) + 1;
+    auto* record = static_cast<recording::NameRecord*>(
+        store_->append(recording::Kind::name, sizeof(recording::NameRecord) + name.length() + 1, 0, number));
+    File* file = record ? arena_->make<File>() : nullptr;
+    if (!file) {
+        if (record)
+            store_->note(recording::could_not_grow);
+        else
+            replace_if(count_, number, number - 1);
+        return nullptr;
+    }
+    name.copy_to(reinterpret_cast<char*>(record + 1));
+    file->hash = name.hash();
+    file->name = record;
+    file->number = number;
+    file->generation = generation_;
+    return file;
+}
+
+File* FileTable::insert(const Name& name) {
+    // The loser of a race leaves a name that nothing refers to, which readers pass over.
+    File* created = create(name);
+    File* file = created ? search(name, created) : nullptr;
+    if (created && !file)
+        store_->note(recording::could_not_grow);
+    return file;
+}
+
+File* FileTable::find(const File* directory, const char* path) {
+    return search(Name(directory, path), nullptr);
+}
+
+File* FileTable::intern(const File* directory, const char* path) {
+    constexpr size_t longest_name = size_t{2} * PATH_MAX;
+    if (directory && directory == load(other_files_))
+        return other_files_;
+    const Name name(directory, path);
+    if (File* found = search(name, nullptr))
+        return found;
+    if (!store_->has_budget_for_files())
+        return nullptr;
+    if (load(count_) >= limit_)
+        store_->note(recording::file_limit_reached);
+    else if (name.length() <= longest_name)
+        return insert(name);
+    if (!load(other_files_)) {
+        const Name shared(nullptr, recording::other_files);
+        File* found = search(shared, nullptr);
+        store(other_files_, found ? found : insert(shared));
+    }
+    return load(other_files_);
+}
+
+} // namespace iogauge::runtime

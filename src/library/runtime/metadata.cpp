@@ -1,0 +1,237 @@
+#include "library/runtime/metadata.hpp"
+
+#include "core/model/file_counters.hpp"
+#include "library/runtime/history.hpp"
+
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+
+namespace iogauge::runtime {
+namespace {
+
+void count_as_opening(Handling* handling, const Outcome& outcome) {
+    if (!handling)
+        return;
+    bump(handling->meta_time, outcome.time.length());
+    extend(handling->opening, outcome.time);
+}
+
+// `device` is given for a regular file, the only kind whose stats are counted by name.
+void count_stat(Thread& thread, const Outcome& outcome, PathAt at, std::optional<uint64_t> device) {
+    count(thread.totals->stats, outcome);
+    Process& process = *thread.process;
+    File* file = nullptr;
+    if (device)
+        file = at.path && at.path[0] != '\0' ? process.file_at(at) : process.file_of(at.directory);
+    remember(thread, IoOperation::stat, file, outcome);
+    if (Handling* handling = thread.handling(file)) {
+        process.note_regular_file(*file, *device);
+        bump(handling->stats);
+        bump(handling->meta_time, outcome.time.length());
+    }
+}
+
+} // namespace
+
+void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, unsigned mode) {
+    count(thread.totals->opens, outcome);
+    const Description* description =
+        outcome.failed() ? nullptr : thread.process->note_opened(static_cast<int>(outcome.result), at, flags);
+    File* file = description ? description->file : nullptr;
+    remember(thread, IoOperation::open, file, outcome);
+    Handling* handling = thread.handling_at_boundary(file);
+    if (!handling)
+        return;
+    bump(handling->opens);
+    count_as_opening(handling, outcome);
+    if (mode != 0 && ((flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE))
+        handling->mode = mode;
+}
+
+File* begin_close(Thread& thread, int fd) {
+    // A descriptor that was never used is not looked up: programs close thousands blindly.
+    Process& process = *thread.process;
+    File* file = process.descriptors.find(fd) ? process.file_of(fd) : nullptr;
+    process.descriptors.forget(fd);
+    return file;
+}
+
+void record_close(Thread& thread, const Outcome& outcome, File* file) {
+    count(thread.totals->closes, outcome);
+    remember(thread, IoOperation::close, file, outcome);
+    if (Handling* handling = thread.handling_at_boundary(file)) {
+        bump(handling->meta_time, outcome.time.length());
+        extend(handling->closing, outcome.time);
+    }
+}
+
+void record_close_range(Thread& thread, const Outcome& outcome, unsigned first, unsigned last, unsigned flags) {
+    constexpr unsigned only_at_exec = 4; // CLOSE_RANGE_CLOEXEC, which older headers lack
+    record_other(thread, outcome);
+    if (!outcome.failed() && (flags & only_at_exec) == 0)
+        bump(thread.totals->closed_in_ranges, thread.process->descriptors.forget_range(first, last));
+}
+
+void record_dup(Thread& thread, const Outcome& outcome, int old_fd) {
+    record_other(thread, outcome);
+    if (outcome.failed())
+        return;
+    Process& process = *thread.process;
+    const auto new_fd = static_cast<int>(outcome.result);
+    Description* description = process.named(old_fd);
+    if (!description) {
+        process.descriptors.forget(new_fd);
+        return;
+    }
+    process.descriptors.attach(new_fd, description);
+    if (Upkeep* upkeep = thread.upkeep(description->file)) {
+        bump(upkeep->dups);
+        count_as_opening(thread.handling(description->file), outcome);
+    }
+}
+
+void record_fcntl(Thread& thread, const Outcome& outcome, int fd, int command, uintptr_t argument) {
+    if (command == F_DUPFD || command == F_DUPFD_CLOEXEC) {
+        record_dup(thread, outcome, fd);
+        return;
+    }
+    record_other(thread, outcome);
+    if (command == F_SETFL && !outcome.failed())
+        if (Description* description = thread.process->descriptors.find(fd))
+            description->appends = (argument & O_APPEND) != 0;
+}
+
+void record_fileno(Thread& thread, const Outcome& outcome) {
+    File* file = outcome.failed() ? nullptr : thread.process->file_of(static_cast<int>(outcome.result));
+    if (Upkeep* upkeep = thread.upkeep(file)) {
+        bump(upkeep->filenos);
+        count_as_opening(thread.handling(file), outcome);
+    }
+}
+
+void record_new_descriptor(Thread& thread, const Outcome& outcome) {
+    if (!outcome.failed())
+        thread.process->descriptors.forget(static_cast<int>(outcome.result));
+}
+
+void record_new_pair(Thread& thread, const Outcome& outcome, const int* pair) {
+    if (outcome.failed() || !pair)
+        return;
+    thread.process->descriptors.forget(pair[0]);
+    thread.process->descriptors.forget(pair[1]);
+}
+
+uint64_t seek_distance(int64_t offset) {
+    return offset < 0 ? -static_cast<uint64_t>(offset) : static_cast<uint64_t>(offset);
+}
+
+void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset) {
+    count(thread.totals->seeks, outcome);
+    bump(thread.totals->seek_distance, seek_distance(offset));
+    Process& process = *thread.process;
+    Description* description = outcome.failed() || !process.tells_files_apart() ? nullptr : process.named(fd);
+    remember(thread, IoOperation::seek, description ? description->file : nullptr, outcome);
+    if (!description)
+        return;
+    process.note_position(*description, outcome.result);
+    if (Handling* handling = thread.handling(description->file)) {
+        bump(handling->seeks);
+        bump(handling->meta_time, outcome.time.length());
+    }
+}
+
+void record_stat(Thread& thread, const Outcome& outcome, PathAt at, const struct stat* status) {
+    const bool is_regular = !outcome.failed() && status && S_ISREG(status->st_mode);
+    if (is_regular && (!at.path || at.path[0] == '\0'))
+        thread.process->note_status(at.directory, *status);
+    count_stat(thread, outcome, at, is_regular ? std::optional(status->st_dev) : std::nullopt);
+}
+
+void record_statx(Thread& thread, const Outcome& outcome, PathAt at, const struct statx* status) {
+    const bool is_regular = !outcome.failed() && status && S_ISREG(status->stx_mode);
+    count_stat(thread, outcome, at,
+               is_regular ? std::optional(makedev(status->stx_dev_major, status->stx_dev_minor)) : std::nullopt);
+}
+
+void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind) {
+    record_sync_of(thread, outcome, outcome.failed() ? nullptr : thread.process->file_of(fd), kind);
+}
+
+void record_sync_of(Thread& thread, const Outcome& outcome, File* file, Sync kind) {
+    count(thread.totals->syncs, outcome);
+    remember(thread, IoOperation::sync, file, outcome);
+    if (Upkeep* upkeep = outcome.failed() || kind == Sync::other ? nullptr : thread.upkeep(file)) {
+        bump(kind == Sync::fsync ? upkeep->fsyncs : upkeep->fdsyncs);
+        bump(upkeep->sync_time, outcome.time.length());
+    }
+}
+
+void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt to) {
+    record_other(thread, outcome);
+    if (outcome.failed() || !from.path || !to.path)
+        return;
+    Process& process = *thread.process;
+    if (File* source = process.known_file_at(from); source && source->has_posix) {
+        if (Upkeep* upkeep = thread.upkeep(source))
+            bump(upkeep->rename_sources);
+        if (Handling* handling = thread.handling(source))
+            bump(handling->meta_time, outcome.time.length());
+        File* target = process.file_at(to);
+        if (Upkeep* upkeep = thread.upkeep(target)) {
+            *target->name = *source->name;
+            bump(upkeep->rename_targets);
+            if (upkeep->renamed_from == 0)
+                upkeep->renamed_from = record_id(source->path());
+        }
+        if (source->name->kind == FileKind::regular)
+            return;
+    }
+    process.invalidate_working_directory(); // it may have been the one that moved
+}
+
+void record_resize(Thread& thread, const Outcome& outcome) {
+    record_other(thread, outcome);
+    thread.process->invalidate_sizes();
+}
+
+void record_chdir(Thread& thread, const Outcome& outcome) {
+    record_other(thread, outcome);
+    thread.process->invalidate_working_directory();
+}
+
+void record_other(Thread& thread, const Outcome& outcome) {
+    count(thread.totals->other_metadata, outcome);
+    remember(thread, IoOperation::other, nullptr, outcome);
+}
+
+void record_wait(Thread& thread, const Outcome& outcome) {
+    count(thread.totals->waits, outcome);
+    remember(thread, IoOperation::wait, nullptr, outcome);
+}
+
+void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size) {
+    if (outcome.failed())
+        return;
+    bump(thread.totals->mapped_bytes, size);
+    if (Upkeep* upkeep = thread.upkeep(thread.process->file_of(fd))) {
+        bump(upkeep->mmaps);
+        bump(upkeep->mapped_bytes, size);
+    }
+}
+
+void record_io_uring(Thread& thread, const Outcome& outcome) {
+    if (!outcome.failed())
+        thread.process->store.note(recording::used_io_uring);
+}
+
+void record_child_end(Process& process, int pid, int status) {
+    using recording::Ending;
+    process.invalidate_positions();
+    // A child that exits says so itself. Only its parent can know of a signal.
+    if (!WIFSIGNALED(status) || process.store.path()[0] == '\0')
+        return;
+    if (auto* end = process.store.append<recording::ChildEnd>(recording::Kind::child_end))
+        *end = {pid, WTERMSIG(status), Ending::signalled, 0, now()};
+}
+
+} // namespace iogauge::runtime

@@ -1,0 +1,44 @@
+// Recording every call that is not a transfer. Pointers are read only if the call succeeded.
+#pragma once
+
+#include "library/runtime/process.hpp"
+
+namespace iogauge::runtime {
+
+void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, unsigned mode);
+
+// Comes before the real call, after which another thread may get the same number. Returns the file to count it for.
+File* begin_close(Thread& thread, int fd);
+void record_close(Thread& thread, const Outcome& outcome, File* file);
+void record_close_range(Thread& thread, const Outcome& outcome, unsigned first, unsigned last, unsigned flags);
+
+void record_dup(Thread& thread, const Outcome& outcome, int old_fd);
+void record_fcntl(Thread& thread, const Outcome& outcome, int fd, int command, uintptr_t argument);
+void record_fileno(Thread& thread, const Outcome& outcome);
+// The numbers may have been closed where no wrapper saw it.
+void record_new_descriptor(Thread& thread, const Outcome& outcome);
+void record_new_pair(Thread& thread, const Outcome& outcome, const int* pair);
+
+void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset);
+uint64_t seek_distance(int64_t offset);
+
+// An empty or null path stands for the descriptor itself.
+void record_stat(Thread& thread, const Outcome& outcome, PathAt at, const struct stat* status);
+void record_statx(Thread& thread, const Outcome& outcome, PathAt at, const struct statx* status);
+
+enum class Sync : uint8_t { fsync, fdatasync, other };
+void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind);
+void record_sync_of(Thread& thread, const Outcome& outcome, File* file, Sync kind);
+
+void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt to);
+void record_resize(Thread& thread, const Outcome& outcome);
+void record_chdir(Thread& thread, const Outcome& outcome);
+void record_other(Thread& thread, const Outcome& outcome);
+void record_wait(Thread& thread, const Outcome& outcome);
+void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size);
+void record_io_uring(Thread& thread, const Outcome& outcome);
+
+// `status` is wait's.
+void record_child_end(Process& process, int pid, int status);
+
+} // namespace iogauge::runtime

@@ -1,0 +1,111 @@
+#include "library/runtime/requests.hpp"
+
+#include "library/runtime/transfers.hpp"
+
+namespace iogauge::runtime {
+
+struct PendingRequest {
+    static constexpr uintptr_t unused = 0;
+    static constexpr uintptr_t changing = 1;
+
+    uintptr_t block = changing;
+    uint64_t data = 0;
+    PendingRequest* next = nullptr;
+    Request request;
+    // The descriptor may be closed before the result is collected.
+    File* file = nullptr;
+    FileKind kind = FileKind::unknown;
+    uint32_t file_alignment = 0;
+};
+
+namespace {
+
+RequestList& list_of(Process& process, RequestKey key) {
+    constexpr uint64_t mixer = 0x9e3779b97f4a7c15;
+    const uint64_t hash = (key.block ^ key.data * mixer) * mixer >> 58;
+    static_assert(sizeof process.pending_requests / sizeof(RequestList) == 1 << (64 - 58));
+    return process.pending_requests[hash];
+}
+
+PendingRequest* claim(PendingRequest* list, uintptr_t block, std::optional<uint64_t> data) {
+    for (PendingRequest* pending = list; pending; pending = pending->next)
+        if (load(pending->block) == block && (!data || pending->data == *data) &&
+            replace_if(pending->block, block, PendingRequest::changing))
+            return pending;
+    return nullptr;
+}
+
+// A program that takes results straight from the kernel's ring leaves every request pending, so the room must end.
+PendingRequest* claim_room(Process& process, RequestList& list) {
+    constexpr uint32_t most_requests = 1 << 17;
+    if (load(list.unused) > 0) {
+        if (PendingRequest* unused = claim(load(list.first), PendingRequest::unused, std::nullopt)) {
+            fetch_add(list.unused, -1);
+            return unused;
+        }
+    }
+    auto* added = load(process.request_places) < most_requests ? process.make<PendingRequest>() : nullptr;
+    if (added) {
+        fetch_add(process.request_places, 1);
+        push_front(list.first, added, &PendingRequest::next);
+    }
+    return added;
+}
+
+std::optional<PendingRequest> take(Process& process, RequestKey key) {
+    if (key.block <= PendingRequest::changing)
+        return std::nullopt;
+    RequestList& list = list_of(process, key);
+    PendingRequest* pending = claim(load(list.first), key.block, key.data);
+    if (!pending)
+        return std::nullopt;
+    const PendingRequest taken = *pending;
+    store(pending->block, PendingRequest::unused);
+    fetch_add(list.unused, 1);
+    return taken;
+}
+
+} // namespace
+
+void begin_request(Thread& thread, RequestKey key, const Request& request) {
+    Process& process = *thread.process;
+    PendingRequest* pending = claim_room(process, list_of(process, key));
+    if (!pending) {
+        fetch_add(process.store.header().uncounted_calls, 1);
+        return;
+    }
+    const Description* description = process.examined(request.transfer.fd, 0);
+    pending->data = key.data;
+    pending->request = request;
+    pending->file = description ? description->file : nullptr;
+    pending->kind = description ? description->kind : FileKind::unknown;
+    pending->file_alignment = description ? description->file_alignment : 0;
+    store(pending->block, key.block);
+}
+
+void withdraw_request(Thread& thread, RequestKey key) {
+    take(*thread.process, key);
+}
+
+void complete_request(Thread& thread, RequestKey key, int64_t result, int error, Ticks end) {
+    const auto pending = take(*thread.process, key);
+    if (!pending)
+        return;
+    Transfer call = pending->request.transfer;
+    const Ticks start = call.outcome.time.start;
+    call.outcome = {result, error, start != 0 && end != 0 ? Interval{start, end} : Interval{}};
+    if (const auto sync = pending->request.sync) {
+        record_sync_of(thread, call.outcome, pending->file, *sync);
+        return;
+    }
+    if (call.direction == writing && result >= 0) {
+        Process& process = *thread.process;
+        process.invalidate_sizes();
+        Description* description = process.descriptors.find(call.fd);
+        if (description && description->file == pending->file && description->has_position())
+            call.offset = process.place(*description, call.fd, writing, call.offset, result, false);
+    }
+    record_placed_transfer(thread, call, pending->file, pending->kind, pending->file_alignment);
+}
+
+} // namespace iogauge::runtime

@@ -1,0 +1,27 @@
+// Asynchronous requests, remembered from their submission until the program learns of their result.
+#pragma once
+
+#include "library/runtime/metadata.hpp"
+
+#include <optional>
+
+namespace iogauge::runtime {
+
+// libaio lets a program submit one control block many times at once, with different user data.
+struct RequestKey {
+    uintptr_t block = 0;
+    uint64_t data = 0;
+};
+
+struct Request {
+    Transfer transfer; // its outcome holds only the start
+    std::optional<Sync> sync;
+};
+
+// Comes before the real submission, after which another thread may collect the result at once.
+void begin_request(Thread& thread, RequestKey key, const Request& request);
+void withdraw_request(Thread& thread, RequestKey key);
+// Does nothing for a request that is not pending, so each counts once however often its result is asked for.
+void complete_request(Thread& thread, RequestKey key, int64_t result, int error, Ticks end);
+
+} // namespace iogauge::runtime

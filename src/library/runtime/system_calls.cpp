@@ -1,0 +1,197 @@
+#include "library/runtime/system_calls.hpp"
+
+#include "library/runtime/requests.hpp"
+#include "library/runtime/transfers.hpp"
+
+#include <linux/aio_abi.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+namespace iogauge::runtime {
+namespace {
+
+// The vocabulary of the table's formulas. Small numbers are positions of arguments.
+struct Decoder {
+    Thread& thread;
+    const SystemCall& call;
+    Memory& memory;
+    const Outcome& outcome = call.outcome;
+
+    [[nodiscard]] uint64_t word(int index) const { return call.arguments[index]; }
+    [[nodiscard]] int integer(int index) const { return static_cast<int>(word(index)); }
+    [[nodiscard]] int64_t offset(int index) const { return static_cast<int64_t>(word(index)); }
+
+    template <class T>
+    [[nodiscard]] std::span<const T> array(uintptr_t address, size_t count) const {
+        const bool readable = !outcome.failed() && address != 0 && count != 0;
+        const void* items = readable ? memory.view(address, count * sizeof(T)) : nullptr;
+        return {static_cast<const T*>(items), items ? count : 0};
+    }
+
+    template <class T>
+    [[nodiscard]] const T* pointer(int index, size_t count = 1) const {
+        return array<T>(word(index), count).data();
+    }
+
+    [[nodiscard]] PathAt path(int index, int directory = AT_FDCWD) const {
+        return {directory, outcome.failed() || word(index) == 0 ? nullptr : memory.text(word(index))};
+    }
+    [[nodiscard]] PathAt path_at(int index) const { return path(index + 1, integer(index)); }
+
+    [[nodiscard]] Transfer transfer(Direction direction, int64_t at, Route route) const {
+        return {.direction = direction,
+                .fd = integer(0),
+                .offset = at,
+                .outcome = outcome,
+                .route = route,
+                .not_ready = call.not_ready};
+    }
+
+    void buffer(Direction direction, int64_t at = at_position, Route route = Route::plain) const {
+        Transfer described = transfer(direction, at, route);
+        described.buffer = word(1);
+        described.requested = word(2);
+        record_transfer(thread, described);
+    }
+
+    void vector(Direction direction, int64_t at = at_position, int flags = 0, Route route = Route::plain) const {
+        Transfer described = transfer(direction, at, route);
+        described.appends = (flags & RWF_APPEND) != 0;
+        describe_vector(described, array<iovec>(word(1), word(2)));
+        record_transfer(thread, described);
+    }
+
+    void describe_message(Transfer& described, const msghdr& message) const {
+        describe_vector(described, array<iovec>(reinterpret_cast<uintptr_t>(message.msg_iov), message.msg_iovlen));
+    }
+
+    void message(Direction direction) const {
+        Transfer described = transfer(direction, at_position, Route::message);
+        if (const auto* header = pointer<msghdr>(1))
+            describe_message(described, *header);
+        record_transfer(thread, described);
+    }
+
+    void messages(Direction direction) const {
+        Transfer described = transfer(direction, at_position, Route::message);
+        described.outcome.result = std::min<int64_t>(outcome.result, 0);
+        for (const mmsghdr& entry : array<mmsghdr>(word(1), outcome.result)) {
+            described.outcome.result += entry.msg_len;
+            describe_message(described, entry.msg_hdr);
+        }
+        record_transfer(thread, described);
+    }
+
+    [[nodiscard]] CopyEnd copy_end(int fd, int offset) const { return {integer(fd), pointer<int64_t>(offset)}; }
+
+    void open_how() const {
+        const auto* how = pointer<uint64_t>(2, 2); // flags, mode
+        record_open(thread, outcome, path_at(0), how ? static_cast<int>(how[0]) : 0, how ? how[1] : 0);
+    }
+
+    void map() const {
+        if ((word(3) & MAP_ANONYMOUS) == 0)
+            record_mmap(thread, outcome, integer(4), word(1));
+    }
+
+    // Visits io_submit's control blocks from `first` on, up to the first that cannot be read.
+    template <class Visit>
+    void for_each_submitted(int64_t first, Visit visit) const {
+        constexpr int64_t most_in_flight = 1 << 20;
+        for (int64_t index = first; index < std::min(offset(1), most_in_flight); ++index) {
+            const auto* address = static_cast<const uintptr_t*>(
+                memory.view_unchecked(word(2) + index * sizeof(uintptr_t), sizeof(uintptr_t)));
+            const auto* block =
+                address ? static_cast<const iocb*>(memory.view_unchecked(*address, sizeof(iocb))) : nullptr;
+            if (!block)
+                return;
+            visit(RequestKey{*address, block->aio_data}, *block);
+        }
+    }
+
+    void begin_submit() const {
+        for_each_submitted(0, [&](RequestKey key, const iocb& block) {
+            const int operation = block.aio_lio_opcode;
+            const bool vectored = operation == IOCB_CMD_PREADV || operation == IOCB_CMD_PWRITEV;
+            Request request{
+                {.direction = operation == IOCB_CMD_PREAD || operation == IOCB_CMD_PREADV ? reading : writing,
+                 .fd = static_cast<int>(block.aio_fildes),
+                 .offset = block.aio_offset,
+                 .outcome = outcome,
+                 .route = Route::unaccounted},
+                std::nullopt};
+            if (operation == IOCB_CMD_FSYNC || operation == IOCB_CMD_FDSYNC) {
+                request.sync = operation == IOCB_CMD_FSYNC ? Sync::fsync : Sync::fdatasync;
+            } else if (operation == IOCB_CMD_PREAD || operation == IOCB_CMD_PWRITE) {
+                request.transfer.buffer = block.aio_buf;
+                request.transfer.requested = block.aio_nbytes;
+            } else if (!vectored || block.aio_nbytes > IOV_MAX) {
+                return;
+            } else if (const void* elements = memory.view_unchecked(block.aio_buf, block.aio_nbytes * sizeof(iovec))) {
+                describe_vector(request.transfer, {static_cast<const iovec*>(elements), block.aio_nbytes});
+            }
+            begin_request(thread, key, request);
+        });
+    }
+
+    void end_submit() const {
+        for_each_submitted(std::max<int64_t>(outcome.result, 0),
+                           [&](RequestKey key, const iocb&) { withdraw_request(thread, key); });
+    }
+
+    void collect_events() const {
+        for (const io_event& event : array<io_event>(word(3), outcome.result))
+            complete_request(thread, {event.obj, event.data}, event.res,
+                             event.res < 0 ? static_cast<int>(-event.res) : 0, outcome.time.end);
+    }
+
+    void record() const {
+        switch (call.number) {
+#define IOGAUGE_SYSTEM_CALL(number, formula)                                                                           \
+    case number:                                                                                                       \
+        formula;                                                                                                       \
+        break;
+#include "generated_system_calls.inc"
+#undef IOGAUGE_SYSTEM_CALL
+        default:
+            break;
+        }
+    }
+};
+
+constexpr long measured[] = {
+#define IOGAUGE_SYSTEM_CALL(number, formula) number,
+#include "generated_system_calls.inc"
+#undef IOGAUGE_SYSTEM_CALL
+};
+
+constexpr auto is_measured = [] {
+    std::array<bool, 1024> table{};
+    for (const long number : measured)
+        table[number] = true;
+    return table;
+}();
+
+} // namespace
+
+std::span<const long> measured_system_calls() {
+    return measured;
+}
+
+bool is_measured_system_call(long number) {
+    return static_cast<size_t>(number) < is_measured.size() && is_measured[number];
+}
+
+void begin_system_call(Thread& thread, SystemCall& call, Memory& memory) {
+    if (call.number == SYS_close)
+        call.closing = begin_close(thread, static_cast<int>(call.arguments[0]));
+    else if (call.number == SYS_io_submit)
+        Decoder{thread, call, memory}.begin_submit();
+}
+
+void record_system_call(Thread& thread, const SystemCall& call, Memory& memory) {
+    Decoder{thread, call, memory}.record();
+}
+
+} // namespace iogauge::runtime

@@ -1,0 +1,56 @@
+#include "library/stacks/headroom.hpp"
+
+#include "core/base/kernel.hpp"
+#include "library/loader/libc.hpp"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+
+asm(".pushsection .text\n.balign 4\n.globl iogauge_call_on_stack\n.hidden iogauge_call_on_stack\n"
+    ".type iogauge_call_on_stack, %function\niogauge_call_on_stack:\n.cfi_startproc\n" IOGAUGE_CALL_ON_STACK_CODE
+    ".cfi_endproc\n.size iogauge_call_on_stack, .-iogauge_call_on_stack\n.popsection");
+
+namespace iogauge::stacks {
+namespace {
+
+constexpr uintptr_t page = 4096;
+constexpr uintptr_t needed = uintptr_t{24} << 10; // for a signal handler on top, too
+constexpr uintptr_t deepest = uintptr_t{8} << 20;
+
+constinit uintptr_t first_thread = 0;
+
+// glibc keeps a thread's descriptor at the top of its stack, and the kernel its random bytes at the first one's.
+uintptr_t top_of_own_stack() {
+    const auto self = static_cast<uintptr_t>(IOGAUGE_LIBC(pthread_self)());
+    return (self == first_thread ? libc::auxiliary_value(AT_RANDOM) : self) / page * page + page;
+}
+
+bool is_on_signal_stack() {
+    stack_t current{};
+    return kernel::call(SYS_sigaltstack, nullptr, &current) != 0 || (current.ss_flags & SS_ONSTACK) != 0;
+}
+
+} // namespace
+
+void StackHeadroom::note_first_thread() {
+    first_thread = static_cast<uintptr_t>(IOGAUGE_LIBC(pthread_self)());
+}
+
+bool StackHeadroom::explore(const void* position) {
+    if (top_ == 0)
+        readable_from_ = top_ = top_of_own_stack();
+    const auto here = reinterpret_cast<uintptr_t>(position);
+    if (known_.holds(position) || top_ - here > deepest || found_bottom_ || is_on_signal_stack())
+        return known_.holds(position);
+    // A guard page lies below the stack, and so between it and any other.
+    kernel::Readability memory;
+    while (readable_from_ > here - needed && !found_bottom_) {
+        found_bottom_ = !memory.holds(reinterpret_cast<void*>(readable_from_ - page), 1);
+        readable_from_ -= found_bottom_ ? 0 : page;
+    }
+    if (top_ - readable_from_ > needed)
+        known_ = {readable_from_ + needed, top_ - readable_from_ - needed};
+    return known_.holds(position);
+}
+
+} // namespace iogauge::stacks

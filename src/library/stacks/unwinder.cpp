@@ -1,0 +1,198 @@
+#include "library/stacks/unwinder.hpp"
+
+#include "core/base/kernel.hpp"
+#include "library/loader/libc.hpp"
+#include "library/stacks/modules.hpp"
+#include "library/stacks/trail.hpp"
+
+#include <cstring>
+#include <dlfcn.h>
+#include <pthread.h>
+
+namespace iogauge::stacks {
+namespace {
+
+using FlushCache = void(void* address_space, uintptr_t, uintptr_t);
+constinit FlushCache* flush_cache = nullptr;
+constinit void** address_space = nullptr;
+
+struct ThreadLocalIndex {
+    uintptr_t module;
+    uintptr_t offset;
+};
+using FindThreadLocal = void*(const ThreadLocalIndex*);
+constinit FindThreadLocal* loaders_thread_local = nullptr;
+
+// The program may use the same copy of libunwind, so each of these also works outside `unwind`.
+namespace replaced {
+
+// The pipe only serves to test addresses: libunwind reads a byte from it, and writes one from the address.
+int pipe2(int* ends, int) {
+    ends[0] = ends[1] = -1;
+    return 0;
+}
+
+ssize_t read(int, void*, size_t) {
+    errno = 0; // it repeats the call, even a good one, for as long as this is EINTR
+    return 1;
+}
+
+void* mmap(void* address, size_t size, int protection, int flags, int fd, off_t offset) {
+    constexpr size_t smallest_frame_cache = size_t{128} << 10;
+    const bool is_frame_cache = unwinding && size >= smallest_frame_cache;
+    if (is_frame_cache && !unwinder.takes_state)
+        return MAP_FAILED;
+    const long result = kernel::call(SYS_mmap, address, size, protection, flags, fd, offset);
+    if (is_frame_cache && result >= 0)
+        unwinding->frame_cache = {static_cast<uintptr_t>(result), size};
+    return reinterpret_cast<void*>(kernel::with_errno(result));
+}
+
+long syscall(long number, long a, long b, long c, long d, long e, long f) {
+    if (number == SYS_mmap)
+        return kernel::word(mmap(reinterpret_cast<void*>(a), b, c, d, e, f));
+    if (number != SYS_write)
+        return kernel::with_errno(kernel::call_for_program(number, a, b, c, d, e, f));
+    errno = 0;
+    return kernel::Readability().holds(reinterpret_cast<const void*>(b), 1) ? 1 : kernel::with_errno(-EFAULT);
+}
+
+// For a library whose tables have no index.
+int open(const char* path, int flags, int mode) {
+    return static_cast<int>(
+        kernel::with_errno(unwinding ? -EACCES : kernel::call(SYS_openat, AT_FDCWD, path, flags, mode)));
+}
+
+// A dlopen-ed library's thread-local data comes from malloc.
+void* tls_get_addr(const ThreadLocalIndex* index) {
+    return unwinding ? unwinding->thread_local_block + index->offset : loaders_thread_local(index);
+}
+
+// Its destructor would free a cache that the slot's next thread goes on using.
+int pthread_setspecific(pthread_key_t key, const void* value) {
+    return unwinding ? 0 : IOGAUGE_LIBC(pthread_setspecific)(key, value);
+}
+
+// Its callback's data begins with the address that it is looking for.
+int dl_iterate_phdr(int (*callback)(dl_phdr_info*, size_t, void*), void* data) {
+    if (!unwinding)
+        return IOGAUGE_LIBC(dl_iterate_phdr)(callback, data);
+    auto module = module_holding(*static_cast<void**>(data));
+    return module ? callback(&*module, offsetof(dl_phdr_info, dlpi_adds), data) : 0;
+}
+
+// The lock names its holder's process, so that a forked child can take it from a thread that it does not have. Signals
+// are blocked while it is held. Of what it guards, the free lists are whole at every step, and the cache is dropped.
+int pthread_mutex_lock(int* holder) {
+    constexpr timespec nap{0, 20'000};
+    const int pid = kernel::process_id();
+    int previous = 0;
+    while ((previous = load(*holder)) == pid || !replace_if(*holder, previous, pid))
+        kernel::call(SYS_nanosleep, &nap, nullptr);
+    if (previous != 0)
+        flush_cache(*address_space, 0, 0);
+    return 0;
+}
+
+int pthread_mutex_unlock(int* holder) {
+    store(*holder, 0);
+    return 0;
+}
+
+} // namespace replaced
+
+// Returns what the import was bound to, or null if there is no such import or it cannot be changed.
+template <class Function>
+Function* replace(const LoadedObject& library, const char* name, Function* replacement) {
+    Function* former = nullptr;
+    for (const auto relocations : {library.call_relocations(), library.data_relocations()}) {
+        for (const Elf64_Rela& relocation : relocations) {
+            const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+            if ((type != arch::jump_slot_relocation && type != arch::got_relocation) ||
+                std::strcmp(library.symbol_name(relocation), name) != 0)
+                continue;
+            const AddressRange slot{library.base() + relocation.r_offset, sizeof replacement};
+            auto& bound = *reinterpret_cast<Function**>(slot.start);
+            const int protection = library.protection_at(&bound);
+            if (!protect(slot, protection | PROT_WRITE))
+                return nullptr;
+            former = exchange(bound, replacement);
+            protect(slot, protection);
+        }
+    }
+    return former;
+}
+
+bool has_small_thread_local_block(const dl_phdr_info& library) {
+    for (const Elf64_Phdr& segment : std::span(library.dlpi_phdr, library.dlpi_phnum))
+        if (segment.p_type == PT_TLS)
+            return segment.p_filesz == 0 && segment.p_memsz <= sizeof UnwinderState::thread_local_block;
+    return false;
+}
+
+// False if one of the replacements that safety rests on cannot be made.
+bool replace_imports(const dl_phdr_info& module) {
+    const LoadedObject library(module);
+    if (!replace(library, "dl_iterate_phdr", replaced::dl_iterate_phdr) ||
+        !replace(library, "pthread_mutex_unlock", replaced::pthread_mutex_unlock) ||
+        !replace(library, "pthread_mutex_lock", replaced::pthread_mutex_lock))
+        return false;
+    if (replace(library, "syscall", replaced::syscall) && replace(library, "read", replaced::read))
+        replace(library, "pipe2", replaced::pipe2);
+    replace(library, "open", replaced::open);
+    replace(library, "mmap", replaced::mmap);
+    replace(library, "pthread_setspecific", replaced::pthread_setspecific);
+    loaders_thread_local = reinterpret_cast<FindThreadLocal*>(find_symbol("__tls_get_addr"));
+    unwinder.takes_state = loaders_thread_local && has_small_thread_local_block(module) &&
+                           replace(library, "__tls_get_addr", replaced::tls_get_addr);
+    return true;
+}
+
+// The number that the next new descriptor would get.
+long first_free_descriptor() {
+    const long fd = kernel::call(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
+    if (fd >= 0)
+        kernel::call(SYS_close, fd);
+    return fd;
+}
+
+// Also sets libunwind up, so that no wrapper has to.
+__attribute__((noinline)) bool passes_trial(int (*backtrace)(void**, int)) {
+    const long free_before = first_free_descriptor();
+    UnwinderState state;
+    void* frames[2] = {};
+    const size_t count = unwind(backtrace, state, frames, std::size(frames));
+    state.forget_frames();
+    return count == 2 && frames[1] == __builtin_return_address(0) && first_free_descriptor() == free_before;
+}
+
+} // namespace
+
+void UnwinderState::forget_frames() {
+    if (const AddressRange cache = std::exchange(*this, {}).frame_cache; cache.size != 0)
+        kernel::unmap(reinterpret_cast<void*>(cache.start), cache.size);
+    if (flush_cache)
+        flush_cache(*address_space, 0, 0);
+}
+
+bool load_unwinder() {
+    // Were it global, its _Unwind_ functions would take over the exceptions of C++ code that is loaded later.
+    void* library = libc::open_library("libunwind.so.8", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    const auto symbol = [&](const char* name) { return library ? libc::symbol_in(library, name) : nullptr; };
+    void* const backtrace = symbol("unw_backtrace");
+    void* const flush = symbol("_U" IOGAUGE_PROCESSOR_NAME "_flush_cache");
+    address_space = static_cast<void**>(symbol("_UL" IOGAUGE_PROCESSOR_NAME "_local_addr_space"));
+    const auto module = backtrace && flush && address_space ? module_holding(backtrace) : std::nullopt;
+    if (!module)
+        return false;
+    flush_cache = reinterpret_cast<FlushCache*>(flush);
+    const auto function = reinterpret_cast<decltype(unwinder.backtrace)>(backtrace);
+    const kernel::SignalsBlocked during_trial;
+    if (!replace_imports(*module) || !passes_trial(function))
+        return false;
+    Trail::prepare(library);
+    store(unwinder.backtrace, function);
+    return true;
+}
+
+} // namespace iogauge::stacks
