@@ -152,7 +152,8 @@ int main(void) { return 0; }"""
         names += " getenv getauxval clock_gettime on_exit dlsym dlopen dl_iterate_phdr pthread_key_create dirfd"
         traps = "".join(f"void {name}(void) {{ __builtin_trap(); }}\n" for name in names.split())
         tripwire = self.compile("tripwire.so", traps, "-shared", "-fPIC", "-fno-builtin", "-w")
-        text = '#include <fcntl.h>\n#include <unistd.h>\nint main(void) { return write(creat("a", 0600), "four", 4) != 4; }'
+        text = "#include <fcntl.h>\n#include <unistd.h>\n"
+        text += 'int main(void) { return write(creat("a", 0600), "four", 4) != 4; }'
         program = self.compile("quiet", text)
         for preload in (f"{tripwire}:{LIBRARY}", f"{LIBRARY}:{tripwire}"):
             shutil.rmtree(self.dir / "out", ignore_errors=True)

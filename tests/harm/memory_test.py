@@ -116,13 +116,25 @@ class SharedMemory(Hungry):
                 self.assertTrue(400 < self.total("processes") <= 512)
                 self.assertIn(SPENT, self.report())
 
+    def test_a_directory_that_was_emptied_has_its_whole_budget_again(self):
+        job = f"env LD_PRELOAD={LIBRARY} IOGAUGE_OUTPUT=/dev/shm/out {HUNGRY} children"
+        self.check_quarter("sh", "-c", f"{job} 600 && rm /dev/shm/out/* && {job} 10 && mv /dev/shm/out .")
+        self.assertEqual(self.total("processes"), 11)
+
+    def test_an_outer_run_past_its_budget_keeps_the_inner_runs_totals(self):
+        outer = f"{IOGAUGE} run -q -o /dev/shm/out --max-memory 1M -- {IOGAUGE} run -q -o inner --"
+        self.check_quarter("sh", "-c", f"{outer} {HUNGRY} children 600 && mv /dev/shm/out .")
+        self.assertEqual(self.rows("out")[0]["unseen_bytes_written"], "0")
+        self.assertIn(SPENT, self.report())
+
 
 class Cgroup(Hungry):
     def test_the_default_is_a_twentieth_of_the_least_limit_above_the_process(self):
         """The limits are files in the place of the kernel's."""
         groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
         file = "memory/memory.limit_in_bytes" if "memory" in groups else "memory.max"
-        fake = f"mount -t tmpfs none /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory && echo {160 * MIB} >/sys/fs/cgroup/{file}"
+        fake = "mount -t tmpfs none /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory"
+        fake += f" && echo {160 * MIB} >/sys/fs/cgroup/{file}"
         if self.run_here("unshare", "-Urm", "sh", "-c", fake, status=None).returncode != 0:
             skip_all("cannot mount over /sys/fs/cgroup in a user namespace")
         for mode in MEASURING:

@@ -96,6 +96,30 @@ void go(void) {
             self.assertEqual(calls["MPI_Barrier"], "1")
             self.assertIn("omp parallel", str(self.rows(f"out{number}", "--view", "regions")))
 
+    def test_while_other_threads_load_and_unload_libraries(self):
+        text = """#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+static void* churn(void* path) {
+    long found = 0;
+    for (int round = 0; round < 2000; ++round) {
+        void* library = dlopen(path, RTLD_NOW);
+        found += !dlsym(library, "go") + !!dlsym(RTLD_DEFAULT, "MPI_Init");
+        dlclose(library);
+    }
+    return (void*)found;
+}
+int main(int count, char** paths) {
+    pthread_t thread;
+    void* found[2];
+    pthread_create(&thread, 0, churn, paths[1]);
+    found[0] = churn(paths[2]);
+    pthread_join(thread, found + 1);
+    printf("%ld %ld", (long)found[0], (long)found[1]);
+}"""
+        libraries = [self.compile("a.so", PLUGIN, *SHARED), self.compile("b.so", PLUGIN, *SHARED, "-nostartfiles")]
+        self.assertEqual(self.check_as_bare(self.compile("churn", text), *libraries), "0 0")
+
     def test_dlopen_and_dlsym_still_know_their_caller(self):
         (self.dir / "private").mkdir()
         self.compile("private/libinner.so", "int answer(void) { return 42; }", *SHARED)

@@ -24,7 +24,7 @@ class Seccomp(InEachMode):
             self.check_totals()
             self.assertIn(LOST, self.report())
 
-        for scenario in ("allows_only_its_own_calls", "forks", "looks_at_arguments"):
+        for scenario in ("allows_only_its_own_calls", "forks", "forks_without_getpid", "looks_at_arguments"):
             for variables in ({}, {"BY_SYSCALL": "1"}):
                 self.check_as_bare(SANDBOXED, scenario, variables=variables, then=check)
             self.check_as_bare("env", "IOGAUGE_LEVEL=all", SANDBOXED, scenario, modes=["run"], then=check)
@@ -35,7 +35,8 @@ class Seccomp(InEachMode):
     def test_a_filter_that_leaves_the_library_alone_costs_nothing(self):
         for scenario in ("forbids_the_unneeded", "fails_to_install"):
             self.check_as_bare(SANDBOXED, scenario, then=self.check_nothing_lost)
-        self.check_as_bare(SANDBOXED, "forbids_the_unneeded", SANDBOXED, "only_works", then=self.check_nothing_lost)
+        for scenario in ("forbids_the_unneeded", "has_a_filtered_vfork_child"):
+            self.check_as_bare(SANDBOXED, scenario, SANDBOXED, "only_works", then=self.check_nothing_lost)
 
     def test_an_inherited_filter_does_not_stop_the_measuring(self):
         self.run_here(SANDBOXED, "forbids_the_unneeded", *MODES["run"], SANDBOXED, "only_works")

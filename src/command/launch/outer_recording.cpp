@@ -2,7 +2,9 @@
 
 #include "command/launch/budget_file.hpp"
 #include "command/launch/unpacked_file.hpp"
+#include "command/load/reader.hpp"
 #include "core/base/job_place.hpp"
+#include "core/base/text.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -26,7 +28,7 @@ fs::path find_outer_recording() {
 }
 
 // `charged` goes into the copy's header, for whoever removes it.
-void copy_file(const UnpackedFile& source, const fs::path& name, uint64_t charged) {
+bool copy_file(const UnpackedFile& source, const fs::path& name, uint64_t charged) {
     const fs::path partial = name.parent_path() / ("." + name.filename().string() + ".part");
     const Descriptor out(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     try {
@@ -36,8 +38,10 @@ void copy_file(const UnpackedFile& source, const fs::path& name, uint64_t charge
         });
         std::ignore = pwrite(out, &charged, sizeof charged, offsetof(recording::Header, stored_memory));
         fs::rename(partial, name);
+        return true;
     } catch (const std::exception&) {
         unlink(partial.c_str());
+        return false;
     }
 }
 
@@ -48,19 +52,36 @@ OuterRecording::OuterRecording(uint64_t memory_budget) : directory_(find_outer_r
         budget_.open(budget_file_in(directory_).c_str(), memory_budget);
 }
 
+void OuterRecording::add_totals(const fs::path& file, int cause) {
+    const recording::ProcessFile process({file});
+    const std::string name = fmt::format("overflow@{}.{}{}", own_host(), getpid(), recording::file_suffix);
+    const recording::Identity identity{.source = recording::Source::launcher,
+                                       .level = process.header.level,
+                                       .pid = getpid(),
+                                       .program = text_of(process.header.program)};
+    if (!overflow_->is_open() && overflow_->create_as((directory_ / name).string(), identity) != 0)
+        return;
+    overflow_->spill_into_inherited(overflow_->header(), cause);
+    merge(overflow_->shared_totals(), process.totals);
+}
+
 void OuterRecording::add(const fs::path& file) {
     if (directory_.empty())
         return;
     try {
+        const recording::Header header = recording::read_header({file});
+        if (!added_.insert(key_of(header)).second) // a compaction that has failed is tried again
+            return;
         constexpr uint64_t page = 4096;
-        const uint64_t charged = budget_.is_in_memory() ? (recording::read_header({file}).used / page + 1) * page : 0;
+        const uint64_t charged = budget_.is_in_memory() ? (header.used / page + 1) * page : 0;
         budget_.await_compaction();
         if (charged != 0 && !budget_.take_stored(charged))
-            return;
+            return add_totals(file, recording::Store::over_budget);
         // The outer recording has a file of this name already if the process began there and then called exec.
         const std::string name =
-            fmt::format("{}.{}.{}{}", file.stem().string(), getpid(), ++copies_, recording::file_suffix);
-        copy_file(UnpackedFile(file), directory_ / name, charged);
+            fmt::format("{}.{}.{}{}", file.stem().string(), getpid(), added_.size(), recording::file_suffix);
+        if (!copy_file(UnpackedFile(file), directory_ / name, charged))
+            add_totals(file, ENOSPC);
     } catch (const recording::BadRecording&) {
         return;
     }

@@ -64,6 +64,7 @@ std::vector<fs::path> Stage::files() const {
 
 std::optional<std::string> Stage::retarget(fs::path target) {
     const fs::path old = std::exchange(target_, std::move(target));
+    is_target_temporary_ = false;
     std::error_code error;
     fs::remove(recording::pack_of(local_, own_host()), error);
     if (old.empty())
@@ -120,14 +121,16 @@ void Stage::pack_out(const std::vector<fs::path>& files) {
 }
 
 void Stage::move_out(const std::vector<fs::path>& files, bool packs) {
-    const bool needs_target = target_.empty();
-    if (needs_target)
+    if (target_.empty()) {
         target_ = make_disk_directory().value();
+        is_target_temporary_ = true;
+    }
     if (packs) {
         pack_out(files);
         // The link keeps the local directory a whole recording, for `top` and in case the launcher is killed.
-        if (needs_target)
-            fs::create_symlink(recording::pack_of(target_, own_host()), recording::pack_of(local_, own_host()));
+        if (std::error_code exists_already; is_target_temporary_)
+            fs::create_symlink(recording::pack_of(target_, own_host()), recording::pack_of(local_, own_host()),
+                               exists_already);
         return;
     }
     for (const fs::path& file : files) {

@@ -44,6 +44,7 @@ private:
 
     std::filesystem::path local_;
     std::filesystem::path target_;
+    bool is_target_temporary_ = false;
     int rank_;
     std::set<std::filesystem::path> finished_;
 };

@@ -4,9 +4,11 @@
 #include "core/base/memory_limits.hpp"
 
 #include <algorithm>
+#include <alloca.h>
 #include <bit>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace iogauge::recording {
@@ -40,6 +42,20 @@ void subtract(uint64_t& count, uint64_t amount) {
         old = load(count);
 }
 
+// Whether the user has removed all files of an earlier job but the budget's own. In tmpfs a directory's size tells how
+// many entries it has.
+bool is_left_alone(const char* path) {
+    constexpr off_t with_one_entry = 60;
+    const size_t length = std::string_view(path).rfind('/') + 1;
+    auto* const folder = static_cast<char*>(alloca(length + 1));
+    *std::copy_n(path, length, folder) = '\0';
+    struct stat file {};
+    struct stat directory {};
+    kernel::call(SYS_newfstatat, AT_FDCWD, path, &file, 0);
+    kernel::call(SYS_newfstatat, AT_FDCWD, folder, &directory, 0);
+    return file.st_nlink == 1 && directory.st_size == with_one_entry;
+}
+
 bool give_size(long fd) {
     if (kernel::call(SYS_lseek, fd, 0, SEEK_END) >= static_cast<long>(file_size))
         return true;
@@ -67,6 +83,12 @@ bool Budget::open(const char* path, uint64_t limit) {
             fetch_add(shared_->used, file_size);
     }
     limit_ = limit != 0 ? limit : load(shared_->default_limit);
+    if (is_in_memory() && load(shared_->used) > limit_ / 8 && is_left_alone(path)) {
+        store(shared_->default_limit, std::max<uint64_t>(default_memory_budget(path), 1));
+        store(shared_->used, file_size);
+        std::ranges::fill(shared_->holders, 0);
+        limit_ = limit != 0 ? limit : load(shared_->default_limit);
+    }
     return true;
 }
 
@@ -153,7 +175,7 @@ void Budget::add_block(size_t bytes) {
 }
 
 void Budget::publish_working() {
-    while (shared_) {
+    while (shared_ && pid_ > 0) { // a sandbox may keep a process from knowing its id
         const uint64_t working = load(has_ended_) ? 0 : load(working_);
         const uint64_t kib = (std::max(working, free_working_bytes) - free_working_bytes) / 1024;
         uint64_t* holder = load(holder_);
@@ -231,7 +253,7 @@ void Budget::note_compactable(uint64_t bytes) {
         ask_for_compaction();
 }
 
-// Ever more seldom, since each further call of the program's may come here.
+// Once the budget is spent, every call of the program may come here. So only the 1st, 2nd, 4th and so on do any work.
 void Budget::note_shortage() {
     if (!std::has_single_bit(fetch_add(shortages_, 1) + 1))
         return;

@@ -15,7 +15,7 @@ inline constexpr std::string_view budget_prefix = ".budget@";
 struct SharedBudget {
     uint64_t default_limit; // 0 until the first process has worked it out
     uint64_t used;
-    uint64_t since_compaction; // the files that have grown or ended since then, in bytes
+    uint64_t since_compaction; // the bytes of files that have grown or ended since the last compaction began
     uint32_t is_in_memory;     // the recording's directory
     uint32_t has_compactor;
     uint32_t compactions_asked;

@@ -214,7 +214,7 @@ const std::byte* Store::reach(uint64_t offset) {
 int Store::begin(const Identity& identity, int open_flags) {
     const int64_t realtime_ns = clock_ns(CLOCK_REALTIME);
     const Ticks start = now();
-    // The file for the totals of processes past the budget must itself be made whatever that is.
+    // A launcher's file takes the totals of the processes past the budget, so the budget cannot refuse it.
     const uint64_t stored = open_flags != 0 && budget.is_in_memory() ? first_bytes() : 0;
     if (stored != 0 && !budget.take_stored(stored, identity.source == Source::launcher))
         return over_budget;
@@ -331,32 +331,56 @@ int Store::extend_mapping(const Segment& segment) {
     return 0;
 }
 
-// `charged` is what `refund` must give back if the room cannot be made after all.
-bool Store::admit(uint64_t addresses, uint64_t bytes, uint64_t& charged) {
-    why_full_ = address_budget_spent;
-    if (addresses != 0 && !budget.take_addresses(addresses))
-        return false;
-    // On disk, a trace's pages leave memory once they are written, so only the counters among them are charged.
-    const uint64_t trace_bytes = is_in_memory() || path_[0] == '\0' ? 0 : load(header().trace_bytes);
+// What the budget is asked for when the file grows by `bytes`.
+uint64_t Store::price_of(uint64_t bytes) const {
+    const uint64_t trace_bytes = load(header().trace_bytes);
+    if (trace_bytes == 0 || is_in_memory() || path_[0] == '\0')
+        return bytes;
+    // On disk, a trace's pages leave memory once they are written, so only the counters among them are paid for.
     const uint64_t accounted = trace_bytes + counter_bytes_;
-    charged = trace_bytes == 0 ? bytes : std::max(load(header().used), accounted) - accounted;
-    if (is_in_memory() ? budget.take_stored(charged) : budget.take_working(static_cast<int64_t>(charged))) {
-        fetch_add(is_in_memory() ? header().stored_memory : counter_bytes_, charged);
-        why_full_ = kernel::restriction.is_active ? sandboxed : could_not_grow;
-        return true;
-    }
-    budget.return_addresses(addresses);
-    why_full_ = budget_spent;
-    return false;
+    return std::max(load(header().used), accounted) - accounted;
 }
 
-void Store::refund(uint64_t addresses, uint64_t charged) {
+bool Store::take_from_budget(uint64_t addresses, uint64_t price) {
+    if (addresses != 0 && !budget.take_addresses(addresses)) {
+        why_full_ = address_budget_spent;
+        return false;
+    }
+    if (!(is_in_memory() ? budget.take_stored(price) : budget.take_working(static_cast<int64_t>(price)))) {
+        budget.return_addresses(addresses);
+        why_full_ = budget_spent;
+        return false;
+    }
+    fetch_add(is_in_memory() ? header().stored_memory : counter_bytes_, price);
+    return true;
+}
+
+void Store::return_to_budget(uint64_t addresses, uint64_t price) {
     budget.return_addresses(addresses);
-    fetch_add(is_in_memory() ? header().stored_memory : counter_bytes_, -charged);
-    if (is_in_memory())
-        budget.return_stored(charged);
+    if (is_in_memory()) {
+        fetch_add(header().stored_memory, -price);
+        budget.return_stored(price);
+    } else {
+        fetch_add(counter_bytes_, -price);
+        budget.take_working(-static_cast<int64_t>(price));
+    }
+}
+
+// Reserves the second half of the first segment if that is still to do, and otherwise adds `segment`.
+void Store::grow_once(const Segment& segment) {
+    const bool is_half = half_reserved_;
+    const uint64_t addresses = is_half ? 0 : segment.size;
+    const uint64_t price = price_of(is_half ? first_half.size : segment.size);
+    if (!take_from_budget(addresses, price))
+        return;
+    if (is_half)
+        reserve_second_half();
     else
-        budget.take_working(-static_cast<int64_t>(charged));
+        add_segment(segment);
+    if (half_reserved_ || (!is_half && !segments_[segment.index])) {
+        return_to_budget(addresses, price);
+        why_full_ = kernel::restriction.is_active ? sandboxed : could_not_grow;
+    }
 }
 
 void Store::add_segment(const Segment& segment) {
@@ -380,19 +404,12 @@ std::byte* Store::grow(const Segment& segment) {
 
     const auto whole = [&] { return load(half_reserved_) ? nullptr : load(segments_[segment.index]); };
     const kernel::SignalsBlocked while_growing;
-    // The thread that is at work may be at an earlier segment.
+    // One thread grows the file at a time. It may be adding an earlier segment, so the others look again afterwards.
     for (uint32_t turn = 0; (turn = load(growing_)) % 2 != 0 || !replace_if(growing_, turn, turn + 1);)
         if (whole() || (turn % 2 != 0 && !kernel::await_change(growing_, turn)))
             return whole();
-    const uint64_t addresses = half_reserved_ ? 0 : segment.size;
-    if (uint64_t charged = 0; !whole() && admit(addresses, half_reserved_ ? first_half.size : segment.size, charged)) {
-        if (half_reserved_)
-            reserve_second_half();
-        else
-            add_segment(segment);
-        if (addresses == 0 ? half_reserved_ : !whole())
-            refund(addresses, charged);
-    }
+    if (!whole())
+        grow_once(segment);
     store(failed_growths_, whole() ? 0 : load(failed_growths_) + 1);
     refine_clock();
     fetch_add(growing_, 1);

@@ -92,8 +92,10 @@ public:
 private:
     void open_budget(std::string_view directory, const Identity& identity);
     [[nodiscard]] bool is_in_memory() const { return path_[0] != '\0' && budget.is_in_memory(); }
-    bool admit(uint64_t addresses, uint64_t bytes, uint64_t& charged);
-    void refund(uint64_t addresses, uint64_t charged);
+    [[nodiscard]] uint64_t price_of(uint64_t bytes) const;
+    bool take_from_budget(uint64_t addresses, uint64_t price);
+    void return_to_budget(uint64_t addresses, uint64_t price);
+    void grow_once(const Segment& segment);
     void add_segment(const Segment& segment);
     void begin_spilling(int cause);
     void forget();

@@ -74,14 +74,15 @@ bool lock_programs_memory(const Ranges& own, int flags) {
 
 } // namespace
 
-int unlock_own_memory(int result, int flags) {
+int unlock_own_memory(int result, int flags, int errno_before) {
     if (result != 0 && errno != ENOMEM)
         return result;
     kernel::unlocks_new_mappings = true;
     Ranges own;
     list_own_memory(own);
-    if (result != 0)
-        return lock_programs_memory(own, flags) ? 0 : result;
+    if (result != 0 && !lock_programs_memory(own, flags))
+        return result;
+    errno = errno_before;
     for (const AddressRange& range : own.items())
         kernel::call(SYS_munlock, range.start, range.size);
     return 0;

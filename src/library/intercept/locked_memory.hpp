@@ -7,11 +7,12 @@
 namespace iogauge::intercept {
 
 // Takes mlockall's result, and returns the one that the program would have got without the monitor.
-int unlock_own_memory(int result, int flags);
+int unlock_own_memory(int result, int flags, int errno_before);
 
 template <class Real>
 int locks_all(const Call<Real>& call, int flags) {
-    return unlock_own_memory(static_cast<int>(call()), flags);
+    const int errno_before = errno;
+    return unlock_own_memory(static_cast<int>(call()), flags, errno_before);
 }
 
 } // namespace iogauge::intercept

@@ -72,16 +72,43 @@ void answer_weak_references(const LoadedObject& object) {
         });
 }
 
-// For libraries that were built without the start files, and so do not call __gmon_start__.
+bool is_in_linked_object(const void* address) {
+    // A library's initialisation lies between its start and its dynamic section.
+    const link_map* map = libc::first_object();
+    for (size_t place = 0; place < linked_objects; ++place, map = map->l_next)
+        if (map->l_addr <= reinterpret_cast<uintptr_t>(address) && address < map->l_ld)
+            return true;
+    return false;
+}
+
+// Only for a library that dlopen is initialising: all that it has brought are relocated, and the list is held still.
 void answer_new_objects() {
     const uint64_t loaded = objects_loaded();
-    const uint64_t added = loaded - exchange(objects_answered, loaded);
-    if (added == 0)
+    uint64_t added = loaded - exchange(objects_answered, loaded);
+    const link_map* map = libc::first_object();
+    while (added != 0 && map->l_next)
+        map = map->l_next;
+    for (; added != 0 && map; --added, map = map->l_prev)
+        if (const auto object = describe_object(*map, map->l_addr))
+            answer_weak_references(LoadedObject(*object));
+}
+
+// For a library that was built without the start files, and so does not call __gmon_start__. The handle is the loader's
+// entry for it, and keeps it loaded.
+void answer_opened_library(void* handle) {
+    static constinit void* last_handle = nullptr;
+    static constinit bool is_busy = false;
+    if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || (load(last_handle) == handle && !load(may_have_new_objects)))
         return;
-    MappedVector<std::optional<LoadedObject>> all;
-    for_each_loaded_object([&](const LoadedObject& object) { std::ignore = all.push_back(object); });
-    for (const auto& object : all.items().last(std::min<uint64_t>(added, all.size())))
-        answer_weak_references(*object);
+    const auto& map = *static_cast<const link_map*>(handle);
+    const auto object = LoadedObject(map).has_start_files() ? std::nullopt : describe_object(map, map.l_addr);
+    // Two threads must not change the protection of one page at once.
+    if (!object || !kernel::await_briefly([] { return !load(is_busy); }) || exchange(is_busy, true))
+        return;
+    store(may_have_new_objects, false);
+    answer_weak_references(LoadedObject(*object));
+    store(last_handle, handle);
+    store(is_busy, false);
 }
 
 // dlsym passes over a symbol that is marked as an old version, while a library's references still find it if they name
@@ -94,10 +121,19 @@ void set_hidden(const LoadedObject& own, const Elf64_Sym& symbol, bool hidden) {
         store(has_hidden_exports, true);
 }
 
-void set_all_hidden(bool hidden) {
+void hide_all() {
     const LoadedObject own = own_object();
     for (const Elf64_Sym& symbol : own.definitions())
-        set_hidden(own, symbol, hidden);
+        set_hidden(own, symbol, true);
+}
+
+// References to libgomp and the like name a version, and must find the wrappers if dlopen brings such a library.
+// References to MPI name none, so those wrappers stay hidden from a thread that is inside dlsym at this moment.
+void reveal_versioned() {
+    const LoadedObject own = own_object();
+    for (const Elf64_Sym& symbol : own.definitions())
+        if (const std::string_view name = own.name_of(symbol); !name.starts_with("MPI_") && !name.starts_with("PMPI_"))
+            set_hidden(own, symbol, false);
 }
 
 // AddressSanitizer ends a program whose first library is not its own, so it is shown the list without this one.
@@ -121,7 +157,7 @@ void answer_first_probes() {
     objects_answered = objects_loaded();
     for_each_loaded_object(answer_weak_references);
     if (!libc::is_supported()) // nothing will be measured, so nothing that is loaded later needs the wrappers
-        set_all_hidden(true);
+        hide_all();
 }
 
 void note_constructed() {
@@ -133,15 +169,8 @@ extern "C" IOGAUGE_EXPORT void iogauge_before_constructors() asm("__gmon_start__
 void iogauge_before_constructors() {
     const int saved_errno = errno;
     start_library();
-    // Only dlopen brings objects beyond the linked ones, and it keeps the list still until their constructors have run.
-    const auto caller = reinterpret_cast<uintptr_t>(__builtin_return_address(0));
-    const link_map* nearest = nullptr;
-    size_t place = 0;
-    for (const link_map* map = libc::first_object(); map; map = map->l_next, ++place)
-        if (place >= linked_objects && map->l_addr <= caller && (!nearest || map->l_addr > nearest->l_addr))
-            nearest = map;
-    if (const auto object = nearest && !is_switched_off() ? describe_object(*nearest, nearest->l_addr) : std::nullopt)
-        answer_weak_references(LoadedObject(*object));
+    if (!is_switched_off() && !is_in_linked_object(__builtin_return_address(0)))
+        answer_new_objects();
     errno = saved_errno;
 }
 
@@ -149,7 +178,7 @@ void iogauge_before_constructors() {
 
 IOGAUGE_CHOOSER iogauge_before_dlopen() {
     if (load(has_hidden_exports) && libc::is_supported() && exchange(has_hidden_exports, false))
-        set_all_hidden(false); // for references that name a version, as those to libgomp do
+        reveal_versioned();
     store(may_have_new_objects, true);
     return reinterpret_cast<void*>(real<void()>(Entry::dlopen));
 }
@@ -158,8 +187,7 @@ IOGAUGE_CHOOSER iogauge_before_dlsym(void* handle, const char* name, void*, cons
     const int saved_errno = errno;
     start_library();
     if (!is_switched_off() && libc::is_supported()) {
-        if (load(may_have_new_objects) && exchange(may_have_new_objects, false))
-            answer_new_objects();
+        answer_opened_library(handle);
         const LoadedObject own = own_object();
         if (const Elf64_Sym* symbol = own.definition(name); symbol && !std::string_view(name).starts_with("iogauge_")) {
             const auto user = handle == RTLD_DEFAULT ? object_holding(caller) : std::nullopt;

@@ -8,6 +8,7 @@
 // The child of vfork would destroy a wrapper's frame before the parent returns through it.
 extern "C" __attribute__((visibility("hidden"), used)) void* iogauge_before_vfork() {
     using namespace iogauge::intercept;
+    iogauge::runtime::fork_gate.vfork_parent = iogauge::kernel::process_id();
     if (enter(nullptr))
         iogauge::runtime::expect_shared_memory_child();
     return reinterpret_cast<void*>(real<int()>(Entry::vfork));
@@ -46,6 +47,15 @@ void note_end(recording::Ending ending, int code) {
             thread->finish_call(nullptr);
     }
     store->note_end(ending, code);
+}
+
+std::byte* map_for_environment(size_t size) {
+    static constinit thread_local AddressRange previous __attribute__((tls_model("initial-exec")));
+    if (previous.start != 0)
+        kernel::unmap(reinterpret_cast<void*>(previous.start), previous.size);
+    std::byte* memory = size != 0 ? kernel::map_zeroed(size) : nullptr;
+    previous = {reinterpret_cast<uintptr_t>(memory), size};
+    return memory;
 }
 
 int execute(Entry entry, Entry with_variables, const char* path, char* const* arguments) {

@@ -3,6 +3,7 @@
 
 #include "library/intercept/child_environment.hpp"
 #include "library/intercept/descriptors.hpp"
+#include "library/intercept/sandbox.hpp"
 
 #include <alloca.h>
 #include <sched.h>
@@ -13,6 +14,9 @@ namespace iogauge::intercept {
 // Writes in the recording how this program ends.
 void note_end(recording::Ending ending, int code);
 
+// Memory for a large environment. It replaces that of the thread's previous call, which a vfork child cannot unmap.
+std::byte* map_for_environment(size_t size);
+
 // `variables` is the parameter that `call` will pass on.
 template <class Real>
 int with_environment(const Call<Real>& call, const Executable& program, char* const*& variables) {
@@ -20,12 +24,12 @@ int with_environment(const Call<Real>& call, const Executable& program, char* co
     const size_t size = environment.size();
     // On the stack if it fits, because a vfork child must leave nothing behind in its parent's memory.
     constexpr size_t most_on_stack = 8192;
-    std::byte* const mapped = size > most_on_stack ? kernel::map_zeroed(size) : nullptr;
+    std::byte* const mapped = size > most_on_stack ? map_for_environment(size) : nullptr;
     if (mapped || (size != 0 && size <= most_on_stack))
         variables = environment.build(mapped ? mapped : alloca(size));
     const auto result = static_cast<int>(call());
     if (mapped)
-        kernel::unmap(mapped, size);
+        map_for_environment(0);
     return result;
 }
 
@@ -33,7 +37,7 @@ template <class Real>
 int executes(const Call<Real>& call, const Executable& program, char* const*& variables) {
     const auto noted_call = [&] {
         note_end(recording::Ending::exec, 0);
-        const auto result = call();
+        const auto result = (LeavingVfork(), call());
         note_end(recording::Ending::unknown, 0);
         return result;
     };

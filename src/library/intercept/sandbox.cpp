@@ -18,6 +18,7 @@ constexpr long own_system_calls[] = {
 constexpr long unwinders_system_calls[] = {SYS_mincore, SYS_msync, SYS_mmap, SYS_munmap, SYS_rt_sigprocmask};
 
 constinit bool could_harm_children = false;
+constinit std::optional<Confinement> vfork_parents; // while a vfork child has a filter of its own
 
 // Empty if the kernel is going to refuse it for a bad pointer.
 std::span<const sock_filter> instructions_of(uintptr_t address) {
@@ -40,24 +41,55 @@ bool filter_could_harm_children() {
     return could_harm_children;
 }
 
-NewFilter::NewFilter(uintptr_t program) : previous_(kernel::restriction), could_harm_before_(could_harm_children) {
-    // The thread's slot, and room for some more files, may need system calls.
+Confinement Confinement::current() {
+    return {kernel::restriction, intercept::could_harm_children, monitor.may_skip_libc};
+}
+
+void Confinement::apply() const {
+    // Other threads go on meanwhile, so the flag is set last and cleared first.
+    if (!restriction.is_active)
+        store(kernel::restriction.is_active, false);
+    store(monitor.may_skip_libc, may_skip_libc);
+    intercept::could_harm_children = could_harm_children;
+    std::ranges::copy(restriction.allowed, kernel::restriction.allowed);
+    if (restriction.on_refusal)
+        kernel::restriction.on_refusal = restriction.on_refusal;
+    store(kernel::restriction.is_active, restriction.is_active);
+}
+
+LeavingVfork::LeavingVfork() {
+    if (const auto parents = std::exchange(vfork_parents, std::nullopt)) {
+        childs_ = Confinement::current();
+        parents->apply();
+    }
+}
+
+LeavingVfork::~LeavingVfork() {
+    if (childs_) { // the exec has failed
+        vfork_parents = Confinement::current();
+        childs_->apply();
+    }
+}
+
+NewFilter::NewFilter(uintptr_t program) {
+    // The thread's slot, and space for some more files, may need system calls.
     Thread* thread = enter(nullptr);
-    could_skip_libc_ = monitor.may_skip_libc;
+    previous_ = Confinement::current();
     const std::span<const sock_filter> instructions = instructions_of(program);
     if (instructions.empty())
         return;
     if (thread)
         thread->process->store.grow_ahead();
 
+    bool could_harm = previous_.could_harm_children;
     kernel::Restriction restriction{.is_active = true, .on_refusal = [] { note(recording::sandboxed); }};
     {
         SeccompFilter filter(instructions);
         for (long number = 0; number < kernel::Restriction::most_numbers; ++number)
-            if (previous_.allows(number) && filter.judge(number) == FilterVerdict::allowed)
+            if (previous_.restriction.allows(number) && filter.judge(number) == FilterVerdict::allowed)
                 restriction.allowed[number / 64] |= uint64_t{1} << number % 64;
         for (const long number : own_system_calls)
-            could_harm_children |= filter.judge(number) == FilterVerdict::harms;
+            could_harm |= filter.judge(number) == FilterVerdict::harms;
     }
     if (!restriction.allows(SYS_close)) // the program would find the descriptor
         restriction.allowed[SYS_openat / 64] &= ~(uint64_t{1} << SYS_openat % 64);
@@ -66,18 +98,11 @@ NewFilter::NewFilter(uintptr_t program) : previous_(kernel::restriction), could_
         stacks::stop_stacks();
     if (!is_allowed(SYS_rt_sigprocmask))
         kernel::await_briefly([] { return load(kernel::SignalsBlocked::threads_inside) == 0; });
+    if (const int parent = runtime::fork_gate.vfork_parent, pid = kernel::process_id();
+        parent > 0 && pid > 0 && pid != parent && !vfork_parents)
+        vfork_parents = previous_;
     // A filter can tell libc's system calls from the same ones in a wrapper, by their address.
-    store(monitor.may_skip_libc, "");
-    std::ranges::copy(restriction.allowed, kernel::restriction.allowed);
-    kernel::restriction.on_refusal = restriction.on_refusal;
-    store(kernel::restriction.is_active, true);
-}
-
-void NewFilter::withdraw() const {
-    kernel::restriction.is_active = previous_.is_active;
-    std::ranges::copy(previous_.allowed, kernel::restriction.allowed);
-    could_harm_children = could_harm_before_;
-    monitor.may_skip_libc = could_skip_libc_;
+    Confinement{restriction, could_harm, ""}.apply();
 }
 
 void stop_measuring() {

@@ -13,16 +13,37 @@ namespace iogauge::intercept {
 // of the filter.
 bool filter_could_harm_children();
 
+// All that the program's filters have changed in the monitor.
+struct Confinement {
+    kernel::Restriction restriction;
+    bool could_harm_children = false;
+    const char* may_skip_libc = nullptr;
+
+    static Confinement current();
+    void apply() const;
+};
+
 // Holds the monitor to a filter from just before it is installed, since it may bind other threads at once.
 class NewFilter {
 public:
     explicit NewFilter(uintptr_t program);
-    void withdraw() const;
+    void withdraw() const { previous_.apply(); }
 
 private:
-    kernel::Restriction previous_;
-    bool could_harm_before_;
-    const char* could_skip_libc_;
+    Confinement previous_;
+};
+
+// Lasts while exec or _exit is called. A vfork child shares the monitor with its parent, which its filter does not
+// bind.
+class LeavingVfork {
+public:
+    LeavingVfork();
+    ~LeavingVfork();
+    LeavingVfork(const LeavingVfork&) = delete;
+    LeavingVfork& operator=(const LeavingVfork&) = delete;
+
+private:
+    std::optional<Confinement> childs_;
 };
 
 // For a thread that may no longer read the cycle counter.

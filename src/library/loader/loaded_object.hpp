@@ -37,6 +37,8 @@ public:
     // Whether it names `other` among the libraries that it needs.
     [[nodiscard]] bool needs(const LoadedObject& other) const;
     [[nodiscard]] AddressRange extent() const;
+    // Whether its initialisation begins with the usual code, which calls __gmon_start__.
+    [[nodiscard]] bool has_start_files() const { return dynamic_value(DT_INIT) != 0; }
     [[nodiscard]] bool has_auxiliary_filter() const { return dynamic_value(DT_AUXILIARY) != 0; }
 
     // The PROT_ flags of the page at `address`, now that relocation is over.
@@ -49,6 +51,7 @@ public:
     [[nodiscard]] void* address_of(const char* name) const;
     // All symbols that it defines. Only for an object with a GNU hash table.
     [[nodiscard]] std::span<const Elf64_Sym> definitions() const;
+    [[nodiscard]] const char* name_of(const Elf64_Sym& symbol) const { return strings_ + symbol.st_name; }
     // The symbol's entry in the table of versions, or null if the object has no such table.
     [[nodiscard]] const uint16_t* version_of(const Elf64_Sym& symbol) const;
     // Whether dlsym would find the symbol, which it does not if there is only an old version.

@@ -50,6 +50,7 @@ struct alignas(arch::largest_page) ForkGate {
     uint32_t opening = 0;
     recording::Ending ending = recording::Ending::unknown; // noted before there was a recording
     int end_code = 0;
+    int vfork_parent = 0; // this process, once it has called vfork
     bool may_take_loader_lock = false;
     bool holds_record_locks = false; // or has held some; a forked child inherits none
 };

@@ -266,7 +266,7 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     Process& process = *calling_thread.process;
     Stream* stream = stream_of(calling_thread, file);
     Thread* library_counters = stream && is_papis(*stream) ? process.library_counters_of(calling_thread) : nullptr;
-    Thread& thread = library_counters ? *twin : calling_thread;
+    Thread& thread = library_counters ? *library_counters : calling_thread;
     count(thread.totals->buffer[call.direction], call);
     const auto remember_at = [&](const File* where, int64_t offset) {
         remember(thread, {operation_of(call.direction), IoLayer::stdio, where, offset, call.outcome});
@@ -281,7 +281,7 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     }
     Description* description = process.tells_files_apart() ? process.examined(call.fd, bytes) : nullptr;
     // A wide stream's bytes exist only from here on, and no call follows its last flush.
-    if (stream && call.direction == writing && file->_mode > 0 && !twin)
+    if (stream && call.direction == writing && file->_mode > 0 && !library_counters)
         add_callless_bytes(thread, *stream, writing, uncounted_bytes(*stream, writing));
     if (!description)
         return remember_at(nullptr, at_position);

@@ -126,6 +126,35 @@ static void is_strict(void) {
     syscall(SYS_exit, 0);
 }
 
+// The child's filter is not the parent's, whose next child can load the library.
+static void has_a_filtered_vfork_child(void) {
+    struct sock_filter filter[] = {BAREST, OTHERWISE(SECCOMP_RET_KILL_PROCESS)};
+    struct sock_fprog program = {COUNT(filter), filter};
+    write_new_file("before", 1000);
+    EXPECT(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    const pid_t child = vfork();
+    if (child == 0)
+        _exit(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+    await_success(child);
+    execvp(*rest_of_command, rest_of_command);
+}
+
+// Each high descriptor needs memory of the monitor's.
+static void forks_without_getpid(void) {
+    struct sock_filter filter[] = {LOAD(nr), ON(getpid, SECCOMP_RET_KILL_PROCESS), OTHERWISE(SECCOMP_RET_ALLOW)};
+    install(filter, COUNT(filter));
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        for (int count = 0; count < 500; ++count) {
+            FILE* stream = fopen("/dev/null", "w");
+            EXPECT(stream && fwrite("0123456789012345678901234567890123456789", 1, 40, stream) == 40);
+        }
+        exit(0);
+    }
+    await_success(child);
+}
+
 static void only_works(void) {
     work(NULL);
 }
@@ -140,6 +169,8 @@ int main(int count, char** arguments) {
                                          SCENARIO(forbids_what_a_start_needs),
                                          SCENARIO(fails_to_install),
                                          SCENARIO(is_strict),
+                                         SCENARIO(has_a_filtered_vfork_child),
+                                         SCENARIO(forks_without_getpid),
                                          SCENARIO(only_works)};
     return perform(arguments, scenarios, COUNT(scenarios));
 }

@@ -43,7 +43,7 @@ private:
     std::span<const uint64_t> words_;
 };
 
-#include "formats/darshan/generated_fields.inc"
+#include "command/formats/darshan/generated_fields.inc"
 
 std::vector<ValueCount> table_of(const TopFour& top) {
     std::vector<ValueCount> table;
