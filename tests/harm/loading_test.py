@@ -114,6 +114,22 @@ class Chroots(InEachMode):
         done = self.run_here(*command, variables={"LD_PRELOAD": f"libm.so.6:{library} libdl.so.2"})
         self.assertEqual((done.stdout, done.stderr), ("libm.so.6:libdl.so.2\n", ""))
 
+    def test_a_library_on_a_noexec_mount(self):
+        script = f"mount --bind {self.dir} {self.dir} && mount -o remount,bind,noexec {self.dir} && /bin/echo hello"
+        done = self.run_here(
+            "unshare", "-m", "sh", "-c", script, variables={"LD_PRELOAD": shutil.copy(LIBRARY, self.dir)}
+        )
+        self.assertEqual((done.stdout, done.stderr), ("hello\n", ""))
+
+    def test_a_32_bit_program_that_cannot_be_read(self):
+        self.dir.chmod(0o777)
+        for name in LIBRARY.parent.glob("libiogauge.so-*"):
+            shutil.copy(name, self.dir)
+        self.compile("greeter", GREETER, "-m32").chmod(0o711)
+        command = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "env", "./greeter"]
+        done = self.run_here(*command, variables={"LD_PRELOAD": shutil.copy(LIBRARY, self.dir)})
+        self.assertEqual((done.stdout, done.stderr), ("hello\n", ""))
+
     def test_a_user_who_cannot_read_the_library(self):
         command = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "echo", "hello"]
         done = self.run_here(*command, variables={"LD_PRELOAD": shutil.copy(LIBRARY, self.dir)})

@@ -34,6 +34,13 @@ class Budget(Hungry):
                 self.assertEqual(self.written("out", "file-100"), 1)
                 self.assertIn(SPENT, self.report())
 
+    def test_a_program_that_can_create_no_file_is_in_the_totals(self):
+        script = "ulimit -f 1; dd if=/dev/zero of=/dev/null bs=7 count=10 status=none; :"
+        self.run_in("preload", "sh", "-c", script)
+        self.check_exact(70)
+        self.assertIn("could not make a recording of their own", self.report())
+        self.assertEqual([row["bytes_written"] for row in self.rows("out", "--per-rank")], ["0"])
+
     def test_a_size_that_cannot_be_read_is_named(self):
         for size in ("0", "lots", "1X", "-5"):
             done = self.run_here(IOGAUGE, "run", f"--max-memory={size}", "--", "touch", "ran", status=2)
@@ -124,8 +131,12 @@ class SharedMemory(Hungry):
     def test_an_outer_run_past_its_budget_keeps_the_inner_runs_totals(self):
         outer = f"{IOGAUGE} run -q -o /dev/shm/out --max-memory 1M -- {IOGAUGE} run -q -o inner --"
         self.check_quarter("sh", "-c", f"{outer} {HUNGRY} children 600 && mv /dev/shm/out .")
-        self.assertEqual(self.rows("out")[0]["unseen_bytes_written"], "0")
+        self.assertLess(self.total("unseen_bytes_written"), 50)  # what the inner run tells its helper
         self.assertIn(SPENT, self.report())
+
+    def test_nested_runs_share_the_outer_runs_budget(self):
+        inner = f"{IOGAUGE} run -q --level log -- sh -c '{HUNGRY} calls 200000 >/dev/null; {HUNGRY} children 50'"
+        self.check_quarter(IOGAUGE, "run", "-q", "--", "sh", "-c", f"for n in 1 2 3 4; do {inner} & done; wait")
 
 
 class Cgroup(Hungry):

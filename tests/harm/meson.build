@@ -9,7 +9,8 @@ foreach file, groups : {
   'loading': ['OtherPrograms', 'Chroots', 'SelfContained'],
   'memory': ['Budget', 'SharedMemory', 'Cgroup', 'Growth', 'MillionFiles'],
   'probes': ['Probes'],
-  'run': ['Signals', 'Zombies', 'Nesting', 'WithoutOutput', 'OutputInUse', 'InteractiveStep', 'TrappedSanitizers'],
+  'run': ['Signals', 'Inherited', 'Terminal', 'OutputFromVariable',
+          'Zombies', 'Nesting', 'WithoutOutput', 'OutputInUse', 'InteractiveStep', 'TrappedSanitizers'],
   'sandbox': ['Seccomp'],
 }
   foreach group : groups

@@ -58,6 +58,12 @@ class Probes(InEachMode):
         self.assertIn("MPI_Bcast found", answers)
         self.assertNotIn("MPI_Bcast_c found", answers)
 
+    def test_a_program_that_fetches_libcs_own_dlsym(self):
+        for fetched in ('dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34")', 'dlsym(dlopen("libc.so.6", RTLD_NOW), "dlsym")'):
+            text = f"#include <dlfcn.h>\n#include <stdio.h>\nint main(void) {{ void* (*find)(void*, char*) = {fetched};"
+            text += 'printf("%d %d", !!find(0, "MPI_Init"), !!find(0, "read")); }'
+            self.assertEqual(self.check_as_bare(self.compile("direct", text)), "0 1")
+
     def test_python_ctypes(self):
         script = "import ctypes; print([hasattr(ctypes.CDLL(None), name) for name in ('MPI_Init', 'read')])"
         self.assertEqual(self.check_as_bare(sys.executable, "-c", script), "[False, True]\n")

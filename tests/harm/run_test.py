@@ -1,6 +1,8 @@
 """`iogauge run` is transparent: the command runs, and can be signalled, as it does bare."""
 
 import os
+import pty
+import select
 import shutil
 import signal
 import subprocess
@@ -135,6 +137,51 @@ class Signals(Case):
             self.assertEqual(self.run_here("sh", "-c", script, "sh", *prefix).stdout, "told\nstatus 0\n", mode)
 
 
+class Inherited(Case):
+    def test_timers_and_pending_signals_are_the_commands(self):
+        starter = (
+            "import os, signal as s, sys; s.alarm(500); s.pthread_sigmask(s.SIG_BLOCK, [10]); os.kill(os.getpid(), 10)"
+        )
+        probe = python("import signal as s; print(s.alarm(0) > 400, [int(n) for n in s.sigpending()])")
+        for prefix in MODES.values():
+            command = python(starter + "; os.execv(sys.argv[1], sys.argv[1:])", *prefix, *probe)
+            self.assertEqual(self.run_here(*command).stdout, "True [10]\n")
+
+
+class Terminal(Case):
+    def converse(self, *steps):
+        """Types each line into an interactive shell, and waits for the text that follows it."""
+        pid, terminal = pty.fork()
+        if pid == 0:
+            os.chdir(self.dir)
+            os.execvpe("bash", ["bash", "--norc", "-i"], {**os.environ, "HISTFILE": "/dev/null", "PS1": "outer>"})
+        self.addCleanup(os.waitpid, pid, 0)
+        self.addCleanup(os.close, terminal)
+        for line, awaited in steps:
+            os.write(terminal, f"{line}\n".encode())
+            seen = ""
+            while awaited not in seen:
+                self.assertTrue(select.select([terminal], [], [], 30)[0], seen)
+                seen += os.read(terminal, 999).decode()
+
+    def test_a_command_that_makes_itself_a_group_leader_can_read(self):
+        reader = "sh -c 'echo $((6 * 7)); read line; echo got-$line'"
+        leader = (
+            f"{sys.executable} -S -c 'import os; os.setpgid(0, 0); print(6 * 7, flush=True); print(\"got-\" + input())'"
+        )
+        for command in (f"timeout 60 {reader}", leader):
+            self.converse((f"{IOGAUGE} run -q -- {command}", "42\r\n"), ("typed", "got-typed"))
+
+    def test_a_shell_that_is_suspended_goes_on_after_fg(self):
+        self.converse(
+            (f"PS1=inner$((1 + 1)) MARK=kept {IOGAUGE} run -q -- bash --norc -i", "inner2"),
+            ("suspend", "Stopped"),
+            ("fg", "inner2"),
+            ("echo is-$MARK", "is-kept"),
+            ("exit", "outer>"),
+        )
+
+
 class Zombies(Case):
     def test_no_process_is_left(self):
         # As a subreaper, this program inherits whatever the job leaves behind.
@@ -216,6 +263,19 @@ class WithoutOutput(Case):
         self.assertRegex(self.run_here(*traced, "--", *WRITE).stderr, r"\Aiogauge: cannot trap .*\n\Z")
         self.assertEqual([self.written(place, "data") for place in self.recordings()], [300000])
         self.assertEqual(self.run_here(*traced, "-o", "out", "--", "echo", "ran", status=1).stdout, "")
+
+
+class OutputFromVariable(Case):
+    def test_a_directory_in_use_gives_way_to_the_default(self):
+        self.run_here(*RUN, "--", "true", variables={"IOGAUGE_OUTPUT": "taken"})
+        done = self.run_here(*RUN, "--", *WRITE, variables={"IOGAUGE_OUTPUT": "taken"})
+        self.assertRegex(done.stderr, "'taken' already holds a recording; recording in 'iogauge-dd-")
+        self.assertEqual(self.written(self.recordings()[0], "data"), 300_000)
+        self.run_here(*RUN, "-o", "taken", "--", "true", variables={"IOGAUGE_OUTPUT": "taken"}, status=1)
+
+    def test_too_few_descriptors_do_not_stop_the_command(self):
+        for limit in range(4, 14):
+            self.assertEqual(self.run_here("prlimit", f"--nofile={limit}", *RUN, "--", "echo", "ran").stdout, "ran\n")
 
 
 class OutputInUse(Case):

@@ -30,6 +30,18 @@ ProgramFacts facts_of(const ProcessFile& file, const Timebase& timebase) {
     return facts;
 }
 
+// Slot 0 also takes the totals of other programs that had no file, which are not this process's.
+Totals own_totals(const ProcessFile& file, const Timebase& timebase) {
+    if (file.header.spilled_processes == 0)
+        return file.totals;
+    Totals own;
+    for (const auto& [slot, totals] : file.totals_by_thread)
+        if (slot != 0)
+            merge(own, totals);
+    convert_times(own, timebase);
+    return own;
+}
+
 std::vector<const Image*> in_merging_order(const Inventory& inventory) {
     std::vector<const Image*> order;
     const auto add = [&](const std::vector<Image>& images) {
@@ -186,7 +198,7 @@ private:
                 first_end_ = header.end_ticks != 0 ? timebase_of(header).moment(header.end_ticks) : UINT64_MAX;
             else
                 last_start_ = std::max(last_start_, timebase_of(header).moment(header.start_ticks));
-            merge(process.totals, file.totals);
+            merge(process.totals, own_totals(file, timebase_of(header)));
             add_counters(file, process.rank, process.fate == Fate::running);
             // One that outlived the command is not in the kernel's account.
             if (job_.elapsed && timebase_of(header).moment(header.end_ticks) > *job_.elapsed &&

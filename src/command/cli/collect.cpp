@@ -107,6 +107,7 @@ int collect(const CollectOptions& options) {
         fs::remove(budget_file, ignored);
     } else if (recording::Budget budget; budget.open(budget_file.c_str(), 0)) {
         budget.return_stored(freed);
+        budget.shared()->first_pid = 0; // its file may be gone
     }
     fs::remove(local.data(), ignored);
     if (running != 0)

@@ -263,6 +263,10 @@ int dispatch(std::span<char*> words) {
         app.parse(static_cast<int>(own_words), words.data());
         if (*run_command) {
             run_options.command = command_words(*run_command, words.first(own_words), words.subspan(own_words));
+            // The parser puts a variable's value among the results, but not in the order of the words.
+            const auto& typed = run_command->parse_order();
+            run_options.record.is_directory_from_variable =
+                std::ranges::find(typed, run_command->get_option("--output")) == typed.end();
             if (run_options.command.empty())
                 throw CLI::RequiredError("a command to run, as in `iogauge run -- ./app`,");
         }

@@ -33,13 +33,15 @@ std::string find_library() {
 void preload(const std::string& library, const std::string& program, NewRecording& recording) {
     std::vector<std::string> items;
     const char* search_path = std::getenv("PATH");
-    if (!is_foreign_program({.path = program.c_str(), .search_path = search_path ? search_path : "/bin:/usr/bin"})) {
+    const Platform platform =
+        platform_of({.path = program.c_str(), .search_path = search_path ? search_path : "/bin:/usr/bin"});
+    const bool is_loadable = can_be_preloaded(library);
+    if (is_loadable && platform != Platform::own && has_platform_names(library))
+        items.push_back(library + std::string(any_platform_suffix));
+    else if (is_loadable && platform != Platform::other)
         items.push_back(library);
-    } else {
+    if (!is_loadable || platform == Platform::other)
         recording.store().note(recording::unmeasured_program);
-        if (has_platform_names(library)) // its 64-bit children are then measured
-            items.push_back(library + std::string(any_platform_suffix));
-    }
     for (std::string_view item, rest = find_variable(environ, "LD_PRELOAD"); !(item = take_preload_item(rest)).empty();)
         if (!names_library(item))
             items.emplace_back(item);
@@ -69,10 +71,30 @@ recording::KernelAccount account_of_children() {
     return {{difference("rchar") + whole.text().size(), difference("wchar")}, whole.error() == 0 && own.error() == 0};
 }
 
-int run_unmeasured(const RunOptions& options, Child& child, const std::exception& reason) {
+// Someone who names a directory wants the recording, and is told before the command runs that there can be none. Anyone
+// else wants the command to run.
+bool insists_on_recording(const RunOptions& options) {
+    return !options.record.directory.empty() && !options.record.is_directory_from_variable;
+}
+
+void say_unmeasured(const std::exception& reason) {
     complain(fmt::format("{}; running the command unmeasured", reason.what()));
-    child.start(options.command, [] { return 0; });
-    return child.end_like(child.wait());
+}
+
+[[noreturn]] void run_unmeasured(const RunOptions& options, Child& child, const std::exception& reason) {
+    say_unmeasured(reason);
+    child.take_place_of_launcher(options.command);
+}
+
+Child make_child(const RunOptions& options) {
+    try {
+        return {};
+    } catch (const std::system_error& reason) { // as when no descriptor is left for a pipe
+        if (insists_on_recording(options))
+            throw;
+        say_unmeasured(reason);
+        become_command(options.command);
+    }
 }
 
 // Runs in the command's process, before exec.
@@ -120,11 +142,9 @@ int measure(const RunOptions& options, Child& child, NewRecording& recording, co
     return status;
 }
 
-// Someone who names a directory wants the recording, and is told before the command runs that there can be none. Anyone
-// else wants the command to run.
 int run_command(const RunOptions& options, OuterRecording& outer, Child& child,
                 std::optional<NewRecording>& recording) {
-    const bool may_refuse = !options.record.directory.empty();
+    const bool may_refuse = insists_on_recording(options);
     std::string library;
     try {
         library = options.trap ? "" : find_library();
@@ -136,16 +156,21 @@ int run_command(const RunOptions& options, OuterRecording& outer, Child& child,
         recording.emplace(options.record, options.command, place,
                           needs_own_directory ? Staging::always : options.staging);
     } catch (const DiskFull& reason) {
-        return run_unmeasured(options, child, reason);
+        run_unmeasured(options, child, reason);
     } catch (const std::exception& reason) {
         if (may_refuse)
             throw;
-        return run_unmeasured(options, child, reason);
+        run_unmeasured(options, child, reason);
     }
 
     int status = 0;
     try {
         status = measure(options, child, *recording, library, outer);
+    } catch (const std::system_error& error) { // as when no descriptor is left for a pipe
+        if (may_refuse || child.pid() != 0)
+            throw;
+        recording->discard();
+        run_unmeasured(options, child, error);
     } catch (const CannotPrepare& error) {
         const std::string failure = fmt::format("cannot trap system calls: {}; ptrace or seccomp is forbidden here, or "
                                                 "this process is traced already",
@@ -156,7 +181,7 @@ int run_command(const RunOptions& options, OuterRecording& outer, Child& child,
             library = find_library();
         } catch (const std::exception&) {
             recording->discard();
-            return run_unmeasured(options, child, std::runtime_error(failure));
+            run_unmeasured(options, child, std::runtime_error(failure));
         }
         complain(failure + "; measuring without --trap");
         status = measure(options, child, *recording, library, outer);
@@ -173,9 +198,10 @@ int run(RunOptions options) {
     OuterRecording outer(options.record.memory_budget);
     if (options.record.directory == outer.directory())
         options.record.directory.clear();
-    Child child;
+    options.record.outer_directory = outer.directory();
     std::optional<NewRecording> recording;
     try {
+        Child child = make_child(options);
         return run_command(options, outer, child, recording);
     } catch (const CannotStart& error) {
         if (recording)

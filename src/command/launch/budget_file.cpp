@@ -35,10 +35,13 @@ bool BudgetFile::hold(const fs::path& name) {
     return true;
 }
 
-BudgetFile::BudgetFile(const fs::path& directory, const std::string& job, uint64_t limit) : directory_(directory) {
+BudgetFile::BudgetFile(const fs::path& directory, const std::string& job, const fs::path& outer, uint64_t limit)
+    : directory_(directory) {
     const fs::path name = budget_file_in(directory);
     const fs::path common = directory.parent_path() / fmt::format("iogauge-{}-budget-{}", geteuid(), job);
-    if (job.empty() || !hold(common) || link(common.c_str(), name.c_str()) != 0)
+    // The link fails unless the outer recording is in the same file system. Its launcher removes the file.
+    const bool shares_outers = !outer.empty() && link(budget_file_in(outer).c_str(), name.c_str()) == 0;
+    if (!shares_outers && (job.empty() || !hold(common) || link(common.c_str(), name.c_str()) != 0))
         hold(name);
     budget_.open(name.c_str(), limit);
 }

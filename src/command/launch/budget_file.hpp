@@ -13,8 +13,10 @@ std::filesystem::path budget_file_in(const std::filesystem::path& directory);
 class BudgetFile {
 public:
     // Creates the file in `directory`. Launchers with directories of their own share one file if they give the same
-    // `job`, which may be empty. A `limit` of 0 asks for the default. A failure leaves the job without a budget.
-    BudgetFile(const std::filesystem::path& directory, const std::string& job, uint64_t limit);
+    // `job`, or share that of the recording in `outer`; both may be empty. A `limit` of 0 asks for the default. A
+    // failure leaves the job without a budget.
+    BudgetFile(const std::filesystem::path& directory, const std::string& job, const std::filesystem::path& outer,
+               uint64_t limit);
     // The last launcher removes the file.
     ~BudgetFile();
     BudgetFile(const BudgetFile&) = delete;

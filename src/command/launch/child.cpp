@@ -1,5 +1,6 @@
 #include "command/launch/child.hpp"
 
+#include "command/launch/terminal.hpp"
 #include "core/base/clock.hpp"
 #include "core/base/job_place.hpp"
 #include "core/base/kernel.hpp"
@@ -10,6 +11,7 @@
 #include <fstream>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <utility>
@@ -64,7 +66,28 @@ void release_inherited_descriptors() {
     close(nowhere);
 }
 
+CannotStart cannot_run(const std::vector<std::string>& command, int error) {
+    const bool searched = error == ENOENT && command.front().find('/') == std::string::npos;
+    return {fmt::format("cannot run '{}': {}", command.front(), searched ? "command not found" : std::strerror(error)),
+            error == ENOENT ? 127 : 126};
+}
+
+// Returns only if it fails, with an errno value.
+int exec_command(const std::vector<std::string>& command) {
+    std::vector<char*> arguments;
+    arguments.reserve(command.size() + 1);
+    for (const std::string& word : command)
+        arguments.push_back(const_cast<char*>(word.c_str()));
+    arguments.push_back(nullptr);
+    execvp(arguments[0], arguments.data());
+    return errno;
+}
+
 } // namespace
+
+void become_command(const std::vector<std::string>& command) {
+    throw cannot_run(command, exec_command(command));
+}
 
 Child::Child() {
     sigfillset(&passed_on_);
@@ -75,21 +98,39 @@ Child::Child() {
     witness_.start();
 }
 
-void Child::become(const std::vector<std::string>& command, const std::function<int()>& prepare,
-                   const Pipe& failure) const {
-    std::vector<char*> arguments;
-    arguments.reserve(command.size() + 1);
-    for (const std::string& word : command)
-        arguments.push_back(const_cast<char*>(word.c_str()));
-    arguments.push_back(nullptr);
-    const int error = prepare();
-    if (error == 0) {
-        sigaction(SIGCHLD, &original_child_action_, nullptr);
-        sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
-        execvp(arguments[0], arguments.data());
+// Timers, and signals that wait while they are blocked, outlast an exec but not a fork. They are the command's.
+Child::Inheritance Child::take_inheritance() const {
+    Inheritance inheritance;
+    for (int timer = 0; timer < std::ssize(inheritance.timers); ++timer) {
+        const itimerval off{};
+        setitimer(static_cast<__itimer_which>(timer), &off, &inheritance.timers[timer]);
     }
-    failure.send(error == 0 ? errno : -error);
-    _exit(1);
+    const timespec no_wait{};
+    for (int signal = 0; (signal = sigtimedwait(&original_mask_, nullptr, &no_wait)) > 0;)
+        inheritance.signals.push_back(signal);
+    return inheritance;
+}
+
+void Child::Inheritance::pass_to_own_process() const {
+    for (int timer = 0; timer < std::ssize(timers); ++timer)
+        setitimer(static_cast<__itimer_which>(timer), &timers[timer], nullptr);
+    for (const int signal : signals)
+        kill(getpid(), signal);
+}
+
+// Returns only if it fails, with an errno value.
+int Child::execute(const std::vector<std::string>& command) const {
+    sigaction(SIGCHLD, &original_child_action_, nullptr);
+    if (inheritance_)
+        inheritance_->pass_to_own_process();
+    sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+    return exec_command(command);
+}
+
+void Child::take_place_of_launcher(const std::vector<std::string>& command) {
+    witness_.dismiss();
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    throw cannot_run(command, execute(command));
 }
 
 void Child::start(const std::vector<std::string>& command, const std::function<int()>& prepare) {
@@ -97,6 +138,8 @@ void Child::start(const std::vector<std::string>& command, const std::function<i
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     Pipe failure;
     const int parent = getpid();
+    if (!inheritance_)
+        inheritance_ = take_inheritance();
     pid_ = fork();
     if (pid_ < 0)
         throw CannotStart(fmt::format("cannot start a process: {}", std::strerror(errno)), 1);
@@ -105,7 +148,9 @@ void Child::start(const std::vector<std::string>& command, const std::function<i
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != parent)
             _exit(1);
-        become(command, prepare, failure);
+        const int error = prepare();
+        failure.send(error == 0 ? execute(command) : -error);
+        _exit(1);
     }
     failure.close_writer();
     const int error = failure.receive(0);
@@ -117,10 +162,7 @@ void Child::start(const std::vector<std::string>& command, const std::function<i
     waitpid(pid_, nullptr, 0);
     if (error < 0)
         throw CannotPrepare(std::strerror(-error));
-    const bool searched = error == ENOENT && command.front().find('/') == std::string::npos;
-    throw CannotStart(
-        fmt::format("cannot run '{}': {}", command.front(), searched ? "command not found" : std::strerror(error)),
-        error == ENOENT ? 127 : 126);
+    throw cannot_run(command, error);
 }
 
 void Child::collect_statuses() {
@@ -171,9 +213,15 @@ void Child::pass_on(const siginfo_t& info) const {
 // Whoever waits for this process, such as a shell, must see it stop when the program does, and only then.
 void Child::stop_like_child() {
     owes_stop_ = false;
+    if ((stop_signal_ == SIGTTIN || stop_signal_ == SIGTTOU) && is_owed_terminal(getpid(), pid_))
+        return lend_terminal(pid_);
+    const int foreground = foreground_group();
     witness_.note_own_stop(true);
     suffer(stop_signal_);
     witness_.note_own_stop(false);
+    // A shell's `fg` gives the terminal to this process's group, whichever had it before.
+    if (foreground > 0 && foreground == getpgid(pid_))
+        give_terminal_to(foreground);
 }
 
 int Child::wait(double seconds, const std::function<void(bool warned)>& checkpoint) {

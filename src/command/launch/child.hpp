@@ -8,6 +8,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <sys/time.h>
 #include <vector>
 
 namespace iogauge::cli {
@@ -35,6 +36,9 @@ public:
     // `prepare` runs in the child just before exec, and returns 0 or an errno value.
     void start(const std::vector<std::string>& command, const std::function<int()>& prepare);
 
+    // For a command that is not measured: this process becomes it. Throws CannotStart.
+    [[noreturn]] void take_place_of_launcher(const std::vector<std::string>& command);
+
     // Passes on signals until the child ends, and returns wait's status. `checkpoint` runs every `seconds`, and
     // after a signal that may be the last warning before SIGKILL.
     int wait(double seconds = 0, const std::function<void(bool warned)>& checkpoint = {});
@@ -45,8 +49,15 @@ public:
     [[nodiscard]] int pid() const { return pid_; }
 
 private:
-    [[noreturn]] void become(const std::vector<std::string>& command, const std::function<int()>& prepare,
-                             const Pipe& failure) const;
+    struct Inheritance {
+        itimerval timers[3] = {};
+        std::vector<int> signals;
+
+        void pass_to_own_process() const;
+    };
+
+    [[nodiscard]] Inheritance take_inheritance() const;
+    [[nodiscard]] int execute(const std::vector<std::string>& command) const;
     void collect_statuses();
     void pass_on(const siginfo_t& info) const;
     void stop_like_child();
@@ -55,10 +66,14 @@ private:
     sigset_t passed_on_{};
     sigset_t original_mask_{};
     struct sigaction original_child_action_ {};
+    std::optional<Inheritance> inheritance_;
     int pid_ = 0;
     std::optional<int> end_status_;
     int stop_signal_ = 0; // It is 0 while the child runs.
     bool owes_stop_ = false;
 };
+
+// Replaces this process with the command, where not even a `Child` could be made. Throws CannotStart.
+[[noreturn]] void become_command(const std::vector<std::string>& command);
 
 } // namespace iogauge::cli

@@ -154,12 +154,16 @@ bool NewRecording::has_packed_predecessor() const {
     });
 }
 
-// Staged runs have a directory each, but one budget if they belong to one job of the scheduler's or to one recording.
+// Staged runs have a directory each, but one budget if they belong to one job of the scheduler's or to one recording,
+// their own or an outer one.
 void NewRecording::open_budget() {
     std::string job = plain_name(std::string(find_scheduler_job(environ)));
     if (job.empty() && is_shared_)
         job = fmt::format("{:x}", std::hash<std::string>()(directory_.string() + job_id().text));
-    budget_file_.emplace(live_directory(), stage_ ? job : "", options_.memory_budget);
+    if (job.empty() && !options_.outer_directory.empty())
+        job = fmt::format("{:x}", std::hash<std::string>()(options_.outer_directory));
+    budget_file_.emplace(live_directory(), stage_ ? job : "", stage_ ? options_.outer_directory : "",
+                         options_.memory_budget);
     if (recording::Budget* budget = budget_file_->budget())
         iogauge::store(budget->shared()->has_compactor, stage_ || !options_.unpacked);
 }
@@ -236,14 +240,13 @@ void NewRecording::open_first_free(const std::string& name, const std::string& p
     }
 }
 
-void NewRecording::open_default_directory(const std::string& program, Staging staging) {
+void NewRecording::open_default_directory(const std::string& program, Staging staging, std::string remark) {
     const std::string name = fmt::format(
         "iogauge-{}-{}", plain_name(fs::path(program).filename()),
         is_shared_ ? job_id().text : fmt::format("{:%Y%m%d-%H%M%S}-{}", fmt::localtime(std::time(nullptr)), getpid()));
     std::vector<fs::path> parents{"", "/tmp"};
     if (const fs::path chosen = find_variable(environ, "TMPDIR"); chosen.is_absolute())
         parents.insert(parents.begin() + 1, chosen);
-    std::string remark;
     for (const fs::path& parent : parents) {
         try {
             open_first_free(parent / name, program, staging);
@@ -263,12 +266,24 @@ void NewRecording::open_default_directory(const std::string& program, Staging st
     throw std::runtime_error(remark);
 }
 
+void NewRecording::open_named_directory(const std::string& program, Staging staging) {
+    try {
+        open_directory(program, staging);
+    } catch (const CannotRecord& error) {
+        if (!options_.is_directory_from_variable)
+            throw;
+        is_named_by_user_ = false;
+        is_shared_ = is_shared_ && place_.ranks != 1 && !job_id().text.empty();
+        open_default_directory(program, staging, error.failure);
+    }
+}
+
 NewRecording::NewRecording(const RecordOptions& options, const std::vector<std::string>& command, JobPlace place,
                            Staging staging)
     : options_(options), place_(place), is_named_by_user_(!options.directory.empty()),
       is_shared_(place.rank >= 0 && (is_named_by_user_ || (place.ranks != 1 && !job_id().text.empty()))) {
     if (is_named_by_user_)
-        open_directory(command.front(), staging);
+        open_named_directory(command.front(), staging);
     else
         open_default_directory(command.front(), staging);
     command_end_ = store_->append<recording::ChildEnd>(Kind::child_end);

@@ -50,7 +50,9 @@ public:
 
 private:
     void open_directory(const std::string& program, Staging staging);
-    void open_default_directory(const std::string& program, Staging staging);
+    void open_named_directory(const std::string& program, Staging staging);
+    // `remark` is why another directory was of no use.
+    void open_default_directory(const std::string& program, Staging staging, std::string remark = "");
     void open_first_free(const std::string& name, const std::string& program, Staging staging);
     void make_directory();
     void claim_directory() const;

@@ -1,10 +1,12 @@
 #include "command/launch/signal_witness.hpp"
 
+#include "command/launch/terminal.hpp"
 #include "core/base/proc.hpp"
 
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <sstream>
 #include <sys/prctl.h>
 #include <unistd.h>
 #include <utility>
@@ -17,6 +19,15 @@ char state_of(int pid) {
     const ProcFile file(pid, "stat");
     const size_t name_end = file.text().rfind(") ");
     return name_end != std::string_view::npos && name_end + 2 < file.text().size() ? file.text()[name_end + 2] : '?';
+}
+
+bool has_stopped_descendant(int pid) {
+    const std::string name = "task/" + std::to_string(pid) + "/children";
+    std::istringstream children(std::string(ProcFile(pid, name).text()));
+    for (int child = 0; children >> child;)
+        if (const char state = state_of(child); state == 'T' || has_stopped_descendant(child))
+            return true;
+    return false;
 }
 
 // In a new pid namespace, /proc may still show the processes of the old one.
@@ -43,6 +54,9 @@ struct StopWatcher {
     bool stopped_command = false;
 
     void look(const Pipe& requests) {
+        // Nobody tells `iogauge run` when the command's own child is stopped for using the terminal.
+        if (is_owed_terminal(parent, command) && state_of(parent) != 'T' && has_stopped_descendant(command))
+            lend_terminal(command);
         // The parent announces a stop of its own beforehand, so a waiting request may explain the state.
         const char state = state_of(parent);
         if ((state != 'T' && !parent_stopped_itself) || requests.is_ready(0))

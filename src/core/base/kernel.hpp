@@ -181,8 +181,11 @@ template <class Condition>
 bool await_briefly(Condition done) {
     constexpr int naps = 20'000;
     constexpr timespec nap{0, 50'000};
-    for (int taken = 0; taken < naps && !done(); ++taken)
+    for (int taken = 0; taken < naps; ++taken) {
+        if (done())
+            return true;
         call(SYS_nanosleep, &nap, nullptr);
+    }
     return done();
 }
 

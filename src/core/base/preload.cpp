@@ -5,6 +5,8 @@
 #include <alloca.h>
 #include <climits>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 namespace iogauge {
@@ -19,31 +21,32 @@ bool is_executable_file(int directory, const char* path) {
            (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
 }
 
-// Leaves `head` as it is if the file cannot be read.
-void read_head(int directory, const char* path, std::span<char> head) {
+bool read_head(int directory, const char* path, std::span<char> head) {
     char link[32];
     if (path[0] == '\0') // the descriptor may be one that cannot be read
         path = (TextBuilder(link) << "/proc/self/fd/" << static_cast<uint64_t>(directory)).c_str();
     const long fd = kernel::call(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
-        return;
+        return false;
     kernel::call(SYS_read, fd, head.data(), head.size());
     kernel::call(SYS_close, fd);
+    return true;
 }
 
-bool is_foreign_file(int directory, const char* path, int interpreters_left) {
+Platform platform_of_file(int directory, const char* path, int interpreters_left) {
     alignas(Elf64_Ehdr) char head[head_size + 1] = {};
-    if (is_executable_file(directory, path))
-        read_head(directory, path, {head, head_size});
-    if (std::memcmp(head, ELFMAG, SELFMAG) == 0)
-        return head[EI_CLASS] != ELFCLASS64 ||
-               reinterpret_cast<const Elf64_Ehdr*>(head)->e_machine != arch::elf_machine;
+    if (is_executable_file(directory, path) && !read_head(directory, path, {head, head_size}))
+        return Platform::unknown;
+    if (std::memcmp(head, ELFMAG, SELFMAG) == 0) {
+        const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(head);
+        return head[EI_CLASS] == ELFCLASS64 && header.e_machine == arch::elf_machine ? Platform::own : Platform::other;
+    }
     std::string_view line = head;
     if (interpreters_left == 0 || !consume(line, "#!"))
-        return false;
+        return Platform::own;
     line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
     head[line.data() - head + std::min(line.find_first_of(" \t\n"), line.size())] = '\0';
-    return !line.empty() && is_foreign_file(AT_FDCWD, line.data(), interpreters_left - 1);
+    return line.empty() ? Platform::own : platform_of_file(AT_FDCWD, line.data(), interpreters_left - 1);
 }
 
 bool can_be_opened(const char* library) {
@@ -51,9 +54,13 @@ bool can_be_opened(const char* library) {
     if (kernel::call(SYS_faccessat, AT_FDCWD, library, R_OK) != 0)
         return false;
     const long fd = kernel::call(SYS_openat, AT_FDCWD, library, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0)
-        kernel::call(SYS_close, fd);
-    return fd >= 0 || fd == -EMFILE; // exec may close some descriptors
+    if (fd < 0)
+        return fd == -EMFILE; // exec may close some descriptors
+    struct statfs system {};
+    if (kernel::may_call(SYS_fstatfs))
+        kernel::call(SYS_fstatfs, fd, &system);
+    kernel::call(SYS_close, fd);
+    return (system.f_flags & ST_NOEXEC) == 0;
 }
 
 // Stacks may be small, so a path gets only the space that it needs.
@@ -87,19 +94,19 @@ bool can_be_preloaded(std::string_view library) {
     return with_path({library}, can_be_opened);
 }
 
-bool is_foreign_program(const Executable& program) {
+Platform platform_of(const Executable& program) {
     constexpr int most_interpreters = 4; // as in the kernel
     if (!program.search_path || std::strchr(program.path, '/'))
-        return is_foreign_file(program.directory, program.path, most_interpreters);
+        return platform_of_file(program.directory, program.path, most_interpreters);
     for (std::string_view rest = *program.search_path;;) {
         const std::string_view folder(rest.data(), std::min(rest.find(':'), rest.size()));
         const auto verdict = with_path({folder.empty() ? "." : folder, "/", program.path}, [](const char* path) {
             return is_executable_file(AT_FDCWD, path)
-                       ? std::optional(is_foreign_file(AT_FDCWD, path, most_interpreters))
+                       ? std::optional(platform_of_file(AT_FDCWD, path, most_interpreters))
                        : std::nullopt;
         });
         if (verdict || folder.size() == rest.size())
-            return verdict.value_or(false);
+            return verdict.value_or(Platform::own);
         rest.remove_prefix(folder.size() + 1);
     }
 }

@@ -24,12 +24,14 @@ struct Executable {
 std::string_view take_preload_item(std::string_view& list);
 bool names_library(std::string_view item);
 
-// Whether a program that this process starts now could open the file.
+// Whether a program that this process starts now could load the file.
 bool can_be_preloaded(std::string_view library);
 
-// Whether the program, or the interpreter of a script, is for another processor or word size. This opens and closes the
-// file, which drops any record lock that the process holds on it.
-bool is_foreign_program(const Executable& program);
+enum class Platform : uint8_t { own, other, unknown };
+
+// The processor and word size of the program, or of a script's interpreter. This opens and closes the file, which drops
+// any record lock that the process holds on it.
+Platform platform_of(const Executable& program);
 
 // Whether the library is installed under the name of each processor.
 bool has_platform_names(std::string_view library);

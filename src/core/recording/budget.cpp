@@ -86,6 +86,7 @@ bool Budget::open(const char* path, uint64_t limit) {
     if (is_in_memory() && load(shared_->used) > limit_ / 8 && is_left_alone(path)) {
         store(shared_->default_limit, std::max<uint64_t>(default_memory_budget(path), 1));
         store(shared_->used, file_size);
+        store(shared_->first_pid, 0);
         std::ranges::fill(shared_->holders, 0);
         limit_ = limit != 0 ? limit : load(shared_->default_limit);
     }
@@ -217,6 +218,8 @@ uint64_t Budget::next_image(int pid) const {
 }
 
 void Budget::note_image(int pid, uint64_t image) {
+    if (shared_ && image == 0 && load(shared_->first_pid) == 0)
+        store(shared_->first_pid, pid);
     // The short chains of ordinary processes would keep pushing a long one's entry out.
     constexpr uint64_t longest_ordinary_chain = 4;
     if (shared_ && image >= longest_ordinary_chain)

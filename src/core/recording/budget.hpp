@@ -21,10 +21,11 @@ struct SharedBudget {
     uint32_t compactions_asked;
     uint32_t compactions_done;
     uint64_t programs_started;
+    uint64_t first_pid; // whose first file takes the totals of programs that can create none, not even a shared one
     // A pid in the top 24 bits, and below it the number in the name of that pid's next file.
     uint64_t next_images[64];
     // A pid in the top 24 bits, and below it the KiB that its process holds only while it runs.
-    uint64_t holders[440];
+    uint64_t holders[438];
 };
 static_assert(sizeof(SharedBudget) <= 4096);
 

@@ -60,11 +60,11 @@ void ChildEnvironment::choose_item(const Executable& program) {
     const std::string_view library = is_whole_path ? item : monitor.settings.library;
 
     const bool is_loadable = !filter_could_harm_children() && can_be_preloaded(library);
-    // The program's own file must not be opened if that could drop a lock. The names by platform serve any program.
-    const bool may_look = !runtime::fork_gate.holds_record_locks;
-    const bool is_foreign = is_loadable && !is_for_any_platform && may_look &&
-                            kernel::Readability().holds_text(program.path) && is_foreign_program(program);
-    if (is_loadable && !is_for_any_platform && (is_foreign || !may_look) && has_platform_names(library))
+    Platform platform = Platform::own;
+    if (is_loadable && !is_for_any_platform && kernel::Readability().holds_text(program.path))
+        platform = runtime::fork_gate.holds_record_locks ? Platform::unknown : platform_of(program);
+    const bool is_foreign = platform == Platform::other;
+    if (platform != Platform::own && has_platform_names(library))
         new_suffix_ = any_platform_suffix;
     // A relative path would lead nowhere from another directory.
     const bool is_relative = !item.starts_with('/') && item.find('/') != std::string_view::npos;

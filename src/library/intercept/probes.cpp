@@ -97,18 +97,15 @@ void answer_new_objects() {
 // entry for it, and keeps it loaded.
 void answer_opened_library(void* handle) {
     static constinit void* last_handle = nullptr;
-    static constinit bool is_busy = false;
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || (load(last_handle) == handle && !load(may_have_new_objects)))
         return;
     const auto& map = *static_cast<const link_map*>(handle);
     const auto object = LoadedObject(map).has_start_files() ? std::nullopt : describe_object(map, map.l_addr);
-    // Two threads must not change the protection of one page at once.
-    if (!object || !kernel::await_briefly([] { return !load(is_busy); }) || exchange(is_busy, true))
+    if (!object)
         return;
     store(may_have_new_objects, false);
     answer_weak_references(LoadedObject(*object));
     store(last_handle, handle);
-    store(is_busy, false);
 }
 
 // dlsym passes over a symbol that is marked as an old version, while a library's references still find it if they name
@@ -134,6 +131,16 @@ void reveal_versioned() {
     for (const Elf64_Sym& symbol : own.definitions())
         if (const std::string_view name = own.name_of(symbol); !name.starts_with("MPI_") && !name.starts_with("PMPI_"))
             set_hidden(own, symbol, false);
+}
+
+// A program that fetches libc's own dlsym will ask past the wrapper, so all answers must be ready beforehand.
+void prepare_for_direct_dlsym(std::string_view wanted) {
+    if (wanted != "dlsym" || is_switched_off() || !libc::is_supported())
+        return;
+    const LoadedObject own = own_object();
+    for (const Elf64_Sym& symbol : own.definitions())
+        if (const char* name = own.name_of(symbol); !is_own_interface(name))
+            set_hidden(own, symbol, !exists_further_on(name, nullptr, true));
 }
 
 // AddressSanitizer ends a program whose first library is not its own, so it is shown the list without this one.
@@ -188,6 +195,8 @@ IOGAUGE_CHOOSER iogauge_before_dlsym(void* handle, const char* name, void*, cons
     start_library();
     if (!is_switched_off() && libc::is_supported()) {
         answer_opened_library(handle);
+        if (handle != RTLD_DEFAULT)
+            prepare_for_direct_dlsym(name);
         const LoadedObject own = own_object();
         if (const Elf64_Sym* symbol = own.definition(name); symbol && !std::string_view(name).starts_with("iogauge_")) {
             const auto user = handle == RTLD_DEFAULT ? object_holding(caller) : std::nullopt;
@@ -196,6 +205,14 @@ IOGAUGE_CHOOSER iogauge_before_dlsym(void* handle, const char* name, void*, cons
     }
     errno = saved_errno;
     return reinterpret_cast<void*>(real<void()>(Entry::dlsym));
+}
+
+IOGAUGE_CHOOSER iogauge_before_dlvsym(void*, const char* name) {
+    const int saved_errno = errno;
+    start_library();
+    prepare_for_direct_dlsym(name);
+    errno = saved_errno;
+    return reinterpret_cast<void*>(real<void()>(Entry::dlvsym));
 }
 
 IOGAUGE_CHOOSER iogauge_before_listing(void*, void*, void*, const void* caller) {
@@ -210,4 +227,5 @@ IOGAUGE_CHOOSER iogauge_before_listing(void*, void*, void*, const void* caller) 
 // What each of these does depends on the object that calls it.
 IOGAUGE_FRAMELESS_WRAPPER("dlopen", "iogauge_before_dlopen");
 IOGAUGE_FRAMELESS_WRAPPER("dlsym", "iogauge_before_dlsym");
+IOGAUGE_FRAMELESS_WRAPPER("dlvsym", "iogauge_before_dlvsym");
 IOGAUGE_FRAMELESS_WRAPPER("dl_iterate_phdr", "iogauge_before_listing");

@@ -1,6 +1,7 @@
 #include "library/intercept/rebind.hpp"
 
 #include "core/base/atomic.hpp"
+#include "core/base/kernel.hpp"
 #include "library/loader/loaded_object.hpp"
 
 #include <algorithm>
@@ -25,7 +26,7 @@ void for_each_got_entry(const LoadedObject& object, Visit visit) {
     }
 }
 
-bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t value) {
+bool write_through_protection(const LoadedObject& object, const uintptr_t& word, uintptr_t value) {
     const int protection = object.protection_at(&word);
     const AddressRange range{reinterpret_cast<uintptr_t>(&word), sizeof word};
     const bool read_only = (protection & PROT_WRITE) == 0;
@@ -33,6 +34,16 @@ bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t valu
         return false;
     store(const_cast<uintptr_t&>(word), value);
     return !read_only || protect(range, protection);
+}
+
+bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t value) {
+    // A thread that restored a page's protection would make another thread's write to that page fault.
+    static constinit bool is_busy = false;
+    if (!kernel::await_briefly([] { return !exchange(is_busy, true); }))
+        return false;
+    const bool written = write_through_protection(object, word, value);
+    store(is_busy, false);
+    return written;
 }
 
 // Libraries that are loaded later, lazy binding and dlsym all read libc's symbol table. Another library's definitions
@@ -85,7 +96,6 @@ bool rebind(std::span<const char* const> names, std::span<void* const> targets) 
         return false;
     const LoadedObject own = own_object();
     bool complete = true;
-    // The loader's lock is held throughout each visit, so two threads never change protections at once.
     for_each_loaded_object([&](const LoadedObject& object) {
         if (object.is_libc())
             complete &= redirect_definitions(object, own, names, targets);

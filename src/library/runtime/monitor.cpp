@@ -33,6 +33,12 @@ bool spill_into_overflow(recording::Store& store, recording::Identity identity, 
         store.spill_into_inherited(store.header(), cause);
     else if (error == EEXIST) // another process is making it at this moment
         kernel::await_briefly([&] { return store.is_open() || store.spill_into(path, cause) != EINVAL; });
+    // On a full disk, or under a limit on file size, only a file that is there already can be used.
+    if (const recording::SharedBudget* shared = store.budget.shared(); shared && !store.is_open()) {
+        TextBuilder(path) << monitor.settings.output << "/" << host << "-" << load(shared->first_pid) << "-0"
+                          << recording::file_suffix;
+        store.spill_into(path, cause != 0 ? cause : error);
+    }
     return store.is_open();
 }
 
