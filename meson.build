@@ -36,7 +36,7 @@ if catch2.found()
   subdir('tests')
   subdir('benchmarks')
 elif get_option('fuzzers')
-  subdir('tests/sanitized')
+  subdir('tests/command/sanitized')
 endif
 
 # Programs link libpapi, not libiogauge.so: its MPI wrappers would make the linker drop their real MPI as unneeded.

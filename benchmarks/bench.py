@@ -265,7 +265,7 @@ def bench_processes(bench: Bench, peers: list[Path]) -> None:
 
 
 def bench_growth(bench: Bench) -> None:
-    hungry = bench.build / "tests/harm/hungry"
+    hungry = bench.build / "tests/library/harm/hungry"
 
     def processor_ms(command: Command) -> float:
         before = os.times()

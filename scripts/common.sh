@@ -33,14 +33,6 @@ install_packages() {
         >/dev/null
 }
 
-# Installs NAME=VERSION of conda-forge, which Debian lacks, into .tools/NAME. Further words go to micromamba.
-install_tool() {
-    local prefix=$PWD/.tools/${1%%=*}
-    ! compgen -G "$prefix/conda-meta/${1/=/-}-*" >/dev/null || return 0
-    command -v micromamba >/dev/null || die "Debian has no $1; install micromamba, to fetch it from conda-forge with"
-    micromamba create -q -y -p "$prefix" -c conda-forge "$@" >/dev/null
-}
-
 # Puts PAPI's source where Meson looks first, if the distribution has that very file. Meson checks its hash, and
 # otherwise downloads it. Needs no root, and changes nothing of the system's apt.
 fetch_papi_from_distribution() {

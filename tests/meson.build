@@ -1,5 +1,10 @@
+# This folder builds what the tests need. pytest finds and runs the tests themselves, as README.md explains.
+
 # Test code is built unoptimised, which compiles several times faster.
 quickly = {'override_options': ['optimization=0', 'debug=false']}
+# -fno-builtin keeps each call of a workload the one that was written.
+as_written = ['-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno-builtin']
+test_headers = include_directories('.')
 
 test_support = declare_dependency(
   link_with: static_library('test_support', 'support/main.cpp', 'support/process.cpp', 'support/recorded.cpp',
@@ -7,39 +12,36 @@ test_support = declare_dependency(
                '-DIOGAUGE_SOURCE_ROOT="@0@"'.format(meson.project_source_root())],
     dependencies: catch2,
     kwargs: quickly),
-  include_directories: include_directories('.'),
+  include_directories: test_headers,
   dependencies: [catch2, threads])
 
-python_harness = {'IOGAUGE_BUILD_ROOT': meson.project_build_root(), 'PYTHONPATH': meson.current_source_dir() / 'support',
-                  'PYTHONDONTWRITEBYTECODE': '1'}
+# GCC takes MPICH's MPI_STATUSES_IGNORE for an array that is too small.
+mpi_for_workloads = {}
+foreach name, library : mpi_libraries
+  mpi_for_workloads += {name: declare_dependency(dependencies: [library, threads], compile_args: [
+    '-DMPICH_SKIP_MPICXX', '-DOMPI_SKIP_MPICXX', meson.get_compiler('c').get_supported_arguments('-Wno-stringop-overflow')])}
+endforeach
 
-# In the place of a test that this build cannot run. The reason follows.
-skipped = ['-c', 'echo "SKIPPED: $0" >&2; exit 77']
+# A folder whose Catch2 tests need more than the command's code adds the arguments of their executable here.
+catch2_settings = {}
 
-product = [command, iogauge_library, papi_build, mpi_back_ends, modules]
+find_here = [find_program('find'), meson.current_source_dir(), '-mindepth', '2', '-name']
+fs = import('fs')
+foreach file : run_command(find_here, 'meson.build', '-printf', '%P\n', check: true).stdout().split()
+  subdir(fs.parent(file))
+endforeach
 
-# Tests start in this order. The longest have a negative priority: the others are then spared their load, and no test
-# that must run alone leaves a core idle while it waits for them.
-subdir('model')
-subdir('papi')
-subdir('run')
-subdir('report')
-subdir('trap')
-subdir('mpi')
-subdir('mpi_hazards')
-subdir('trace')
-subdir('site')
-subdir('hardening')
-subdir('harm')
-subdir('differential')
-subdir('shipping')
-subdir('mpi_trace')
-subdir('stacks')
-subdir('regions')
-subdir('viewers')
-subdir('clog2')
-subdir('tlog')
-subdir('darshan')
-subdir('findings')
-subdir('html')
-subdir('sanitized')
+# The Catch2 tests of a folder become one program. Those of core/model are in core_model_tests.
+catch2_sources = {}
+foreach file : run_command(find_here, '*_test.cpp', '-printf', '%P\n', check: true).stdout().split()
+  catch2_sources += {fs.parent(file): catch2_sources.get(fs.parent(file), []) + file}
+endforeach
+foreach folder, sources : catch2_sources
+  executable(folder.underscorify() + '_tests', sources,
+    kwargs: quickly + {'dependencies': [test_support, reader]} + catch2_settings.get(folder, {}))
+endforeach
+
+# The distribution's own Python is the one that has its pytest.
+test('all', find_program('/usr/bin/python3', 'python3'), args: ['-m', 'pytest', '-n', 'auto'],
+  workdir: meson.project_source_root(), env: {'IOGAUGE_BUILD_DIR': meson.project_build_root()}, timeout: 0,
+  verbose: true)

@@ -2,13 +2,17 @@
 
 import shutil
 import sys
-import unittest
+import warnings
 from pathlib import Path
 
-from harness import BUILD, IOGAUGE, LIBRARY, SOURCE, Scratch
+import pytest
+from harness import BUILD, DATA, IOGAUGE, LIBRARY, SOURCE, Scratch, from_conda_forge
+from other_builds import COUNTER_AND_SAFETY_TESTS, mirror_build, run_tests
 
-WORKLOADS = SOURCE / "tests/run/workloads"
-ORACLE = SOURCE.parent / "shared/oracle"
+pytestmark = pytest.mark.full
+
+WORKLOADS = SOURCE / "tests/library/run/workloads"
+ORACLE = DATA / "oracle"
 CACHE = ["ccache"] if shutil.which("ccache") else []
 AS_WRITTEN = ["-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-pthread", "-Wl,-z,now"]
 FORTIFIED = ["-D_GNU_SOURCE", "-O2", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64", "-pthread"]
@@ -67,9 +71,6 @@ class Platform(Scratch):
         return self.dir / name / "src/libiogauge.so"
 
     def check_oracle(self, compiler, runner, library):
-        if not ORACLE.is_dir():
-            print("SKIPPED in part: ../shared is absent, so nothing was checked against the oracle", file=sys.stderr)
-            return
         self.run_here(*compiler, "-O1", "-pthread", "-o", "replay", ORACLE / "replay.c")
         scripts = sorted(ORACLE.glob("cases/*.ops"))
         self.assertGreaterEqual(len(scripts), 14)
@@ -77,7 +78,7 @@ class Platform(Scratch):
             with self.subTest(script=script.name):
                 done = self.run_in_new_folder(runner, library, self.dir / "replay", script, status=None)
                 if runner is emulating and "v2 returned -1 (Operation not supported)" in done.stderr:
-                    print(f"SKIPPED in part: qemu lacks the pwritev2 flags of {script.name}", file=sys.stderr)
+                    warnings.warn(f"SKIPPED in part: qemu lacks the pwritev2 flags of {script.name}", stacklevel=1)
                     continue
                 self.assertEqual(done.returncode, 0, done.stderr)
                 self.run_here(IOGAUGE, "report", "out", "--view", "files", "--format", "darshan-text", "-o", "counters")
@@ -97,19 +98,7 @@ def preloading(library):
 
 class Glibc(Platform):
     def compiler(self, name, version):
-        prefix = SOURCE / f".tools/glibc-{version}"
-        if not prefix.exists():
-            self.run_here(
-                "micromamba",
-                "create",
-                "-qy",
-                "-p",
-                prefix,
-                "-c",
-                "conda-forge",
-                f"sysroot_linux-64={version}",
-                "libgcc",
-            )
+        prefix = from_conda_forge(f"glibc-{version}", f"sysroot_linux-64={version}", "libgcc")
         root = prefix / "x86_64-conda-linux-gnu/sysroot"
         linking = [f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64"]
         loading = [
@@ -126,22 +115,16 @@ class Glibc(Platform):
         self.run_here(*compiler, *loading, "version.c", "-o", "version")
         self.assertEqual(self.run_here("./version").stdout.strip(), version)
 
-        overlay = self.dir / f"overlay-{version}"
-        for folder in ("src", "tests/run"):
-            (overlay / folder).mkdir(parents=True)
-        for product in (IOGAUGE, library):
-            shutil.copy(product, overlay / "src")
+        mirror = mirror_build(self.dir / f"build-{version}", {"src/libiogauge.so": library})
         builds = [(name, "", AS_WRITTEN) for name in ("descriptors", "streams", "early", "hazards", "jobs", "sharing")]
         for name, suffix, flags in builds + [(name, "-fortified", FORTIFIED) for name in ("descriptors", "streams")]:
-            program = overlay / f"tests/run/{name}{suffix}"
+            program = mirror / f"tests/library/run/{name}{suffix}"
+            program.unlink()
             self.run_here(*compiler, *loading, *flags, WORKLOADS / f"{name}.c", "-o", program, "-ldl")
-        tool = overlay / "tests/run/libother_tool.so"
+        tool = mirror / "tests/library/run/libother_tool.so"
+        tool.unlink()
         self.run_here(*compiler, *AS_WRITTEN, "-shared", "-fPIC", WORKLOADS / "other_tool.c", "-o", tool, "-ldl")
-        tests = BUILD / "tests/run/run_tests"
-        variables = {"IOGAUGE_TEST_OVERLAY": str(overlay), "LD_LIBRARY_PATH": ""}
-        # Before 2.33, programs call stat by other names than that test expects.
-        self.run_here(tests, "[entry-points]~the fortified builds*,[safety]", variables=variables)
-        self.run_here(tests, "[safety]~[untraced]", variables={**variables, "IOGAUGE_LEVEL": "log_detailed"})
+        run_tests(mirror, *COUNTER_AND_SAFETY_TESTS, LD_LIBRARY_PATH="")
         self.check_oracle(compiler + loading, preloading, library)
 
     def test_rhel_8_and_newer_systems(self):
@@ -198,7 +181,7 @@ class Aarch64(Platform):
             for scenario in scenarios:
                 with self.subTest(program=name, scenario=scenario):
                     here = self.counters(
-                        preloading, BUILD / "src/libiogauge.so", BUILD / "tests/run" / name, scenario, "time"
+                        preloading, BUILD / "src/libiogauge.so", BUILD / "tests/library/run" / name, scenario, "time"
                     )
                     self.assertTrue(here)
                     self.assertEqual(self.counters(emulating, library, self.dir / name, scenario, "log"), here)
@@ -214,7 +197,3 @@ class Aarch64(Platform):
         self.run_here(
             "aarch64-linux-gnu-g++", "-std=c++20", "-fsyntax-only", *includes, "-idirafter", "/usr/include", *sources
         )
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,32 +1,47 @@
 """Using the built product as a user would."""
 
 import csv
+import fcntl
 import io
 import os
+import shutil
 import subprocess
-import sys
 import tempfile
 import unittest
+from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ["IOGAUGE_BUILD_ROOT"])
+DATA = SOURCE / "tests/data"
+BUILD = SOURCE / os.environ.get("IOGAUGE_BUILD_DIR", "build")
 IOGAUGE = BUILD / "src/iogauge"
 LIBRARY = BUILD / "src/libiogauge.so"
 MPIEXEC = ["mpiexec.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", "-genv", "UCX_TLS", "self,sm"]
+# MPICH's ranks spin while they wait, so its tests run alone.
+MPI_MARKS = {"mpich": [pytest.mark.needs("mpich"), pytest.mark.alone], "openmpi": [pytest.mark.needs("openmpi")]}
 
 
-def skip_all(reason):
-    """Ends the program, and so would hide what other tests found. A test that may call it runs alone."""
-    print(f"SKIPPED: {reason}", file=sys.stderr, flush=True)
-    os._exit(77)
-
-
-def samples(folder=""):
-    path = SOURCE.parent / "shared/samples" / folder
+def darshan_samples():
+    """Most of these logs were made by others, so they are kept beside the repository."""
+    path = SOURCE.parent / "shared/samples/darshan"
     if not path.is_dir():
-        skip_all(f"{path} is absent")
+        pytest.skip("../shared/samples/darshan IS ABSENT, so nothing was checked against real Darshan logs")
     return path
+
+
+def from_conda_forge(folder, *packages):
+    """Installs what Debian lacks into a folder of .tools, once. Only tests that are marked `full` may call it."""
+    prefix = SOURCE / ".tools" / folder
+    prefix.parent.mkdir(exist_ok=True)
+    with open(prefix.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "conda-meta").is_dir():
+            if not shutil.which("micromamba"):
+                pytest.fail(f"install micromamba, so that this test can fetch {packages[0]} from conda-forge")
+            run("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages)
+    return prefix
 
 
 def mpirun(ranks):
@@ -36,9 +51,15 @@ def mpirun(ranks):
     return ["mpirun.openmpi", *options.split(), *settings.split(), "-n", str(ranks)]
 
 
+def launcher(mpi, ranks=2):
+    return [*MPIEXEC, "-n", str(ranks)] if mpi == "mpich" else mpirun(ranks)
+
+
 def run(*command, status=0, variables=None, **options):
     environment = {**os.environ, **(variables or {})}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
+    done = subprocess.run(
+        command, env=environment, capture_output=True, **{"text": True, "errors": "surrogateescape", **options}
+    )
     if status not in (None, done.returncode):
         raise AssertionError(f"{command} ended with {done.returncode}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
     return done
@@ -49,6 +70,15 @@ class Scratch(unittest.TestCase):
 
     def setUp(self):
         self.dir = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
+
+    @contextmanager
+    def subTest(self, *message, **parameters):
+        """pytest would not say which round of a loop failed."""
+        try:
+            yield
+        except Exception as error:
+            error.add_note(f"in the round {message or ''}{parameters or ''}")
+            raise
 
     def run_here(self, *command, **options):
         return run(*command, cwd=self.dir, **options)

@@ -13,8 +13,8 @@
 namespace iogauge::test {
 
 std::string built(const std::string& relative) {
-    const char* overlay = std::getenv("IOGAUGE_TEST_OVERLAY");
-    return fs::path(overlay && fs::exists(fs::path(overlay) / relative) ? overlay : IOGAUGE_BUILD_ROOT) / relative;
+    const char* folder = std::getenv("IOGAUGE_BUILD_DIR");
+    return fs::path(folder ? folder : IOGAUGE_BUILD_ROOT) / relative;
 }
 
 std::string source(const std::string& relative) {

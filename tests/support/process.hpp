@@ -12,12 +12,11 @@ namespace iogauge::test {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-// A path below the build tree, such as "src/iogauge", or below the project's root. What was built another way, below
-// IOGAUGE_TEST_OVERLAY, takes the place of the usual.
+// A path below the build tree, such as "src/iogauge", or below the project's root.
 std::string built(const std::string& relative);
 std::string source(const std::string& relative);
 
-// Says why, and ends the test program as skipped.
+// Says why, and ends the program as skipped. pytest gives each test a process, so this skips one test.
 [[noreturn]] void skip(const std::string& reason);
 
 // The first word of a line of /proc/PID/status. Empty if there is none.

@@ -67,11 +67,4 @@ Measured measure(const TempDir& dir, const Words& command, const Words& options,
             Recorded(recording)};
 }
 
-fs::path shared(const std::string& relative) {
-    const fs::path folder = source("../shared");
-    if (!fs::is_directory(folder))
-        skip(folder.string() + " is absent, so nothing was checked against it");
-    return folder / relative;
-}
-
 } // namespace iogauge::test

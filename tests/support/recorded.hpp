@@ -37,7 +37,4 @@ struct Measured : Finished, Recorded {};
 Measured measure(const TempDir& dir, const Words& command, const Words& options = {},
                  const std::map<std::string, std::string>& variables = {});
 
-// A path below ../shared. If that folder is absent, says so and ends the test program as skipped.
-fs::path shared(const std::string& relative);
-
 } // namespace iogauge::test

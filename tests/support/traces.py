@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from harness import BUILD, IOGAUGE, Scratch
 
-TRACE_TEXT = BUILD / "tests/clog2/trace_text"
+TRACE_TEXT = BUILD / "tests/command/clog2/trace_text"
 
 ENTER, LEAVE, MOMENT, SEND, RECEIVE = range(5)
 IO, MPI, REGION, OPENMP = range(4)

@@ -3,10 +3,10 @@
 import random
 import resource
 import struct
-import unittest
 from collections import Counter
 
-import strict
+import pytest
+import strict_clog2
 from harness import IOGAUGE
 from traces import ENTER, IO, LEAVE, MOMENT, MPI, RECEIVE, SEND, TRACE_TEXT, Case, Event, Process, State, Trace
 
@@ -100,7 +100,7 @@ def meaning(trace, event):
 class Writing(Case):
     def checked(self, trace):
         path, losses = self.write(trace, "clog2")
-        return strict.Log(path), losses
+        return strict_clog2.Log(path), losses
 
     def test_random_traces_are_drawn_as_they_were_and_read_back(self):
         types = Counter()
@@ -157,7 +157,7 @@ class Writing(Case):
         self.run_here(IOGAUGE, "run", "-q", "--level", "log", "-o", "run", "--", "sh", "-c", script, variables=rank)
         done = self.run_here(IOGAUGE, "export", "run", "--to", "clog2", "-o", "out")
         self.assertIn("further threads of their rank, since CLOG2 has one process a rank: 1\n", done.stderr)
-        writes = [state for state in strict.Log(self.dir / "out").states if state.name == b"write"]
+        writes = [state for state in strict_clog2.Log(self.dir / "out").states if state.name == b"write"]
         wanted = [((0, 1), (1000, 1000 * n, b"*h_a_long_name")) for n in range(7)]
         self.assertEqual([(state.line, state.values) for state in writes][:7], wanted)
         (before,), (after,) = self.view("run", "summary"), self.view("out", "summary")
@@ -169,25 +169,25 @@ class Writing(Case):
 
 def made(records, order=">", ranks=2, table=()):
     """A file of one block. A record is a time, a place, a type and the fields of its body."""
-    block = b"".join(struct.pack(f"{order}d4i{strict.BODIES[r[2]]}", r[0], *r[1], *r[2:]) for r in records)
+    block = b"".join(struct.pack(f"{order}d4i{strict_clog2.BODIES[r[2]]}", r[0], *r[1], *r[2:]) for r in records)
     block = (block + struct.pack(f"{order}d4i", 1e8, 0, 0, 0, 0)).ljust(4096, b"\xaa")
     values = ["TRUE " if order == ">" else "FALSE", "TRUE ", 4096, 128, ranks, 1, 0, 600, -10, 5000, 0, 0, 0, 0, 0]
-    fields = "".join(f"{title}=\0{value}\0" for title, value in zip(strict.TITLES, values, strict=True))
+    fields = "".join(f"{title}=\0{value}\0" for title, value in zip(strict_clog2.TITLES, values, strict=True))
     entries = b"".join(struct.pack(f"{order}32x2i", *entry) for entry in table)
     preamble = f"CLOG-02.44\0{fields}{2**30}\0{5120}\0".encode().ljust(1024, b"\0")
     return preamble + block + struct.pack(f"{order}i", len(table)) + entries
 
 
 def state_definition(start, final, name):
-    return 0, (0, 0, 0), strict.STATEDEF, 0, start, final, 0, b"red", name, b""
+    return 0, (0, 0, 0), strict_clog2.STATEDEF, 0, start, final, 0, b"red", name, b""
 
 
 def bare(time, event, place=(0, 0, 0)):
-    return time, place, strict.BARE, event, 0
+    return time, place, strict_clog2.BARE, event, 0
 
 
 def message(time, rank, kind, tag=0, size=8):
-    return time, (0, rank, 0), strict.MSG, kind, 0, 1 - rank, tag, size, 0
+    return time, (0, rank, 0), strict_clog2.MSG, kind, 0, 1 - rank, tag, size, 0
 
 
 def seconds(trace):
@@ -209,23 +209,31 @@ class Reading(Case):
         self.assertRegex(trace.notes, r"no end.*: 1\n.*no start.*: 1\n.*overlap.*: 1$")
 
     def test_a_receive_before_its_send_is_put_off_with_what_follows_from_it(self):
-        records = [message(1, 1, strict.RECEIVE), message(2, 1, strict.SEND), message(5, 0, strict.SEND)]
-        trace = self.read(self.saved(made([*records, message(6, 0, strict.RECEIVE)])))
+        records = [
+            message(1, 1, strict_clog2.RECEIVE),
+            message(2, 1, strict_clog2.SEND),
+            message(5, 0, strict_clog2.SEND),
+        ]
+        trace = self.read(self.saved(made([*records, message(6, 0, strict_clog2.RECEIVE)])))
         self.assertEqual([arrow[2:4] for arrow in trace.arrows()], [(5e9, 5e9), (5e9, 6e9)])
         self.assertIn("by up to 4000000000 ns: 1", trace.notes)
-        cycle = [message(1 + n // 2, n % 2, strict.SEND if n // 2 else strict.RECEIVE) for n in range(4)]
+        cycle = [message(1 + n // 2, n % 2, strict_clog2.SEND if n // 2 else strict_clog2.RECEIVE) for n in range(4)]
         trace = self.read(self.saved(made(cycle)))
         self.assertEqual(len(trace.arrows()), 1)
         self.assertIn("leads to their send: 1", trace.notes)
 
     def test_ranks_in_communicators_and_the_tables_repeated_ids(self):
-        records = [(0, (0, 1, 0), strict.COMM, 100, 1, 0, 1, b""), bare(-1, 5000, (2, 0, 0)), bare(2, 5000, (3, 0, 0))]
+        records = [
+            (0, (0, 1, 0), strict_clog2.COMM, 100, 1, 0, 1, b""),
+            bare(-1, 5000, (2, 0, 0)),
+            bare(2, 5000, (3, 0, 0)),
+        ]
         trace = self.read(self.saved(made(records, table=[(0, 1), (1, 1), (1, 2)])))
         self.assertEqual([(line, event.time) for line, event in trace.all(MOMENT)], [((1, 0), 0)])
         self.assertIn("whose their communicator is: 1", trace.notes)
 
     def test_damage_is_named_with_its_offset(self):
-        good = made([bare(1, 600), message(2, 0, strict.SEND), bare(3, 601)])
+        good = made([bare(1, 600), message(2, 0, strict_clog2.SEND), bare(3, 601)])
 
         def with_bytes(offset, new):
             return good[:offset] + new + good[offset + len(new) :]
@@ -259,7 +267,7 @@ class Reading(Case):
 
     def test_the_checker_notices_each_broken_rule(self):
         events = [Event(ENTER, 1, 0), Event(LEAVE, 2000, 0)]
-        log = strict.Log(self.write(one_thread([State(b"s", colour=b"gold", form=b"%d")], events), "clog2")[0])
+        log = strict_clog2.Log(self.write(one_thread([State(b"s", colour=b"gold", form=b"%d")], events), "clog2")[0])
         final = log.records[-2].offset
         for content in [
             log.data.replace(b"TRUE \0", b"TRUE\0\0", 1),
@@ -270,9 +278,10 @@ class Reading(Case):
             log.data[: final + 19] + b"\1" + log.data[final + 20 :],
             log.data[: final + 24] + b"\1" + log.data[final + 25 :],
         ]:
-            self.assertRaises(strict.Broken, strict.Log, self.saved(content))
+            self.assertRaises(strict_clog2.Broken, strict_clog2.Log, self.saved(content))
 
 
+@pytest.mark.full
 class Scale(Case):
     def test_ten_million_events_are_written_and_read_in_256_mib(self):
         self.run_here(TRACE_TEXT, "many", "10000000", "large")
@@ -280,7 +289,3 @@ class Scale(Case):
         (row,) = self.view("again", "mpi")
         self.assertEqual((row["calls"], row["bytes_sent"]), ("2500000", "20000000"))
         self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, 256 * 1024)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -3,11 +3,10 @@
 import json
 import re
 import struct
-import unittest
 from collections import Counter
 
-import strict
-from harness import IOGAUGE, samples
+import strict_clog2
+from harness import DATA, IOGAUGE
 from traces import ENTER, LEAVE, MOMENT, RECEIVE, SEND, Case
 
 DRAWABLES = {"mpi": 82, "blocks": 290, "user": 11, "threads": 18, "alltypes": 15}
@@ -35,7 +34,7 @@ def dumped_events(dump):
 
 class Clog2(Case):
     def path(self, name):
-        return samples("clog2") / f"{name}.clog2"
+        return DATA / "clog2" / f"{name}.clog2"
 
     def test_every_event_is_as_dumped(self):
         for name in [*DRAWABLES, "spill"]:
@@ -52,10 +51,10 @@ class Clog2(Case):
     def test_drawables_are_as_many_as_jumpshot_counts_also_after_writing(self):
         for name, count in DRAWABLES.items():
             with self.subTest(name):
-                trace, original = self.read(self.path(name)), strict.Log(self.path(name))
+                trace, original = self.read(self.path(name)), strict_clog2.Log(self.path(name))
                 self.assertEqual(len(trace.spans()) + len(trace.all(MOMENT)) + len(trace.arrows()), count)
                 self.run_here(IOGAUGE, "export", self.path(name), "--to", "clog2", "-o", "again")
-                again = strict.Log(self.dir / "again")
+                again = strict_clog2.Log(self.dir / "again")
                 self.assertEqual(Counter(s[:4] for s in again.states), Counter(s[:4] for s in original.states))
                 self.assertEqual(Counter(again.events), Counter(original.events))
                 self.assertEqual(sorted(again.arrows), sorted(original.arrows))
@@ -93,7 +92,7 @@ class Clog2(Case):
         self.assertNotIn("killed", summary)
 
     def test_no_io_is_made_up(self):
-        for path in (self.path("mpi"), samples("tlog") / "threads4.log"):
+        for path in (self.path("mpi"), DATA / "tlog" / "threads4.log"):
             done = self.run_here(IOGAUGE, "export", path, "--to", "darshan", "-o", "log", status=1)
             self.assertIn("holds no I/O counters", done.stderr)
             self.assertEqual(list(self.dir.iterdir()), [])
@@ -134,7 +133,7 @@ class Tlog(Case):
     def test_every_record_is_read_and_written_again_as_dumped(self):
         for name, layout in {"minimal": "tlog-classic", "threads4": "tlog-classic", "xmp2": "tlog"}.items():
             with self.subTest(name):
-                path = samples("tlog") / f"{name}.log"
+                path = DATA / "tlog" / f"{name}.log"
                 dumped = self.records(path.with_suffix(".txt"))
                 trace = self.read(path)
                 events = [(sum(line), event) for line, event in trace.all(ENTER, LEAVE, MOMENT)]
@@ -148,9 +147,5 @@ class Tlog(Case):
                     self.assertAlmostEqual(got[4], wanted[4], delta=1.1e-9)
 
     def test_constructs_are_counted(self):
-        calls = {row["name"]: int(row["calls"]) for row in self.view(samples("tlog") / "threads4.log", "regions")}
+        calls = {row["name"]: int(row["calls"]) for row in self.view(DATA / "tlog" / "threads4.log", "regions")}
         self.assertEqual([calls[name] for name in ("omp parallel", "omp barrier", "omp loop chunk")], [4, 24, 156])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -3,7 +3,6 @@
 import bz2
 import struct
 import sys
-import unittest
 import zlib
 from pathlib import Path
 
@@ -167,8 +166,6 @@ def write_seeds(folder):
     (folder / "no-heat").write_bytes(make_log({POSIX: all_modules()[POSIX]}, method="none"))
 
 
+# The fuzzer starts from these logs.
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--seeds"]:
-        write_seeds(Path(sys.argv[2]))
-    else:
-        unittest.main()
+    write_seeds(Path(sys.argv[1]))

@@ -4,13 +4,11 @@ import gzip
 import io
 import math
 import struct
-import unittest
 import zlib
 from collections import defaultdict
 
-from harness import IOGAUGE, Scratch, samples
+from harness import IOGAUGE, Scratch, darshan_samples
 
-SAMPLES = samples("darshan")
 MODULES = ("POSIX", "MPI-IO", "STDIO")
 # Where Darshan's reader is wrong.
 VARIANCES = ("POSIX_F_VARIANCE_RANK_TIME", "POSIX_F_VARIANCE_RANK_BYTES")
@@ -19,8 +17,8 @@ PEER_ERRORS = {"v3.10-vpic": VARIANCES, "v3.10-big-endian": VARIANCES + UNSWAPPE
 
 
 def content(name):
-    plain = SAMPLES / name
-    return plain.read_bytes() if plain.exists() else gzip.decompress((SAMPLES / f"{name}.gz").read_bytes())
+    plain = darshan_samples() / name
+    return plain.read_bytes() if plain.exists() else gzip.decompress((darshan_samples() / f"{name}.gz").read_bytes())
 
 
 def counter_lines(text):
@@ -50,7 +48,7 @@ def agree(ours, theirs):
 class Samples(Scratch):
     def setUp(self):
         super().setUp()
-        names = [path.name.split(".darshan")[0] for path in sorted(SAMPLES.glob("*.darshan*"))]
+        names = [path.name.split(".darshan")[0] for path in sorted(darshan_samples().glob("*.darshan*"))]
         self.assertGreaterEqual(len(names), 10)
         self.dumps = {name: content(f"{name}.txt").decode() for name in names}
         for name in names:
@@ -78,7 +76,7 @@ class Samples(Scratch):
                 self.check_text(f"{name}.out", name)
 
     def test_every_traced_call_survives_an_export(self):
-        for dump in sorted(SAMPLES.glob("*.dxt.txt")):
+        for dump in sorted(darshan_samples().glob("*.dxt.txt")):
             name = dump.name.removesuffix(".dxt.txt")
             rows = (line.split() for line in dump.read_text().splitlines() if line.startswith(" X_"))
             with self.subTest(name):
@@ -162,7 +160,3 @@ class Samples(Scratch):
                 written[rank] += int(value)
         rows = self.rows("v3.41-mpi", "--per-rank")
         self.assertEqual({row["rank"]: int(row["bytes_written"]) for row in rows}, written)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,5 +1,5 @@
 /* Rank 1 comes late to a send, a receive or a barrier. Each rank prints when it left MPI_Init and when it arrived. */
-#include "../../examples/faults/mpi_fault.h"
+#include "../../../examples/faults/mpi_fault.h"
 
 static double now(void) {
     struct timespec time;

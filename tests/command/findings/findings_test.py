@@ -3,12 +3,12 @@
 import json
 import subprocess
 import sys
-import unittest
 from pathlib import Path
 
-from harness import BUILD, IOGAUGE, SOURCE, Scratch, mpirun, samples
+import pytest
+from harness import BUILD, IOGAUGE, SOURCE, Scratch, darshan_samples, mpirun
 
-PROGRAMS = BUILD / "tests/findings"
+PROGRAMS = BUILD / "tests/command/findings"
 ON_SLOW_DISK = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', PROGRAMS / "libslow_disk.so"]
 
 
@@ -102,6 +102,7 @@ class Serial(Judged):
         self.assertTrue(row["path"].endswith("a\\x1b[31m,\nb/mesh.dat"))
 
 
+@pytest.mark.needs("openmpi")
 class Parallel(Judged):
     def check_pair(self, kind, before=(), options=()):
         command = [*mpirun(2), *before, PROGRAMS / kind]
@@ -147,11 +148,7 @@ class Parallel(Judged):
 class Samples(Judged):
     def test_darshan_logs_are_judged(self):
         for name, health in {"v3.10-vpic": "healthy", "v3.41-serial": "healthy", "v3.41-partial": "ailing"}.items():
-            self.judged(samples("darshan") / f"{name}.darshan")
+            self.judged(darshan_samples() / f"{name}.darshan")
             self.assertEqual(self.verdict["health"], health, name)
         self.assertEqual([(found["kind"], found["files"]) for found in self.findings], [("metadata_storm", 1024)])
         self.assertIn("part of the job was not recorded", self.verdict["headline"])
-
-
-if __name__ == "__main__":
-    unittest.main()

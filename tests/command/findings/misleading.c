@@ -1,5 +1,5 @@
 /* Four programs that mislead advice drawn from counts alone, and threads whose times must not be added up. */
-#include "../../examples/faults/fault.h"
+#include "../../../examples/faults/fault.h"
 
 #include <pthread.h>
 

@@ -1,12 +1,14 @@
 """The HTML report in Chromium."""
 
-import unittest
 from pathlib import Path
 
-from harness import BUILD, IOGAUGE, mpirun, samples
+import pytest
+from harness import BUILD, DATA, IOGAUGE, darshan_samples, mpirun
 from pages import PageCase, ns, output_of
 
-WRITER = BUILD / "tests/html/writer"
+pytestmark = pytest.mark.needs("HTML report (D3)", "openmpi")
+
+WRITER = BUILD / "tests/command/html/writer"
 
 
 class Serial(PageCase):
@@ -101,7 +103,7 @@ class Serial(PageCase):
 
 class Parallel(PageCase):
     def test_an_mpi_job(self):
-        self.show(self.record("run", "--", *mpirun(3), BUILD / "tests/html/ring"))
+        self.show(self.record("run", "--", *mpirun(3), BUILD / "tests/command/html/ring"))
         self.assert_equal_to_json()
         report = self.json("mpi")
         self.assertCountEqual(
@@ -150,7 +152,7 @@ class Large(PageCase):
 
     def test_the_page_stays_small_and_adds_up(self):
         ranks, files = self.RANKS, self.FILES
-        page = output_of(BUILD / "tests/html/invent_job", str(ranks), str(files), str(self.PATH_LENGTH))
+        page = output_of(BUILD / "tests/command/html/invent_job", str(ranks), str(files), str(self.PATH_LENGTH))
         self.assertLess(len(page), 5_000_000)
         self.open(page)
         data = self.data()
@@ -185,18 +187,14 @@ class Large(PageCase):
         self.assertIn("Ranks 256–511: writes 385 µs", self.read_chart("time", 0, "ArrowDown"))
 
 
+@pytest.mark.full
 class Million(Large):
     FILES, PATH_LENGTH = 1_000_000, 200
 
 
 class Imported(PageCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.samples = samples()
-        super().setUpClass()
-
     def test_a_log_of_messages_alone_has_no_time_in_mpi(self):
-        self.show(self.samples / "clog2/user.clog2")
+        self.show(DATA / "clog2/user.clog2")
         self.assertEqual([(bar["mpi"], bar["reads"]) for bar in self.data()["times"]], [(None, None)] * 2)
         self.assertIn(" MPI unknown", self.read_chart("time", 0))
         self.assertIn("the time in MPI is unknown", self.text("time"))
@@ -205,11 +203,7 @@ class Imported(PageCase):
     def test_darshan_logs(self):
         for name in ("v3.41-serial", "v3.41-mpi", "v3.21-heatmap", "v3.41-partial", "v3.10-vpic"):
             with self.subTest(name):
-                self.show(self.samples / f"darshan/{name}.darshan")
+                self.show(darshan_samples() / f"{name}.darshan")
                 self.assert_equal_to_json()
         self.assertIn("the bar is the mean of 2,048 ranks", self.text("time"))
         self.assertIn("This is an estimate", self.text("heat"))
-
-
-if __name__ == "__main__":
-    unittest.main()

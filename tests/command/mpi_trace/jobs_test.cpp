@@ -2,8 +2,8 @@
 #include "command/analysis/job.hpp"
 #include "command/analysis/trace/recorded_trace.hpp"
 #include "command/load/input.hpp"
-#include "mpi/launch.hpp"
-#include "mpi_trace/walk.hpp"
+#include "command/mpi_trace/walk.hpp"
+#include "library/mpi/launch.hpp"
 
 #include <catch2/catch.hpp>
 #include <csignal>
@@ -25,7 +25,8 @@ Words traced(const Words& command, const std::string& level = "log") {
 
 Words job_of(const std::string& program, const std::string& scenario, int ranks = 2) {
     return launcher(ranks) +
-           Words{program == "planted" ? built("tests/mpi_trace/planted_" + tested_mpi()) : workload(program), scenario};
+           Words{program == "planted" ? built("tests/command/mpi_trace/planted_" + tested_mpi()) : workload(program),
+                 scenario};
 }
 
 struct Traced {
@@ -87,7 +88,7 @@ struct Traced {
     std::optional<Walk> walk;
 };
 
-TEST_CASE("a trace's calls, bytes and arrows equal the counters", "[jobs]") {
+TEST_CASE("a trace's calls, bytes and arrows equal the counters", "[jobs][mpich][openmpi]") {
     const auto [program, scenario] = GENERATE(table<std::string, std::string>({{"messages", "blocking"},
                                                                                {"messages", "completions"},
                                                                                {"messages", "persistent"},
@@ -98,7 +99,7 @@ TEST_CASE("a trace's calls, bytes and arrows equal the counters", "[jobs]") {
     Traced(job_of(program, scenario)).check_against_counters();
 }
 
-TEST_CASE("so do those of rarer calls, and of other languages", "[more_jobs]") {
+TEST_CASE("so do those of rarer calls, and of other languages", "[more_jobs][full][mpich][openmpi]") {
     const auto [program, scenario] = GENERATE(table<std::string, std::string>({{"messages", "jump"},
                                                                                {"messages", "large_counts"},
                                                                                {"collectives", "in_place"},
@@ -115,7 +116,7 @@ TEST_CASE("MPI 4's exchanges and partitioned messages have arrows", "[jobs][mpic
     CHECK(job.arrow_sizes() == Numbers{12, 40, 4, 12});
 }
 
-TEST_CASE("receives match in the order of their posting, also when a host's clock is wrong", "[jobs]") {
+TEST_CASE("receives match in the order of their posting, also when a host's clock is wrong", "[jobs][mpich][openmpi]") {
     Traced job(job_of("planted", "out_of_order"));
     CHECK(job.arrow_sizes() == Numbers{4, 8, 12, 16, 20, 24, 28, 32});
 
@@ -140,7 +141,7 @@ TEST_CASE("receives match in the order of their posting, also when a host's cloc
     CHECK(job.trace->end < 600 * ns_per_second);
 }
 
-TEST_CASE("communicators with the same members are told apart", "[jobs]") {
+TEST_CASE("communicators with the same members are told apart", "[jobs][mpich][openmpi]") {
     const Traced job(job_of("planted", "communicators", 3));
     job.check_against_counters();
 
@@ -160,12 +161,12 @@ TEST_CASE("communicators with the same members are told apart", "[jobs]") {
     CHECK(job.trace->communicators[job.walk->arrows[0].communicator].name == "MPI_COMM_WORLD");
 }
 
-TEST_CASE("liblmpe tells them apart too", "[jobs]") {
+TEST_CASE("liblmpe tells them apart too", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     const Words with_lmpe{"env", "MPE_LOGFILE_PREFIX=log",
                           "LD_PRELOAD=" + built("src/compat/mpe/" + tested_mpi() + "/liblmpe.so")};
     const Finished job =
-        run(launcher(3) + with_lmpe + Words{built("tests/mpi_trace/planted_" + tested_mpi()), "communicators"},
+        run(launcher(3) + with_lmpe + Words{built("tests/command/mpi_trace/planted_" + tested_mpi()), "communicators"},
             {dir.path()});
     INFO(job.err);
     REQUIRE(job.status == 0);
@@ -176,7 +177,7 @@ TEST_CASE("liblmpe tells them apart too", "[jobs]") {
     CHECK(std::ranges::is_sorted(walk.arrows, std::greater(), &WalkedArrow::received));
 }
 
-TEST_CASE("a freed handle names a new communicator, in which a root is a member's number", "[jobs]") {
+TEST_CASE("a freed handle names a new communicator, in which a root is a member's number", "[jobs][mpich][openmpi]") {
     const Traced job(job_of("messages", "reuse"));
     job.check_against_counters();
     const auto broadcasts = job.walk->calls_of(0, "MPI_Bcast");
@@ -190,20 +191,20 @@ TEST_CASE("a freed handle names a new communicator, in which a root is a member'
     }
 }
 
-TEST_CASE("a root between two groups is known to itself and to the other group", "[more_jobs]") {
+TEST_CASE("a root between two groups is known to itself and to the other group", "[more_jobs][full][mpich][openmpi]") {
     const Traced job(job_of("collectives", "between_groups", 3));
     job.check_against_counters();
     for (const int rank : {0, 1, 2})
         CHECK(job.walk->calls_of(rank, "MPI_Bcast").at(0).leave.collective.value().root == (rank == 1 ? no_index : 0));
 }
 
-TEST_CASE("two jobs in one recording keep their messages apart", "[more_jobs]") {
+TEST_CASE("two jobs in one recording keep their messages apart", "[more_jobs][full][mpich][openmpi]") {
     const Traced job(Words{"sh", "-c", R"("$@" && "$@")", "sh"} + job_of("job", "exchange"));
     REQUIRE(job.walk->arrows.size() == 4);
     CHECK(job.walk->arrows[0].communicator != job.walk->arrows[1].communicator);
 }
 
-TEST_CASE("a file call has its file, its bytes, and its offset through the view", "[jobs]") {
+TEST_CASE("a file call has its file, its bytes, and its offset through the view", "[jobs][mpich][openmpi]") {
     const Traced job(job_of("planted", "file_view"), "log_detailed");
     job.check_against_counters();
     const auto detail_of = [&](const std::string& name) { return job.walk->calls_of(1, name).at(0).leave.io.value(); };
@@ -219,7 +220,7 @@ TEST_CASE("a file call has its file, its bytes, and its offset through the view"
     CHECK(!detail_of("MPI_File_read_at_all").offset);
 }
 
-TEST_CASE("planted delays are found within a tenth", "[jobs]") {
+TEST_CASE("planted delays are found within a tenth", "[jobs][mpich][openmpi]") {
     const Traced job(job_of("planted", "delays"));
     const std::vector<analysis::Wait> waits = analysis::find_waits(*job.trace);
     std::istringstream delays(job.finished.out);
@@ -239,7 +240,7 @@ TEST_CASE("planted delays are found within a tenth", "[jobs]") {
     }
 }
 
-TEST_CASE("a killed job shows where it hung", "[jobs]") {
+TEST_CASE("a killed job shows where it hung", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     Running job(traced(job_of("job", "hang")), {dir.path()});
     const std::array pids{process_of(job, 0), process_of(job, 1)};
@@ -259,7 +260,7 @@ TEST_CASE("a killed job shows where it hung", "[jobs]") {
     CHECK(!killed.calls_of(1, "MPI_Sendrecv").at(0).leave.unfinished);
 }
 
-TEST_CASE("a running job's trace stays as it was when it was opened", "[jobs]") {
+TEST_CASE("a running job's trace stays as it was when it was opened", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     Running job(traced(job_of("job", "sampled")), {dir.path()});
     for (const int rank : {0, 1})
@@ -276,7 +277,7 @@ TEST_CASE("a running job's trace stays as it was when it was opened", "[jobs]") 
 }
 
 TEST_CASE("an unknown MPI has states only, and the trace says so", "[no_back_end]") {
-    const Traced job({built("tests/mpi/uses_unknown_mpi")});
+    const Traced job({built("tests/library/mpi/uses_unknown_mpi")});
     CHECK(job.walk->calls_of(0, "MPI_Send").size() == 2);
     CHECK(job.walk->arrows.size() + job.walk->loose_ends == 0);
     REQUIRE(job.trace->notes.size() == 1);

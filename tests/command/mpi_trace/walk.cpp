@@ -1,4 +1,4 @@
-#include "mpi_trace/walk.hpp"
+#include "command/mpi_trace/walk.hpp"
 
 #include <stdexcept>
 

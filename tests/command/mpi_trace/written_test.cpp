@@ -3,8 +3,8 @@
 #include "command/analysis/trace/recorded_trace.hpp"
 #include "command/analysis/trace/waits.hpp"
 #include "command/load/reader.hpp"
-#include "mpi_trace/walk.hpp"
-#include "mpi_trace/written_rank.hpp"
+#include "command/mpi_trace/walk.hpp"
+#include "command/mpi_trace/written_rank.hpp"
 
 #include <catch2/catch.hpp>
 #include <random>
@@ -265,7 +265,7 @@ TEST_CASE("a damaged trace still keeps the rules", "[written]") {
     check_damaged(1000);
 }
 
-TEST_CASE("so do many more", "[fuzz]") {
+TEST_CASE("so do many more", "[fuzz][full]") {
     check_damaged(50'000);
 }
 
@@ -285,7 +285,7 @@ void check_streaming(const TempDir& dir, size_t events, size_t arrows) {
     CHECK(usage.ru_maxrss / 1024 < 190);
 }
 
-TEST_CASE("ten million events stream, with a tag for each message", "[many_calls]") {
+TEST_CASE("ten million events stream, with a tag for each message", "[many_calls][full]") {
     constexpr size_t messages = 1'666'667;
     const TempDir dir;
     {
@@ -300,7 +300,7 @@ TEST_CASE("ten million events stream, with a tag for each message", "[many_calls
     check_streaming(dir, 6 * messages, messages);
 }
 
-TEST_CASE("ten million events stream, if all are messages", "[many_messages]") {
+TEST_CASE("ten million events stream, if all are messages", "[many_messages][full]") {
     constexpr size_t messages = 5'000'000;
     const TempDir dir;
     {
@@ -314,7 +314,7 @@ TEST_CASE("ten million events stream, if all are messages", "[many_messages]") {
     check_streaming(dir, 2 * messages, messages);
 }
 
-TEST_CASE("ten million events stream, from ten thousand ranks", "[many_ranks]") {
+TEST_CASE("ten million events stream, from ten thousand ranks", "[many_ranks][full]") {
     constexpr int ranks = 10'000;
     constexpr size_t rounds = 125;
     const TempDir dir;

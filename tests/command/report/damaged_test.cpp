@@ -63,7 +63,7 @@ TEST_CASE("a bad process file gets a clear error, and hides no other", "[damaged
         {"cut in the records", cut_to(1000), "truncated"},
         {"one byte short", cut_to(recording::Segment::smallest - 1), "truncated"},
         {"text", replace_with("path,bytes\n"), "not an iogauge recording"},
-        {"a program", replace_with(read_file(built("tests/report/use_files"))), "not an iogauge recording"},
+        {"a program", replace_with(read_file(built("tests/command/report/use_files"))), "not an iogauge recording"},
         {"newer", overwrite(offsetof(Header, version), recording::format_version + 1), "use a newer one"},
         {"version 0", overwrite(offsetof(Header, version), uint32_t{0}), "damaged"},
         {"unknown level", overwrite(offsetof(Header, level), uint8_t{200}), "damaged"},
@@ -142,7 +142,7 @@ TEST_CASE("what is no recording at all is refused by name", "[damaged]") {
 
 TEST_CASE("a recording of nothing but the job's launcher is refused with that reason", "[damaged]") {
     const TempDir dir;
-    fs::copy_file(built("tests/report/use_files"), dir / "mpirun");
+    fs::copy_file(built("tests/command/report/use_files"), dir / "mpirun");
     fs::create_directory(dir / "out");
     REQUIRE(run({dir / "mpirun"},
                 {dir.path(), {{"LD_PRELOAD", built("src/libiogauge.so")}, {"IOGAUGE_OUTPUT", dir / "out"}}})

@@ -8,7 +8,7 @@ namespace iogauge::test {
 // One MPICH rank wrote 10 x 100 bytes at steps of 150, synced, and read the file back; put 20 x 10 bytes in a stream;
 // sent itself 300 bytes; wrote 2,048 through MPI-IO; and returned 3.
 TEST_CASE("a recording of format version 1 opens", "[released]") {
-    const Recorded recorded(source("tests/report/recordings/v1"));
+    const Recorded recorded(source("tests/data/recordings/v1"));
     const CsvRow direct = recorded.file("/data/direct");
     CHECK(direct.number("POSIX_WRITES") == 10);
     CHECK(direct.number("POSIX_BYTES_WRITTEN") == 1000);
@@ -39,7 +39,7 @@ TEST_CASE("a recording of format version 1 opens", "[released]") {
 // A pack. At level log_detailed, one MPICH rank wrote 10 x 100 bytes in the state "save", sent itself 300 bytes with
 // tag 7, and returned 3.
 TEST_CASE("a recording of format version 2 opens", "[released]") {
-    const std::string directory = source("tests/report/recordings/v2");
+    const std::string directory = source("tests/data/recordings/v2");
     const Recorded recorded(directory);
     CHECK(recorded.file("/srv/direct").number("POSIX_BYTES_WRITTEN") == 1000);
     CHECK(recorded.totals().at("ending") == "exit status 3");

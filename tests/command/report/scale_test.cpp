@@ -100,7 +100,7 @@ TEST_CASE("past the limit, files fold into one row and totals stay exact", "[siz
     CHECK_THAT(used.text(), Catch::Contains("--max-files"));
 }
 
-TEST_CASE("a million files are all reported, with exact totals", "[million]") {
+TEST_CASE("a million files are all reported, with exact totals", "[million][full]") {
     const int folders = GENERATE(100, 1000);
     const TempDir dir;
     const Words grid = make_grid(dir, folders);

@@ -22,7 +22,7 @@ public:
         : Recorded(dir / "recording"), directory(dir / "recording") {
         fs::remove_all(directory);
         const Finished finished = run(iogauge({"run", "-q", "--no-pack", "-o", directory}) + options +
-                                          Words{"--", built("tests/report/use_files")} + actions,
+                                          Words{"--", built("tests/command/report/use_files")} + actions,
                                       {dir.path()});
         INFO(finished.err);
         REQUIRE(finished.status == 0);

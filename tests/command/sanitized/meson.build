@@ -4,9 +4,3 @@ foreach name : ['darshan', 'recording', 'traces']
     target_type: get_option('fuzzers') ? 'executable' : 'static_library',
     link_args: '-fsanitize=fuzzer', kwargs: get_option('fuzzers') ? {} : quickly)
 endforeach
-
-if catch2.found()
-  # It runs most other tests again, two at a time, and needs all that they need.
-  test('sanitized', python, args: files('sanitized_test.py'), env: python_harness, suite: 'full', timeout: 7200,
-    is_parallel: false, priority: -3)
-endif

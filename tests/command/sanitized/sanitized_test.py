@@ -4,32 +4,37 @@ An input that fails is left in BUILD/sanitized, beside the fuzzers that can run 
 long each reader is fuzzed.
 """
 
-import json
 import os
 import shutil
 import struct
 import sys
 import tempfile
-import unittest
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
+import pytest
 from harness import BUILD, IOGAUGE, SOURCE, Scratch, run
+from other_builds import COUNTER_AND_SAFETY_TESTS, mirror_build, run_tests
+
+pytestmark = [pytest.mark.full, pytest.mark.alone]
 
 SANITIZED = BUILD / "sanitized"
 FUZZ_SECONDS = os.environ.get("IOGAUGE_FUZZ_SECONDS", "40")
 # These need no command, bound its memory, or give it no room for the sanitizer's own.
 LEFT_OUT = (
-    "papi",
-    "mpi",
-    "property",
-    "units",
+    "library/papi",
+    "library/mpi",
+    "library/hardening",
+    "mpi_trace",
+    "mpi_sites",
+    "WithMpi",
+    "core/model/property",
+    "core/model/units",
     "source_tree",
     "completion",
-    "safety",
-    "full-disk",
-    "hardening",
-    "Other",
+    "safety_test",
+    "walking_test",
+    "full_disk",
+    "OtherPrograms",
+    "OtherUsers",
 )
 
 
@@ -45,51 +50,23 @@ def build(folder, options, targets):
 def setUpModule():
     flags = "-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS"
     options = ["-Dfuzzers=true", "-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"]
-    fuzzers = [f"tests/sanitized/fuzz_{name}" for name in ("darshan", "recording", "traces")]
+    fuzzers = [f"tests/command/sanitized/fuzz_{name}" for name in ("darshan", "recording", "traces")]
     build(SANITIZED, [*options, f"-Dcpp_args={flags}"], ["src/iogauge", *fuzzers])
 
 
 class Sanitized(Scratch):
-    def mirror(self, replaced, replacement):
-        """The usual build tree, with one file in the place of another."""
-        mirror = self.dir  # Meson gives some tests paths that start from the working directory
-        run("cp", "-rs", *(BUILD / part for part in ("src", "tests", "examples", "component")), mirror)
-        for name, file in {"src/iogauge": IOGAUGE, replaced: replacement}.items():
-            (mirror / name).unlink()
-            shutil.copy(file, mirror / name)
-        return mirror
-
-    def run_tests(self, mirror, is_wanted, **variables):
-        tests = json.loads((BUILD / "meson-info/intro-tests.json").read_text())
-        tests = [test for test in tests if test["suite"] == ["iogauge"] and is_wanted(test["name"])]
-        self.assertTrue(tests)
-
-        def mirrored(word):
-            return word if ".." in Path(word).parts else word.replace(str(BUILD), str(mirror))
-
-        def run_test(test):
-            own = {name: mirrored(value) for name, value in test["env"].items()}
-            settings = {**own, **variables, "IOGAUGE_TEST_OVERLAY": str(mirror)}
-            return self.run_here(*map(mirrored, test["cmd"]), variables=settings, status=None)
-
-        with ThreadPoolExecutor(2) as pool:
-            for test, done in zip(tests, pool.map(run_test, tests), strict=True):
-                with self.subTest(test["name"]):
-                    print(test["name"], "was SKIPPED" if done.returncode == 77 else "ran")
-                    self.assertIn(done.returncode, (0, 77), done.stdout[-3000:] + done.stderr[-3000:])
-
     def test_the_commands_tests(self):
-        mirror = self.mirror("src/iogauge", SANITIZED / "src/iogauge")
+        mirror = mirror_build(self.dir / "build", {"src/iogauge": SANITIZED / "src/iogauge"})
         # A test that expects a failure would take a sanitizer's for it.
         logged = f"log_path={self.dir}/finding"
         options = {"ASAN_OPTIONS": f"{logged}:detect_leaks=0:verify_asan_link_order=0", "UBSAN_OPTIONS": logged}
-        self.run_tests(mirror, lambda name: not any(word in name for word in LEFT_OUT), **options)
+        run_tests(mirror, *(f"--except={pattern}" for pattern in LEFT_OUT), **options)
         self.assertEqual([file.read_text() for file in self.dir.glob("finding*")], [])
 
     def test_the_library_built_with_clang(self):
         build(BUILD / "clang", ["-Dcommand=false", "-Doptimization=1"], ["all"])
-        mirror = self.mirror("src/libiogauge.so", BUILD / "clang/src/libiogauge.so")
-        self.run_tests(mirror, lambda name: name in ("oracle", "run-entry-points", "run-safety", "run-safety-all"))
+        mirror = mirror_build(self.dir / "build", {"src/libiogauge.so": BUILD / "clang/src/libiogauge.so"})
+        run_tests(mirror, "--only=oracle_test", *COUNTER_AND_SAFETY_TESTS)
 
 
 def used_part(file):
@@ -127,12 +104,12 @@ class Fuzzing(Scratch):
         ]
         # Each input is written to a file, which on a disk takes ten times as long as reading it.
         with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
-            done = run(SANITIZED / f"tests/sanitized/fuzz_{name}", *limits, *options, self.corpus, cwd=memory)
+            done = run(SANITIZED / f"tests/command/sanitized/fuzz_{name}", *limits, *options, self.corpus, cwd=memory)
         print(name, *(line for line in done.stderr.splitlines() if "executed_units" in line))
 
     def record_seeds(self):
-        use_files = BUILD / "tests/report/use_files"
-        self.run_here("mpicc.mpich", "-o", "mpi_seed", SOURCE / "tests/sanitized/mpi_seed.c")
+        use_files = BUILD / "tests/command/report/use_files"
+        self.run_here("mpicc.mpich", "-o", "mpi_seed", SOURCE / "tests/command/sanitized/mpi_seed.c")
         runs = {
             "files": ["--", use_files, *"write 100 a write 3000 b.tmp fork read 10 a".split()],
             "trapped": ["--trap", "--", use_files, "write", "100", "a"],
@@ -153,7 +130,12 @@ class Fuzzing(Scratch):
         self.fuzz("recording", 40000)
 
     def test_darshan_logs(self):
-        self.run_here(sys.executable, SOURCE / "tests/darshan/logs_test.py", "--seeds", self.corpus)
+        self.run_here(
+            sys.executable,
+            SOURCE / "tests/command/darshan/logs_test.py",
+            self.corpus,
+            variables={"PYTHONPATH": str(SOURCE / "tests/support")},
+        )
         self.fuzz("darshan", 20000)
 
     def test_clog2_and_tlog_files(self):
@@ -165,7 +147,3 @@ class Fuzzing(Scratch):
             seed.write_bytes(with_small_block(seed.read_bytes()))
             self.run_here(IOGAUGE, "report", seed)
         self.fuzz("traces", 12000)
-
-
-if __name__ == "__main__":
-    unittest.main()

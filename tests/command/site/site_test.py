@@ -6,9 +6,9 @@ import shutil
 import socket
 import stat
 import subprocess
-import unittest
 
-from harness import IOGAUGE, LIBRARY, Scratch, skip_all
+import pytest
+from harness import IOGAUGE, LIBRARY, Scratch
 
 PACK = f"node@{socket.gethostname()}.iog"
 THREE_WRITERS = "for n in 1 2 3; do head -c 1000 /dev/zero >> data; done; :"
@@ -219,7 +219,7 @@ class AsRoot(Site):
     @classmethod
     def setUpClass(cls):
         if os.geteuid() != 0:
-            skip_all("only root can act as two users")
+            pytest.skip("only root can act as two users")
 
     def setUp(self):
         super().setUp()
@@ -262,9 +262,5 @@ class Privileged(AsRoot):
             output = self.dir / f"out{privileged}"
             said = self.run_here("./secure", variables={"IOGAUGE_OUTPUT": str(output)}).stdout
             if (privileged, said) == ("1", "0"):
-                skip_all("the set-group-id bit is ignored here")
+                pytest.skip("the set-group-id bit is ignored here")
             self.assertEqual((said, output.exists()), (privileged, privileged == "0"))
-
-
-if __name__ == "__main__":
-    unittest.main()

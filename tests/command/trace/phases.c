@@ -1,5 +1,5 @@
 // Programs whose calls come at known places and in a known order.
-#include "../run/workloads/workload.h"
+#include "../../library/run/workloads/workload.h"
 
 static void known_calls(void) {
     char buffer[100];

@@ -51,7 +51,7 @@ private:
 };
 
 Words phases(const std::string& scenario) {
-    return {built("tests/trace/phases"), scenario};
+    return {built("tests/command/trace/phases"), scenario};
 }
 
 } // namespace
@@ -74,7 +74,7 @@ TEST_CASE("a trace holds each call, in order, with its file, offset and size") {
 
 TEST_CASE("a trace's calls and bytes equal the counters of the same run") {
     const auto of_run = [](const std::string& program, const std::string& scenario) {
-        return Words{built("tests/run/" + program), scenario};
+        return Words{built("tests/library/run/" + program), scenario};
     };
     const Words command = GENERATE_COPY(
         Words{"sh", "-c", "seq 20000 > a; sort a | tr 1 2 > b; tar cf c a b; cp c d; cat missing; dd if=d of=e bs=77"},

@@ -3,10 +3,12 @@
 import json
 import random
 import struct
-import unittest
 
+import pytest
 from harness import BUILD, Scratch
 from viewers import Otf2, Perfetto
+
+pytestmark = pytest.mark.full
 
 IO, MPI, USER, OPENMP = range(4)
 ENTER, LEAVE, MOMENT, SEND, RECEIVE = range(5)
@@ -55,7 +57,7 @@ class Described(Scratch):
         self.trace = Description()
 
     def write(self, form, name):
-        done = self.run_here(BUILD / "tests/viewers/write_trace", form, name, input="\n".join(self.trace.lines))
+        done = self.run_here(BUILD / "tests/command/viewers/write_trace", form, name, input="\n".join(self.trace.lines))
         self.losses = done.stdout.splitlines()
         return self.dir / name
 
@@ -266,7 +268,3 @@ class Described(Scratch):
     def test_an_empty_trace_opens(self):
         self.assertEqual(self.perfetto().slices, [])
         self.assertEqual(self.otf2().events, [])
-
-
-if __name__ == "__main__":
-    unittest.main()

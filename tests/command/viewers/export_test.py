@@ -4,9 +4,9 @@ import os
 import resource
 import signal
 import subprocess
-import unittest
 from collections import Counter
 
+import pytest
 from harness import BUILD, IOGAUGE
 from jobs import Jobs, dd, ring
 from viewers import Otf2, Perfetto
@@ -23,6 +23,7 @@ class Exports(Jobs):
         self.assertEqual(calls, [call for line in otf2.calls.values() for call in line])
 
 
+@pytest.mark.full
 class Serial(Exports):
     def test_each_write_has_its_file_offset_and_bytes(self):
         perfetto, otf2 = self.both(self.record("run", dd("data", 1000, 40), "--level", "log"))
@@ -37,7 +38,7 @@ class Serial(Exports):
         )
 
     def test_states_hold_their_io_and_threads_their_constructs(self):
-        command = ["sh", "-c", '"$0" && "$1"', BUILD / "examples/states", BUILD / "tests/viewers/team"]
+        command = ["sh", "-c", '"$0" && "$1"', BUILD / "examples/states", BUILD / "tests/command/viewers/team"]
         perfetto, otf2 = self.both(self.record("run", command, "--level", "log"))
         self.assert_same_calls(perfetto, otf2)
         found = Counter((each.category, each.name, each.depth) for each in perfetto.slices)
@@ -48,6 +49,7 @@ class Serial(Exports):
         self.assertEqual(critical, [(f"thread {thread}", 1) for thread in range(3)])
 
 
+@pytest.mark.full
 class Mpi(Exports):
     def test_each_message_has_one_arrow(self):
         self.record("run", ring(3, "4"), "--level", "log")
@@ -110,6 +112,7 @@ class Replacing(Jobs):
                 self.assert_refused("t.otf2", "cannot write 't.otf2': ", preexec_fn=limit_file_size)
 
 
+@pytest.mark.full
 class Scale(Jobs):
     def usage(self, recording, form, output):
         process = subprocess.Popen([IOGAUGE, "export", recording, "--to", form, "-o", output], cwd=self.dir)
@@ -128,7 +131,3 @@ class Scale(Jobs):
             self.assertLess(large.ru_utime, 30 * small.ru_utime)
         definitions = self.run_here("otf2-print", "-G", "t.otf2").stdout
         self.assertRegex(definitions, r"# Events: 4000\d{4},")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -4,7 +4,7 @@ from harness import BUILD, IOGAUGE, Scratch, mpirun
 
 
 def ring(ranks, *arguments):
-    return [*mpirun(ranks), BUILD / "tests/viewers/ring", *arguments]
+    return [*mpirun(ranks), BUILD / "tests/command/viewers/ring", *arguments]
 
 
 def dd(file, size, count):

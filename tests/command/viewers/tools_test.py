@@ -10,9 +10,9 @@ import signal
 import subprocess
 import sys
 import termios
-import unittest
+from pathlib import Path
 
-from harness import BUILD, IOGAUGE, SOURCE, samples
+from harness import BUILD, DATA, IOGAUGE, SOURCE, darshan_samples
 from jobs import Jobs, dd, ring
 
 
@@ -222,10 +222,9 @@ class ForPrograms(Jobs):
 class Imports(Jobs):
     def setUp(self):
         super().setUp()
-        logs = [f"darshan/v3.41-{name}.darshan" for name in ("mpi", "serial", "partial", "killed")]
-        for name in [*logs, "clog2/mpi.clog2", "clog2/user.clog2", "tlog/threads4.log"]:
-            path = samples() / name
-            content = path.read_bytes() if path.exists() else gzip.decompress((samples() / f"{name}.gz").read_bytes())
+        logs = [darshan_samples() / f"v3.41-{name}.darshan" for name in ("mpi", "serial", "partial", "killed")]
+        for path in [*logs, DATA / "clog2/mpi.clog2", DATA / "clog2/user.clog2", DATA / "tlog/threads4.log"]:
+            content = path.read_bytes() if path.exists() else gzip.decompress(Path(f"{path}.gz").read_bytes())
             (self.dir / path.name).write_bytes(content)
 
     def test_every_view_fits_the_schema(self):
@@ -276,7 +275,3 @@ class Imports(Jobs):
         lines = self.iogauge("diff", self.record("run", ring(2, "1")), "mpi.clog2", "--top", "0").stdout.splitlines()
         (line,) = (line for line in lines if line.endswith(" MPI_Bcast"))
         self.assertEqual(line.split().count("unknown"), 2, line)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,16 +1,13 @@
-"""Programs that were written for MPE, built as their users build them, on the MPI that TESTED_MPI names."""
+"""Programs that were written for MPE, built as their users build them, on each MPI."""
 
-import os
-import unittest
 from collections import Counter
 
-import strict
-from harness import BUILD, IOGAUGE, MPIEXEC, SOURCE, mpirun
+import pytest
+import strict_clog2
+from harness import BUILD, IOGAUGE, SOURCE, launcher
 from traces import Case
 
-MPI = os.environ["TESTED_MPI"]
-LIBRARIES = BUILD / "src/compat/mpe" / MPI
-LAUNCHER = [*MPIEXEC, "-n", "2"] if MPI == "mpich" else mpirun(2)
+LIBRARIES = BUILD / "src/compat/mpe"
 MEASURED = (IOGAUGE, "run", "-q", "-o", "run", "--")
 LONG_NAME = b"a name that is longer than thir"
 
@@ -19,27 +16,30 @@ def messages(log):
     return sorted((arrow.sender[0], arrow.receiver[0], arrow.tag, arrow.size) for arrow in log.arrows)
 
 
-class Programs(Case):
+class Programs:
     def build(self, source, *libraries):
-        compiler = f"{'mpif90' if source.endswith('.f') else 'mpicc'}.{MPI}"
-        places = (f"-I{SOURCE}/include/iogauge/compat", f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-Wl,--as-needed")
-        self.run_here(compiler, "-w", SOURCE / "tests/clog2/for_mpe" / source, "-o", "program", *places, *libraries)
+        compiler = f"{'mpif90' if source.endswith('.f') else 'mpicc'}.{self.mpi}"
+        folder = LIBRARIES / self.mpi
+        places = (f"-I{SOURCE}/include/iogauge/compat", f"-L{folder}", f"-Wl,-rpath,{folder}", "-Wl,--as-needed")
+        self.run_here(
+            compiler, "-w", SOURCE / "tests/compat/mpe/for_mpe" / source, "-o", "program", *places, *libraries
+        )
 
     def launch(self, *command, **variables):
-        return self.run_here(*LAUNCHER, *command, variables=variables)
+        return self.run_here(*launcher(self.mpi, 2), *command, variables=variables)
 
     def log(self, name):
-        log = strict.Log(self.dir / name)
+        log = strict_clog2.Log(self.dir / name)
         self.assertEqual(log.unmatched, 0)
         self.assertTrue(all(arrow.start <= arrow.end for arrow in log.arrows))
         self.assertEqual(self.read(self.dir / name).arrows(), sorted(log.arrows))
         return log
 
     def test_the_library_of_the_other_mpi_is_refused(self):
-        other = LIBRARIES.with_name("openmpi" if MPI == "mpich" else "mpich")
+        other = LIBRARIES / ("openmpi" if self.mpi == "mpich" else "mpich")
         self.build("user.c", "-lmpe")
         mixed = ("env", f"LD_LIBRARY_PATH={other}", "./program", "1")
-        self.assertIn(f"link iogauge-mpe-{MPI}", self.run_here(*LAUNCHER, *mixed, status=None).stderr)
+        self.assertIn(f"link iogauge-mpe-{self.mpi}", self.run_here(*launcher(self.mpi, 2), *mixed, status=None).stderr)
 
     def test_the_logging_calls(self):
         self.build("user.c", "-lmpe")
@@ -52,7 +52,7 @@ class Programs(Case):
             numbers = (-7, 0xABCDEF, 0x1122334455667788, 1.5, 2.25)
             self.assertEqual(events, [(b"numbers", numbers), (b"event 5003", ()), (LONG_NAME, ())])
         self.assertEqual(messages(log), [(0, 1, 5, 4), (0, 1, 6, 8)])
-        self.assertEqual(log.types[strict.SHIFT], 4)
+        self.assertEqual(log.types[strict_clog2.SHIFT], 4)
         counted = {row["function"] for row in self.view("run", "mpi")}
         self.assertEqual(counted, {"MPI_Init", "MPI_Comm_rank", "MPI_Comm_split", "MPI_Barrier", "MPI_Finalize"})
 
@@ -98,5 +98,12 @@ class Programs(Case):
         self.assertEqual(messages(log), [(0, 1, 9, 4), (1, 0, 9, 4)])
 
 
-if __name__ == "__main__":
-    unittest.main()
+@pytest.mark.alone
+@pytest.mark.needs("mpich")
+class WithMpich(Programs, Case):
+    mpi = "mpich"
+
+
+@pytest.mark.needs("openmpi")
+class WithOpenMpi(Programs, Case):
+    mpi = "openmpi"

@@ -1,4 +1,4 @@
-// The scripts of ../shared/oracle, whose values were taken from Darshan.
+// The scripts of tests/data/oracle, whose values were taken from Darshan.
 #include "support/recorded.hpp"
 
 #include <catch2/catch.hpp>
@@ -8,7 +8,7 @@ namespace iogauge::test {
 
 TEST_CASE("every case of the oracle agrees", "[oracle]") {
     const bool trapped = GENERATE(false, true);
-    const fs::path oracle = shared("oracle");
+    const fs::path oracle = source("tests/data/oracle");
     const TempDir tools;
     const Finished compiled =
         run(Words{"cc", "-O1", "-o", tools / "replay", oracle / "replay.c"} + (trapped ? Words{"-static"} : Words{}));

@@ -78,7 +78,7 @@ public:
     Played(const Simulation& simulation, const Words& options) : log_(simulation.log) {
         const auto& steps = simulation.script;
         write_file(dir_ / "script", {reinterpret_cast<const char*>(steps.data()), steps.size() * sizeof(Step)});
-        const Measured measured = measure(dir_, {built("tests/model/play_steps"), "script"}, options);
+        const Measured measured = measure(dir_, {built("tests/core/model/play_steps"), "script"}, options);
         INFO(measured.err);
         REQUIRE(measured.status == 0);
         merged_ = measured.rows({"--view", "files", "--counters", "--include", "file-*"});

@@ -7,11 +7,11 @@ import shutil
 import stat
 import subprocess
 import tempfile
-import unittest
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import IOGAUGE, LIBRARY, SOURCE, Scratch, run
+import pytest
+from harness import IOGAUGE, LIBRARY, Scratch, from_conda_forge, run
 from programs import DEBIAN, FROM_CONDA_FORGE, LEAKED, TOOLS, WORKLOADS, Seen
 
 # A program that hangs should fail its own test and let the others run.
@@ -92,8 +92,7 @@ class Differential(Scratch):
 
     def prepare(self, program):
         for folder, packages in program.conda.items():
-            if not (TOOLS / folder / "conda-meta").is_dir():
-                run("micromamba", "create", "-qy", "-p", TOOLS / folder, "-c", "conda-forge", *packages, cwd=SOURCE)
+            from_conda_forge(folder, *packages)
         if program.build and program.build not in self.built:
             (self.dir / "tmp").mkdir()
             run(*self.clean_environment(), "sh", "-ec", program.build, cwd=self.bin)
@@ -161,7 +160,7 @@ class Differential(Scratch):
 
 
 def with_tests(programs, modes):
-    """Each program becomes a test of its own, so that `differential_test.py Quick.test_git` runs it alone."""
+    """Each program becomes a test of its own, so that `scripts/test Quick::test_git` runs it alone."""
 
     def add_to(case):
         for program in programs:
@@ -178,15 +177,13 @@ class Quick(Differential):
     pass
 
 
+@pytest.mark.full
 @with_tests(DEBIAN, SLOW_MODES)
 class SlowModes(Differential):
     pass
 
 
+@pytest.mark.full
 @with_tests(FROM_CONDA_FORGE, QUICK_MODES + SLOW_MODES)
 class CondaForge(Differential):
     pass
-
-
-if __name__ == "__main__":
-    unittest.main()

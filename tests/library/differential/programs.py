@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from harness import SOURCE
 
-WORKLOADS = SOURCE / "tests/differential/workloads"
+WORKLOADS = SOURCE / "tests/library/differential/workloads"
 TOOLS = SOURCE / ".tools"
 
 

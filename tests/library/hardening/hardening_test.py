@@ -5,12 +5,12 @@ import random
 import shutil
 import subprocess
 import time
-import unittest
 from collections import Counter
 
+import pytest
 from harness import BUILD, IOGAUGE, LIBRARY, SOURCE, Scratch
 
-STRESS = BUILD / "tests/hardening/stress"
+STRESS = BUILD / "tests/library/hardening/stress"
 LEVELS = ("time", "all")
 
 
@@ -39,7 +39,7 @@ class Company(Stressed):
             self.assertEqual(self.check_mixture("sh", "-c", in_front, "sh", STRESS).stderr, "")
 
     def test_address_sanitizer(self):
-        source = SOURCE / "tests/hardening/stress.c"
+        source = SOURCE / "tests/library/hardening/stress.c"
         self.run_here("cc", "-D_GNU_SOURCE", "-fsanitize=address", "-pthread", source, "-o", "sanitized")
         self.assertEqual(self.check_mixture("./sanitized").stderr, "")
 
@@ -65,6 +65,7 @@ class Company(Stressed):
             self.assertEqual((row["writes"], row["bytes_written"]), ("10000", "15000"))
 
 
+@pytest.mark.full
 class Debuggers(Stressed):
     def test_gdb(self):
         commands = ["-ex", "set debuginfod enabled off", "-ex", "break mixture", "-ex", "run", "-ex", "continue"]
@@ -76,6 +77,7 @@ class Debuggers(Stressed):
         self.assertEqual(done.stderr, "")
 
 
+@pytest.mark.full
 class Stress(Stressed):
     def test_ten_million_calls_from_eight_threads(self):
         for level in ("time", "log"):
@@ -107,7 +109,3 @@ class Stress(Stressed):
             if level in ("log", "all"):
                 self.run_here(IOGAUGE, "export", work / "out", "--to", "perfetto", "-o", "/dev/null")
             shutil.rmtree(work)
-
-
-if __name__ == "__main__":
-    unittest.main()

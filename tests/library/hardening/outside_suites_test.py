@@ -2,11 +2,13 @@
 
 import os
 import subprocess
-import unittest
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
-from harness import IOGAUGE, SOURCE, Scratch, skip_all
+import pytest
+from harness import IOGAUGE, SOURCE, Scratch
+
+pytestmark = pytest.mark.full
 
 SUITES = ["os", "io", "subprocess", "signal", "threading", "multiprocessing_fork", "multiprocessing_spawn"]
 # Nothing that these tests do with sockets can leave the namespace.
@@ -33,7 +35,7 @@ class Python(Outside):
 
     def test_suites(self):
         if self.run_here(*OWN_NETWORK, "true", status=None).returncode != 0:
-            skip_all("cannot make a network namespace")
+            pytest.skip("cannot make a network namespace")
         runs = [(suite, level) for suite in reversed(SUITES) for level in (None, "time", "all")]
         with ThreadPoolExecutor(6) as pool:  # they mostly sleep
             results = dict(zip(runs, pool.map(lambda run: self.outcomes(*run), runs), strict=True))
@@ -67,7 +69,3 @@ class ParallelBuild(Outside):
             if level:
                 self.assertGreaterEqual(self.written(f"build-{level}", "build/src/libiogauge.so"), 100_000)
         self.assertTrue(libraries[0] == libraries[1] == libraries[2])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -3,10 +3,10 @@
 import os
 import re
 import shutil
-import unittest
 from pathlib import Path
 
-from harness import BUILD, IOGAUGE, LIBRARY, skip_all
+import pytest
+from harness import BUILD, IOGAUGE, LIBRARY
 from modes import MODES, InEachMode, workload
 
 GREETER = """#include <stdio.h>
@@ -89,7 +89,7 @@ int main(void) { printf("%d %d %d", !!closefrom, !!dlsym(0, "MPI_Init"), !!dlsym
 class Chroots(InEachMode):
     def setUp(self):
         if os.geteuid() != 0:
-            skip_all("only root can change the root and the user")
+            pytest.skip("only root can change the root and the user")
         super().setUp()
 
     def test_a_chroot_without_the_library(self):
@@ -197,7 +197,3 @@ int main(void) { return 0; }"""
             self.check_as_bare(workload("held_loader"), scenario, variables={"OMP_TOOL": "disabled"})
         self.run_in("run", "env", "IOGAUGE_STACKS=8", workload("held_loader"), "child_exits")
         self.assertEqual(self.written("out", "file"), 4)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -2,10 +2,10 @@
 
 import os
 import subprocess
-import unittest
 from pathlib import Path
 
-from harness import IOGAUGE, LIBRARY, skip_all
+import pytest
+from harness import IOGAUGE, LIBRARY
 from modes import MEASURING, MODES, InEachMode, workload
 
 HUNGRY = workload("hungry")
@@ -92,7 +92,7 @@ class SharedMemory(Hungry):
     def setUp(self):
         super().setUp()
         if self.run_here(*self.SMALL, "sh", "true", status=None).returncode != 0:
-            skip_all("cannot mount a small /dev/shm in a user namespace")
+            pytest.skip("cannot mount a small /dev/shm in a user namespace")
 
     def check_quarter(self, *command):
         self.assertLessEqual(self.told(None, *self.SMALL, "sh", *command), 4 * MIB)
@@ -147,7 +147,7 @@ class Cgroup(Hungry):
         fake = "mount -t tmpfs none /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory"
         fake += f" && echo {160 * MIB} >/sys/fs/cgroup/{file}"
         if self.run_here("unshare", "-Urm", "sh", "-c", fake, status=None).returncode != 0:
-            skip_all("cannot mount over /sys/fs/cgroup in a user namespace")
+            pytest.skip("cannot mount over /sys/fs/cgroup in a user namespace")
         for mode in MEASURING:
             command = ["unshare", "-Urm", "sh", "-c", fake + ' && rm -rf out && exec "$@"', "sh", *MODES[mode]]
             grown = self.told(None, *command, HUNGRY, "names", "40000")
@@ -177,15 +177,12 @@ class Growth(Hungry):
         self.assertEqual((self.total("processes"), self.total("bytes_written")), (1, 200))
 
 
+@pytest.mark.full
 class MillionFiles(Hungry):
     def test_a_million_files_keep_their_names_without_o(self):
         if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 23 << 30:
-            skip_all("the promise is for a machine of 24 GiB")
+            pytest.skip("the promise is for a machine of 24 GiB")
         self.run_here(IOGAUGE, "run", "-q", "--", HUNGRY, "names", "1000000")
         (recording,) = self.dir.glob("iogauge-hungry-*")
         command = [IOGAUGE, "report", recording, "--view", "files", "--format", "csv", "--include", "file-*"]
         self.assertEqual(subprocess.check_output(command).count(b"\n"), 1 + 1_000_000)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -4,7 +4,7 @@ import shutil
 
 from harness import BUILD, IOGAUGE, LIBRARY, SOURCE, Scratch
 
-WORKLOADS = SOURCE / "tests/harm/workloads"
+WORKLOADS = SOURCE / "tests/library/harm/workloads"
 MODES = {
     "run": [IOGAUGE, "run", "-q", "-o", "out", "--"],
     "preload": ["env", f"LD_PRELOAD={LIBRARY}", "IOGAUGE_OUTPUT=out"],
@@ -14,7 +14,7 @@ MEASURING = ("run", "preload")
 
 
 def workload(name):
-    return BUILD / "tests/harm" / name
+    return BUILD / "tests/library/harm" / name
 
 
 class InEachMode(Scratch):

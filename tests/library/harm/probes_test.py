@@ -1,7 +1,6 @@
 """A program that asks whether a function exists gets the same answer as without the library."""
 
 import sys
-import unittest
 
 from harness import LIBRARY, MPIEXEC, mpirun
 from modes import MODES, InEachMode
@@ -134,7 +133,3 @@ int main(int count, char** paths) {
 void go(void) { printf("%d %d", !!dlopen("libinner.so", RTLD_NOW), !!dlsym(RTLD_NEXT, "go")); }"""
         outer = self.compile("outer.so", text, *SHARED, "-Wl,-rpath,$ORIGIN/private")
         self.assertIn("1 0", self.check_as_bare(self.compile("host", HOST), f"+{outer}"))
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import time
-import unittest
 from pathlib import Path
 
 from harness import IOGAUGE, LIBRARY, MPIEXEC, Scratch
@@ -346,7 +345,3 @@ class TrappedSanitizers(Case):
                 done = self.run_here(*command, variables=asking, status=7)
                 self.assertEqual((done.stdout, done.stderr), ("ran\n", ""))
                 self.assertIn("leak checking was off", self.report(f"{name}.out"))
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,7 +1,6 @@
 """Programs that restrict their own system calls."""
 
 import re
-import unittest
 
 from harness import SOURCE
 from modes import MODES, InEachMode, workload
@@ -61,7 +60,3 @@ class Seccomp(InEachMode):
         self.assertGreater(len(made), 30)
         only_for_papi_or_valgrind = {"SYS_ppoll", "SYS_process_vm_readv"}
         self.assertEqual(made - listed, only_for_papi_or_valgrind)
-
-
-if __name__ == "__main__":
-    unittest.main()

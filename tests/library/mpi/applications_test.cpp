@@ -1,5 +1,5 @@
 // Debian's builds of real programs give the same results whether or not they are measured.
-#include "mpi/launch.hpp"
+#include "library/mpi/launch.hpp"
 
 #include <catch2/catch.hpp>
 #include <regex>
@@ -25,7 +25,7 @@ Words lines_matching(const std::string& text, const std::string& pattern) {
     return found;
 }
 
-TEST_CASE("LAMMPS computes the same, and its messages equal Open MPI's own count", "[applications][openmpi]") {
+TEST_CASE("LAMMPS computes the same, and its messages equal Open MPI's own count", "[applications][full][openmpi]") {
     const Words melt{"lmp", "-log", "none", "-in", "/usr/share/lammps/examples/melt/in.melt"};
     const std::string thermodynamics = R"(^ +\d+ +[-\d. ]+$)";
     const TempDir dir;
@@ -58,7 +58,7 @@ TEST_CASE("LAMMPS computes the same, and its messages equal Open MPI's own count
     CHECK(messages_in(job) == expected);
 }
 
-TEST_CASE("HPCC passes its own checks", "[applications][openmpi]") {
+TEST_CASE("HPCC passes its own checks", "[applications][full][openmpi]") {
     const auto results = [](bool measured) {
         const TempDir dir;
         const std::string two_by_two = read_file("/usr/share/doc/hpcc/examples/_hpccinf.txt");
@@ -75,7 +75,8 @@ TEST_CASE("HPCC passes its own checks", "[applications][openmpi]") {
     CHECK(results(true) == bare);
 }
 
-TEST_CASE("NetPIPE's messages arrive intact, and all that is sent is received", "[applications]") {
+TEST_CASE("NetPIPE's messages arrive intact, and all that is sent is received",
+          "[applications][full][mpich][openmpi]") {
     const Words integrity{tested_mpi() == "mpich" ? "NPmpich2" : "NPopenmpi", "-i", "-n", "5", "-u", "65536"};
     const TempDir dir;
 
@@ -88,7 +89,7 @@ TEST_CASE("NetPIPE's messages arrive intact, and all that is sent is received", 
     CHECK(function_row(job, "MPI_Send").number("bytes_sent") == function_row(job, "MPI_Recv").number("bytes_received"));
 }
 
-TEST_CASE("parallel HDF5 writes the same file", "[applications][openmpi]") {
+TEST_CASE("parallel HDF5 writes the same file", "[applications][full][openmpi]") {
     const TempDir bare;
     const TempDir dir;
 

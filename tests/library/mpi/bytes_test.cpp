@@ -1,5 +1,5 @@
 // The rules of docs/mpi-bytes.md. An integer has 4 bytes.
-#include "mpi/launch.hpp"
+#include "library/mpi/launch.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -23,7 +23,7 @@ Expected language_transfers() {
             {"Allgather", {{1, 16, 32}}}, {"Finalize", {{1}}}};
 }
 
-TEST_CASE("each binding's calls count once, and its sentinels keep their meaning", "[bytes]") {
+TEST_CASE("each binding's calls count once, and its sentinels keep their meaning", "[bytes][mpich][openmpi]") {
     const std::string language = GENERATE("c", "cpp", "mpif_h", "mpi", "mpi_f08");
     CAPTURE(language);
     Expected expected = language_transfers();
@@ -41,11 +41,11 @@ TEST_CASE("each binding's calls count once, and its sentinels keep their meaning
 
 TEST_CASE("mpi4py's calls count once", "[bytes][openmpi]") {
     const TempDir dir;
-    const Measured job = measure_job(dir, {"/usr/bin/python3", source("tests/mpi/workloads/language.py")});
+    const Measured job = measure_job(dir, {"/usr/bin/python3", source("tests/library/mpi/workloads/language.py")});
     check_counts(job, language_transfers());
 }
 
-TEST_CASE("level count gives calls and bytes, and no times", "[bytes]") {
+TEST_CASE("level count gives calls and bytes, and no times", "[bytes][mpich][openmpi]") {
     const TempDir dir;
     const Measured job = measure_job(dir, {workload("c")}, 2, {"--level", "count"});
     check_counts(job, language_transfers());
@@ -53,7 +53,7 @@ TEST_CASE("level count gives calls and bytes, and no times", "[bytes]") {
         CHECK(std::atof(row.at("seconds").c_str()) == 0);
 }
 
-TEST_CASE("a send counts its type's size, and a receive what arrived", "[bytes]") {
+TEST_CASE("a send counts its type's size, and a receive what arrived", "[bytes][mpich][openmpi]") {
     const TempDir dir;
     const Measured job = play(dir, "messages", "blocking");
     check_counts(job, {{"Send", {{2, 48, 0}, {1, 0, 0}}},
@@ -67,7 +67,7 @@ TEST_CASE("a send counts its type's size, and a receive what arrived", "[bytes]"
     CHECK(messages_in(job) == Messages{{0, 1, 5, 48 + 20 + 28 + 40 + 12}, {1, 0, 1, 44}});
 }
 
-TEST_CASE("a receive's bytes go to the call that posted it, however it completes", "[bytes]") {
+TEST_CASE("a receive's bytes go to the call that posted it, however it completes", "[bytes][mpich][openmpi]") {
     const TempDir dir;
     check_counts(play(dir, "messages", "completions"), {{"Irecv", {{10 + 200 + 1, 0, 4 * 1023 + 400}}},
                                                         {"Rsend", {{10, 4 * 1023, 0}}},
@@ -77,7 +77,7 @@ TEST_CASE("a receive's bytes go to the call that posted it, however it completes
                                                         {"Imrecv", {{1, 0, 32}}}});
 }
 
-TEST_CASE("a persistent request counts at each start", "[bytes]") {
+TEST_CASE("a persistent request counts at each start", "[bytes][mpich][openmpi]") {
     const TempDir dir;
     const Measured job = play(dir, "messages", "persistent");
     check_counts(job, {{"Send_init", {{2}}},
@@ -86,7 +86,7 @@ TEST_CASE("a persistent request counts at each start", "[bytes]") {
     CHECK(messages_in(job) == Messages{{0, 1, 6, 300'072}, {1, 0, 3, 144}});
 }
 
-TEST_CASE("a freed handle's size and ranks are forgotten", "[bytes]") {
+TEST_CASE("a freed handle's size and ranks are forgotten", "[bytes][mpich][openmpi]") {
     const TempDir dir;
     const Measured job = play(dir, "messages", "reuse");
     check_counts(job, {{"Send", {{2, 8 + 16, 0}, {2, 4 + 12, 0}}},
@@ -95,7 +95,7 @@ TEST_CASE("a freed handle's size and ranks are forgotten", "[bytes]") {
     CHECK(messages_in(job) == Messages{{0, 1, 2, 24}, {1, 0, 2, 16}});
 }
 
-TEST_CASE("a failed call counts, but moves nothing", "[bytes]") {
+TEST_CASE("a failed call counts, but moves nothing", "[bytes][mpich][openmpi]") {
     const TempDir dir;
     check_counts(play(dir, "messages", "failures"), {{"Send", {{2}}},
                                                      {"Bcast", {{1}}},
@@ -105,14 +105,15 @@ TEST_CASE("a failed call counts, but moves nothing", "[bytes]") {
                                                      {"Irecv", {{2, 0, 12}}}});
 }
 
-TEST_CASE("after a jump out of an error handler, MPI calls and I/O are the program's again", "[bytes]") {
+TEST_CASE("after a jump out of an error handler, MPI calls and I/O are the program's again",
+          "[bytes][mpich][openmpi]") {
     const TempDir dir;
     const Measured job = play(dir, "messages", "jump");
     check_counts(job, {{"Send", {{2}}}, {"Barrier", {{1}}}});
     CHECK(job.file(dir / "after").number("bytes_written") == 10);
 }
 
-TEST_CASE("threads count at once, and complete one another's requests", "[bytes]") {
+TEST_CASE("threads count at once, and complete one another's requests", "[bytes][mpich][openmpi]") {
     constexpr int conversation = 2 * 50 * (4 + 8 + 12 + 16);
     const TempDir dir;
     const Measured job = play(dir, "messages", "threads");
@@ -132,7 +133,7 @@ TEST_CASE("a large-count form counts under its plain name, in 64 bits", "[bytes]
                                                          {"Bcast", {{1, int64_t{5} << 30, 0}}}});
 }
 
-TEST_CASE("collectives count the caller's buffers, in place or not", "[bytes]") {
+TEST_CASE("collectives count the caller's buffers, in place or not", "[bytes][mpich][openmpi]") {
     const std::string scenario = GENERATE("two_buffers", "in_place");
     CAPTURE(scenario);
     const TempDir dir;
@@ -157,7 +158,7 @@ TEST_CASE("collectives count the caller's buffers, in place or not", "[bytes]") 
     CHECK(messages_in(job).empty());
 }
 
-TEST_CASE("on an intercommunicator, blocks and ranks are those of the remote group", "[bytes]") {
+TEST_CASE("on an intercommunicator, blocks and ranks are those of the remote group", "[bytes][mpich][openmpi]") {
     const TempDir dir;
     const Measured job = play(dir, "collectives", "between_groups", 3);
     check_counts(job,
@@ -173,7 +174,7 @@ TEST_CASE("on an intercommunicator, blocks and ranks are those of the remote gro
     CHECK(messages_in(job) == Messages{{1, 2, 1, 36}});
 }
 
-TEST_CASE("a neighbourhood collective counts a block for each neighbour that exists", "[bytes]") {
+TEST_CASE("a neighbourhood collective counts a block for each neighbour that exists", "[bytes][mpich][openmpi]") {
     const TempDir dir;
     check_counts(play(dir, "collectives", "neighbours"),
                  with_nonblocking_forms({{"Neighbor_allgather", {{1, 8, 8}}},
@@ -183,7 +184,7 @@ TEST_CASE("a neighbourhood collective counts a block for each neighbour that exi
                                          {"Neighbor_allgatherv", {{1, 8, 12}, {1, 12, 8}}}}));
 }
 
-TEST_CASE("one-sided calls count at their origin", "[bytes]") {
+TEST_CASE("one-sided calls count at their origin", "[bytes][mpich][openmpi]") {
     const TempDir dir;
     check_counts(play(dir, "collectives", "one_sided"), {{"Put", {{2, 4, 0}, {}}},
                                                          {"Get", {{1, 0, 8}, {}}},

@@ -1,5 +1,5 @@
 // Whole jobs: how they are started, how they end, and what else is in their processes.
-#include "mpi/launch.hpp"
+#include "library/mpi/launch.hpp"
 
 #include <catch2/catch.hpp>
 #include <csignal>
@@ -54,13 +54,13 @@ std::map<std::string, int64_t> unknown_mpi_calls() {
 }
 
 Measured measure_with_tool(const TempDir& dir, const Words& launch, const std::string& program, bool tool_first) {
-    const std::string tool = built("tests/mpi/libtool.so");
+    const std::string tool = built("tests/library/mpi/libtool.so");
     const std::string own = built("src/libiogauge.so");
     return measure(dir,
                    launch + Words{"env", "LD_PRELOAD=" + (tool_first ? tool + ":" + own : own + ":" + tool), program});
 }
 
-TEST_CASE("the launcher may start the command", "[jobs]") {
+TEST_CASE("the launcher may start the command", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     const Finished job = run(launcher() + iogauge({"run", "-o", dir / "recording", "--", workload("job"), "exchange"}));
     INFO(job.err);
@@ -69,7 +69,7 @@ TEST_CASE("the launcher may start the command", "[jobs]") {
     CHECK_THAT(mpi_report(dir / "recording"), !Contains("MPI_Finalize;") && !Contains("back end"));
 }
 
-TEST_CASE("MPI-IO gets Darshan's counters, and the library's own I/O is left out", "[jobs]") {
+TEST_CASE("MPI-IO gets Darshan's counters, and the library's own I/O is left out", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     const Measured job = measure_job(dir, {workload("job"), "files"});
 
@@ -133,7 +133,7 @@ TEST_CASE("MPI-IO gets Darshan's counters, and the library's own I/O is left out
     }
 }
 
-TEST_CASE("an aborted job keeps its counts, and each rank's call is named", "[jobs]") {
+TEST_CASE("an aborted job keeps its counts, and each rank's call is named", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     Running job(recording_job(dir, "abort"), {dir.path()});
     REQUIRE(eventually_reports(dir, "rank 0: now in MPI_Recv"));
@@ -145,7 +145,7 @@ TEST_CASE("an aborted job keeps its counts, and each rank's call is named", "[jo
                Contains("rank 0: ended in MPI_Recv") && Contains("rank 1: ended in MPI_Abort"));
 }
 
-TEST_CASE("a hung job that is killed keeps its counts, and each rank's call is named", "[jobs]") {
+TEST_CASE("a hung job that is killed keeps its counts, and each rank's call is named", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     Running job(recording_job(dir, "hang"), {dir.path()});
     const int victim = process_of(job, 0);
@@ -159,14 +159,15 @@ TEST_CASE("a hung job that is killed keeps its counts, and each rank's call is n
     CHECK(eventually_reports(dir, "rank 1: ended in MPI_Barrier"));
 }
 
-TEST_CASE("a rank that exits without MPI_Finalize keeps its counts", "[jobs]") {
+TEST_CASE("a rank that exits without MPI_Finalize keeps its counts", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     run(iogauge({"run", "-o", dir / "recording", "--"}) + launcher(1) + Words{workload("job"), "exit"});
     check_counts(Recorded(dir / "recording"), {{"Init_thread", {{1}}}, {"Bcast", {{1, 20, 0}}}}, 1);
     CHECK_THAT(mpi_report(dir / "recording"), Contains("rank 0: did not reach MPI_Finalize"));
 }
 
-TEST_CASE("MPI events share a set with I/O events, in either link order, whenever they are added", "[jobs]") {
+TEST_CASE("MPI events share a set with I/O events, in either link order, whenever they are added",
+          "[jobs][mpich][openmpi]") {
     const std::string order = GENERATE("papi_first", "mpi_first");
     const std::string moment = GENERATE("start", "initialised", "opened");
     CAPTURE(order, moment);
@@ -209,7 +210,7 @@ TEST_CASE("MPI events share a set with I/O events, in either link order, wheneve
     }
 }
 
-TEST_CASE("with rebinding off, a program that links MPI first runs uncounted", "[jobs]") {
+TEST_CASE("with rebinding off, a program that links MPI first runs uncounted", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     const Finished job =
         run(launcher() + Words{"env", "IOGAUGE_REBIND=0", workload("mpi_first"), "start", "iogauge:::MPI_SEND_CALLS"},
@@ -218,7 +219,7 @@ TEST_CASE("with rebinding off, a program that links MPI first runs uncounted", "
     CHECK(read_file(dir / "0") == "0\n");
 }
 
-TEST_CASE("another process samples a rank's MPI events", "[jobs]") {
+TEST_CASE("another process samples a rank's MPI events", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     Running job(recording_job(dir, "sampled"), {dir.path()});
     const std::string qualifier = ":pid=" + std::to_string(process_of(job, 1));
@@ -240,7 +241,7 @@ TEST_CASE("another process samples a rank's MPI events", "[jobs]") {
     CHECK(job.finish().status == 0);
 }
 
-TEST_CASE("another tool's wrappers run too, before or after ours", "[jobs]") {
+TEST_CASE("another tool's wrappers run too, before or after ours", "[jobs][mpich][openmpi]") {
     const bool tool_first = GENERATE(true, false);
     CAPTURE(tool_first);
     const TempDir dir;
@@ -252,7 +253,7 @@ TEST_CASE("another tool's wrappers run too, before or after ours", "[jobs]") {
     CHECK(function_row(job, "MPI_Send").number("bytes_sent") == 40);
 }
 
-TEST_CASE("the back end is found in a moved prefix, and is missed if it is not there", "[jobs]") {
+TEST_CASE("the back end is found in a moved prefix, and is missed if it is not there", "[jobs][mpich][openmpi]") {
     const bool installed = GENERATE(true, false);
     const TempDir dir;
     fs::create_directories(dir / "lib/iogauge");
@@ -266,7 +267,7 @@ TEST_CASE("the back end is found in a moved prefix, and is missed if it is not t
     CHECK(function_row(job, "MPI_Send").at("bytes_sent") == (installed ? "40" : ""));
 }
 
-TEST_CASE("every function that communicates, or has a communicator or a file, is replaced", "[jobs]") {
+TEST_CASE("every function that communicates, or has a communicator or a file, is replaced", "[jobs][mpich][openmpi]") {
     const auto exports = [](const std::string& library) {
         std::istringstream words(run({"nm", "-D", "--defined-only", "--just-symbols", library}).out);
         return std::set<std::string>(std::istream_iterator<std::string>(words), {});
@@ -298,7 +299,7 @@ TEST_CASE("every function that communicates, or has a communicator or a file, is
 TEST_CASE("an unknown MPI runs unharmed, with calls and times but no bytes", "[no_back_end]") {
     const TempDir dir;
     const Finished program =
-        run(iogauge({"run", "-o", dir / "recording", "--", built("tests/mpi/uses_unknown_mpi")}), {dir.path()});
+        run(iogauge({"run", "-o", dir / "recording", "--", built("tests/library/mpi/uses_unknown_mpi")}), {dir.path()});
     const Recorded recorded(dir / "recording");
 
     CHECK(program.status == 0);
@@ -314,14 +315,15 @@ TEST_CASE("an unknown MPI runs unharmed, with calls and times but no bytes", "[n
 
 TEST_CASE("a call that passes both names, in two libraries, counts once", "[no_back_end]") {
     const TempDir dir;
-    const Measured program = measure_with_tool(dir, {}, built("tests/mpi/uses_unknown_mpi"), GENERATE(true, false));
+    const Measured program =
+        measure_with_tool(dir, {}, built("tests/library/mpi/uses_unknown_mpi"), GENERATE(true, false));
     CHECK(program.out == "tool saw MPI_Init\ntool saw PMPI_Init\n0 4321 321\ntool saw MPI_Finalize\n");
     CHECK(calls_in(program) == unknown_mpi_calls());
 }
 
 TEST_CASE("a program that probes for MPI goes on without one", "[no_back_end]") {
     const TempDir dir;
-    const Measured program = measure(dir, {built("tests/mpi/probes")});
+    const Measured program = measure(dir, {built("tests/library/mpi/probes")});
     CHECK(program.status == 0);
     CHECK(program.out == "running 0, size 1\n");
     CHECK_THAT(program.text(), !Contains("MPI"));
@@ -329,7 +331,7 @@ TEST_CASE("a program that probes for MPI goes on without one", "[no_back_end]") 
 
 TEST_CASE("with another tool and no MPI, a call ends in an error and not in a loop", "[no_back_end]") {
     const TempDir dir;
-    const Measured program = measure_with_tool(dir, {}, built("tests/mpi/probes"), GENERATE(true, false));
+    const Measured program = measure_with_tool(dir, {}, built("tests/library/mpi/probes"), GENERATE(true, false));
     CHECK(program.status == 0);
     CHECK(program.out == "tool saw MPI_Init\nrunning 0, size 1\n");
 }

@@ -1,4 +1,4 @@
-#include "mpi/launch.hpp"
+#include "library/mpi/launch.hpp"
 
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
@@ -32,7 +32,7 @@ Words launcher(int ranks) {
 }
 
 std::string workload(const std::string& name) {
-    return built("tests/mpi/" + name + "_" + tested_mpi());
+    return built("tests/library/mpi/" + name + "_" + tested_mpi());
 }
 
 Measured measure_job(const TempDir& dir, const Words& program, int ranks, const Words& options) {

@@ -1,7 +1,7 @@
 // Reports of synthetic jobs, whose times are exact and whose ranks cost nothing to run.
 #include "core/model/event.hpp"
 #include "core/recording/store.hpp"
-#include "mpi/launch.hpp"
+#include "library/mpi/launch.hpp"
 
 #include <catch2/catch.hpp>
 #include <chrono>
@@ -323,7 +323,7 @@ std::string report_in_a_gibibyte(const TempDir& dir, const Words& options, const
     return report.out;
 }
 
-TEST_CASE("ten thousand ranks with a hundred files each are reported exactly, within 1 GiB", "[scale]") {
+TEST_CASE("ten thousand ranks with a hundred files each are reported exactly, within 1 GiB", "[scale][full]") {
     const int ranks = GENERATE(1000, 10'000);
     const bool shared_names = GENERATE(true, false);
     CAPTURE(ranks, shared_names);

@@ -1,5 +1,5 @@
 // Jobs on several machines: ranks that share only a directory, and recordings that are copied out to it.
-#include "mpi/launch.hpp"
+#include "library/mpi/launch.hpp"
 
 #include <catch2/catch.hpp>
 #include <csignal>
@@ -11,7 +11,7 @@ namespace {
 using Catch::Contains;
 
 std::string appender() {
-    return built("tests/mpi/appender");
+    return built("tests/library/mpi/appender");
 }
 
 Words as_rank(int rank, int ranks) {
@@ -99,7 +99,7 @@ private:
     size_t written_ = 0;
 };
 
-TEST_CASE("ranks on two hosts make one recording", "[hosts]") {
+TEST_CASE("ranks on two hosts make one recording", "[hosts][mpich][openmpi]") {
     const std::string stage = GENERATE("never", "always");
     CAPTURE(stage);
     skip_unless_allowed({"unshare", "-Ur", "unshare", "--uts"});
@@ -142,7 +142,7 @@ TEST_CASE("ranks in containers may share a host name and a process id", "[contai
     CHECK(Recorded(dir / "recording").totals().number("processes") == 3);
 }
 
-TEST_CASE("without -o, ranks find one directory by the job's id", "[jobs]") {
+TEST_CASE("without -o, ranks find one directory by the job's id", "[jobs][mpich][openmpi]") {
     const TempDir dir;
     const Finished job = run(launcher() + iogauge({"run", "--", workload("job"), "exchange"}), {dir.path()});
     const std::vector<fs::path> made{fs::directory_iterator(dir.path()), {}};

@@ -1,5 +1,5 @@
 // Programs that probe for MPI, load several, or make unusual requests.
-#include "mpi/launch.hpp"
+#include "library/mpi/launch.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -11,7 +11,7 @@ using Catch::Contains;
 constexpr const char* bytes_lost = "bytes may be too low";
 
 std::string hazard(const std::string& name) {
-    return built("tests/mpi_hazards/" + name);
+    return built("tests/library/mpi_hazards/" + name);
 }
 
 std::string plugin(const std::string& mpi) {
@@ -30,7 +30,7 @@ TEST_CASE("without MPI, weak references to it are null", "[no_mpi]") {
     CHECK(run({hazard("weak_with_papi")}, {.variables = {{"IOGAUGE_REBIND", "0"}}}).out == "1 1 0 1\n");
 }
 
-TEST_CASE("with MPI, weak references find just what it has", "[each_mpi]") {
+TEST_CASE("with MPI, weak references find just what it has", "[mpich][openmpi]") {
     const TempDir dir;
     const Words program{hazard("weak_" + tested_mpi())};
     const std::string unmeasured = run(program).out;
@@ -38,7 +38,7 @@ TEST_CASE("with MPI, weak references find just what it has", "[each_mpi]") {
     CHECK(measure(dir, program).out == unmeasured);
 }
 
-TEST_CASE("a serial stub and a real MPI each keep their callers", "[each_mpi]") {
+TEST_CASE("a serial stub and a real MPI each keep their callers", "[mpich][openmpi]") {
     const TempDir dir;
     const Words stub{plugin("stub"), "work"};
     const Words real{plugin(tested_mpi()), "work"};
@@ -53,7 +53,7 @@ TEST_CASE("a serial stub and a real MPI each keep their callers", "[each_mpi]") 
     CHECK_THAT(job.text({"--view", "mpi"}), !Contains("back end") && !Contains(bytes_lost));
 }
 
-TEST_CASE("two MPIs each keep their callers", "[both_mpis]") {
+TEST_CASE("two MPIs each keep their callers", "[mpich][openmpi]") {
     const TempDir dir;
     const std::string called = plugin(tested_mpi());
     const std::string other = plugin(tested_mpi() == "mpich" ? "openmpi" : "mpich");
@@ -66,20 +66,21 @@ TEST_CASE("two MPIs each keep their callers", "[both_mpis]") {
     CHECK(function_row(job, "MPI_Barrier").at("bytes_sent") == "0");
 }
 
-TEST_CASE("polling many requests finds every receive", "[each_mpi]") {
+TEST_CASE("polling many requests finds every receive", "[mpich][openmpi]") {
     const TempDir dir;
     const Measured job = measure_requests(dir, GENERATE("poll", "poll_threaded"));
     check_counts(job, {{"Isend", {{800, 8000, 0}}}, {"Irecv", {{800, 0, 8000}}}});
 }
 
-TEST_CASE("persistent requests with MPI_PROC_NULL lose nothing", "[each_mpi]") {
+TEST_CASE("persistent requests with MPI_PROC_NULL lose nothing", "[mpich][openmpi]") {
     const TempDir dir;
     const Measured job = measure_requests(dir, "nobody");
     check_counts(job, {{"Start", {{4, 0, 0}}}});
     CHECK_THAT(job.text({"--view", "mpi"}), !Contains(bytes_lost));
 }
 
-TEST_CASE("under PAPI alone, earlier persistent requests are counted or else read as not measured", "[each_mpi]") {
+TEST_CASE("under PAPI alone, earlier persistent requests are counted or else read as not measured",
+          "[mpich][openmpi]") {
     const Finished seen = run(launcher(1) + Words{hazard("papi_first_" + tested_mpi())});
     CHECK(seen.out == "1000 1000\n");
     CHECK_THAT(seen.err, !Contains("iogauge"));
@@ -88,7 +89,7 @@ TEST_CASE("under PAPI alone, earlier persistent requests are counted or else rea
     CHECK(unseen.out == "-1 -1\n");
 }
 
-TEST_CASE("MPI 4's requests are counted", "[each_mpi][mpich]") {
+TEST_CASE("MPI 4's requests are counted", "[mpich]") {
     const TempDir dir;
     const Measured job = measure_requests(dir, "newer");
     check_counts(job, {{"Isendrecv", {{1, 1000, 1000}}},
@@ -99,7 +100,7 @@ TEST_CASE("MPI 4's requests are counted", "[each_mpi][mpich]") {
     CHECK_THAT(job.text({"--view", "mpi"}), !Contains(bytes_lost));
 }
 
-TEST_CASE("the report admits to a persistent request that it does not know", "[each_mpi][openmpi]") {
+TEST_CASE("the report admits to a persistent request that it does not know", "[openmpi]") {
     const TempDir dir;
     const Measured job = measure_requests(dir, "newer");
     CHECK_THAT(job.text({"--view", "mpi"}), Contains(bytes_lost));

@@ -1,7 +1,7 @@
 // Sockets, and calls that wait on them.
 #pragma once
 
-#include "papi/event_set.hpp"
+#include "library/papi/event_set.hpp"
 
 #include <csignal>
 #include <sys/socket.h>

@@ -1,5 +1,5 @@
 // The values of appio's events and of the totals. Each test names all that is not 0.
-#include "papi/channel.hpp"
+#include "library/papi/channel.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

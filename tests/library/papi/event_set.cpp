@@ -1,4 +1,4 @@
-#include "papi/event_set.hpp"
+#include "library/papi/event_set.hpp"
 
 #include <csignal>
 #include <iterator>
@@ -136,7 +136,7 @@ bool is_in_system_call(int id, long number) {
 
 Words system_calls_during(const std::string& work, const Words& events) {
     const TempDir dir;
-    const Finished traced = run(Words{"strace", "-o", dir / "log", built("tests/papi/counted"), work} + events);
+    const Finished traced = run(Words{"strace", "-o", dir / "log", built("tests/library/papi/counted"), work} + events);
     Words calls;
     int marks = 0;
     std::istringstream lines(read_file(dir / "log"));

@@ -1,5 +1,5 @@
 // The POSIX_ and STDIO_ events. Expected values are worked out from Darshan's rules.
-#include "papi/event_set.hpp"
+#include "library/papi/event_set.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 // Counting another process or thread.
-#include "papi/event_set.hpp"
+#include "library/papi/event_set.hpp"
 #include "support/recorded.hpp"
 
 #include <csignal>
@@ -25,7 +25,7 @@ public:
     explicit Target(Launch launch, const Words& options = {})
         : running_(
               (launch == plain ? Words{} : iogauge(Words{"run", "-q", "-o", "recording"} + options + Words{"--"})) +
-                  Words{"sh", "-c", "echo $$ >pid; exec \"$0\"", built("tests/papi/target")},
+                  Words{"sh", "-c", "echo $$ >pid; exec \"$0\"", built("tests/library/papi/target")},
               {.directory = dir_.path()}) {
         await_answers();
         pid_ = std::stoi(read_file(dir_ / "pid"));

@@ -1,5 +1,5 @@
 // Whole programs: each way of getting libpapi, the examples, and PAPI's own tools and tests.
-#include "papi/event_set.hpp"
+#include "library/papi/event_set.hpp"
 #include "support/recorded.hpp"
 
 namespace iogauge::test {
@@ -13,7 +13,7 @@ const Words transfers = writes + Words{"iogauge:::READ_BYTES", "iogauge:::READ_C
 const Words all_tables = {"appio", "totals", "posix", "stdio"};
 
 std::string workload(const std::string& name) {
-    return built("tests/papi/" + name);
+    return built("tests/library/papi/" + name);
 }
 
 Words loading_late() {
@@ -221,6 +221,8 @@ TEST_CASE("PAPI's failed_events and disable_component pass", "[tools]") {
 }
 
 TEST_CASE("a stock libpapi gets the main counters as software-defined events", "[sde]") {
+    if (PAPI_VERSION_MINOR(PAPI_VERSION) != 0)
+        skip("Debian 12's libpapi can run only programs that were built for PAPI 7.0");
     const fs::path stock = STOCK_LIBPAPI;
     INFO("this needs the packages libpapi7.0 and libsde1");
     REQUIRE(stock.is_absolute());

@@ -1,5 +1,5 @@
 // What each of PAPI's calls does to a set that counts its own process.
-#include "papi/event_set.hpp"
+#include "library/papi/event_set.hpp"
 
 #include <atomic>
 #include <csignal>
@@ -323,10 +323,8 @@ TEST_CASE_METHOD(Zero, "overflow is refused for what is not a sum, and the set g
 
 TEST_CASE_METHOD(Zero, "PAPI's own reads of a perf_event set are not counted", "[perf_event]") {
     initialise_papi();
-    if (const auto* perf = PAPI_get_component_info(PAPI_get_component_index("perf_event")); perf->disabled) {
-        std::fprintf(stderr, "skipped, since perf_event is unavailable here: %s\n", perf->disabled_reason);
-        std::exit(77);
-    }
+    if (const auto* perf = PAPI_get_component_info(PAPI_get_component_index("perf_event")); perf->disabled)
+        skip(std::string("perf_event is unavailable here: ") + perf->disabled_reason);
     const EventSet processor({"perf::TASK-CLOCK"}, "");
     const EventSet io({"READ_BYTES", "READ_CALLS"});
     io.start();

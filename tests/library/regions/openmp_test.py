@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-import unittest
 from collections import Counter
 from pathlib import Path
 
@@ -122,7 +121,3 @@ class OpenMp(Case):
         rows = (SOURCE / "events/openmp.tsv").read_text().splitlines()
         declared = {row.split("\t")[0] for row in rows if not row.startswith(("#", "name\t"))}
         self.assertEqual(declared, {name for name in offered if not re.fullmatch(shows_nothing, name)})
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,18 +1,13 @@
 """Compiles workloads, runs them under iogauge, and reads their regions and events."""
 
 import json
-import os
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 
 from harness import BUILD, IOGAUGE, SOURCE, Scratch, run
 
-WORKLOADS = SOURCE / "tests/regions/workloads"
-
-for name in [name for name in os.environ if name.startswith(("OMP_", "IOGAUGE_"))]:
-    del os.environ[name]
-os.environ["OMP_WAIT_POLICY"] = "passive"
+WORKLOADS = SOURCE / "tests/library/regions/workloads"
 
 
 def build(folder, compiler, source, *options):
@@ -41,7 +36,7 @@ class Recorded:
     def timelines(self):
         """For each location with events, a list of (seconds, text)."""
         lines = defaultdict(list)
-        for line in run(BUILD / "tests/regions/list_events", self.directory).stdout.splitlines():
+        for line in run(BUILD / "tests/library/regions/list_events", self.directory).stdout.splitlines():
             location, time, kind, detail = line.split("\t")
             lines[location].append((int(time) / 1e9, f"{kind} {detail}"))
         return list(lines.values())

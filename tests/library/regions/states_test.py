@@ -3,12 +3,12 @@
 import csv
 import io
 import json
-import unittest
 
+import pytest
 from harness import BUILD, IOGAUGE, MPIEXEC, SOURCE, run
 from regions import Case
 
-STATES = BUILD / "tests/regions/states"
+STATES = BUILD / "tests/library/regions/states"
 MISNESTED = "not left in the order"
 INCOMPLETE = "were not kept"
 
@@ -185,6 +185,8 @@ class Building(Case):
         self.assertEqual(self.record(program).column("calls"), {"value": 1})
 
 
+@pytest.mark.alone
+@pytest.mark.needs("mpich")
 class WithMpi(Case):
     def test_states_hold_their_mpi_calls(self):
         recorded = self.record(self.compile("mpicc.mpich", "exchange.c", "-ldl"), launcher=[*MPIEXEC, "-n", "2"])
@@ -195,7 +197,3 @@ class WithMpi(Case):
         self.assertTrue(0 < exchange[1]["mpi_seconds"] < exchange[1]["seconds"])
         self.assert_has(recorded["inside MPI"], calls=2, mpi_calls=0)
         self.assert_has(recorded["left open"], calls=2, unfinished=2, mpi_calls=2)
-
-
-if __name__ == "__main__":
-    unittest.main()

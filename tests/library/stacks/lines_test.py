@@ -6,11 +6,13 @@ import signal
 import socket
 import subprocess
 import time
-import unittest
 from pathlib import Path
 
+import pytest
 from harness import IOGAUGE
 from sites import BUILT, SOURCES, SitesTest, site
+
+pytestmark = pytest.mark.needs("libunwind", "libdw")
 
 
 class Lines(SitesTest):
@@ -208,7 +210,3 @@ class ChangedFiles(SitesTest):
         self.assert_site(self.sites(), "leaf", "leaf", 42, 4200)
         shutil.copy(BUILT / "hazards", self.dir / "kept")
         self.assert_only_offset("-g")
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,7 +1,8 @@
-import unittest
-
+import pytest
 from harness import IOGAUGE, MPIEXEC
 from sites import BUILT, SitesTest
+
+pytestmark = [pytest.mark.alone, pytest.mark.needs("libunwind", "libdw", "mpich")]
 
 
 class Mpi(SitesTest):
@@ -15,7 +16,3 @@ class Mpi(SitesTest):
                     self.assert_site(rows, name, "main", 5, 500)
                     row = self.row_at(name, rows)
                     self.assertEqual((row["operation"], row["rank"]), (operation, rank))
-
-
-if __name__ == "__main__":
-    unittest.main()

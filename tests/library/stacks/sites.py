@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness import BUILD, IOGAUGE, SOURCE, Scratch
 
-BUILT = BUILD / "tests/stacks"
-SOURCES = SOURCE / "tests/stacks/workloads"
+BUILT = BUILD / "tests/library/stacks"
+SOURCES = SOURCE / "tests/library/stacks/workloads"
 
 
 def site(name):

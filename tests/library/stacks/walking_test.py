@@ -1,7 +1,9 @@
 import json
-import unittest
 
+import pytest
 from sites import BUILT, SitesTest
+
+pytestmark = pytest.mark.needs("libunwind", "libdw")
 
 
 class Safety(SitesTest):
@@ -65,7 +67,3 @@ class Safety(SitesTest):
     def test_libunwind_is_loaded_only_for_stacks(self):
         for options, loaded in (("--level log_detailed", False), ("--stacks", True)):
             self.assertEqual("libunwind" in self.measure(options, "/bin/cat", "/proc/self/maps"), loaded)
-
-
-if __name__ == "__main__":
-    unittest.main()

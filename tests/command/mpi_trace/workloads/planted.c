@@ -1,5 +1,5 @@
 // Messages that could be mistaken for each other differ in size, so a wrong arrow has two sizes.
-#include "../../mpi/workloads/scenario.h"
+#include "../../../library/mpi/workloads/scenario.h"
 
 #include <time.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // One thread stays inside dl_iterate_phdr, and so holds the loader's lock, while another exits or forks.
-#include "run/workloads/workload.h"
+#include "library/run/workloads/workload.h"
 
 #include <dlfcn.h>
 #include <link.h>

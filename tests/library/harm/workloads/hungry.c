@@ -1,5 +1,5 @@
 // Programs that make a recording large. The second argument is how many files, processes, calls or threads there are.
-#include "run/workloads/workload.h"
+#include "library/run/workloads/workload.h"
 
 #include <pthread.h>
 #include <signal.h>

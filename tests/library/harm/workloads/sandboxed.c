@@ -1,5 +1,5 @@
 // Installs a seccomp filter and goes on working. Each scenario writes 1,000 bytes before that, and 20,000 after.
-#include "run/workloads/workload.h"
+#include "library/run/workloads/workload.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

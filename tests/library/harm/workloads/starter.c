@@ -1,5 +1,5 @@
 // Starts the program that is named last, in the way that is named first, after entering the root that ROOT names.
-#include "run/workloads/workload.h"
+#include "library/run/workloads/workload.h"
 
 #include <spawn.h>
 #include <sys/syscall.h>
