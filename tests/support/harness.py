@@ -44,15 +44,20 @@ def from_conda_forge(folder, *packages):
     return prefix
 
 
-def mpirun(ranks):
+def mpirun(ranks, pml="ob1"):
     """Open MPI's launcher, for more ranks than cores and with no network."""
     options = "--allow-run-as-root --oversubscribe --bind-to none"
-    settings = "--mca mpi_yield_when_idle 1 --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
+    settings = f"--mca mpi_yield_when_idle 1 --mca pml {pml} --mca btl self,vader --mca oob_tcp_if_include lo"
     return ["mpirun.openmpi", *options.split(), *settings.split(), "-n", str(ranks)]
 
 
 def launcher(mpi, ranks=2):
     return [*MPIEXEC, "-n", str(ranks)] if mpi == "mpich" else mpirun(ranks)
+
+
+def only_with(mpi):
+    """Narrows the fixture `mpi` of a test to one MPI."""
+    return pytest.mark.parametrize("mpi", [pytest.param(mpi, marks=MPI_MARKS[mpi])])
 
 
 def run(*command, status=0, variables=None, **options):

@@ -53,7 +53,15 @@ class Running:
             )
         self.pid = self.process.pid
 
+    def wait_until_ready(self):
+        """A subclass can wait here for the program's first words. If that fails, the program is still killed."""
+
     def __enter__(self):
+        try:
+            self.wait_until_ready()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):

@@ -1,4 +1,4 @@
-// Reports on what is not a sound recording.
+// Reports on a recording whose bytes are damaged. These tests are C++ because they need the layout of its header.
 #include "core/recording/layout.hpp"
 #include "use_files.hpp"
 
@@ -96,64 +96,6 @@ TEST_CASE("a bad process file gets a clear error, and hides no other", "[damaged
     CHECK(alone.status == 1);
     CHECK_THAT(alone.err, Contains(file));
     CHECK(alone.out.empty());
-}
-
-TEST_CASE("the processes are reported without the launcher's file", "[damaged]") {
-    const TempDir dir;
-    const UsedFiles used(dir, three_processes());
-    fs::resize_file(used.directory / "run.iog", 100);
-
-    const Finished report = used.report({"--format", "csv"});
-
-    CHECK(report.status == 1);
-    CHECK_THAT(report.err, Contains("run.iog") && Contains("truncated"));
-    CHECK(parse_csv(report.out).at(0).number("bytes_written") == 123);
-}
-
-// A process that is just starting has such a file, so it is no error.
-TEST_CASE("an empty process file is named in a note", "[damaged]") {
-    const TempDir dir;
-    const UsedFiles used(dir, three_processes());
-    const fs::path file = used.file_of_rank(1);
-    fs::resize_file(file, 0);
-
-    CHECK_THAT(used.text(), Contains(file) && Contains("empty") && Contains(dir / "third"));
-}
-
-TEST_CASE("what is no recording at all is refused by name", "[damaged]") {
-    const TempDir dir;
-    fs::create_directory(dir / "empty");
-    fs::create_directory(dir / "unbegun");
-    write_file(dir / "unbegun/run.iog", "");
-    write_file(dir / "notes.txt", "some notes\n");
-    const auto [input, reason] = GENERATE(table<std::string, std::string>({{"missing", "No such file"},
-                                                                           {"empty", "not an iogauge recording"},
-                                                                           {"unbegun", "empty"},
-                                                                           {"notes.txt", "not an iogauge recording"}}));
-    write_file(dir / "earlier", "an earlier report");
-
-    const Finished report = run(iogauge({"report", dir / input, "-o", dir / "earlier"}));
-
-    CHECK(report.status == 1);
-    CHECK_THAT(report.err, Contains(dir / input) && Contains(reason));
-    CHECK(split(report.err, '\n').size() == 1);
-    CHECK(read_file(dir / "earlier") == "an earlier report");
-}
-
-TEST_CASE("a recording of nothing but the job's launcher is refused with that reason", "[damaged]") {
-    const TempDir dir;
-    fs::copy_file(built("tests/command/report/use_files"), dir / "mpirun");
-    fs::create_directory(dir / "out");
-    REQUIRE(run({dir / "mpirun"},
-                {dir.path(), {{"LD_PRELOAD", built("src/libiogauge.so")}, {"IOGAUGE_OUTPUT", dir / "out"}}})
-                .status == 0);
-
-    for (const Words& arguments : {Words{"report", "out"}, Words{"diff", "out", "out"},
-                                   Words{"export", "out", "--to", "darshan", "-o", "log"}}) {
-        const Finished refused = run(iogauge(arguments), {dir.path()});
-        CHECK(refused.status == 1);
-        CHECK_THAT(refused.err, Contains("'out'") && Contains("only the job's launcher"));
-    }
 }
 
 TEST_CASE("random damage never crashes the report, nor hides a sound process", "[damaged]") {

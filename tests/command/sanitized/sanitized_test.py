@@ -22,6 +22,7 @@ FUZZ_SECONDS = os.environ.get("IOGAUGE_FUZZ_SECONDS", "40")
 LEFT_OUT = (
     "library/papi",
     "library/mpi",
+    "nodes_test",
     "library/hardening",
     "mpi_trace",
     "mpi_sites",

@@ -8,8 +8,6 @@ import pytest
 from harness import BUILD, Scratch
 from viewers import Otf2, Perfetto
 
-pytestmark = pytest.mark.full
-
 IO, MPI, USER, OPENMP = range(4)
 ENTER, LEAVE, MOMENT, SEND, RECEIVE = range(5)
 READ, WRITE, OPEN = range(3)
@@ -74,7 +72,7 @@ class Described(Scratch):
         for loss, pattern in zip(self.losses, expected, strict=True):
             self.assertRegex(loss, pattern)
 
-    def test_random_traces_keep_their_times_nesting_and_arrows(self):
+    def describe_at_random(self):
         # Most steps take no time, and many messages lie outside any state.
         chance, ranks, time = random.Random(6), 5, 10**15 + 1
         lines = [Description() for _ in range(ranks)]
@@ -109,6 +107,11 @@ class Described(Scratch):
             self.trace.lines += line.lines
         calls = [[tuple(call) for call in line] for line in calls]
         self.assertGreater(sum(ends[1] == ends[3] for ends in arrows.values()), 20)
+        return calls, arrows, steps
+
+    @pytest.mark.full
+    def test_random_traces_keep_their_times_nesting_and_arrows_in_perfetto(self):
+        calls, arrows, _ = self.describe_at_random()
 
         def rank_of(found):
             return int(found.process.split()[1].rstrip(":"))
@@ -116,18 +119,21 @@ class Described(Scratch):
         perfetto = self.perfetto()
         self.assert_lost()
         states = [each for each in perfetto.slices if each.category == "region"]
-        for rank in range(ranks):
-            self.assertEqual([(s.name, s.start, s.end, s.depth) for s in states if rank_of(s) == rank], calls[rank])
+        for rank, line in enumerate(calls):
+            self.assertEqual([(s.name, s.start, s.end, s.depth) for s in states if rank_of(s) == rank], line)
         drawn = [(a.arguments["tag"], [rank_of(a), a.start, rank_of(b), b.start]) for a, b in perfetto.arrows]
         self.assertEqual(sorted(drawn), list(arrows.items()))
 
+    def test_random_traces_keep_their_times_nesting_and_arrows_in_otf2(self):
+        calls, arrows, steps = self.describe_at_random()
         otf2 = self.otf2()
         self.assert_lost(f"without a length.*: {sum(step == 'm' for _, step in steps)}$")
         self.assertEqual(list(otf2.calls.values()), calls)
         drawn = [(a.number("Tag"), [a.owner, a.time, b.owner, b.time]) for a, b in otf2.arrows()]
         self.assertEqual(sorted(drawn), list(arrows.items()))
 
-    def test_details_of_calls_and_hostile_names(self):
+    def describe_details(self):
+        """Returns the file, the name and the cargo as a viewer should show them."""
         trace = self.trace
         for name in ("read", "write", "open"):
             trace.state(name, IO)
@@ -144,8 +150,11 @@ class Described(Scratch):
         trace.call(WRITE, 6000, 6000, io=(WRITE, POSIX, 0, 0, 50, 0, 0, 6000))
         trace.event(LEAVE, 7000, 3, io=(WRITE, MPIIO, 0, 0, 50, 0, 0, 5000))
         trace.call(4, 8000, 9999, cargo=struct.pack(">idh2sI", -5, 0.25, 2, b"hi", 255), value=-7, unfinished=1)
-        file, name, cargo = r'/a "b"\xfe', r'"},\\x0a\xff\x00é', "n=-5 x=0.25 s=hi h=0xff %l %q"
+        return r'/a "b"\xfe', r'"},\\x0a\xff\x00é', "n=-5 x=0.25 s=hi h=0xff %l %q"
 
+    @pytest.mark.full
+    def test_details_of_calls_and_hostile_names_in_perfetto(self):
+        file, name, cargo = self.describe_details()
         perfetto = self.perfetto()
         site = {"site": "main.c:12", "function": "save"}
         self.assertEqual(
@@ -165,6 +174,8 @@ class Described(Scratch):
         self.assertAlmostEqual(perfetto.bytes_under("write bytes/s"), 50)
         self.assertAlmostEqual(perfetto.bytes_under("MPI-IO write bytes/s"), 50)
 
+    def test_details_of_calls_and_hostile_names_in_otf2(self):
+        file, name, cargo = self.describe_details()
         otf2 = self.otf2()
         self.assertIn("note: the trace stopped", otf2.anchor)
         self.assertEqual(
@@ -229,7 +240,7 @@ class Described(Scratch):
         for region, role in zip(otf2.defined("REGION"), roles, strict=True):
             self.assertRegex(region.text, "Role: " + role)
 
-    def test_what_cannot_be_held_is_said(self):
+    def describe_too_much(self):
         trace = self.trace
         trace.state("n" * 300_000, colour="red")
         trace.state("deep")
@@ -242,6 +253,9 @@ class Described(Scratch):
         trace.message(RECEIVE, 800, peer=0, arrow=NONE, posted=640)
         trace.message(SEND, 900, peer=NONE, arrow=NONE)
 
+    @pytest.mark.full
+    def test_what_perfetto_cannot_hold_is_said(self):
+        self.describe_too_much()
         perfetto = self.perfetto()
         self.assert_lost("250 deep; left out: 50$", "receive comes before its send; left out: 1$", "colours")
         self.assertEqual(perfetto.notes, self.losses)
@@ -249,6 +263,8 @@ class Described(Scratch):
         self.assertEqual(deep, [(depth, 599 - depth, depth) for depth in range(250)])
         self.assertEqual(len(perfetto.slices), 254)
 
+    def test_what_otf2_cannot_hold_is_said(self):
+        self.describe_too_much()
         otf2 = self.otf2()
         self.assert_lost("peer is unknown; left out: 1$", "by their order.*: 1$", "cut: 1$", "colours")
         self.assertEqual(len(otf2.calls[0]), 300)
@@ -265,6 +281,9 @@ class Described(Scratch):
         self.assertEqual(end.number("Bytes Result"), 5)
         self.assert_lost("begins at the call's end.*: 1$")
 
-    def test_an_empty_trace_opens(self):
+    @pytest.mark.full
+    def test_an_empty_trace_opens_in_perfetto(self):
         self.assertEqual(self.perfetto().slices, [])
+
+    def test_an_empty_trace_opens_in_otf2(self):
         self.assertEqual(self.otf2().events, [])

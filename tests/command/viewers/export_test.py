@@ -13,34 +13,44 @@ from viewers import Otf2, Perfetto
 
 
 class Exports(Jobs):
-    def both(self, recording, *options):
-        self.iogauge("export", recording, "--to", "perfetto", "-o", "t.json", *options)
+    def otf2(self, recording, *options):
         self.iogauge("export", recording, "--to", "otf2", "-o", "t.otf2", *options)
-        return Perfetto(self.dir / "t.json"), Otf2(self.dir / "t.otf2")
+        return Otf2(self.dir / "t.otf2")
 
-    def assert_same_calls(self, perfetto, otf2):
+    def perfetto(self, recording, *options):
+        """Also checks that the OTF2 export has the same calls."""
+        self.iogauge("export", recording, "--to", "perfetto", "-o", "t.json", *options)
+        perfetto = Perfetto(self.dir / "t.json")
         calls = [(s.name, s.start, s.end, s.depth) for s in perfetto.slices if s.category != "message"]
-        self.assertEqual(calls, [call for line in otf2.calls.values() for call in line])
+        self.assertEqual(calls, [call for line in self.otf2(recording, *options).calls.values() for call in line])
+        return perfetto
 
 
-@pytest.mark.full
 class Serial(Exports):
-    def test_each_write_has_its_file_offset_and_bytes(self):
-        perfetto, otf2 = self.both(self.record("run", dd("data", 1000, 40), "--level", "log"))
-        self.assert_same_calls(perfetto, otf2)
-        expected = [(str(self.dir / "data"), 1000 * block, 1000) for block in range(40)]
+    def record_blocks(self):
+        """Returns the file, offset and bytes of each write."""
+        self.record("run", dd("data", 1000, 40), "--level", "log")
+        return [(str(self.dir / "data"), 1000 * block, 1000) for block in range(40)]
+
+    @pytest.mark.full
+    def test_each_write_has_its_file_offset_and_bytes_in_perfetto(self):
+        expected = self.record_blocks()
+        perfetto = self.perfetto("run")
         writes = [each.arguments for each in perfetto.slices if each.name == "write"]
         self.assertEqual([(each["file"], each["offset"], each["bytes"]) for each in writes], expected)
         self.assertAlmostEqual(perfetto.bytes_under("write bytes/s"), 40_000, places=3)
-        writes = [each for each in otf2.of_kind("IO_OPERATION_BEGIN") if "Mode: WRITE" in each.text]
+
+    def test_each_write_has_its_file_offset_and_bytes_in_otf2(self):
+        expected = self.record_blocks()
+        writes = [each for each in self.otf2("run").of_kind("IO_OPERATION_BEGIN") if "Mode: WRITE" in each.text]
         self.assertEqual(
             [(w.name("Handle"), w.attribute("Offset"), w.number("Bytes Request")) for w in writes], expected
         )
 
+    @pytest.mark.full
     def test_states_hold_their_io_and_threads_their_constructs(self):
         command = ["sh", "-c", '"$0" && "$1"', BUILD / "examples/states", BUILD / "tests/command/viewers/team"]
-        perfetto, otf2 = self.both(self.record("run", command, "--level", "log"))
-        self.assert_same_calls(perfetto, otf2)
+        perfetto = self.perfetto(self.record("run", command, "--level", "log"))
         found = Counter((each.category, each.name, each.depth) for each in perfetto.slices)
         for call in [("region", "step", 0), ("region", "checkpoint", 1), ("io", "open", 2)]:
             self.assertEqual(found[call], 3, call)
@@ -49,17 +59,27 @@ class Serial(Exports):
         self.assertEqual(critical, [(f"thread {thread}", 1) for thread in range(3)])
 
 
-@pytest.mark.full
+@pytest.mark.needs("openmpi")
 class Mpi(Exports):
-    def test_each_message_has_one_arrow(self):
+    def record_ring(self):
+        """Returns the sender, receiver, tag and bytes of each message."""
         self.record("run", ring(3, "4"), "--level", "log")
-        expected = sorted((rank, (rank - 1) % 3, tag, 100) for rank in range(3) for tag in range(4))
+        return sorted((rank, (rank - 1) % 3, tag, 100) for rank in range(3) for tag in range(4))
+
+    @pytest.mark.full
+    def test_each_message_has_one_arrow_in_perfetto(self):
+        expected = self.record_ring()
         for options in ([], ["--arrows-to-receive-start"]):
-            perfetto, otf2 = self.both("run", *options)
-            self.assert_same_calls(perfetto, otf2)
+            perfetto = self.perfetto("run", *options)
             ends = [(a.arguments, b.arguments) for a, b in perfetto.arrows]
             self.assertEqual(sorted((b["from"], a["to"], a["tag"], b["bytes"]) for a, b in ends), expected)
             self.assertEqual({send.depth for send, _ in perfetto.arrows}, {2})
+            self.assertEqual([s.arguments["root"] for s in perfetto.slices if s.name == "MPI_Bcast"], [2] * 3)
+
+    def test_each_message_has_one_arrow_in_otf2(self):
+        expected = self.record_ring()
+        for options in ([], ["--arrows-to-receive-start"]):
+            otf2 = self.otf2("run", *options)
             groups = {each.owner: each.name("Group") for each in otf2.defined("LOCATION")}
             ranks = {location: int(name.split()[1].rstrip(":")) for location, name in groups.items()}
             pairs = otf2.arrows()
@@ -67,7 +87,6 @@ class Mpi(Exports):
             self.assertEqual(sorted(found), expected)
             self.assertTrue(all(a.time <= b.time and a.attribute("Arrow") == b.attribute("Arrow") for a, b in pairs))
             self.assertEqual([ranks[end.reference("Root")] for end in otf2.of_kind("MPI_COLLECTIVE_END")], [2] * 3)
-            self.assertEqual([s.arguments["root"] for s in perfetto.slices if s.name == "MPI_Bcast"], [2] * 3)
 
 
 class Replacing(Jobs):

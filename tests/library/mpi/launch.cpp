@@ -18,7 +18,6 @@ Words launcher(int ranks) {
     if (tested_mpi() == "mpich")
         return Words{"env", "UCX_TLS=self,sm", "mpiexec.mpich", "-launcher", "fork"} +
                Words{"-hosts", "127.0.0.1", "-iface", "lo"} + count;
-    // As variables, so that a test can override them with --mca.
     return Words{"env",
                  "OMPI_MCA_mpi_yield_when_idle=1",
                  "OMPI_MCA_pml=ob1",
@@ -35,43 +34,11 @@ std::string workload(const std::string& name) {
     return built("tests/library/mpi/" + name + "_" + tested_mpi());
 }
 
-Measured measure_job(const TempDir& dir, const Words& program, int ranks, const Words& options) {
-    Measured job = measure(dir, launcher(ranks) + program, options);
-    INFO(job.out << job.err);
-    REQUIRE(job.status == 0);
-    return job;
-}
-
 int process_of(const Running& job, int rank) {
     const std::string announcement = "rank " + std::to_string(rank) + " is process ";
     REQUIRE(job.await_output(announcement));
     const std::string out = job.out();
     return std::stoi(out.substr(out.find(announcement) + announcement.size()));
-}
-
-void check_counts(const Recorded& recorded, const Expected& expected, int ranks) {
-    std::map<std::string, std::map<int64_t, Counted>> found;
-    for (const CsvRow& row : recorded.rows({"--view", "mpi", "--per-rank"})) {
-        const int64_t rank = ranks == 1 ? 0 : row.number("rank");
-        REQUIRE(rank < ranks);
-        found[row.at("function").substr(std::size("MPI"))][rank] = {row.number("calls"), row.number("bytes_sent"),
-                                                                    row.number("bytes_received")};
-    }
-    Expected complete = expected;
-    for (const auto& entry : found)
-        complete.insert({entry.first, {{any, 0, 0}}});
-    for (const auto& entry : complete) {
-        const std::string& function = entry.first;
-        for (int rank = 0; rank < ranks; ++rank) {
-            const Counted wanted = entry.second.at(entry.second.size() == 1 ? 0 : rank);
-            const Counted got = found[function][rank];
-            CAPTURE(function, rank);
-            if (wanted.calls != any)
-                CHECK(got.calls == wanted.calls);
-            CHECK(got.sent == wanted.sent);
-            CHECK(got.received == wanted.received);
-        }
-    }
 }
 
 CsvRow function_row(const Recorded& recorded, const std::string& function) {

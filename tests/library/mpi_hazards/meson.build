@@ -1,5 +1,3 @@
-catch2_settings += {'library/mpi_hazards': {'sources': files('../mpi/launch.cpp')}}
-
 # In an executable, the linker would settle some of the weak references itself.
 weak = {'link_with': shared_library('weak', 'workloads/weak.c'), 'link_args': '-Wl,--no-as-needed'}
 executable('weak', 'workloads/weak_main.c', kwargs: weak)
