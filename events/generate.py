@@ -2,28 +2,20 @@
 """Turns the tables in this folder into C++ and into the reference pages. Usage: generate.py OUTPUT..."""
 
 import re
-import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NoReturn
 
-TABLES = Path(__file__).parent
+from file_events import Event, file_events
+from layer_tables import DARSHAN_LAYERS
+from tables import BEHAVIOURS, MPI_KINDS, MPI_MOVES, UNITS, Row, read_mpi_functions, read_table, write_outputs
+
 FAMILIES = {
     "appio": "appio's events\n\nEach also works as `appio:::NAME`.",
     "totals": "Further totals",
     "posix": "Darshan's POSIX counters\n\nFor descriptor calls on files, devices and named pipes.",
     "stdio": "Darshan's STDIO counters",
     "mpiio": "Darshan's MPI-IO counters",
-}
-PER_FILE = ("posix", "stdio", "mpiio")
-MPI_KINDS = {
-    "pt2pt": "point-to-point calls, with probes, waits and tests",
-    "coll": "collective calls",
-    "rma": "one-sided calls",
-    "init": "calls that initialise MPI",
-    "finalize": "calls that finalise MPI",
-    "io": "MPI file calls",
+    "field": "Further counters for each file\n\nThese are the fields of `events/layers/` that Darshan's logs lack.",
 }
 # The suffix of an event, then its field, unit and description.
 MPI_MEASURES = {
@@ -32,127 +24,65 @@ MPI_MEASURES = {
     "BYTES_SENT": ("bytes_sent", "bytes", "Bytes sent or written by {}"),
     "BYTES_RECEIVED": ("bytes_received", "bytes", "Bytes received or read by {}"),
 }
-MPI_MOVES = {
-    "-": (),
-    "sends": ("BYTES_SENT",),
-    "receives": ("BYTES_RECEIVED",),
-    "both": ("BYTES_SENT", "BYTES_RECEIVED"),
-}
-BEHAVIOURS = ("sum", "mean", "level", "state")
-UNITS = {
-    "calls": "calls",
-    "bytes": "bytes",
-    "descriptors": "descriptors",
-    "number": "number",
-    "bytes_squared": "bytes²",
-    "usec": "µs",
-    "nsec": "ns",
-    "timestamp": "ns",
-    "nsec_squared": "ns²",
-}
 
 
-@dataclass
-class Row:
-    place: str
-    cells: dict[str, str]
-
-    def __getitem__(self, column: str) -> str:
-        return self.cells[column]
-
-    def reject(self, reason: str) -> NoReturn:
-        sys.exit(f"{self.place}: {reason}")
-
-    def require_one_of(self, column: str, choices: Collection[str]) -> None:
-        if self[column] not in choices:
-            self.reject(f"the {column} must be one of {', '.join(choices)}")
-
-    def parameters(self, separator: str = " ") -> list[str]:
-        return [] if self["parameters"] == "-" else self["parameters"].split(separator)
-
-
-def read_table(name: str, *columns: str) -> Iterator[Row]:
-    """The first column holds names, which must be distinct."""
-    path = TABLES / f"{name}.tsv"
-    lines = enumerate(path.read_text(encoding="utf-8-sig").splitlines(), start=1)
-    rows = [(f"{path}:{number}", line.split("\t")) for number, line in lines if line.strip() and line[0] != "#"]
-    if not rows or rows[0][1][: len(columns)] != list(columns):
-        sys.exit(f"{path}: the header must start with {', '.join(columns)}")
-    columns = tuple(rows[0][1])
-    seen: set[str] = set()
-    for place, cells in rows[1:]:
-        row = Row(place, dict(zip(columns, cells, strict=False)))
-        if len(cells) != len(columns) or not all(cells):
-            row.reject(f"expected {len(columns)} tab-separated cells, none empty")
-        for item in cells[0].split():
-            if item in seen:
-                row.reject(f"{item} is declared twice")
-            seen.add(item)
-        yield row
-
-
-def read_events(family: str) -> Iterator[Row]:
+def totals_events(family: str) -> Iterator[Event]:
     for row in read_table(family, "name", "behaviour", "unit", "formula", "description"):
         row.require_one_of("behaviour", BEHAVIOURS)
         row.require_one_of("unit", UNITS)
         if (row["behaviour"] == "mean") != (" / " in row["formula"]):
             row.reject("a mean, and only a mean, is written 'sum / weight'")
-        yield row
+        yield Event(row["name"], row["behaviour"], row["unit"], row["formula"], row["description"], family=family)
 
 
-def event_initialiser(family: str, row: Row) -> str:
-    formula = row["formula"]
+def read_events() -> list[Event]:
+    """All events but MPI's, by family."""
+    return [*totals_events("appio"), *totals_events("totals"), *file_events()]
+
+
+def event_initialiser(event: Event) -> str:
     wanted = {
-        "needs_clock": row["unit"] in ("usec", "nsec", "timestamp") or "slowest_size" in formula,
-        "needs_probe": "would_block" in formula,
-        "needs_files": family in PER_FILE,
-        "needs_rankings": formula.startswith("r."),
+        "needs_clock": event.unit in ("usec", "nsec", "timestamp") or "timed" in event.marks,
+        "needs_probe": "would_block" in event.formula,
+        "needs_files": bool(event.layer),
+        "needs_rankings": event.formula.startswith("r."),
+        "needs_stdio_hooks": "hooks" in event.marks,
     }
     needs = " | ".join(need for need, applies in wanted.items() if applies) or "0"
+    layer = f"IoLayer::{event.layer}" if event.layer else "{}"
+    is_listed = bool(event.layer) and (event.family != "field" or "unlisted" not in event.marks)
     return (
-        f'{{"{row["name"]}", Family::{family}, Behaviour::{row["behaviour"]}, Unit::{row["unit"]}, {needs}, '
-        f'"{row["description"]}", {{}}}},'
+        f'{{"{event.name}", Family::{event.family}, Behaviour::{event.behaviour}, Unit::{event.unit}, {needs}, '
+        f'"{event.description}", {{}}, {layer}, {str(is_listed).lower()}}},'
     )
 
 
 def formulas_code() -> Iterator[str]:
-    for family in FAMILIES:
-        for row in read_events(family):
-            formula = row["formula"]
-            functions = ["nullptr"] * 4
-            if row["unit"].endswith("_squared"):
-                functions[3] = f"[](const FileRankings& r) {{ return {formula}; }}"
-            elif family in PER_FILE:
-                parameters = "[[maybe_unused]] const FileCounters& f, [[maybe_unused]] const FileRankings& r"
-                functions[2] = f"[]({parameters}) -> uint64_t {{ return {formula}; }}"
-            else:
-                for index, part in enumerate(formula.split(" / ")):
-                    functions[index] = f"[](const Totals& t) -> uint64_t {{ return {part}; }}"
-            yield f"{{{', '.join(functions)}}},"
+    for index, event in enumerate(read_events()):
+        yield f"case {index}:"
+        if event.unit.endswith("_squared"):
+            yield f"    formula.variance = [](const FileRankings& r) {{ return {event.formula}; }};"
+        elif event.layer:
+            parameters = "[[maybe_unused]] const FileCounters& f, [[maybe_unused]] const FileRankings& r"
+            guard = "f.stream_offsets_unknown ? not_measured : " if "hooks" in event.marks else ""
+            yield f"    formula.of_files = []({parameters}) -> uint64_t {{ return {guard}{event.formula}; }};"
+        else:
+            for member, part in zip(("of_totals", "weight"), event.formula.split(" / "), strict=False):
+                yield f"    formula.{member} = [](const Totals& t) -> uint64_t {{ return {part}; }};"
+        yield "    break;"
 
 
-def fields_code() -> Iterator[str]:
-    """The per-file formulas, solved for their fields: `v` holds a record's counters, in the table's order."""
-    for family in PER_FILE:
-        yield f"void set_{family}_fields(FileCounters& f, FileRankings& r, const RecordValues& v) {{"
-        formulas = [(index, row["formula"], row["unit"]) for index, row in enumerate(read_events(family))]
-        for index, formula, unit in sorted(formulas, key=lambda entry: " + " in entry[1]):
-            field, _, rest = formula.split(" : ")[-1].partition(" + ")
-            value = f"v.variance({index})" if unit.endswith("_squared") else f"v.whole({index})"
+def darshan_fields_code() -> Iterator[str]:
+    """Darshan's counters, solved for our fields: `v` holds a record's counters, in the log's order."""
+    for family in DARSHAN_LAYERS:
+        yield f"case Family::{family}:"
+        counters = [event for event in file_events() if event.family == family]
+        for index, event in sorted(enumerate(counters), key=lambda entry: " + " in entry[1].formula):
+            field, _, rest = event.formula.partition(" + ")
+            value = f"v.variance({index})" if event.unit.endswith("_squared") else f"v.whole({index})"
             if field.startswith(("f.", "r.")) and not field.endswith(")"):
                 yield f"    {field} = excess({value}, {rest});" if rest else f"    {field} = {value};"
-        yield "}"
-
-
-def read_mpi_functions() -> Iterator[Row]:
-    for row in read_table("mpi", "name", "kind", "moves", "large", "parameters", "when", "rule"):
-        row.require_one_of("kind", (*MPI_KINDS, "other"))
-        row.require_one_of("moves", MPI_MOVES)
-        row.require_one_of("large", ("yes", "no"))
-        row.require_one_of("when", ("-", "known", "counted", "always"))
-        if (row["when"] == "-") != (row["rule"] == "-"):
-            row.reject("`when` and `rule` go together")
-        yield row
+        yield "    break;"
 
 
 @dataclass
@@ -183,9 +113,7 @@ def mpi_groups() -> Iterator[MpiGroup]:
 
 
 def events_code() -> Iterator[str]:
-    for family in FAMILIES:
-        for row in read_events(family):
-            yield event_initialiser(family, row)
+    yield from map(event_initialiser, read_events())
     for group in mpi_groups():
         for suffix in group.suffixes:
             field, unit, description = MPI_MEASURES[suffix]
@@ -193,7 +121,7 @@ def events_code() -> Iterator[str]:
             yield (
                 f'{{"{group.prefix}_{suffix}", Family::mpi, Behaviour::sum, Unit::{unit}, {needs}, '
                 f'"{description.format(group.subject)}", '
-                f"{{MpiMeasure::{field}, {group.selector}}}}},"
+                f"{{MpiMeasure::{field}, {group.selector}}}, {{}}, false}},"
             )
 
 
@@ -261,8 +189,9 @@ def events_page() -> Iterator[str]:
     yield "[PAPI](papi.md) explains the qualifiers, and what start and reset do to each kind of event."
     for family, heading in FAMILIES.items():
         yield f"\n## {heading}\n\n| Name | Kind | Unit | Meaning |\n|---|---|---|---|"
-        for row in read_events(family):
-            yield f"| `{row['name']}` | {row['behaviour']} | {UNITS[row['unit']]} | {row['description']} |"
+        for event in read_events():
+            if event.family == family:
+                yield f"| `{event.name}` | {event.behaviour} | {UNITS[event.unit]} | {event.description} |"
     yield "\n## MPI\n\nAll are sums. A name is a prefix, an underscore and one of its suffixes, as in `MPI_SEND_CALLS`."
     yield "\n| Suffix | Unit | Meaning |\n|---|---|---|"
     for suffix, (_, unit, description) in MPI_MEASURES.items():
@@ -289,7 +218,7 @@ def functions_page() -> Iterator[str]:
 OUTPUTS: dict[str, Callable[[], Iterator[str]]] = {
     "generated_events.inc": events_code,
     "generated_formulas.inc": formulas_code,
-    "generated_fields.inc": fields_code,
+    "generated_fields.inc": darshan_fields_code,
     "generated_system_calls.inc": system_calls_code,
     "generated_entries.inc": entries_code,
     "generated_mpi_names.inc": mpi_names_code,
@@ -297,14 +226,6 @@ OUTPUTS: dict[str, Callable[[], Iterator[str]]] = {
     "events.md": events_page,
     "functions.md": functions_page,
 }
-
-
-def write_outputs(makers: dict[str, Callable[[], Iterator[str]]]) -> None:
-    """Writes each file that the command line names, with the maker of that file name."""
-    for output in map(Path, sys.argv[1:]):
-        if output.name not in makers:
-            sys.exit(f"{output}: the file name must be one of {', '.join(makers)}")
-        output.write_text("".join(f"{line}\n" for line in makers[output.name]()), encoding="utf-8")
 
 
 if __name__ == "__main__":

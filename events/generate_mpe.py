@@ -7,7 +7,7 @@ They are for the functions that compat/mpe does not wrap by hand. Every argument
 import re
 from collections.abc import Iterator
 
-from generate import TABLES, read_mpi_functions, write_outputs
+from tables import TABLES, read_mpi_functions, write_outputs
 
 
 def wrapped_by_hand() -> set[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from generate import Row, read_mpi_functions, write_outputs
+from tables import Row, read_mpi_functions, write_outputs
 
 # How a rule reads a parameter, by the first pattern that its name matches.
 # {word} is the argument; {large} says whether this is the _c form.

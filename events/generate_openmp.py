@@ -3,7 +3,7 @@
 
 from collections.abc import Callable, Iterator
 
-from generate import Row, read_table, write_outputs
+from tables import Row, read_table, write_outputs
 
 # By role, the template in wrappers.hpp that a wrapper is made of, and the parameters that it reads.
 SHAPES = {

@@ -23,5 +23,6 @@ endif
 manual = get_option('datadir') / 'doc/iogauge'
 install_data('../README.md', '../CHANGELOG.md', '../LICENSE', install_dir: manual)
 install_data('../events/openmp.tsv', install_dir: manual / 'events')
+install_data('../events/layers/README.md', install_dir: manual / 'events/layers')
 install_subdir('../docs', install_dir: manual)
 install_subdir('../examples', install_dir: manual)

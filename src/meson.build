@@ -18,6 +18,7 @@ in_process = {
   'override_options': ['cpp_eh=none', 'cpp_rtti=false', 'b_sanitize=none', 'b_lundef=false'],
   'gnu_symbol_visibility': 'inlineshidden',
   'include_directories': includes,
+  'sources': generated_lists,
 }
 
 # That code links no C library, and so is tied to none and to no version of one. See library/loader/libc.hpp.
@@ -39,7 +40,7 @@ foreach folder : ['core/base', 'core/model', 'core/recording', 'library/loader',
   subdir(folder)
 endforeach
 
-core = static_library('core', generated_lists, model_sources, core_sources, kwargs: in_process)
+core = static_library('core', model_sources, core_sources, kwargs: in_process)
 
 is_x86 = host_machine.cpu_family() == 'x86_64'
 exports = is_x86 ? 'library/exports.map' : 'library/exports_unversioned.map'
@@ -50,7 +51,7 @@ linker_scripts = ['-Wl,--version-script=' + meson.current_source_dir() / exports
 quick_to_load = meson.get_compiler('c').get_supported_link_arguments('-Wl,-z,noseparate-code',
                                                                      '-Wl,--sort-section=alignment')
 
-iogauge_library = shared_library('iogauge', generated_lists, generated_wrappers, library_sources,
+iogauge_library = shared_library('iogauge', generated_wrappers, library_sources,
   link_with: core,
   dependencies: libunwind.partial_dependency(compile_args: true, includes: true),
   link_language: 'c',

@@ -1,6 +1,16 @@
 #include "command/analysis/file_merger.hpp"
 
 namespace iogauge::analysis {
+namespace {
+
+FileDetail detail_of(const recording::FileData& file) {
+    FileDetail detail{file.counters, file.tables, {}};
+    for (const Event* counter : file.missing_counters)
+        detail.state_as_unknown(*counter);
+    return detail;
+}
+
+} // namespace
 
 Cost cost_of(const FileCounters& counters) {
     Cost cost;
@@ -11,23 +21,30 @@ Cost cost_of(const FileCounters& counters) {
         cost.bytes[direction] = counters.transfers[direction].bytes + (hooked ? stream.kernel_bytes : stream.bytes);
         cost.calls[direction] = counters.transfers[direction].calls() + (hooked ? stream.kernel_calls : stream.calls);
     }
-    cost.opens = counters.handling.opens + counters.stream.opens;
-    cost.time = counters.posix_cost(0).time + counters.stdio_cost(0).time;
-    cost.mapped_bytes = counters.upkeep.mapped_bytes;
+    cost.opens = counters.open_seek_stat.opens + counters.stream.opens;
+    cost.time = counters.cost(IoLayer::posix, 0).time + counters.cost(IoLayer::stdio, 0).time;
+    cost.mapped_bytes = counters.dup_map_sync_rename.mapped_bytes;
     return cost;
 }
 
+IoLayer main_layer_of(const FileCounters& counters) {
+    for (const IoLayer layer : {IoLayer::mpiio, IoLayer::posix})
+        if (counters.has_layer[layer])
+            return layer;
+    return IoLayer::stdio;
+}
+
 uint64_t last_moment_of(const FileCounters& counters) {
-    uint64_t last = std::max({counters.handling.opening.end, counters.handling.closing.end, counters.stream.opening.end,
-                              counters.stream.closing.end, counters.mpi.closing.end});
+    uint64_t last = std::max({counters.open_seek_stat.opening.end, counters.open_seek_stat.closing.end,
+                              counters.stream.opening.end, counters.stream.closing.end, counters.mpi.closing.end});
     for (const Direction direction : directions)
         last = std::max({last, counters.transfers[direction].span.end, counters.stream.transfers[direction].span.end,
                          counters.mpi.transfers[direction].span.end});
     return last;
 }
 
-bool has_record(const FileRow& row, const FileDetail& detail, Family family) {
-    return detail.has_record(family) && !(family == Family::posix && row.nameless);
+bool has_record(const FileRow& row, const FileDetail& detail, IoLayer layer) {
+    return detail.counters.has_layer[layer] && !(layer == IoLayer::posix && row.nameless);
 }
 
 bool costs_more(const FileRow& a, const FileRow& b) {
@@ -85,7 +102,7 @@ void DetailMerger::merge_stated(const FileDetail& more) {
         for (const auto& [event, bits] : side->stated) {
             const Event& counter = all_events()[event];
             const FileDetail& other = side == &more ? detail_ : more;
-            if (!other.has_record(counter.family)) {
+            if (!other.counters.has_layer[counter.layer]) {
                 merged[event] = bits;
             } else if ((counter.needs & needs_rankings) == 0) {
                 const uint64_t others =
@@ -110,12 +127,9 @@ void DetailMerger::add(int rank, const FileDetail& more) {
     merge(detail_.counters, counters);
     if (detail_.record_id == 0)
         detail_.record_id = more.record_id;
-    if (counters.has_posix)
-        feeds_[0].add(rank, counters.posix_cost(rank), more.spreads[0]);
-    if (counters.has_stdio)
-        feeds_[1].add(rank, counters.stdio_cost(rank), more.spreads[1]);
-    if (counters.has_mpiio)
-        feeds_[2].add(rank, counters.mpiio_cost(rank), more.spreads[2]);
+    for (const IoLayer layer : io_layers)
+        if (counters.has_layer[layer])
+            feeds_[layer].add(rank, counters.cost(layer, rank), more.spreads[layer]);
 
     size_t entries = 0;
     for (size_t index = 0; index < detail_.tables.size(); ++index) {
@@ -126,13 +140,15 @@ void DetailMerger::add(int rank, const FileDetail& more) {
     // Combining them only when they have doubled keeps the time linear in ranks.
     if (entries > 2 * (combined_entries_ + distinct_sizes)) {
         detail_.combine_tables();
-        combined_entries_ = detail_.tables[0].size() + detail_.tables[1].size() + detail_.tables[2].size();
+        combined_entries_ = 0;
+        for (const auto& table : detail_.tables)
+            combined_entries_ += table.size();
     }
 }
 
 FileDetail DetailMerger::finish() {
     detail_.combine_tables();
-    for (size_t layer = 0; layer < feeds_.size(); ++layer)
+    for (const IoLayer layer : io_layers)
         detail_.spreads[layer] = feeds_[layer].finish();
     return std::move(detail_);
 }
@@ -175,13 +191,11 @@ Cost FileMerger::add(int rank, const recording::FileData& file, bool maybe_io_ur
     FileRow& row = rows_[index];
     row.nameless = is_nameless(file.kind, row.path.c_str());
     Cost cost = cost_of(file.counters);
-    const Upkeep& upkeep = file.counters.upkeep;
-    const bool had_descriptor = file.counters.handling.opens + upkeep.filenos + upkeep.dups != 0;
+    const DupMapSyncRename& rare = file.counters.dup_map_sync_rename;
+    const bool had_descriptor = file.counters.open_seek_stat.opens + rare.filenos + rare.dups != 0;
     cost.maybe_io_uring = maybe_io_uring && had_descriptor && file.kind != FileKind::directory;
     row.cost += cost;
-    add_detail(index, rank,
-               options_.details ? FileDetail{file.counters, {file.sizes, file.strides, file.mpi_sizes}, {}}
-                                : FileDetail{});
+    add_detail(index, rank, options_.details ? detail_of(file) : FileDetail{});
     return cost;
 }
 
@@ -189,7 +203,7 @@ void FileMerger::add_unattributed(int rank, const Cost& cost) {
     const size_t index = row_for(rank, recording::other_files);
     rows_[index].cost += cost;
     FileDetail detail;
-    detail.counters.has_posix = true;
+    detail.counters.has_layer[IoLayer::posix] = true;
     for (const Direction direction : directions)
         detail.counters.transfers[direction].bytes = cost.bytes[direction];
     add_detail(index, rank, detail);

@@ -9,10 +9,12 @@ namespace iogauge::analysis {
 
 // What reached the kernel.
 Cost cost_of(const FileCounters& counters);
+// The layer by which a file's ranks are compared: MPI-IO, or else POSIX, or else stdio.
+IoLayer main_layer_of(const FileCounters& counters);
 // The end of its last call.
 uint64_t last_moment_of(const FileCounters& counters);
 // Pipes, sockets and the like have no POSIX record, as in Darshan.
-bool has_record(const FileRow& row, const FileDetail& detail, Family family);
+bool has_record(const FileRow& row, const FileDetail& detail, IoLayer layer);
 bool costs_more(const FileRow& a, const FileRow& b);
 // Whether a 0 means nothing in a row that is `maybe_io_uring`.
 bool is_hidden_by_io_uring(const Event& counter);
@@ -24,7 +26,7 @@ public:
     FileDetail finish();
 
 private:
-    // Feeds a comparison whole ranks, though a rank may come as several programs.
+    // A rank may come as several programs. This adds them up before it compares the rank with the others.
     class RankFeed {
     public:
         void add(int rank, const RankSpread::Extreme& cost, const RankSpread& own_spread);
@@ -39,7 +41,7 @@ private:
     void merge_stated(const FileDetail& more);
 
     FileDetail detail_;
-    std::array<RankFeed, 3> feeds_;
+    ByLayer<RankFeed> feeds_;
     size_t combined_entries_ = 0;
 };
 

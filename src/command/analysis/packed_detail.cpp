@@ -53,10 +53,10 @@ bool needs_times(const Event& counter, bool shared) {
            (shared && std::strstr(counter.name, "EST_RANK"));
 }
 
-bool FileDetail::has_record(Family family) const {
-    return family == Family::posix   ? counters.has_posix
-           : family == Family::stdio ? counters.has_stdio
-                                     : counters.has_mpiio;
+void FileDetail::state_as_unknown(const Event& counter) {
+    if (counters.has_layer[counter.layer])
+        stated.push_back({static_cast<uint64_t>(&counter - all_events().data()),
+                          is_real(counter) ? std::bit_cast<uint64_t>(-1.0) : ~uint64_t{0}});
 }
 
 std::optional<uint64_t> FileDetail::stated_bits(const Event& counter) const {
@@ -72,7 +72,10 @@ void FileDetail::combine_tables() {
 }
 
 FileRankings FileDetail::rankings() const {
-    return {top_four(tables[0]), top_four(tables[1]), top_four(tables[2]), spreads[0], spreads[1], spreads[2]};
+    FileRankings rankings{.spreads = spreads};
+    for (const ValueTable table : value_tables)
+        rankings.commonest[table] = top_four(tables[table]);
+    return rankings;
 }
 
 PackedDetail::PackedDetail(const FileDetail& detail) {

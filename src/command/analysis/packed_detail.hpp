@@ -1,4 +1,4 @@
-// Darshan's counters for a file, kept small: most of them are 0, and a job may have millions of files.
+// A file's counters, kept small, because most of them are 0, and a job may have millions of files.
 #pragma once
 
 #include "command/load/reader.hpp"
@@ -13,7 +13,7 @@ bool is_real(const Event& counter);
 // Whether it has no value unless calls were timed.
 bool needs_times(const Event& counter, bool shared);
 
-// A counter that another tool gave a value which its formula cannot: -1 for "not measured", or a negative time.
+// A value that a counter's formula cannot give: -1 for "not measured", or another tool's negative time.
 struct StatedValue {
     uint64_t event = 0; // an index into all_events()
     uint64_t bits = 0;  // of an int64_t, or of a double if the counter is real
@@ -22,12 +22,13 @@ struct StatedValue {
 struct FileDetail {
     FileCounters counters;
     // Whole tables, since a value that is fifth on every rank may be first overall.
-    std::array<std::vector<ValueCount>, 3> tables; // sizes, strides, MPI-IO sizes
-    std::array<RankSpread, 3> spreads;             // POSIX, STDIO, MPI-IO
+    ByValueTable<std::vector<ValueCount>> tables;
+    ByLayer<RankSpread> spreads;
     std::vector<StatedValue> stated = {};
     uint64_t record_id = 0; // the input's own, if it has one
 
-    [[nodiscard]] bool has_record(Family family) const;
+    // Does nothing unless the file has the counter's layer.
+    void state_as_unknown(const Event& counter);
     [[nodiscard]] std::optional<uint64_t> stated_bits(const Event& counter) const;
     void combine_tables();
     [[nodiscard]] FileRankings rankings() const;

@@ -1,2 +1,2 @@
 reader_sources += files(
-  'input.cpp', 'job_of_trace.cpp', 'processes.cpp', 'reader.cpp', 'stored.cpp')
+  'input.cpp', 'job_of_trace.cpp', 'processes.cpp', 'reader.cpp', 'schema.cpp', 'schema_search.cpp', 'stored.cpp')

@@ -1,9 +1,8 @@
 #include "command/load/reader.hpp"
 
+#include "command/load/schema_search.hpp"
 #include "core/base/text.hpp"
 #include "core/model/event.hpp"
-
-#include <fmt/format.h>
 
 namespace iogauge::recording {
 namespace {
@@ -27,6 +26,23 @@ void take_mpi(MpiData& mpi, const Record& record) {
     }
 }
 
+uint32_t subject_of(const Record& record) {
+    return record.tag.subject;
+}
+
+void take_name(FileData& file, const Record& record) {
+    const auto name = record.as<NameRecord>();
+    file.path = text_of(record.characters(sizeof name));
+    file.kind = name.kind;
+    file.counters.file_alignment = name.file_alignment != 0 ? int64_t{name.file_alignment} : -1;
+}
+
+void take_part(FileData& file, const Record& part) {
+    merge_part(file.counters, part);
+    if (const auto table = describe_part(part.tag.kind()).table)
+        file.tables[*table].insert(file.tables[*table].end(), part.values().begin(), part.values().end());
+}
+
 } // namespace
 
 void read_piece(const Stored& stored, TracePiece piece, std::vector<uint64_t>& words) {
@@ -37,40 +53,33 @@ void read_piece(const Stored& stored, TracePiece piece, std::vector<uint64_t>& w
 ProcessFile::ProcessFile(const Stored& stored) {
     StoredReader reader(stored);
     header = reader.header();
-    // What a running process appends after this is left for the next report.
-    for (uint64_t offset = sizeof header; offset < header.used;) {
-        const uint64_t start = offset;
-        const uint64_t end = std::min(Segment::holding(offset).end(), header.used);
-        std::vector<uint64_t>& words = segments_.emplace_back((end - start) / sizeof(uint64_t));
-        reader.read(start, std::as_writable_bytes(std::span(words)));
-        size_t kept = 0;
-        while (offset < end) {
-            const uint64_t* word = &words[(offset - start) / sizeof(uint64_t)];
-            const auto tag = std::bit_cast<Tag>(*word);
-            if (!is_well_formed(offset, tag) || offset_after(offset, tag) > end)
-                throw BadRecording(reader.file(),
-                                   fmt::format("damaged: no valid record at byte {}", reader.start() + offset));
-            if (tag.kind() == Kind::trace) {
-                trace[tag.thread].push_back({offset + sizeof tag, static_cast<uint32_t>(tag.words)});
-            } else if (tag.kind() != Kind::padding) {
-                std::memmove(&words[kept], word, sizeof tag + tag.payload_size());
-                kept += 1 + tag.words;
-            }
-            offset = offset_after(offset, tag);
-        }
-        if (kept < words.size() / 2)
-            words = std::vector(words.begin(), words.begin() + static_cast<ptrdiff_t>(kept));
-        for (size_t index = 0; index < kept; index += 1 + std::bit_cast<Tag>(words[index]).words)
+    schema = &schema_of(reader, header);
+    // Records are kept in blocks, because one growing vector would briefly need twice the memory.
+    constexpr size_t block_words = 1 << 16;
+    std::vector<uint64_t> block;
+    const auto keep_block = [&] {
+        const std::vector<uint64_t>& words = blocks_.emplace_back(block);
+        for (size_t index = 0; index < words.size(); index += 1 + std::bit_cast<Tag>(words[index]).words)
             take({std::bit_cast<Tag>(words[index]), reinterpret_cast<const std::byte*>(words.data() + index + 1)});
-    }
+        block.clear();
+    };
+    reader.for_each_record(header, [&](const Record& record, uint64_t offset) {
+        if (record.tag.kind() == Kind::trace)
+            trace[record.tag.thread].push_back({offset, static_cast<uint32_t>(record.tag.words)});
+        else if (record.tag.kind() != Kind::schema)
+            schema->translate(record, block);
+        if (block.size() >= block_words)
+            keep_block();
+    });
+    keep_block();
     // A file's name comes before its parts, and stays so.
-    std::stable_sort(file_records_.begin(), file_records_.end(),
-                     [](const Record& a, const Record& b) { return a.tag.subject < b.tag.subject; });
+    std::ranges::stable_sort(file_records_, {}, subject_of);
 }
 
 void ProcessFile::take(const Record& record) {
     const Tag tag = record.tag;
-    if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls || tag.kind() >= Kind::heat)
+    if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls ||
+        (tag.kind() >= Kind::heat && tag.kind() <= Kind::communicator))
         other_records_[tag.kind()].push_back(record);
     if (tag.kind() == Kind::thread) {
         const bool is_program = tag.subject == static_cast<uint32_t>(Role::program);
@@ -80,7 +89,7 @@ void ProcessFile::take(const Record& record) {
         merge(is_program ? totals : library_totals, own);
         if (is_program)
             merge(totals_by_thread[tag.thread], own);
-    } else if (tag.kind() == Kind::name ||
+    } else if (tag.kind() == Kind::name || tag.kind() == Kind::object ||
                (is_file_part(tag.kind()) && tag.thread < is_program_thread_.size() && is_program_thread_[tag.thread])) {
         file_records_.push_back(record);
     } else if (tag.kind() == Kind::child_end) {
@@ -109,34 +118,43 @@ void ProcessFile::for_each_name(const std::function<void(uint32_t number, std::s
 }
 
 void ProcessFile::for_each_file(const std::function<void(FileData&)>& visit) const {
+    merge_each(false, visit);
+}
+
+void ProcessFile::for_each_object(const std::function<void(FileData&)>& visit) const {
+    merge_each(true, visit);
+}
+
+void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>& visit) const {
     FileData file;
+    file.missing_counters = schema->missing_counters();
     for (auto record = file_records_.begin(); record != file_records_.end();) {
-        file.path = other_files;
+        file.path = file.object = {};
         file.kind = FileKind::unknown;
         file.counters = {};
         file.counters.stream_offsets_unknown = (header.notes & stdio_unhooked) != 0;
-        file.sizes.clear();
-        file.strides.clear();
-        file.mpi_sizes.clear();
+        for (auto& table : file.tables)
+            table.clear();
+        const bool is_object = record->tag.kind() == Kind::object;
+        bool has_parts = false;
         for (const uint32_t number = record->tag.subject;
              record != file_records_.end() && record->tag.subject == number; ++record) {
-            const Kind kind = record->tag.kind();
-            if (kind == Kind::name) {
-                const auto name = record->as<NameRecord>();
-                file.path = text_of(record->characters(sizeof name));
-                file.kind = name.kind;
-                file.counters.file_alignment = name.file_alignment != 0 ? int64_t{name.file_alignment} : -1;
-                continue;
-            }
-            merge_part(file.counters, *record);
-            if (kind == Kind::sizes || kind == Kind::strides || kind == Kind::mpi_file_sizes) {
-                auto& table = kind == Kind::sizes ? file.sizes : kind == Kind::strides ? file.strides : file.mpi_sizes;
-                table.insert(table.end(), record->values().begin(), record->values().end());
+            if (record->tag.kind() == Kind::name) {
+                take_name(file, *record);
+            } else if (record->tag.kind() == Kind::object) {
+                file.object = text_of(record->characters(sizeof(ObjectRecord)));
+                const auto name =
+                    std::ranges::lower_bound(file_records_, record->as<ObjectRecord>().file, {}, subject_of);
+                if (name != file_records_.end() && name->tag.kind() == Kind::name)
+                    take_name(file, *name);
+            } else {
+                take_part(file, *record);
+                has_parts = true;
             }
         }
         if (file.path.empty())
             file.path = other_files;
-        if (file.counters.has_posix || file.counters.has_stdio || file.counters.has_mpiio)
+        if (has_parts && is_object == objects)
             visit(file);
     }
 }

@@ -1,6 +1,7 @@
 // Reads one process's file, which may be damaged or still being written. For the command only.
 #pragma once
 
+#include "command/load/schema.hpp"
 #include "command/load/stored.hpp"
 #include "core/model/heat.hpp"
 #include "core/recording/parts.hpp"
@@ -18,14 +19,14 @@ struct TracePiece {
 };
 void read_piece(const Stored& stored, TracePiece piece, std::vector<uint64_t>& words);
 
-// One file's parts, merged over the process's threads. Times are in ticks.
+// The parts of one file, or of one object inside it, merged over the process's threads. Times are in ticks.
 struct FileData {
     std::string_view path;
+    std::string_view object; // empty for the file itself
     FileKind kind = FileKind::unknown;
     FileCounters counters;
-    std::vector<ValueCount> sizes;
-    std::vector<ValueCount> strides;
-    std::vector<ValueCount> mpi_sizes;
+    ByValueTable<std::vector<ValueCount>> tables;
+    std::span<const Event* const> missing_counters; // see Schema
 };
 
 struct Mount {
@@ -49,8 +50,9 @@ public:
     explicit ProcessFile(const Stored& stored);
 
     Header header{};
-    Totals totals;         // in ticks
-    Totals library_totals; // see Role
+    const Schema* schema = nullptr; // which has already been applied to all but the trace
+    Totals totals;                  // in ticks
+    Totals library_totals;          // see Role
     std::vector<ChildEnd> child_ends;
     std::vector<std::string> arguments;
     std::vector<Mount> mounts;
@@ -65,11 +67,13 @@ public:
 
     // The FileData is valid only during the visit.
     void for_each_file(const std::function<void(FileData&)>& visit) const;
+    void for_each_object(const std::function<void(FileData&)>& visit) const;
 
 private:
+    void merge_each(bool objects, const std::function<void(FileData&)>& visit) const;
     void take(const Record& record);
 
-    std::vector<std::vector<uint64_t>> segments_;
+    std::vector<std::vector<uint64_t>> blocks_; // of records
     std::vector<Record> file_records_;
     std::map<Kind, std::vector<Record>> other_records_;
     std::vector<bool> is_program_thread_;

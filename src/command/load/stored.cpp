@@ -52,8 +52,8 @@ void check_version(const fs::path& file, uint32_t version) {
         throw BadRecording(file, "damaged: its format version is 0");
 }
 
-// Empty if the header is sound. `room` is the size of what holds it.
-std::string fault_in(const Header& header, uint64_t room) {
+// The result is empty if the header is sound. `size` is that of the file or pack member that holds it.
+std::string fault_in(const Header& header, uint64_t size) {
     constexpr int64_t latest_ns = int64_t{1} << 62;
     const auto is_moment = [](int64_t ns) { return ns >= 0 && ns < latest_ns; };
     const bool sound = header.source <= Source::attachment && header.level <= Level::all &&
@@ -64,7 +64,7 @@ std::string fault_in(const Header& header, uint64_t room) {
                        is_moment(header.start_realtime_ns) && is_moment(header.start_boottime_ns);
     if (!sound)
         return "damaged: its header holds impossible values";
-    return room < header.extent ? fmt::format("truncated: it has {} of its {} bytes", room, header.extent) : "";
+    return size < header.extent ? fmt::format("truncated: it has {} of its {} bytes", size, header.extent) : "";
 }
 
 Listing list_pack(const fs::path& file, int fd) {
@@ -150,6 +150,27 @@ Header StoredReader::header() const {
 void StoredReader::read(uint64_t offset, std::span<std::byte> bytes) const {
     if (read_bytes(fd_, stored_.start + offset, bytes) < bytes.size())
         fail(fmt::format("truncated before byte {}", offset + bytes.size()));
+}
+
+void StoredReader::for_each_record(const Header& header,
+                                   const std::function<void(const Record&, uint64_t offset)>& visit) const {
+    std::vector<uint64_t> segment;
+    // What a running process appends after `used` is left for the next report.
+    for (uint64_t offset = sizeof header; offset < header.used;) {
+        const uint64_t start = offset;
+        const uint64_t end = std::min(Segment::holding(offset).end(), header.used);
+        segment.resize((end - start) / sizeof(uint64_t));
+        read(start, std::as_writable_bytes(std::span(segment)));
+        while (offset < end) {
+            const uint64_t* word = &segment[(offset - start) / sizeof(uint64_t)];
+            const auto tag = std::bit_cast<Tag>(*word);
+            if (!is_well_formed(offset, tag) || offset_after(offset, tag) > end)
+                throw BadRecording(file(), fmt::format("damaged: no valid record at byte {}", stored_.start + offset));
+            if (tag.kind() != Kind::padding)
+                visit({tag, reinterpret_cast<const std::byte*>(word + 1)}, offset + sizeof tag);
+            offset = offset_after(offset, tag);
+        }
+    }
 }
 
 Listing list_recordings(const fs::path& file) {

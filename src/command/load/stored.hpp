@@ -2,9 +2,10 @@
 #pragma once
 
 #include "command/load/descriptor.hpp"
-#include "core/recording/layout.hpp"
+#include "core/recording/parts.hpp"
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <vector>
@@ -42,11 +43,12 @@ public:
     // Checked, so that its sizes can be trusted.
     [[nodiscard]] Header header() const;
     void read(uint64_t offset, std::span<std::byte> bytes) const;
+    // Visits each record but padding, as it is stored, with the offset of its payload. The record lasts for the visit.
+    void for_each_record(const Header& header, const std::function<void(const Record&, uint64_t offset)>& visit) const;
     [[nodiscard]] int descriptor() const { return fd_; }
-
-private:
     [[noreturn]] void fail(const std::string& cause) const;
 
+private:
     Stored stored_;
     Descriptor fd_;
 };

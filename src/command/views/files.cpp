@@ -49,10 +49,13 @@ struct Fold {
     }
 };
 
-std::vector<const Event*> darshan_counters() {
+std::vector<const Event*> listed_counters() {
     std::vector<const Event*> counters;
     for (const Family family : darshan_modules)
         for (const Event& counter : events_of(family))
+            counters.push_back(&counter);
+    for (const Event& counter : events_of(Family::field))
+        if (counter.is_listed)
             counters.push_back(&counter);
     return counters;
 }
@@ -115,8 +118,8 @@ void write_files_text(std::ostream& out, const Job& job, const FilesOptions& opt
 FileCounterCells::FileCounterCells(const FileRow& row, bool timed)
     : row_(row), timed_(timed), detail_(row.detail.unpack()), rankings_(detail_.rankings()) {}
 
-bool FileCounterCells::has_record(Family family) const {
-    return analysis::has_record(row_, detail_, family);
+bool FileCounterCells::has_record(IoLayer layer) const {
+    return analysis::has_record(row_, detail_, layer);
 }
 
 uint64_t FileCounterCells::record_id() const {
@@ -124,8 +127,7 @@ uint64_t FileCounterCells::record_id() const {
 }
 
 Cell FileCounterCells::operator[](const Event& counter) const {
-    if (!has_record(counter.family) ||
-        (!timed_ && analysis::needs_times(counter, row_.rank == analysis::several_ranks)))
+    if (!has_record(counter.layer) || (!timed_ && analysis::needs_times(counter, row_.rank == analysis::several_ranks)))
         return Unknown{};
     if (const auto bits = detail_.stated_bits(counter))
         return stated_cell(counter, *bits);
@@ -142,7 +144,7 @@ void write_files_table(std::ostream& out, const Job& job, const FilesOptions& op
                                      "opens", "seconds",    "bytes_mapped",  "unseen"};
     if (options.per_rank)
         columns.emplace_back("rank");
-    const auto counters = options.counters ? darshan_counters() : std::vector<const Event*>{};
+    const auto counters = options.counters ? listed_counters() : std::vector<const Event*>{};
     for (const Event* counter : counters)
         columns.emplace_back(counter->name);
 

@@ -26,7 +26,7 @@ void write_darshan_text(std::ostream& out, const analysis::Job& job, const Files
 class FileCounterCells {
 public:
     FileCounterCells(const analysis::FileRow& row, bool timed);
-    [[nodiscard]] bool has_record(Family family) const;
+    [[nodiscard]] bool has_record(IoLayer layer) const;
     [[nodiscard]] uint64_t record_id() const;
     // In Darshan's units: times are in seconds. Unknown if the file has no such record.
     [[nodiscard]] Cell operator[](const Event& counter) const;

@@ -4,7 +4,7 @@ mpe_sources = files('clocks.cpp', 'communicators.cpp', 'forms.cpp', 'log.cpp', '
 lmpe_by_hand = files('call.cpp', 'messages.cpp')
 lmpe_sources = [lmpe_by_hand, custom_target('lmpe_states', output: 'generated_states.cpp',
   command: [python, '-B', files('../../../events/generate_mpe.py'), '@OUTPUT@'],
-  depend_files: [table_generator, files('../../../events/mpi.tsv'), lmpe_by_hand])]
+  depend_files: [table_reader, files('../../../events/mpi.tsv'), lmpe_by_hand])]
 mpe_includes = declare_dependency(include_directories: '.')
 
 # Both MPIs' libraries have the same names, so each pair needs a folder of its own.

@@ -23,20 +23,21 @@ constexpr Event events[] = {
 #include "generated_events.inc"
 };
 
-// In the order of `events`.
-constexpr Formula formulas[] = {
-#include "generated_formulas.inc"
-    {}, // for all of MPI's
-};
-
 constexpr MpiFunction functions[] = {
 #include "generated_mpi_names.inc"
 };
 
 } // namespace
 
-const Formula& Event::formula() const {
-    return formulas[std::min<size_t>(this - events, std::size(formulas) - 1)];
+// A switch takes the functions' addresses only when they are asked for. A table of them would need relocating.
+Formula Event::formula() const {
+    Formula formula{};
+    switch (this - events) {
+#include "generated_formulas.inc"
+    default:
+        break;
+    }
+    return formula;
 }
 
 std::span<const MpiFunction> mpi_functions() {
@@ -61,6 +62,10 @@ std::span<const Event> events_of(Family family) {
     return {first, std::find_if_not(first, std::end(events), in_family)};
 }
 
+IoLayer layer_of(Family family) {
+    return events_of(family).front().layer;
+}
+
 const Event* find_event(std::string_view name) {
     for (const Event& event : events)
         if (std::string_view(event.name).size() == name.size() &&
@@ -70,7 +75,8 @@ const Event* find_event(std::string_view name) {
 }
 
 const char* unit_name(Unit unit) {
-    constexpr const char* names[] = {"calls", "bytes", "descriptors", "number", "bytes^2", "us", "ns", "ns", "ns^2"};
+    static constexpr char names[][12] = {"calls", "bytes", "descriptors", "number", "bytes^2",
+                                         "us",    "ns",    "ns",          "ns^2"};
     return names[static_cast<size_t>(unit)];
 }
 

@@ -6,7 +6,8 @@
 
 namespace iogauge {
 
-enum class Family : uint8_t { appio, totals, posix, stdio, mpiio, mpi };
+// `posix`, `stdio` and `mpiio` are the counters of Darshan's three records. `field` is every other field of a layer.
+enum class Family : uint8_t { appio, totals, posix, stdio, mpiio, field, mpi };
 
 // What starting or resetting an event set does to the value.
 enum class Behaviour : uint8_t {
@@ -20,7 +21,14 @@ enum class Behaviour : uint8_t {
 enum class Unit : uint8_t { calls, bytes, descriptors, number, bytes_squared, usec, nsec, timestamp, nsec_squared };
 
 // What must be switched on or worked out for an event, beyond counting calls.
-enum Needs : uint8_t { needs_clock = 1, needs_probe = 2, needs_files = 4, needs_rankings = 8, needs_mpi = 16 };
+enum Needs : uint8_t {
+    needs_clock = 1,
+    needs_probe = 2,
+    needs_files = 4,
+    needs_rankings = 8,
+    needs_mpi = 16,
+    needs_stdio_hooks = 32,
+};
 
 // Which field of which MPI functions an event sums.
 struct MpiMeasure {
@@ -38,7 +46,7 @@ struct MpiFunction {
     char name[40];
     MpiKind kind;
 };
-// A function's place here is its index in recordings.
+// A function's place here is its number. A recording's schema says which names its own numbers stand for.
 std::span<const MpiFunction> mpi_functions();
 
 // An event has one of these, and a mean a weight too. An MPI event has none.
@@ -49,7 +57,7 @@ struct Formula {
     double (*variance)(const FileRankings&); // it can exceed 64 bits
 };
 
-// Holds no pointer, which the loader would have to relocate at the start of every measured program.
+// It holds no pointer, because the loader would have to relocate each one at the start of every measured program.
 struct Event {
     char name[56];
     Family family;
@@ -58,13 +66,17 @@ struct Event {
     uint8_t needs;
     char description[112];
     MpiMeasure mpi;
+    IoLayer layer;  // of an event that `needs_files`
+    bool is_listed; // among a file's counters in reports
 
-    [[nodiscard]] const Formula& formula() const;
+    [[nodiscard]] Formula formula() const;
 };
 
 // appio's 45 come first, in appio's order; Darshan's follow in the order of its logs.
 std::span<const Event> all_events();
 std::span<const Event> events_of(Family family);
+// The layer that one of Darshan's three records describes.
+IoLayer layer_of(Family family);
 
 // Names are matched without regard to case, as PAPI does.
 const Event* find_event(std::string_view name);

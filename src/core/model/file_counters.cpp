@@ -13,145 +13,17 @@ void merge(Interval& into, const Interval& from) {
     into.end = std::max(into.end, from.end);
 }
 
-void merge(StreamTransfers& into, const StreamTransfers& from) {
-    into.calls += from.calls;
-    into.bytes += from.bytes;
-    into.max_byte = std::max(into.max_byte, from.max_byte);
-    into.kernel_calls += from.kernel_calls;
-    into.kernel_bytes += from.kernel_bytes;
-    into.time += from.time;
-    merge(into.span, from.span);
-}
-
-// What POSIX and MPI-IO transfers have in common.
-template <class Side>
-void merge_sizes_and_times(Side& into, const Side& from) {
-    into.bytes += from.bytes;
-    into.time += from.time;
-    if (from.slowest_time > into.slowest_time || into.slowest_time + into.slowest_size == 0) {
-        into.slowest_time = from.slowest_time;
-        into.slowest_size = from.slowest_size;
-    }
-    merge(into.span, from.span);
-    add_sums(into.sizes, from.sizes);
-}
-
 } // namespace
 
-void merge(Handling& into, const Handling& from) {
-    into.opens += from.opens;
-    into.seeks += from.seeks;
-    into.stats += from.stats;
-    if (from.mode != 0)
-        into.mode = from.mode;
-    into.meta_time += from.meta_time;
-    merge(into.opening, from.opening);
-    merge(into.closing, from.closing);
-}
-
-void merge(Upkeep& into, const Upkeep& from) {
-    into.filenos += from.filenos;
-    into.dups += from.dups;
-    into.mmaps += from.mmaps;
-    into.mapped_bytes += from.mapped_bytes;
-    into.fsyncs += from.fsyncs;
-    into.fdsyncs += from.fdsyncs;
-    into.rename_sources += from.rename_sources;
-    into.rename_targets += from.rename_targets;
-    if (into.renamed_from == 0)
-        into.renamed_from = from.renamed_from;
-    into.sync_time += from.sync_time;
-}
-
-void merge(Transfers& into, const Transfers& from) {
-    merge_sizes_and_times(into, from);
-    into.max_byte = std::max(into.max_byte, from.max_byte);
-    into.skips += from.skips;
-    into.consecutive += from.consecutive;
-    into.switches += from.switches;
-    into.memory_unaligned += from.memory_unaligned;
-    into.file_unaligned += from.file_unaligned;
-}
-
-void merge(MpiFileCounters& into, const MpiFileCounters& from) {
-    for (const Direction direction : directions) {
-        merge_sizes_and_times(into.transfers[direction], from.transfers[direction]);
-        add_sums(into.transfers[direction].calls, from.transfers[direction].calls);
-    }
-    into.independent_opens += from.independent_opens;
-    into.collective_opens += from.collective_opens;
-    into.syncs += from.syncs;
-    into.hints += from.hints;
-    into.views += from.views;
-    if (from.mode != 0)
-        into.mode = from.mode;
-    into.switches += from.switches;
-    into.sync_time += from.sync_time;
-    into.meta_time += from.meta_time;
-    merge(into.opening, from.opening);
-    merge(into.closing, from.closing);
-}
-
-void merge(StreamCounters& into, const StreamCounters& from) {
-    for (const Direction direction : directions)
-        merge(into.transfers[direction], from.transfers[direction]);
-    into.opens += from.opens;
-    into.fdopens += from.fdopens;
-    into.seeks += from.seeks;
-    into.flushes += from.flushes;
-    into.meta_time += from.meta_time;
-    merge(into.opening, from.opening);
-    merge(into.closing, from.closing);
-}
+// Merging and time conversion for each struct of the tables, and FileCounters::cost.
+#include "generated_layer_functions.inc"
 
 void merge(FileCounters& into, const FileCounters& from) {
-    merge(into.handling, from.handling);
-    merge(into.upkeep, from.upkeep);
-    for (const Direction direction : directions)
-        merge(into.transfers[direction], from.transfers[direction]);
-    merge(into.stream, from.stream);
-    merge(into.mpi, from.mpi);
-    into.has_mpiio |= from.has_mpiio;
+    merge(static_cast<LayerCounters&>(into), from);
     into.file_alignment = std::max(into.file_alignment, from.file_alignment);
-    into.has_posix |= from.has_posix;
-    into.has_stdio |= from.has_stdio;
+    for (const IoLayer layer : io_layers)
+        into.has_layer[layer] |= from.has_layer[layer];
     into.stream_offsets_unknown |= from.stream_offsets_unknown;
-}
-
-void convert_times(FileCounters& counters, const Timebase& timebase) {
-    auto& [reads, writes] = counters.transfers;
-    auto& [stream_reads, stream_writes] = counters.stream.transfers;
-    for (Ticks* time :
-         {&counters.handling.meta_time, &counters.upkeep.sync_time, &reads.time, &reads.slowest_time, &writes.time,
-          &writes.slowest_time, &counters.stream.meta_time, &stream_reads.time, &stream_writes.time})
-        *time = timebase.duration(*time);
-    for (Interval* span : {&counters.handling.opening, &counters.handling.closing, &reads.span, &writes.span,
-                           &counters.stream.opening, &counters.stream.closing, &stream_reads.span, &stream_writes.span})
-        *span = timebase.moments(*span);
-    if (!counters.has_mpiio)
-        return;
-    MpiFileCounters& mpi = counters.mpi;
-    auto& [mpi_reads, mpi_writes] = mpi.transfers;
-    for (Ticks* time : {&mpi.sync_time, &mpi.meta_time, &mpi_reads.time, &mpi_reads.slowest_time, &mpi_writes.time,
-                        &mpi_writes.slowest_time})
-        *time = timebase.duration(*time);
-    for (Interval* span : {&mpi.opening, &mpi.closing, &mpi_reads.span, &mpi_writes.span})
-        *span = timebase.moments(*span);
-}
-
-RankSpread::Extreme FileCounters::posix_cost(uint64_t rank) const {
-    const auto& [reads, writes] = transfers;
-    return {rank, reads.bytes + writes.bytes, reads.time + writes.time + upkeep.sync_time + handling.meta_time};
-}
-
-RankSpread::Extreme FileCounters::stdio_cost(uint64_t rank) const {
-    const auto& [reads, writes] = stream.transfers;
-    return {rank, reads.bytes + writes.bytes, reads.time + writes.time + stream.meta_time};
-}
-
-RankSpread::Extreme FileCounters::mpiio_cost(uint64_t rank) const {
-    const auto& [reads, writes] = mpi.transfers;
-    return {rank, reads.bytes + writes.bytes, reads.time + writes.time + mpi.sync_time + mpi.meta_time};
 }
 
 void RankComparison::Moments::add(double value, uint64_t count) {

@@ -1,6 +1,7 @@
 // A file's counters as readers see them: the parts of any number of threads and processes, merged.
 #pragma once
 
+#include "core/model/layer.hpp"
 #include "core/model/mpi.hpp"
 #include "core/model/timebase.hpp"
 
@@ -47,41 +48,23 @@ private:
     Moments bytes_;
 };
 
-struct FileCounters {
-    Handling handling;
-    Upkeep upkeep;
-    ByDirection<Transfers> transfers;
-    StreamCounters stream;
-    MpiFileCounters mpi;
+struct FileCounters : LayerCounters {
     int64_t file_alignment = -1;
-    bool has_posix = false;
-    bool has_stdio = false;
-    bool has_mpiio = false;
-    bool stream_offsets_unknown = false;
+    ByLayer<bool> has_layer;
+    bool stream_offsets_unknown = false; // because the stdio hooks were off
 
-    [[nodiscard]] RankSpread::Extreme posix_cost(uint64_t rank) const;
-    [[nodiscard]] RankSpread::Extreme stdio_cost(uint64_t rank) const;
-    [[nodiscard]] RankSpread::Extreme mpiio_cost(uint64_t rank) const;
+    // The bytes and the time that a layer's calls took, for comparing ranks.
+    [[nodiscard]] RankSpread::Extreme cost(IoLayer layer, uint64_t rank) const;
 };
 
 // What can be worked out only when everything is merged.
 struct FileRankings {
-    TopFour sizes{};
-    TopFour strides{};
-    TopFour mpi_sizes{};
-    RankSpread posix;
-    RankSpread stdio;
-    RankSpread mpiio;
+    ByValueTable<TopFour> commonest{};
+    ByLayer<RankSpread> spreads;
 };
 
-void merge(Handling& into, const Handling& from);
-void merge(Upkeep& into, const Upkeep& from);
-void merge(Transfers& into, const Transfers& from);
-void merge(StreamCounters& into, const StreamCounters& from);
-void merge(MpiFileCounters& into, const MpiFileCounters& from);
 void merge(FileCounters& into, const FileCounters& from);
-
-void convert_times(FileCounters& counters, const Timebase& timebase);
+void convert_times(LayerCounters& counters, const Timebase& timebase);
 
 // Sorts the entries of any number of tables and adds up equal values. Returns how many entries are left at the front.
 size_t combine_values(std::span<ValueCount> entries);

@@ -1,9 +1,10 @@
 // One thread's counters for one file, in parts, so that a file pays only for what is done to it.
-// The structs are stored: append fields, never insert. All zeroes is a valid, empty part.
+// All zeroes is a valid, empty part.
 #pragma once
 
 #include "core/base/atomic.hpp"
 #include "core/model/call.hpp"
+#include "core/model/size_histogram.hpp"
 
 #include <span>
 
@@ -16,85 +17,11 @@ inline bool is_nameless(FileKind kind, const char* path) {
     return kind >= FileKind::pipe && path[0] != '/';
 }
 
-inline constexpr std::array<uint64_t, 9> size_bucket_edges{100,       1024,       10'240,      102'400,      1'048'576,
-                                                           4'194'304, 10'485'760, 104'857'600, 1'073'741'824};
-using SizeHistogram = std::array<uint64_t, size_bucket_edges.size() + 1>;
+// The structs of the tables in events/layers/, each with its `merge`, and LayerCounters, which has one of each part.
+#include "generated_layer_structs.inc"
 
-IOGAUGE_INLINE size_t size_bucket(uint64_t size) {
-    size_t bucket = 0;
-    while (bucket < size_bucket_edges.size() && size > size_bucket_edges[bucket])
-        ++bucket;
-    return bucket;
-}
-
-// The descriptor calls that nearly every file sees.
-struct Handling {
-    uint64_t opens = 0; // by name
-    uint64_t seeks = 0;
-    uint64_t stats = 0;
-    uint64_t mode = 0;
-    Ticks meta_time = 0;
-    Interval opening;
-    Interval closing;
-};
-
-// The rarer ones.
-struct Upkeep {
-    uint64_t filenos = 0;
-    uint64_t dups = 0;
-    uint64_t mmaps = 0;
-    uint64_t mapped_bytes = 0;
-    uint64_t fsyncs = 0;
-    uint64_t fdsyncs = 0;
-    uint64_t rename_sources = 0;
-    uint64_t rename_targets = 0;
-    uint64_t renamed_from = 0; // a record id
-    Ticks sync_time = 0;
-};
-
-// Successful transfers in one direction.
-struct Transfers {
-    uint64_t bytes = 0;
-    uint64_t max_byte = 0;
-    uint64_t skips = 0; // sequential, but not consecutive
-    uint64_t consecutive = 0;
-    uint64_t switches = 0; // into this direction
-    uint64_t memory_unaligned = 0;
-    uint64_t file_unaligned = 0;
-    Ticks time = 0;
-    Ticks slowest_time = 0;
-    uint64_t slowest_size = 0;
-    Interval span;
-    SizeHistogram sizes{};
-
-    [[nodiscard]] uint64_t calls() const {
-        uint64_t sum = 0;
-        for (const uint64_t calls_in_bucket : sizes)
-            sum += calls_in_bucket;
-        return sum;
-    }
-};
-
-struct StreamTransfers {
-    uint64_t calls = 0;
-    uint64_t bytes = 0;
-    uint64_t max_byte = 0;
-    uint64_t kernel_calls = 0;
-    uint64_t kernel_bytes = 0;
-    Ticks time = 0;
-    Interval span;
-};
-
-struct StreamCounters {
-    ByDirection<StreamTransfers> transfers;
-    uint64_t opens = 0; // by name
-    uint64_t fdopens = 0;
-    uint64_t seeks = 0;
-    uint64_t flushes = 0;
-    Ticks meta_time = 0;
-    Interval opening;
-    Interval closing;
-};
+template <class T>
+using ByValueTable = std::array<T, value_tables.size()>;
 
 // One entry in a table of access sizes or strides.
 struct ValueCount {

@@ -1,2 +1,2 @@
 model_sources += files(
-  'event.cpp', 'file_counters.cpp', 'totals.cpp')
+  'event.cpp', 'file_counters.cpp')

@@ -5,7 +5,7 @@
 
 namespace iogauge {
 
-// MPICH's state kinds, and one for the file calls.
+// The groups into which MPICH's logging sorts the MPI functions, and one more for the file calls.
 enum class MpiKind : uint8_t { other, pt2pt, coll, rma, init, finalize, io };
 
 // One thread's calls of one function. Bytes belong to the function that started the transfer.
@@ -41,32 +41,9 @@ struct MpiProcess {
     Interval run; // from the end of Init to the start of Finalize
 };
 
-// One thread's MPI-IO calls on one file, as Darshan counts them. The access sizes are tables of their own.
-struct MpiFileCounters {
-    enum Form : uint8_t { independent, collective, split, nonblocking };
-
-    struct Side {
-        std::array<uint64_t, 4> calls{}; // by Form
-        uint64_t bytes = 0;
-        Ticks time = 0;
-        Ticks slowest_time = 0;
-        uint64_t slowest_size = 0;
-        Interval span;
-        SizeHistogram sizes{};
-    };
-
-    ByDirection<Side> transfers;
-    uint64_t independent_opens = 0;
-    uint64_t collective_opens = 0;
-    uint64_t syncs = 0;
-    uint64_t hints = 0;
-    uint64_t views = 0;
-    uint64_t mode = 0;
-    uint64_t switches = 0;
-    Ticks sync_time = 0;
-    Ticks meta_time = 0;
-    Interval opening;
-    Interval closing;
-};
+namespace mpiio {
+// The ways to read or write a file through MPI. It indexes `MpiTransfers::calls`.
+enum Form : uint8_t { independent, collective, split, nonblocking };
+} // namespace mpiio
 
 } // namespace iogauge

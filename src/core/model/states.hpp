@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/model/call.hpp"
+#include "core/model/layer.hpp"
 
 #include <string_view>
 
@@ -18,9 +19,6 @@ IOGAUGE_INLINE IoOperation operation_of(Direction direction) {
 inline bool is_transfer(IoOperation operation) {
     return operation <= IoOperation::write;
 }
-
-// A stream's reads and writes are those with which its buffer meets the kernel.
-enum class IoLayer : uint8_t { posix, stdio, mpiio };
 
 enum class StateFamily : uint8_t { io, mpi, region, openmp };
 

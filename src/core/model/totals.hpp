@@ -1,8 +1,9 @@
-// A thread's counters over all descriptors. Every field is a sum. The structs are stored: append fields, never insert.
+// A thread's counters over all descriptors. events/thread_totals.tsv declares and describes the fields.
 #pragma once
 
 #include "core/base/atomic.hpp"
 #include "core/model/timebase.hpp"
+#include "generated_totals.inc"
 
 #include <cerrno>
 #include <span>
@@ -11,17 +12,7 @@ namespace iogauge {
 
 // Transfers of one kind. A call that moves all it asked for touches only the first three fields.
 struct Flow {
-    uint64_t calls = 0;
-    uint64_t bytes = 0;
-    Ticks time = 0;      // of the calls that `sized_calls` counts
-    Ticks idle_time = 0; // of the others
-    uint64_t errors = 0;
-    uint64_t interrupted = 0;
-    uint64_t would_block = 0;
-    uint64_t shorts = 0;
-    uint64_t ends_of_file = 0;
-    uint64_t unfilled = 0;       // asked for but not moved, by calls that succeeded
-    uint64_t callless_bytes = 0; // part of `bytes`: moved by inline stdio code, which makes no call
+    IOGAUGE_FIELDS_OF_FLOW
 
     [[nodiscard]] Ticks whole_time() const { return time + idle_time; }
     [[nodiscard]] uint64_t sized_calls() const { return calls - errors - ends_of_file; }
@@ -29,31 +20,13 @@ struct Flow {
 };
 
 struct Tally {
-    uint64_t calls = 0;
-    uint64_t errors = 0;
-    Ticks time = 0;
+    IOGAUGE_FIELDS_OF_TALLY
 
     [[nodiscard]] uint64_t successes() const { return calls - errors; }
 };
 
 struct Totals {
-    ByDirection<Flow> direct;  // descriptor calls, but for those on sockets
-    ByDirection<Flow> socket;  // read, write and their kin on sockets
-    ByDirection<Flow> message; // recv and send
-    ByDirection<Flow> stream;  // the program's stdio calls
-    ByDirection<Flow> buffer;  // the same data, where the stream meets the kernel
-    Tally opens;
-    Tally closes;
-    Tally seeks;
-    Tally stats;
-    Tally syncs;
-    Tally waits;
-    Tally other_metadata;
-    uint64_t closed_in_ranges = 0;
-    uint64_t seek_distance = 0;
-    uint64_t mapped_bytes = 0;
-    ByDirection<uint64_t> unaccounted_bytes{}; // part of `direct` and `socket`; see Route
-    Ticks time_inside_mpi = 0;                 // part of `direct`: transfers that MPI-IO made
+    IOGAUGE_FIELDS_OF_TOTALS
 
     // What appio's READ_ and WRITE_ events count: the calls that the program made, each byte once.
     template <class Field>
@@ -61,7 +34,7 @@ struct Totals {
         return field(direct[direction]) + field(socket[direction]) + field(stream[direction]);
     }
 
-    // Descriptor calls, and streams where they meet the kernel.
+    // The bytes of descriptor calls, and of the system calls that fill and empty the streams' buffers.
     [[nodiscard]] ByDirection<uint64_t> kernel_bytes() const {
         const auto of = [&](Direction way) {
             return direct[way].bytes + socket[way].bytes + message[way].bytes + buffer[way].bytes;

@@ -26,6 +26,7 @@ struct SharedBudget {
     uint64_t next_images[64];
     // A pid in the top 24 bits, and below it the KiB that its process holds only while it runs.
     uint64_t holders[438];
+    uint32_t stored_schema; // the checksum of a schema that one of the node's files already holds
 };
 static_assert(sizeof(SharedBudget) <= 4096);
 

@@ -1,4 +1,5 @@
-// The stored form of one process's recording. docs/recording-format.md describes it; any change needs a new version.
+// The stored form of one process's recording. docs/recording-format.md describes it, and says which changes
+// need a new version.
 #pragma once
 
 #include "core/model/file_parts.hpp"
@@ -81,7 +82,9 @@ struct Header {
     uint64_t trace_bytes;
     Ticks trace_stop_ticks; // 0 while the trace is whole
     uint64_t stored_memory; // what the file takes of the budget, if it is in memory
-    uint64_t reserved[17];
+    uint32_t schema;        // the checksum of the schema that its records follow
+    uint32_t holds_schema;  // 1 if the text of that schema is among its records
+    uint64_t reserved[16];
 };
 static_assert(sizeof(Header) == 640);
 
@@ -120,25 +123,16 @@ enum class Kind : uint8_t {
     padding = 1, // fills the rest of its segment
     thread,
     name,
-    handling,
-    upkeep,
-    reads,
-    writes,
-    sizes,
-    strides,
-    stream,
-    child_end,
+    child_end = 11,
     argument,
     mount,
     kernel_account,
     mpi_process,
     mpi_thread,
-    mpi_calls, // its subject is the function's index
-    mpi_peer,  // its subject is the receiver's rank
-    mpi_file,
-    mpi_file_sizes,
-    filler, // keeps two threads' counters out of one cache line
-    trace,  // see recording/trace.hpp
+    mpi_calls,   // its subject is the function's index
+    mpi_peer,    // its subject is the receiver's rank
+    filler = 21, // keeps two threads' counters out of one cache line
+    trace,       // see recording/trace.hpp
     heat,
     region_name, // the subject of both is the region's number
     region_totals,
@@ -146,11 +140,22 @@ enum class Kind : uint8_t {
     site, // the subject of both is the site's number
     site_totals,
     communicator, // its subject is the communicator's number
+    object,       // its subject is a number that no file has
+    schema,       // a piece of the schema's text
+    last_fixed = 63,
+// The parts of the layers follow. Their numbers change with the tables, so the schema names them.
+#define IOGAUGE_PART(kind, layer, member) kind,
+#define IOGAUGE_VALUE_TABLE(kind, layer, table) kind,
+#include "generated_layer_parts.inc"
+#undef IOGAUGE_PART
+#undef IOGAUGE_VALUE_TABLE
+    end_of_parts,
 };
-inline constexpr Kind last_kind = Kind::communicator;
+static_assert(Kind::end_of_parts <= Kind{128}, "a tag has seven bits for the kind");
 
+// The subject of such a record is the number of a file, or of an object inside one.
 inline bool is_file_part(Kind kind) {
-    return (kind >= Kind::handling && kind <= Kind::stream) || kind == Kind::mpi_file || kind == Kind::mpi_file_sizes;
+    return kind > Kind::last_fixed && kind < Kind::end_of_parts;
 }
 
 // The word before each record. One store publishes it, and a record of zeroes is valid, so none is ever half made.
@@ -187,6 +192,12 @@ struct NameRecord {
     uint8_t reserved[3];
 
     [[nodiscard]] const char* path() const { return reinterpret_cast<const char*>(this + 1); }
+};
+
+// Something inside a file that a layer counts on, such as a dataset. Its NUL-terminated name follows.
+struct ObjectRecord {
+    uint32_t file; // the number of the file that holds it
+    uint32_t reserved;
 };
 
 // The one row for all files that got no name of their own.
@@ -233,10 +244,9 @@ inline uint64_t offset_after(uint64_t offset, Tag tag) {
     return tag.kind() == Kind::padding ? Segment::holding(offset).end() : offset + sizeof(Tag) + tag.payload_size();
 }
 
-// Whether a record can be stepped over safely. For files that someone else wrote.
+// Whether a record of a file that someone else wrote can be stepped over safely. Its kind need not be known.
 inline bool is_well_formed(uint64_t offset, Tag tag) {
-    return tag.kind() >= Kind::padding && tag.kind() <= last_kind &&
-           offset_after(offset, tag) <= Segment::holding(offset).end();
+    return tag.kind() >= Kind::padding && offset_after(offset, tag) <= Segment::holding(offset).end();
 }
 
 } // namespace iogauge::recording

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 namespace iogauge::recording {
 
@@ -34,21 +35,33 @@ struct Record {
     }
 };
 
-// Tables of sizes and strides are left to the caller, who has the memory for them.
+struct PartKind {
+    IoLayer layer;
+    std::optional<ValueTable> table; // empty for a part that is a struct
+};
+
+// Only for a kind that `is_file_part`.
+inline PartKind describe_part(Kind kind) {
+    static constexpr PartKind kinds[] = {
+#define IOGAUGE_PART(kind, layer, member) {IoLayer::layer, std::nullopt},
+#define IOGAUGE_VALUE_TABLE(kind, layer, table) {IoLayer::layer, table},
+#include "generated_layer_parts.inc"
+#undef IOGAUGE_PART
+#undef IOGAUGE_VALUE_TABLE
+    };
+    return kinds[static_cast<size_t>(kind) - static_cast<size_t>(Kind::last_fixed) - 1];
+}
+
+// Tables of values are left to the caller, because they need memory.
 inline void merge_part(FileCounters& counters, const Record& part) {
-    const Kind kind = part.tag.kind();
-    const bool is_mpi = kind == Kind::mpi_file || kind == Kind::mpi_file_sizes;
-    (kind == Kind::stream ? counters.has_stdio : is_mpi ? counters.has_mpiio : counters.has_posix) = true;
-    if (kind == Kind::handling)
-        merge(counters.handling, part.as<Handling>());
-    else if (kind == Kind::upkeep)
-        merge(counters.upkeep, part.as<Upkeep>());
-    else if (kind == Kind::reads || kind == Kind::writes)
-        merge(counters.transfers[kind == Kind::reads ? reading : writing], part.as<Transfers>());
-    else if (kind == Kind::stream)
-        merge(counters.stream, part.as<StreamCounters>());
-    else if (kind == Kind::mpi_file)
-        merge(counters.mpi, part.as<MpiFileCounters>());
+    counters.has_layer[describe_part(part.tag.kind()).layer] = true;
+#define IOGAUGE_PART(name, layer, member)                                                                              \
+    if (part.tag.kind() == Kind::name)                                                                                 \
+        merge(counters.member, part.as<std::remove_reference_t<decltype(counters.member)>>());
+#define IOGAUGE_VALUE_TABLE(name, layer, table)
+#include "generated_layer_parts.inc"
+#undef IOGAUGE_PART
+#undef IOGAUGE_VALUE_TABLE
 }
 
 } // namespace iogauge::recording

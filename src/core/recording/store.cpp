@@ -2,6 +2,7 @@
 
 #include "core/base/proc.hpp"
 #include "core/base/text.hpp"
+#include "core/recording/schema.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -173,7 +174,7 @@ int Store::open_foreign(std::string_view path, bool writable) {
     TextBuilder(path_) << path;
     if (const int error = map_foreign(Segment::holding(0), writable))
         return error;
-    if (load(header().magic) == magic && header().version == format_version)
+    if (load(header().magic) == magic && header().version == format_version && header().schema == schema_checksum)
         return 0;
     unmap_segment(segments_[0], Segment::holding(0));
     forget();
@@ -226,6 +227,7 @@ int Store::begin(const Identity& identity, int open_flags) {
     Header& head = header();
     head.stored_memory = stored;
     head.version = format_version;
+    head.schema = schema_checksum;
     head.source = identity.source;
     head.used = sizeof head;
     head.level = identity.level;
@@ -241,7 +243,29 @@ int Store::begin(const Identity& identity, int open_flags) {
     append<ThreadRecord>(Kind::thread);
     refine_clock();
     store(head.magic, magic);
+    if (open_flags != 0)
+        store_schema_once(identity);
     return 0;
+}
+
+// The schema takes two pages, so only the first file on each node holds it. The first launcher's file holds it in any
+// case, because the budget's file may be left over from an earlier recording in the same directory.
+void Store::store_schema_once(const Identity& identity) {
+    SharedBudget* node = budget.shared();
+    const bool is_first_launcher = identity.source == Source::launcher && identity.place.rank <= 0;
+    if (node && load(node->stored_schema) == schema_checksum && !is_first_launcher)
+        return;
+    for (std::string_view rest = schema_text; !rest.empty();) {
+        const size_t size = std::min(rest.size(), largest_payload / 2);
+        void* piece = append(Kind::schema, size);
+        if (!piece)
+            return;
+        std::memcpy(piece, rest.data(), size);
+        rest.remove_prefix(size);
+    }
+    store(header().holds_schema, 1);
+    if (node)
+        store(node->stored_schema, schema_checksum);
 }
 
 int Store::map_file(long fd, const Segment& segment) {

@@ -100,6 +100,7 @@ private:
     void begin_spilling(int cause);
     void forget();
     int begin(const Identity& identity, int open_flags);
+    void store_schema_once(const Identity& identity);
     int open_foreign(std::string_view path, bool writable);
     int map_foreign(const Segment& segment, bool writable);
     int map_file(long fd, const Segment& segment);

@@ -91,7 +91,7 @@ bool OtherProcess::can_give(const Event& event, Problem& problem) const {
         text << "only a process itself can tell whether a call would block; add the event there";
     else if ((event.needs & needs_clock) != 0 && header().level < Level::time)
         text << "it is recorded without times; run it with --level time";
-    else if (event.family >= Family::stdio && header().source != Source::replacement)
+    else if ((event.family == Family::mpi || event.layer != IoLayer::posix) && header().source != Source::replacement)
         text << "trapping sees system calls, not streams or MPI; use the POSIX_ events, or start it with iogauge run";
     else
         return true;

@@ -70,11 +70,14 @@ void Selection::bind(recording::Store& store, uint32_t thread, uint64_t own_part
 bool Selection::take_part(const Record& record) {
     const recording::Tag tag = record.tag;
     // MPI-IO parts are not made afresh for a new thread.
-    if ((scanned_ < own_parts_ && tag.kind() < Kind::mpi_file) || !is_wanted(tag.thread) ||
-        tag.subject >= names_.size())
+    if ((scanned_ < own_parts_ && recording::describe_part(tag.kind()).layer != IoLayer::mpiio) ||
+        !is_wanted(tag.thread) || tag.subject >= names_.size())
         return true;
     // The name is matched only now: it may have been half written when its own record was passed.
-    const Record& name_record = names_[tag.subject];
+    Record name_record = names_[tag.subject];
+    if (name_record.tag.kind() == Kind::object)
+        if (const uint32_t file = name_record.as<recording::ObjectRecord>().file; file < names_.size())
+            name_record = names_[file];
     if (name_record.tag.payload_size() <= sizeof(recording::NameRecord))
         return true;
     const auto* name = reinterpret_cast<const recording::NameRecord*>(name_record.payload);
@@ -89,7 +92,7 @@ bool Selection::take(const Record& record) {
         if (!wanted_threads_.grow_to(tag.thread + 1) || !totals_.push_back(&thread->totals))
             return false;
         wanted_threads_[tag.thread] = true;
-    } else if ((needs_ & needs_files) != 0 && tag.kind() == Kind::name) {
+    } else if ((needs_ & needs_files) != 0 && (tag.kind() == Kind::name || tag.kind() == Kind::object)) {
         if (!names_.grow_to(tag.subject + 1))
             return false;
         names_[tag.subject] = record;
@@ -103,10 +106,11 @@ bool Selection::take(const Record& record) {
     return true;
 }
 
-TopFour Selection::rank(Kind kind) {
+TopFour Selection::rank(ValueTable table) {
     values_.clear();
     for (const Part& part : parts_.items())
-        if (part.record.tag.kind() == kind && !is_nameless(part.name->kind, part.name->path()))
+        if (recording::describe_part(part.record.tag.kind()).table == table &&
+            !is_nameless(part.name->kind, part.name->path()))
             for (const ValueCount& entry : part.record.values())
                 out_of_memory_ |= entry.key != 0 && !values_.push_back(entry);
     return top_four(values_.items().first(combine_values(values_.items())));
@@ -123,7 +127,8 @@ void Selection::merge_files() {
             counters_.file_alignment = std::max<int64_t>(counters_.file_alignment, part.name->file_alignment);
     }
     if ((needs_ & needs_rankings) != 0)
-        rankings_ = {rank(Kind::sizes), rank(Kind::strides), rank(Kind::mpi_file_sizes), {}, {}, {}};
+        for (const ValueTable table : value_tables)
+            rankings_.commonest[table] = rank(table);
 }
 
 void Selection::scan_and_merge() {
@@ -137,12 +142,16 @@ void Selection::scan_and_merge() {
         lost_ = needs_files | needs_mpi;
     else if ((notes & recording::file_limit_reached) != 0 && glob_[0] != '\0')
         lost_ = needs_files;
+    if ((notes & recording::stdio_unhooked) != 0)
+        lost_ |= needs_stdio_hooks;
 }
 
 uint64_t Selection::value(const Event& event) const {
-    if (event.family != Family::mpi)
-        return event.formula().of_files ? event.formula().of_files(counters_, rankings_)
-                                        : 0; // one process has no variance
+    if (event.family != Family::mpi) {
+        // A variance has no such formula, and is 0 within one process.
+        const auto formula = event.formula().of_files;
+        return formula ? formula(counters_, rankings_) : 0;
+    }
     uint64_t sum = 0;
     for (const Record& record : mpi_calls_.items())
         sum += event.mpi.of(record.tag.subject, record.as<MpiCalls>());

@@ -58,7 +58,7 @@ private:
     }
     bool take_part(const recording::Record& record);
     void merge_files();
-    TopFour rank(recording::Kind kind);
+    TopFour rank(ValueTable table);
 
     const Totals* only_totals_ = nullptr; // set when one thread's totals are all there is to read
     const char* glob_;

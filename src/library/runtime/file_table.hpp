@@ -14,7 +14,7 @@ struct File {
     FileUse* uses = nullptr;
     uint32_t number = 0;
     uint16_t generation = 0; // of the process; differs in a file that a forked child has inherited
-    bool has_posix = false;
+    bool has_descriptor_calls = false;
     bool opened_through_mpi = false;
 
     [[nodiscard]] const char* path() const { return name->path(); }

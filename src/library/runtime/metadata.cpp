@@ -9,11 +9,11 @@
 namespace iogauge::runtime {
 namespace {
 
-void count_as_opening(Handling* handling, const Outcome& outcome) {
-    if (!handling)
+void count_as_opening(OpenSeekStat* counters, const Outcome& outcome) {
+    if (!counters)
         return;
-    bump(handling->meta_time, outcome.time.length());
-    extend(handling->opening, outcome.time);
+    bump(counters->meta_time, outcome.time.length());
+    extend(counters->opening, outcome.time);
 }
 
 // `device` is given for a regular file, the only kind whose stats are counted by name.
@@ -24,10 +24,10 @@ void count_stat(Thread& thread, const Outcome& outcome, PathAt at, std::optional
     if (device)
         file = at.path && at.path[0] != '\0' ? process.file_at(at) : process.file_of(at.directory);
     remember(thread, IoOperation::stat, file, outcome);
-    if (Handling* handling = thread.handling(file)) {
+    if (OpenSeekStat* counters = thread.open_seek_stat(file)) {
         process.note_regular_file(*file, *device);
-        bump(handling->stats);
-        bump(handling->meta_time, outcome.time.length());
+        bump(counters->stats);
+        bump(counters->meta_time, outcome.time.length());
     }
 }
 
@@ -39,13 +39,13 @@ void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, u
         outcome.failed() ? nullptr : thread.process->note_opened(static_cast<int>(outcome.result), at, flags);
     File* file = description ? description->file : nullptr;
     remember(thread, IoOperation::open, file, outcome);
-    Handling* handling = thread.handling_at_boundary(file);
-    if (!handling)
+    OpenSeekStat* counters = thread.open_seek_stat_at_boundary(file);
+    if (!counters)
         return;
-    bump(handling->opens);
-    count_as_opening(handling, outcome);
+    bump(counters->opens);
+    count_as_opening(counters, outcome);
     if (mode != 0 && ((flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE))
-        handling->mode = mode;
+        counters->mode = mode;
 }
 
 File* begin_close(Thread& thread, int fd) {
@@ -59,9 +59,9 @@ File* begin_close(Thread& thread, int fd) {
 void record_close(Thread& thread, const Outcome& outcome, File* file) {
     count(thread.totals->closes, outcome);
     remember(thread, IoOperation::close, file, outcome);
-    if (Handling* handling = thread.handling_at_boundary(file)) {
-        bump(handling->meta_time, outcome.time.length());
-        extend(handling->closing, outcome.time);
+    if (OpenSeekStat* counters = thread.open_seek_stat_at_boundary(file)) {
+        bump(counters->meta_time, outcome.time.length());
+        extend(counters->closing, outcome.time);
     }
 }
 
@@ -84,9 +84,9 @@ void record_dup(Thread& thread, const Outcome& outcome, int old_fd) {
         return;
     }
     process.descriptors.attach(new_fd, description);
-    if (Upkeep* upkeep = thread.upkeep(description->file)) {
-        bump(upkeep->dups);
-        count_as_opening(thread.handling(description->file), outcome);
+    if (DupMapSyncRename* counters = thread.dup_map_sync_rename(description->file)) {
+        bump(counters->dups);
+        count_as_opening(thread.open_seek_stat(description->file), outcome);
     }
 }
 
@@ -103,9 +103,9 @@ void record_fcntl(Thread& thread, const Outcome& outcome, int fd, int command, u
 
 void record_fileno(Thread& thread, const Outcome& outcome) {
     File* file = outcome.failed() ? nullptr : thread.process->file_of(static_cast<int>(outcome.result));
-    if (Upkeep* upkeep = thread.upkeep(file)) {
-        bump(upkeep->filenos);
-        count_as_opening(thread.handling(file), outcome);
+    if (DupMapSyncRename* counters = thread.dup_map_sync_rename(file)) {
+        bump(counters->filenos);
+        count_as_opening(thread.open_seek_stat(file), outcome);
     }
 }
 
@@ -134,9 +134,9 @@ void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset)
     if (!description)
         return;
     process.note_position(*description, outcome.result);
-    if (Handling* handling = thread.handling(description->file)) {
-        bump(handling->seeks);
-        bump(handling->meta_time, outcome.time.length());
+    if (OpenSeekStat* counters = thread.open_seek_stat(description->file)) {
+        bump(counters->seeks);
+        bump(counters->meta_time, outcome.time.length());
     }
 }
 
@@ -160,9 +160,10 @@ void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind) {
 void record_sync_of(Thread& thread, const Outcome& outcome, File* file, Sync kind) {
     count(thread.totals->syncs, outcome);
     remember(thread, IoOperation::sync, file, outcome);
-    if (Upkeep* upkeep = outcome.failed() || kind == Sync::other ? nullptr : thread.upkeep(file)) {
-        bump(kind == Sync::fsync ? upkeep->fsyncs : upkeep->fdsyncs);
-        bump(upkeep->sync_time, outcome.time.length());
+    if (DupMapSyncRename* counters =
+            outcome.failed() || kind == Sync::other ? nullptr : thread.dup_map_sync_rename(file)) {
+        bump(kind == Sync::fsync ? counters->fsyncs : counters->fdsyncs);
+        bump(counters->sync_time, outcome.time.length());
     }
 }
 
@@ -171,17 +172,17 @@ void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt t
     if (outcome.failed() || !from.path || !to.path)
         return;
     Process& process = *thread.process;
-    if (File* source = process.known_file_at(from); source && source->has_posix) {
-        if (Upkeep* upkeep = thread.upkeep(source))
-            bump(upkeep->rename_sources);
-        if (Handling* handling = thread.handling(source))
-            bump(handling->meta_time, outcome.time.length());
+    if (File* source = process.known_file_at(from); source && source->has_descriptor_calls) {
+        if (DupMapSyncRename* counters = thread.dup_map_sync_rename(source))
+            bump(counters->rename_sources);
+        if (OpenSeekStat* counters = thread.open_seek_stat(source))
+            bump(counters->meta_time, outcome.time.length());
         File* target = process.file_at(to);
-        if (Upkeep* upkeep = thread.upkeep(target)) {
+        if (DupMapSyncRename* counters = thread.dup_map_sync_rename(target)) {
             *target->name = *source->name;
-            bump(upkeep->rename_targets);
-            if (upkeep->renamed_from == 0)
-                upkeep->renamed_from = record_id(source->path());
+            bump(counters->rename_targets);
+            if (counters->renamed_from == 0)
+                counters->renamed_from = record_id(source->path());
         }
         if (source->name->kind == FileKind::regular)
             return;
@@ -213,9 +214,9 @@ void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size) 
     if (outcome.failed())
         return;
     bump(thread.totals->mapped_bytes, size);
-    if (Upkeep* upkeep = thread.upkeep(thread.process->file_of(fd))) {
-        bump(upkeep->mmaps);
-        bump(upkeep->mapped_bytes, size);
+    if (DupMapSyncRename* counters = thread.dup_map_sync_rename(thread.process->file_of(fd))) {
+        bump(counters->mmaps);
+        bump(counters->mapped_bytes, size);
     }
 }
 

@@ -64,7 +64,7 @@ MpiPeer& ThreadMpi::add_peer(int world_rank) {
 MpiFileCounters& ThreadMpi::counters_of(const File& file) {
     FileParts* parts = files_.find_or_add(file.number, mpi_arena);
     if (parts && !parts->counters)
-        parts->counters = append<MpiFileCounters>(Kind::mpi_file, file.number);
+        parts->counters = append<MpiFileCounters>(Kind::mpi, file.number);
     return parts && parts->counters ? *parts->counters : unread_.file;
 }
 
@@ -76,7 +76,7 @@ bool ThreadMpi::count_size_in(ValueCount*& table, size_t entries, const File& fi
 
 void ThreadMpi::count_access(const File& file, const MpiAccess& access) {
     MpiFileCounters& counters = counters_of(file);
-    MpiFileCounters::Side& side = counters.transfers[access.direction];
+    MpiTransfers& side = counters.transfers[access.direction];
     bump(side.calls[access.form]);
     bump(side.bytes, access.size);
     bump(side.sizes[size_bucket(access.size)]);

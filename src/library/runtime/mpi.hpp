@@ -20,7 +20,7 @@ MpiProcess& mpi_process();
 // A successful MPI-IO transfer, of the size that was asked for.
 struct MpiAccess {
     Direction direction = reading;
-    MpiFileCounters::Form form = MpiFileCounters::independent;
+    mpiio::Form form = mpiio::independent;
     uint64_t size = 0;
     Interval time;
 };

@@ -39,7 +39,7 @@ FileUse* Thread::find_use(File& file) {
     if (use->reuse_count < separate_since_) {
         use->transfers = {};
         use->sizes = nullptr;
-        use->handling = nullptr;
+        use->open_seek_stat = nullptr;
         use->rare = nullptr;
     }
     if (use->reuse_count != reuse_count_) {
@@ -71,7 +71,7 @@ T* Thread::part(FileUse& use, T*& known, Kind kind, size_t items) {
     if (!known) {
         known = static_cast<T*>(process->store.append(kind, items * sizeof(T), use.thread, use.file->number));
         if (kind != Kind::stream)
-            use.file->has_posix = true;
+            use.file->has_descriptor_calls = true;
     }
     return known;
 }
@@ -82,22 +82,22 @@ FileUse::Rare* Thread::rare_parts(FileUse* use) {
     return use ? use->rare : nullptr;
 }
 
-Handling* Thread::handling(File* file) {
+OpenSeekStat* Thread::open_seek_stat(File* file) {
     FileUse* use = use_of(file);
-    return use ? part(*use, use->handling, Kind::handling) : nullptr;
+    return use ? part(*use, use->open_seek_stat, Kind::open_seek_stat) : nullptr;
 }
 
-Handling* Thread::handling_at_boundary(File* file) {
+OpenSeekStat* Thread::open_seek_stat_at_boundary(File* file) {
     FileUse* use = use_of(file);
     if (!use)
         return nullptr;
     use->cursor.last = {};
-    return part(*use, use->handling, Kind::handling);
+    return part(*use, use->open_seek_stat, Kind::open_seek_stat);
 }
 
-Upkeep* Thread::upkeep(File* file) {
+DupMapSyncRename* Thread::dup_map_sync_rename(File* file) {
     FileUse* use = use_of(file);
-    return rare_parts(use) ? part(*use, use->rare->upkeep, Kind::upkeep) : nullptr;
+    return rare_parts(use) ? part(*use, use->rare->dup_map_sync_rename, Kind::dup_map_sync_rename) : nullptr;
 }
 
 StreamCounters* Thread::stream(File* file) {
@@ -106,7 +106,7 @@ StreamCounters* Thread::stream(File* file) {
 }
 
 Transfers* Thread::add_transfers(FileUse& use, Direction direction) {
-    return part(use, use.transfers[direction], direction == reading ? Kind::reads : Kind::writes);
+    return part(use, use.transfers[direction], direction == reading ? Kind::read_transfers : Kind::write_transfers);
 }
 
 bool Thread::count_in(FileUse& use, ValueCount*& table, Kind kind, size_t entries, uint64_t value) {

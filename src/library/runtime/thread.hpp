@@ -15,7 +15,7 @@ struct ThreadCallSites;
 // One slot's parts of one file. Each is appended to the recording when it is first needed.
 struct alignas(arch::cache_line) FileUse {
     struct Rare {
-        Upkeep* upkeep = nullptr;
+        DupMapSyncRename* dup_map_sync_rename = nullptr;
         StreamCounters* stream = nullptr;
         ValueCount* more_sizes = nullptr;
         ValueCount* strides = nullptr;
@@ -31,7 +31,7 @@ struct alignas(arch::cache_line) FileUse {
     Cursor cursor;
     ByDirection<Transfers*> transfers{};
     ValueCount* sizes = nullptr;
-    Handling* handling = nullptr;
+    OpenSeekStat* open_seek_stat = nullptr;
     Rare* rare = nullptr;
 
     // Null if the table of sizes does not hold this one.
@@ -105,11 +105,11 @@ public:
         return use && use->file == file ? use : find_use(*file);
     }
 
-    Handling* handling(File* file);
-    Upkeep* upkeep(File* file);
+    OpenSeekStat* open_seek_stat(File* file);
+    DupMapSyncRename* dup_map_sync_rename(File* file);
     StreamCounters* stream(File* file);
     // An open or a close starts the file's sequence again.
-    Handling* handling_at_boundary(File* file);
+    OpenSeekStat* open_seek_stat_at_boundary(File* file);
 
     IOGAUGE_INLINE Transfers* transfers(FileUse& use, Direction direction) {
         return use.transfers[direction] ? use.transfers[direction] : add_transfers(use, direction);

@@ -30,22 +30,22 @@ recording::FileData random_file(const std::string& path, Random& random) {
     file.path = path;
     FileCounters& counters = file.counters;
     const uint64_t modules = 1 + random() % 7;
-    counters.has_posix = (modules & 1) != 0;
-    counters.has_stdio = (modules & 2) != 0;
-    counters.has_mpiio = (modules & 4) != 0;
+    counters.has_layer[IoLayer::posix] = (modules & 1) != 0;
+    counters.has_layer[IoLayer::stdio] = (modules & 2) != 0;
+    counters.has_layer[IoLayer::mpiio] = (modules & 4) != 0;
     const auto table = [&] { return std::vector<ValueCount>{{2 + random() % 4, 1 + random() % 9}}; };
-    if (counters.has_posix) {
-        randomise(counters.handling, random);
-        randomise(counters.upkeep, random);
+    if (counters.has_layer[IoLayer::posix]) {
+        randomise(counters.open_seek_stat, random);
+        randomise(counters.dup_map_sync_rename, random);
         randomise(counters.transfers, random);
-        file.sizes = table();
-        file.strides = table();
+        file.tables[sizes_table] = table();
+        file.tables[strides_table] = table();
     }
-    if (counters.has_stdio)
+    if (counters.has_layer[IoLayer::stdio])
         randomise(counters.stream, random);
-    if (counters.has_mpiio) {
+    if (counters.has_layer[IoLayer::mpiio]) {
         randomise(counters.mpi, random);
-        file.mpi_sizes = table();
+        file.tables[mpi_file_sizes_table] = table();
     }
     return file;
 }

@@ -19,8 +19,8 @@ FileData file_with(Direction direction, uint64_t calls, uint64_t size, uint64_t 
     FileData file;
     file.path = path;
     file.kind = FileKind::regular;
-    file.counters.has_posix = true;
-    file.counters.handling.opens = 1;
+    file.counters.has_layer[IoLayer::posix] = true;
+    file.counters.open_seek_stat.opens = 1;
     Transfers& side = file.counters.transfers[direction];
     side.sizes[size_bucket(size)] = calls;
     side.bytes = calls * size;
@@ -31,10 +31,10 @@ FileData file_with(Direction direction, uint64_t calls, uint64_t size, uint64_t 
     return file;
 }
 
-FileData through_mpiio(FileData file, MpiFileCounters::Form form) {
+FileData through_mpiio(FileData file, mpiio::Form form) {
     const Transfers& beneath = file.counters.transfers[writing];
-    MpiFileCounters::Side& side = file.counters.mpi.transfers[writing];
-    file.counters.has_mpiio = true;
+    MpiTransfers& side = file.counters.mpi.transfers[writing];
+    file.counters.has_layer[IoLayer::mpiio] = true;
     file.counters.mpi.collective_opens = 1;
     side.calls[form] = beneath.calls();
     side.sizes = beneath.sizes;
@@ -113,8 +113,8 @@ TEST_CASE("time that a fix would not save is not at stake") {
     CHECK(kinds_of(stalled).empty());
 
     FileData checkpoints = file_with(writing, 50, 100 * mebibyte, second);
-    checkpoints.counters.upkeep.fsyncs = 50;
-    checkpoints.counters.upkeep.sync_time = 8 * second;
+    checkpoints.counters.dup_map_sync_rename.fsyncs = 50;
+    checkpoints.counters.dup_map_sync_rename.sync_time = 8 * second;
     CHECK(kinds_of(checkpoints).empty());
 }
 
@@ -141,15 +141,15 @@ TEST_CASE("rereading in small pieces divides the time, and scratch data is not r
 TEST_CASE("jumps are strided if a few gaps explain them") {
     FileData file = file_with(reading, 10'000, 8, second);
     file.counters.transfers[reading].consecutive = 0;
-    file.strides = {{57, 4000}};
+    file.tables[strides_table] = {{57, 4000}};
     CHECK(kinds_of(file) == Kinds{"random_access"});
-    file.strides.push_back({57, 4000});
+    file.tables[strides_table].push_back({57, 4000});
     CHECK(kinds_of(file) == Kinds{"strided_access"});
 }
 
 TEST_CASE("syncs are found where their time is part of the writes'") {
     FileData file = file_with(writing, 900, 4096, 9 * second);
-    file.counters.upkeep.fsyncs = 900;
+    file.counters.dup_map_sync_rename.fsyncs = 900;
     CHECK(kinds_of(file) == Kinds{"frequent_syncs"});
 }
 
@@ -290,10 +290,10 @@ TEST_CASE("ranks that each read a file once do not reread it") {
 }
 
 TEST_CASE("an aggregator of collective MPI-IO is neither a lone writer nor a straggler") {
-    const auto form = GENERATE(MpiFileCounters::collective, MpiFileCounters::independent);
+    const auto form = GENERATE(mpiio::collective, mpiio::independent);
     HandBuilt run;
     run.collector.add_file(0, true, through_mpiio(file_with(writing, 100, mebibyte, 5 * second), form));
-    CHECK(run.kinds(4) == (form == MpiFileCounters::collective ? Kinds{} : Kinds{"one_rank_io"}));
+    CHECK(run.kinds(4) == (form == mpiio::collective ? Kinds{} : Kinds{"one_rank_io"}));
 }
 
 TEST_CASE("the wait for a lone writer is neither imbalance nor waiting at a collective") {

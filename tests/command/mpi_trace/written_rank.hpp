@@ -4,6 +4,7 @@
 #include "core/model/event.hpp"
 #include "core/recording/layout.hpp"
 #include "core/recording/mpi_trace.hpp"
+#include "core/recording/schema.hpp"
 #include "core/recording/trace.hpp"
 #include "support/process.hpp"
 
@@ -29,6 +30,7 @@ public:
         : file_(dir / fmt::format("{}.iog", rank), std::ios::binary), host_(host) {
         header.magic = recording::magic;
         header.version = recording::format_version;
+        header.schema = recording::schema_checksum;
         header.source = recording::Source::replacement;
         header.used = sizeof header;
         header.level = Level::log;

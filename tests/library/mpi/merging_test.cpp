@@ -210,14 +210,14 @@ TEST_CASE("a shared file's MPI-IO counters are reduced as Darshan does", "[mergi
         const auto [calls, size, seconds] = writers[number];
         Rank rank(dir, number, 3, 20 * second, 2 - number);
         const uint32_t file = rank.name_file("/scratch/shared");
-        auto& counters = rank.add<MpiFileCounters>(Kind::mpi_file, file);
+        auto& counters = rank.add<MpiFileCounters>(Kind::mpi, file);
         counters.collective_opens = counters.views = 1;
         counters.mode = 9;
         counters.meta_time = second;
         counters.opening = rank.between(second, 2 * second);
         counters.closing = rank.between(15 * second, 16 * second);
         auto& writes = counters.transfers[writing];
-        writes.calls[MpiFileCounters::collective] = writes.sizes[size == 100 ? 0 : 2] = calls;
+        writes.calls[mpiio::collective] = writes.sizes[size == 100 ? 0 : 2] = calls;
         writes.bytes = calls * size;
         writes.time = calls * seconds * second;
         writes.slowest_time = seconds * second;
@@ -279,10 +279,10 @@ void write_job(const TempDir& dir, int ranks, int files, bool shared_names) {
         rank.add<MpiPeer>(Kind::mpi_peer, size % ranks) = {1, size};
         for (int index = 0; index < files; ++index) {
             const uint32_t file = rank.name_file(fmt::format("/scratch/{}/{}", shared_names ? 0 : number, index));
-            auto& handling = rank.add<Handling>(Kind::handling, file);
-            handling.opens = 1;
-            handling.opening = rank.between(second, 2 * second);
-            auto& writes = rank.add<Transfers>(Kind::writes, file);
+            auto& counters = rank.add<OpenSeekStat>(Kind::open_seek_stat, file);
+            counters.opens = 1;
+            counters.opening = rank.between(second, 2 * second);
+            auto& writes = rank.add<Transfers>(Kind::write_transfers, file);
             writes = {.bytes = size, .time = millisecond, .span = rank.between(2 * second, 3 * second)};
             writes.sizes[size_bucket(size)] = 1;
             rank.add<ValueCount>(Kind::sizes, file) = {size + 1, 1};

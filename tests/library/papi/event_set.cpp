@@ -3,6 +3,7 @@
 #include <csignal>
 #include <iterator>
 #include <pthread.h>
+#include <regex>
 #include <sstream>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -86,16 +87,20 @@ Counts without_zeros(Counts counts) {
 }
 
 std::vector<EventRow> event_rows(const Words& tables) {
+    const std::map<std::string, std::string> headings = {{"appio", "appio's events"},
+                                                         {"totals", "Further totals"},
+                                                         {"posix", "Darshan's POSIX counters"},
+                                                         {"stdio", "Darshan's STDIO counters"},
+                                                         {"mpiio", "Darshan's MPI-IO counters"},
+                                                         {"field", "Further counters for each file"}};
+    const std::string page = read_file(source("docs/events.md"));
+    const std::regex row_form(R"(\| `(\w+)` \| (\w+) \| (\S+) \| (.*) \|)");
     std::vector<EventRow> rows;
     for (const std::string& table : tables) {
-        std::istringstream lines(read_file(source("events/" + table + ".tsv")));
-        for (std::string line; std::getline(lines, line);) {
-            if (line.starts_with('#') || line.starts_with("name\t"))
-                continue;
-            EventRow& row = rows.emplace_back();
-            std::istringstream(line) >> row.name >> row.behaviour >> row.unit;
-            row.description = line.substr(line.rfind('\t') + 1);
-        }
+        std::istringstream lines(page.substr(page.find("## " + headings.at(table)) + 1));
+        for (std::string line; std::getline(lines, line) && !line.starts_with("## ");)
+            if (std::smatch cells; std::regex_match(line, cells, row_form))
+                rows.push_back({cells[1], cells[2], cells[3], cells[4]});
     }
     return rows;
 }

@@ -53,9 +53,9 @@ struct EventRow {
     std::string unit;
     std::string description;
 
-    [[nodiscard]] bool is_time() const { return unit.find("sec") != std::string::npos || unit == "timestamp"; }
+    [[nodiscard]] bool is_time() const { return unit.starts_with("ns") || unit == "µs"; }
 };
-// The rows of events/TABLE.tsv, for each of the tables.
+// The rows of the event reference, for each of these families.
 std::vector<EventRow> event_rows(const Words& tables);
 Words names_of(const std::vector<EventRow>& rows, const std::function<bool(const EventRow&)>& wanted = nullptr);
 

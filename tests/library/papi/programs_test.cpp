@@ -179,8 +179,7 @@ TEST_CASE("papi_component_avail lists both components as active", "[tools]") {
 TEST_CASE("papi_native_avail gives every event with its description and unit", "[tools]") {
     // It wraps lines in the middle of words.
     const std::string listing = without(output({built("component/papi_native_avail"), "-i", ":::"}), " |\n");
-    const std::map<std::string, std::string> short_units = {
-        {"usec", "us"}, {"nsec", "ns"}, {"timestamp", "ns"}, {"nsec_squared", "ns^2"}, {"bytes_squared", "bytes^2"}};
+    const std::map<std::string, std::string> short_units = {{"µs", "us"}, {"ns²", "ns^2"}, {"bytes²", "bytes^2"}};
     for_each_listed_event([&](const std::string& name, const EventRow& row) {
         CAPTURE(name);
         const std::string unit = short_units.contains(row.unit) ? short_units.at(row.unit) : row.unit;

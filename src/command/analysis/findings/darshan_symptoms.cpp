@@ -1,5 +1,6 @@
 #include "command/analysis/findings/darshan_symptoms.hpp"
 
+#include "command/analysis/file_merger.hpp"
 #include "command/analysis/findings/symptoms.hpp"
 
 namespace iogauge::analysis {
@@ -27,23 +28,19 @@ void add_layers(SymptomCollector& collector, std::span<const LayerRecord> layers
     RankSpread::Extreme slowest;
     for (const LayerRecord& layer : layers) {
         FileDetail detail = layer.detail->unpack();
-        if (detail.counters.has_posix) {
-            file.sizes = std::move(detail.tables[0]);
-            file.strides = std::move(detail.tables[1]);
-        } else if (detail.counters.has_mpiio) {
-            file.mpi_sizes = std::move(detail.tables[2]);
-        }
-        const size_t spread = detail.counters.has_mpiio ? 2 : detail.counters.has_posix ? 0 : 1;
-        if (spread == 2 || (!file.counters.has_mpiio && (spread == 0 || !file.counters.has_posix)))
-            slowest = detail.spreads[spread].slowest;
+        for (const ValueTable table : value_tables)
+            if (!detail.tables[table].empty())
+                file.tables[table] = std::move(detail.tables[table]);
         merge(file.counters, detail.counters);
+        if (const IoLayer main = main_layer_of(file.counters); detail.counters.has_layer[main])
+            slowest = detail.spreads[main].slowest;
     }
     for (StreamTransfers& stream : file.counters.stream.transfers)
         stream.kernel_calls = 0; // which Darshan does not see
     // MPI-IO's record may be summed while those of the POSIX calls beneath it, on the aggregators alone, are not.
-    if (under_mpiio && !file.counters.has_mpiio) {
+    if (under_mpiio && !file.counters.has_layer[IoLayer::mpiio]) {
         file.counters.transfers = {};
-        file.counters.upkeep = {};
+        file.counters.dup_map_sync_rename = {};
     }
     if (const int rank = layers.front().rank; rank == several_ranks)
         collector.add_shared_file(file, ranks, slowest);

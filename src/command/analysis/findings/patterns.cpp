@@ -85,7 +85,7 @@ class Examination {
 public:
     Examination(const FileData& file, uint64_t ranks)
         : file_(file), counters_(file.counters), ranks_(ranks),
-          opens_(std::max(ranks, counters_.handling.opens + counters_.stream.opens)),
+          opens_(std::max(ranks, counters_.open_seek_stat.opens + counters_.stream.opens)),
           is_one_file_(file.path != recording::other_files) {}
 
     ByPattern<FilePattern> run() {
@@ -130,12 +130,13 @@ private:
 
     // Returns how much of the writes' time was really spent syncing: Darshan does not tell the two apart.
     uint64_t examine_syncs() {
-        const uint64_t syncs = std::max(counters_.upkeep.fsyncs + counters_.upkeep.fdsyncs, counters_.mpi.syncs);
+        const uint64_t syncs =
+            std::max(counters_.dup_map_sync_rename.fsyncs + counters_.dup_map_sync_rename.fdsyncs, counters_.mpi.syncs);
         if (syncs == 0)
             return 0;
         const Transfers& writes = counters_.transfers[writing];
         constexpr uint64_t writes_worth_a_sync = 100;
-        const uint64_t measured = std::max(counters_.upkeep.sync_time, counters_.mpi.sync_time);
+        const uint64_t measured = std::max(counters_.dup_map_sync_rename.sync_time, counters_.mpi.sync_time);
         const uint64_t weight = syncs * writes_worth_a_sync;
         const uint64_t estimated = measured != 0 ? 0 : scaled(writes.time, ratio(weight, weight + writes.calls()));
         const uint64_t bytes =
@@ -161,7 +162,7 @@ private:
 
     // The commonest gap, if a few gaps explain most of the jumps.
     [[nodiscard]] uint64_t regular_gap(uint64_t jumps) const {
-        std::vector<ValueCount> gaps = file_.strides;
+        std::vector<ValueCount> gaps = file_.tables[strides_table];
         const TopFour common = top_four(std::span(gaps).first(combine_values(gaps)));
         uint64_t regular = 0;
         for (const Common& gap : common)
@@ -171,7 +172,7 @@ private:
 
     void examine_posix(Direction direction, uint64_t not_transferring) {
         const Transfers& side = counters_.transfers[direction];
-        Calls calls = calls_of(side, file_.sizes);
+        Calls calls = calls_of(side, file_.tables[sizes_table]);
         if (calls.count == 0)
             return;
         calls.time = excess(calls.time, not_transferring);
@@ -208,14 +209,14 @@ private:
 
     [[nodiscard]] bool is_collective(Direction direction) const {
         const auto& calls = counters_.mpi.transfers[direction].calls;
-        return calls[MpiFileCounters::collective] + calls[MpiFileCounters::split] > sum_of(calls) / 2;
+        return calls[mpiio::collective] + calls[mpiio::split] > sum_of(calls) / 2;
     }
 
     // The POSIX calls beneath are the library's choice, and their time is part of MPI's.
     void examine_mpiio(Direction direction, uint64_t not_transferring) {
-        const MpiFileCounters::Side& side = counters_.mpi.transfers[direction];
-        Calls calls = calls_of(side, file_.mpi_sizes);
-        Calls beneath = calls_of(counters_.transfers[direction], file_.sizes);
+        const MpiTransfers& side = counters_.mpi.transfers[direction];
+        Calls calls = calls_of(side, file_.tables[mpi_file_sizes_table]);
+        Calls beneath = calls_of(counters_.transfers[direction], file_.tables[sizes_table]);
         if (calls.count == 0)
             return;
         if (is_collective(direction)) { // its own time holds the wait for other ranks
@@ -235,11 +236,11 @@ private:
     }
 
     void examine_metadata() {
-        const uint64_t opens = counters_.handling.opens + counters_.stream.opens;
-        const uint64_t calls = opens + counters_.handling.stats;
-        const uint64_t seeks = counters_.handling.seeks + counters_.stream.seeks;
+        const uint64_t opens = counters_.open_seek_stat.opens + counters_.stream.opens;
+        const uint64_t calls = opens + counters_.open_seek_stat.stats;
+        const uint64_t seeks = counters_.open_seek_stat.seeks + counters_.stream.seeks;
         constexpr uint64_t seeks_worth_a_lookup = 10;
-        const uint64_t time = scaled(counters_.handling.meta_time + counters_.stream.meta_time,
+        const uint64_t time = scaled(counters_.open_seek_stat.meta_time + counters_.stream.meta_time,
                                      ratio(calls, calls + seeks / seeks_worth_a_lookup));
         claim(Pattern::metadata_storm, reading, {.at_stake = time, .spent = time, .calls = calls, .baseline = opens});
     }

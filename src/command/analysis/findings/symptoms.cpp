@@ -146,8 +146,8 @@ void SymptomCollector::add_file(int rank, bool is_mpi, const FileData& file) {
     symptoms_.last_moment = std::max(symptoms_.last_moment, last_moment_of(file.counters));
     Lane& lane = pending_lane(rank, is_mpi);
     if (!is_storage(file)) {
-        if (file.counters.handling.opens + file.counters.stream.opens != 0)
-            pending_[rank].waiting += file.counters.handling.meta_time + file.counters.stream.meta_time;
+        if (file.counters.open_seek_stat.opens + file.counters.stream.opens != 0)
+            pending_[rank].waiting += file.counters.open_seek_stat.meta_time + file.counters.stream.meta_time;
         return;
     }
     const ByPattern<FilePattern> found = patterns_in(file, 1);
@@ -172,9 +172,7 @@ void SymptomCollector::add_shared_file(const FileData& file, uint64_t ranks, con
     if (!is_storage(file))
         return;
     const ByPattern<FilePattern> found = patterns_in(file, ranks);
-    const RankSpread::Extreme all = counters.has_mpiio   ? counters.mpiio_cost(0)
-                                    : counters.has_posix ? counters.posix_cost(0)
-                                                         : counters.stdio_cost(0);
+    const RankSpread::Extreme all = counters.cost(main_layer_of(counters), 0);
     const bool is_known = slowest.time != 0 && slowest.rank < ranks;
     const double even = ratio(1, ranks);
     const double of_time = is_known ? std::clamp(ratio(slowest.time, all.time), even, 1.0) : even;

@@ -81,8 +81,10 @@ private:
     void add_image(const Image& image, ProcessLines& own) {
         const auto process = static_cast<uint32_t>(trace_.processes.size() - 1);
         ProcessFile file(image.stored);
-        TracedImage& traced = trace_.images.emplace_back(
-            TracedImage{.stored = image.stored, .stop = file.header.trace_stop_ticks, .end = file.header.end_ticks});
+        TracedImage& traced = trace_.images.emplace_back(TracedImage{.stored = image.stored,
+                                                                     .schema = file.schema,
+                                                                     .stop = file.header.trace_stop_ticks,
+                                                                     .end = file.header.end_ticks});
         sources_.push_back({&traced, file.header, process});
         clocks_.add_to(own.clock, file.header);
         add_child_ends(file, own.clock);

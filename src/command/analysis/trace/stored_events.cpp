@@ -77,7 +77,9 @@ const StoredEvent* StoredEvents::next() {
             event_.words[word] = word < length ? piece_[first + word] : 0;
         if (event_.image->stop != 0 && event_.time() >= event_.image->stop)
             continue;
-        if (event_.kind() == EventKind::send)
+        if (event_.kind() >= EventKind::enter && event_.kind() <= EventKind::mark && event_.is_of_mpi())
+            event_.head.subject = event_.image->schema->mpi_function(event_.head.subject);
+        else if (event_.kind() == EventKind::send)
             event_.ordinal = sends_[event_.is_programs_own()]++;
         else if (event_.kind() == EventKind::receive)
             event_.ordinal = receives_++;

@@ -21,6 +21,7 @@ struct Membership {
 // What one program's numbers mean in the whole trace.
 struct TracedImage {
     recording::Stored stored;
+    const recording::Schema* schema = nullptr;
     Timebase timebase = {};
     Ticks stop = 0; // of its trace; 0 if that is whole
     Ticks end = 0;  // 0 if unknown

@@ -43,7 +43,14 @@ private:
     std::span<const uint64_t> words_;
 };
 
+// The cases come from events/darshan.tsv.
+void set_fields(Family family, FileCounters& f, FileRankings& r, const RecordValues& v) {
+    switch (family) {
 #include "command/formats/darshan/generated_fields.inc"
+    default:
+        break;
+    }
+}
 
 std::vector<ValueCount> table_of(const TopFour& top) {
     std::vector<ValueCount> table;
@@ -67,20 +74,16 @@ FileDetail detail_of(Family family, std::span<const uint64_t> words) {
     FileDetail detail;
     FileCounters& counters = detail.counters;
     FileRankings rankings;
-    counters.has_posix = family == Family::posix;
-    counters.has_stdio = family == Family::stdio;
-    counters.has_mpiio = family == Family::mpiio;
-    const auto set_fields = counters.has_posix   ? set_posix_fields
-                            : counters.has_stdio ? set_stdio_fields
-                                                 : set_mpiio_fields;
-    set_fields(counters, rankings, values);
+    counters.has_layer[layer_of(family)] = true;
+    set_fields(family, counters, rankings, values);
     // Darshan does not see where a stream meets the kernel.
     for (StreamTransfers& stream : counters.stream.transfers) {
         stream.kernel_calls = stream.calls;
         stream.kernel_bytes = stream.bytes;
     }
-    detail.tables = {table_of(rankings.sizes), table_of(rankings.strides), table_of(rankings.mpi_sizes)};
-    detail.spreads = {rankings.posix, rankings.stdio, rankings.mpiio};
+    for (const ValueTable table : value_tables)
+        detail.tables[table] = table_of(rankings.commonest[table]);
+    detail.spreads = rankings.spreads;
     detail.combine_tables();
 
     const std::vector<uint64_t> derived = words_of(family, detail);
@@ -88,6 +91,9 @@ FileDetail detail_of(Family family, std::span<const uint64_t> words) {
     for (size_t index = 0; index < events.size(); ++index)
         if (is_real(events[index]) ? !values.fits(index) : derived[index] != words[index])
             detail.stated.push_back({static_cast<uint64_t>(&events[index] - all_events().data()), words[index]});
+    for (const Event& counter : events_of(Family::field))
+        if (counter.is_listed)
+            detail.state_as_unknown(counter);
     return detail;
 }
 
@@ -95,7 +101,7 @@ std::vector<uint64_t> words_of(Family family, const FileDetail& detail) {
     const FileRankings rankings = detail.rankings();
     std::vector<uint64_t> words;
     for (const Event& counter : events_of(family)) {
-        const Formula& formula = counter.formula();
+        const Formula formula = counter.formula();
         if (const auto stated = detail.stated_bits(counter))
             words.push_back(*stated);
         else if (formula.variance)
@@ -117,7 +123,7 @@ analysis::Cost cost_of_record(const FileDetail& detail) {
 
 Totals totals_of_record(const FileDetail& detail) {
     const FileCounters& counters = detail.counters;
-    const Upkeep& upkeep = counters.upkeep;
+    const DupMapSyncRename& rare = counters.dup_map_sync_rename;
     Totals totals;
     for (const Direction direction : directions) {
         const Transfers& direct = counters.transfers[direction];
@@ -125,13 +131,13 @@ Totals totals_of_record(const FileDetail& detail) {
         totals.direct[direction] = {posix_calls(detail, direction), direct.bytes, direct.time};
         totals.stream[direction] = totals.buffer[direction] = {stream.calls, stream.bytes, stream.time};
     }
-    totals.opens.calls = counters.handling.opens + counters.stream.opens;
-    totals.seeks.calls = counters.handling.seeks + counters.stream.seeks;
-    totals.stats.calls = counters.handling.stats;
-    totals.syncs.calls = upkeep.fsyncs + upkeep.fdsyncs;
-    totals.other_metadata.calls = upkeep.dups + upkeep.rename_sources;
+    totals.opens.calls = counters.open_seek_stat.opens + counters.stream.opens;
+    totals.seeks.calls = counters.open_seek_stat.seeks + counters.stream.seeks;
+    totals.stats.calls = counters.open_seek_stat.stats;
+    totals.syncs.calls = rare.fsyncs + rare.fdsyncs;
+    totals.other_metadata.calls = rare.dups + rare.rename_sources;
     // The log has one time for all metadata calls.
-    totals.other_metadata.time = counters.handling.meta_time + counters.stream.meta_time;
+    totals.other_metadata.time = counters.open_seek_stat.meta_time + counters.stream.meta_time;
     return totals;
 }
 
@@ -139,7 +145,7 @@ bool has_impossible_sums(const FileDetail& detail) {
     return std::any_of(detail.stated.begin(), detail.stated.end(), [](const analysis::StatedValue& value) {
         const Event& counter = all_events()[value.event];
         const auto number = static_cast<int64_t>(value.bits);
-        return counter.behaviour == Behaviour::sum &&
+        return counter.family != Family::field && counter.behaviour == Behaviour::sum &&
                (is_real(counter) ? std::bit_cast<double>(value.bits) != -1
                                  : number < (counter.unit == Unit::bytes ? 0 : -1));
     });

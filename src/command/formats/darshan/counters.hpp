@@ -1,4 +1,4 @@
-// Between a record's counters, as the log stores them, and a file's detail. The event tables define both ways.
+// Converts between a record's counters, as the log stores them, and our fields. events/darshan.tsv is the mapping.
 #pragma once
 
 #include "command/analysis/job.hpp"

@@ -102,20 +102,23 @@ private:
         records_.push_back({&log_.name(head.id), head.rank, cost,
                             keeps_detail ? analysis::PackedDetail(detail) : analysis::PackedDetail()});
         impossible_records_ += has_impossible_sums(detail);
-        mappings_ += counters.upkeep.mmaps;
+        mappings_ += counters.dup_map_sync_rename.mmaps;
 
         const Totals totals = totals_of_record(detail);
         merge(job_.totals, totals);
         const bool is_shared = head.rank == several_ranks && log_.job().processes > 1;
         if (!is_shared)
             merge(processes_[std::max(head.rank, 0)].totals, totals);
-        has_shared_ |= is_shared && !counters.has_mpiio;
-        if (counters.has_mpiio || cost.calls[reading] + cost.calls[writing] == 0 || !(is_shared || options_.heat))
+        has_shared_ |= is_shared && !counters.has_layer[IoLayer::mpiio];
+        if (counters.has_layer[IoLayer::mpiio] || cost.calls[reading] + cost.calls[writing] == 0 ||
+            !(is_shared || options_.heat))
             return;
         const auto span = [&](Direction direction) {
-            return counters.has_posix ? counters.transfers[direction].span : counters.stream.transfers[direction].span;
+            return counters.has_layer[IoLayer::posix] ? counters.transfers[direction].span
+                                                      : counters.stream.transfers[direction].span;
         };
-        activities_.push_back({head, counters.has_posix, cost.calls, cost.bytes, {span(reading), span(writing)}});
+        activities_.push_back(
+            {head, counters.has_layer[IoLayer::posix], cost.calls, cost.bytes, {span(reading), span(writing)}});
     }
 
     std::function<void(RecordHead, const std::string&)> note_host() {

@@ -86,10 +86,10 @@ private:
         const FileCounters& counters = detail.counters;
         if (row.nameless) {
             nameless_.insert(row.path);
-            nameless_bytes_ += counters.posix_cost(0).bytes;
+            nameless_bytes_ += counters.cost(IoLayer::posix, 0).bytes;
         }
         if (std::none_of(counter_modules.begin(), counter_modules.end(),
-                         [&](const CounterModule& module) { return has_record(row, detail, module.family); }))
+                         [&](const CounterModule& module) { return has_record(row, detail, layer_of(module.family)); }))
             return;
         rows_.push_back(&row);
         const uint64_t id = add_name(row.path, detail.record_id);
@@ -229,7 +229,7 @@ private:
     // As in Darshan, a file that all ranks used has one record.
     void write_file(RegionWriter& region, Family family, std::span<const FileRow* const> rows) {
         const auto is_of_a_rank = [&](const FileRow* row) {
-            return row->rank != several_ranks && has_record(*row, row->detail.unpack(), family);
+            return row->rank != several_ranks && has_record(*row, row->detail.unpack(), layer_of(family));
         };
         if (ranks_ > 1 && rows.size() >= ranks_ &&
             static_cast<size_t>(std::count_if(rows.begin(), rows.end(), is_of_a_rank)) == ranks_) {
@@ -244,12 +244,12 @@ private:
             return write_record(region, family, merged, merger.finish());
         }
         for (const FileRow* row : rows)
-            if (const FileDetail detail = row->detail.unpack(); has_record(*row, detail, family))
+            if (const FileDetail detail = row->detail.unpack(); has_record(*row, detail, layer_of(family)))
                 write_record(region, family, *row, detail);
     }
 
     void write_record(RegionWriter& region, Family family, const FileRow& row, FileDetail detail) {
-        uint64_t& renamed_from = detail.counters.upkeep.renamed_from;
+        uint64_t& renamed_from = detail.counters.dup_map_sync_rename.renamed_from;
         if (const auto new_id = new_ids_.find(renamed_from); new_id != new_ids_.end())
             renamed_from = new_id->second;
         std::vector<uint64_t> words = words_of(family, detail);

@@ -143,8 +143,8 @@ FileRow merged(const std::vector<const FileRow*>& rows) {
 }
 
 Reading read_counter(const Event& counter, const Job& job, const FilesOptions& files) {
-    if (!could_hold_io(job) || (counter.family != Family::posix && job.source != recording::Source::replacement) ||
-        (counter.family == Family::mpiio && !job.knows_mpi_bytes))
+    if (!could_hold_io(job) || (counter.layer != IoLayer::posix && job.source != recording::Source::replacement) ||
+        (counter.layer == IoLayer::mpiio && !job.knows_mpi_bytes))
         return unknown("the input does not hold it");
     if (!job.is_timed() && analysis::needs_times(counter, true))
         return unknown("calls were not timed");
@@ -154,7 +154,7 @@ Reading read_counter(const Event& counter, const Job& job, const FilesOptions& f
         if (!files.selects(row))
             continue;
         const FileCounterCells cells(row, job.is_timed());
-        if (!cells.has_record(counter.family))
+        if (!cells.has_record(counter.layer))
             continue;
         const auto value = number_in(cells[counter]);
         if (!value)
@@ -184,7 +184,7 @@ bool could_hold_mpi(const Job& job) {
 }
 
 Gauge::Gauge(const std::string& name) : name_(name), event_(find_event(name)) {
-    if (event_ && (event_->family == Family::appio || event_->family == Family::totals))
+    if (event_ && event_->family != Family::mpi && !event_->is_listed)
         event_ = nullptr;
     if (event_)
         name_ = event_->name;

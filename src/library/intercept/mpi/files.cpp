@@ -85,7 +85,7 @@ void remember(const Call& call, IoOperation operation, const File* file, int64_t
 }
 
 // Returns the size that was asked for.
-uint64_t count_access(const Call& call, Word handle, Direction direction, MpiFileCounters::Form form, Buffer buffer) {
+uint64_t count_access(const Call& call, Word handle, Direction direction, mpiio::Form form, Buffer buffer) {
     const uint64_t size = buffer.bytes();
     if (const File* file = counted_file(handle))
         call.slot.count_access(*file, {direction, form, size, call.time});
@@ -95,8 +95,8 @@ uint64_t count_access(const Call& call, Word handle, Direction direction, MpiFil
 }
 
 // Makes the real call. Returns the size that was asked for, or 0 if it failed.
-uint64_t make_unfinished_access(Call& call, Word handle, int64_t position, Direction direction,
-                                MpiFileCounters::Form form, Buffer buffer) {
+uint64_t make_unfinished_access(Call& call, Word handle, int64_t position, Direction direction, mpiio::Form form,
+                                Buffer buffer) {
     const int64_t offset = traced_offset(call, handle, position);
     const uint64_t size = make_on(call, handle) ? count_access(call, handle, direction, form, buffer) : 0;
     remember(call, operation_of(direction), file_of(handle), offset, size);
@@ -166,8 +166,8 @@ void set_view(Call& call, Word handle, Handle filetype, Handle info) {
         open->has_empty_view = back_end.type_size(filetype) == 0;
 }
 
-void access_file(Call& call, Word handle, int64_t position, Direction direction, MpiFileCounters::Form form,
-                 Buffer buffer, Statuses status) {
+void access_file(Call& call, Word handle, int64_t position, Direction direction, mpiio::Form form, Buffer buffer,
+                 Statuses status) {
     StatusBuffer room{};
     if (direction == reading)
         status.if_ignored_use(room.data());

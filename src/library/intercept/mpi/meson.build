@@ -1,7 +1,7 @@
 mpi_generated = custom_target('mpi_wrappers',
   output: ['generated_mpi_wrappers.cpp', 'generated_mpi_symbols.inc'],
   command: [python, '-B', files('../../../../events/generate_mpi.py'), '@OUTPUT@'],
-  depend_files: [table_generator, files('../../../../events/mpi.tsv')])
+  depend_files: [table_reader, files('../../../../events/mpi.tsv')])
 
 # The front is part of libiogauge.so.
 library_sources += [mpi_generated, files(

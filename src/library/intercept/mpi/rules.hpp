@@ -9,7 +9,7 @@
 #pragma GCC visibility push(hidden)
 namespace iogauge::intercept::mpi {
 
-using enum MpiFileCounters::Form;
+using enum mpiio::Form;
 
 // Whether two threads may be inside MPI at once.
 extern constinit bool calls_may_overlap;
@@ -134,8 +134,8 @@ void open_file(Call& call, Handle comm, const char* name, int mode, Handle info,
 void close_file(Call& call, const Word* closed);
 void sync_file(Call& call, Word handle);
 void set_view(Call& call, Word handle, Handle filetype, Handle info);
-void access_file(Call& call, Word handle, int64_t position, Direction direction, MpiFileCounters::Form form,
-                 Buffer buffer, Statuses status);
+void access_file(Call& call, Word handle, int64_t position, Direction direction, mpiio::Form form, Buffer buffer,
+                 Statuses status);
 void start_access(Call& call, Word handle, int64_t position, Direction direction, Buffer buffer, Handles request);
 void begin_access(Call& call, Word handle, int64_t position, Direction direction, Buffer buffer);
 void end_access(Call& call, Word handle, Statuses status);
