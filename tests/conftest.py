@@ -25,7 +25,9 @@ FULL_TEST_SECONDS = 7200
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests that are slow or need conda-forge")
     parser.addoption("--only", action="append", default=[], help="run the tests whose path or name holds this text")
-    parser.addoption("--except", action="append", default=[], help="leave out the tests that --only would choose")
+    parser.addoption(
+        "--except", action="append", default=[], help="leave out the tests whose path or name holds this text"
+    )
 
 
 def pytest_configure():

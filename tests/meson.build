@@ -7,10 +7,11 @@ as_written = ['-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-U_FILE_OFFSET_BITS', '-fno
 test_headers = include_directories('.')
 
 test_support = declare_dependency(
-  link_with: static_library('test_support', 'support/main.cpp', 'support/process.cpp', 'support/recorded.cpp',
+  link_with: static_library('test_support',
+    'support/main.cpp', 'support/mpi_jobs.cpp', 'support/process.cpp', 'support/recorded.cpp',
     cpp_args: ['-DIOGAUGE_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
                '-DIOGAUGE_SOURCE_ROOT="@0@"'.format(meson.project_source_root())],
-    dependencies: catch2,
+    dependencies: [catch2, json],
     kwargs: quickly),
   include_directories: test_headers,
   dependencies: [catch2, threads])

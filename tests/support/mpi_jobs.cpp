@@ -1,4 +1,4 @@
-#include "library/mpi/launch.hpp"
+#include "support/mpi_jobs.hpp"
 
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>

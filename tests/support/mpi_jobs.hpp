@@ -13,7 +13,7 @@ Words launcher(int ranks = 2);
 // A workload, as built for that MPI.
 std::string workload(const std::string& name);
 
-// Waits until that rank of workloads/job.c has announced it.
+// Waits until that rank of the workload job.c has announced it.
 int process_of(const Running& job, int rank);
 
 // Summed over ranks. Throws if there is none.

@@ -125,8 +125,7 @@ Finished Running::finish() {
     rusage usage{};
     wait4(pid_, &status, 0, &usage);
     finished_ = true;
-    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    return {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal, usage.ru_maxrss, out(), err()};
+    return {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), usage.ru_maxrss, out(), err()};
 }
 
 Finished run(const Words& command, const Setup& setup) {

@@ -1,4 +1,4 @@
-// Running programs from tests.
+// Running programs from the tests that also call our code or PAPI. Tests of whole commands use harness.py.
 #pragma once
 
 #include <filesystem>
@@ -48,8 +48,7 @@ struct Setup {
 };
 
 struct Finished {
-    int status = 0; // the exit status, or 128 plus the signal
-    int signal = 0;
+    int status = 0;    // the exit status, or 128 plus the signal
     long peak_kib = 0; // resident memory
     std::string out;
     std::string err;

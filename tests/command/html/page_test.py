@@ -200,10 +200,18 @@ class Imported(PageCase):
         self.assertIn("the time in MPI is unknown", self.text("time"))
         self.assertIn("imported from clog2", self.text("facts"))
 
+
+class ImportedFromDarshan(PageCase):
+    @classmethod
+    def setUpClass(cls):
+        # A skip inside the test would come too late, since tearDown expects that a page was shown.
+        cls.samples = darshan_samples()
+        super().setUpClass()
+
     def test_darshan_logs(self):
         for name in ("v3.41-serial", "v3.41-mpi", "v3.21-heatmap", "v3.41-partial", "v3.10-vpic"):
             with self.subTest(name):
-                self.show(darshan_samples() / f"{name}.darshan")
+                self.show(self.samples / f"{name}.darshan")
                 self.assert_equal_to_json()
         self.assertIn("the bar is the mean of 2,048 ranks", self.text("time"))
         self.assertIn("This is an estimate", self.text("heat"))

@@ -3,7 +3,7 @@
 #include "command/analysis/trace/recorded_trace.hpp"
 #include "command/load/input.hpp"
 #include "command/mpi_trace/walk.hpp"
-#include "library/mpi/launch.hpp"
+#include "support/mpi_jobs.hpp"
 
 #include <catch2/catch.hpp>
 #include <csignal>

@@ -1,4 +1,4 @@
-catch2_settings += {'command/mpi_trace': {'sources': files('walk.cpp', '../../library/mpi/launch.cpp')}}
+catch2_settings += {'command/mpi_trace': {'sources': files('walk.cpp')}}
 
 foreach name, mpi : mpi_for_workloads
   executable('planted_' + name, 'workloads/planted.c', dependencies: mpi, kwargs: quickly)

@@ -1,7 +1,7 @@
 // Reports of synthetic jobs, whose times are exact and whose ranks cost nothing to run.
 #include "core/model/event.hpp"
 #include "core/recording/store.hpp"
-#include "library/mpi/launch.hpp"
+#include "support/mpi_jobs.hpp"
 
 #include <catch2/catch.hpp>
 #include <chrono>

@@ -1,4 +1,4 @@
-catch2_settings += {'library/mpi': {'sources': files('launch.cpp'), 'dependencies': [test_support, reader, papi]}}
+catch2_settings += {'library/mpi': {'dependencies': [test_support, papi]}}
 
 executable('appender', 'workloads/appender.c', kwargs: quickly)
 executable('uses_unknown_mpi', 'workloads/uses_unknown_mpi.c',

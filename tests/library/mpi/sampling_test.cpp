@@ -1,5 +1,5 @@
 // Reading a rank's events through PAPI, from another process.
-#include "library/mpi/launch.hpp"
+#include "support/mpi_jobs.hpp"
 
 #include <catch2/catch.hpp>
 #include <papi.h>
