@@ -31,6 +31,7 @@ library_sources = []    # for libiogauge.so alone
 modules = []            # what libiogauge.so loads on demand
 reader_sources = []     # for reading and reporting
 reader_dependencies = [threads]
+view_list = []
 tracer_sources = []
 tracer_dependencies = []
 command_sources = []
@@ -86,11 +87,19 @@ foreach folder : ['trap', 'command/load', 'command/analysis', 'command/formats',
   subdir(folder)
 endforeach
 
+configure_file(output: 'generated_views.hpp', configuration: {'IOGAUGE_VIEWS(VIEW)': ' '.join(view_list)})
+
 reader = declare_dependency(
   link_with: [static_library('reader', reader_sources, dependencies: reader_dependencies,
                              include_directories: includes), core],
   dependencies: reader_dependencies,
   include_directories: includes)
+
+# `ninja reference` rewrites the pages that describe the views' columns.
+write_reference = executable('write_reference', 'command/output/write_reference.cpp', dependencies: reader,
+  build_by_default: testing.allowed())
+run_target('reference', command: ['sh', '-c', 'for page in columns.md report.schema.json; do "$0" $page > "$1/$page"; done',
+  write_reference, meson.project_source_root() / 'docs'])
 
 parts_in = []
 parts_out = []

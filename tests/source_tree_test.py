@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, run
+from harness import BUILD, SOURCE, run
 
 MAY_INCLUDE = {
     "core": set(),
@@ -44,6 +44,12 @@ def test_the_reference_pages_are_what_the_tables_generate(page):
     run(sys.executable, SOURCE / "events/generate.py", page)
     difference = run("diff", SOURCE / "docs" / page, page, status=None)
     assert difference.returncode == 0, f"run events/generate.py docs/{page}\n{difference.stdout}{difference.stderr}"
+
+
+@pytest.mark.parametrize("page", ["columns.md", "report.schema.json"])
+def test_the_column_reference_and_the_schema_are_what_the_views_declare(page: str) -> None:
+    generated = run(BUILD / "src/write_reference", page).stdout
+    assert generated == (SOURCE / "docs" / page).read_text(), "run ninja -C build reference"
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ public:
         : options_(options), inventory_(take_inventory(input)), files_(options), sites_(options.per_rank),
           regions_(options.per_rank), reader_(in_merging_order(inventory_)) {
         job_.directory = input;
-        job_.knows_unused_layers = job_.has_chosen_level = job_.expects_kernel_account = true;
+        job_.holds.unused_layers = job_.has_chosen_level = job_.expects_kernel_account = true;
         job_.errors = inventory_.errors;
         job_.unbegun = inventory_.unbegun;
         job_.missing_ranks = inventory_.missing_ranks;
@@ -234,7 +234,7 @@ private:
                                       : 0;
         MpiRank rank = make_mpi_rank(process.rank, std::move(*file.mpi), file.totals, timebase, lifetime);
         rank.running = process.fate == Fate::running;
-        job_.knows_mpi_bytes &= !rank.has(MpiProcess::no_back_end);
+        job_.holds.mpi_bytes &= !rank.has(MpiProcess::no_back_end);
         if (!job_.mpi.empty() && job_.mpi.back().rank == process.rank)
             job_.mpi.back().add(rank);
         else

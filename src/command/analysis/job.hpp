@@ -1,6 +1,7 @@
 // A whole recording, merged: what every report is made from. Times are in nanoseconds, moments since the job's start.
 #pragma once
 
+#include "command/analysis/coverage.hpp"
 #include "command/analysis/heat_map.hpp"
 #include "command/analysis/mpi.hpp"
 #include "command/analysis/packed_detail.hpp"
@@ -97,15 +98,8 @@ struct Job {
     int code = 0;
     bool command_unmeasured = false;
 
-    // What the input can tell, as its reader says.
-    bool knows_io = true;             // false for a trace of MPI or OpenMP alone
-    bool knows_file_counters = true;  // false if the totals are those of a trace
-    bool knows_unused_layers = false; // a layer without records had no calls, and was not just switched off
-    bool knows_sync_time_and_mappings = true;
-    bool knows_mpi_calls = true; // false if none is logged and that proves nothing; there may be messages
-    bool knows_mpi_bytes = true;
-    bool knows_only_message_bytes = false; // not those of collective, one-sided and MPI file calls
-    bool has_chosen_level = false;         // else `level` is only the nearest to what the input holds
+    Coverage holds;
+    bool has_chosen_level = false; // else `level` is only the nearest to what the input holds
     bool expects_kernel_account = false;
     bool is_partial = false;                     // its writer left records out, or was killed
     std::optional<PartialLayers> partial_layers; // if the input flags them itself
@@ -138,19 +132,12 @@ struct Job {
     // No file at all could be read.
     [[nodiscard]] bool is_empty() const { return command.empty(); }
     [[nodiscard]] const std::string& why_empty() const { return errors.empty() ? unbegun.at(0) : errors.front(); }
-    [[nodiscard]] bool has_counts() const { return knows_io && (!processes.empty() || spilled_processes != 0); }
+    [[nodiscard]] bool has_counts() const { return holds.io && (!processes.empty() || spilled_processes != 0); }
     [[nodiscard]] bool lacks_processes() const { return !errors.empty() || !unbegun.empty() || !missing_ranks.empty(); }
     [[nodiscard]] bool has_process_that(Fate end) const {
         return std::ranges::find(processes, end, &ProcessRow::fate) != processes.end();
     }
     [[nodiscard]] size_t process_count() const { return processes.size() + unlisted_processes; }
-    [[nodiscard]] bool lacks_bytes_of(MpiKind kind) const {
-        return !knows_mpi_bytes ||
-               (knows_only_message_bytes && (kind == MpiKind::coll || kind == MpiKind::rma || kind == MpiKind::io));
-    }
-    [[nodiscard]] bool knows_time_of(const Tally& syncs) const {
-        return knows_sync_time_and_mappings || syncs.calls == 0;
-    }
     [[nodiscard]] bool is_timed() const { return level >= Level::time; }
 };
 

@@ -56,7 +56,7 @@ struct DiffOptions {
     std::string b;
     std::string output;
     report::Format format = report::Format::text;
-    report::FilesOptions files;
+    report::ViewOptions files;
 };
 int diff(const DiffOptions& options);
 

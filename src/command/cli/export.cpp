@@ -6,6 +6,7 @@
 #include "command/formats/perfetto/perfetto.hpp"
 #include "command/formats/tlog/tlog.hpp"
 #include "command/load/input.hpp"
+#include "command/views/notes.hpp"
 
 #include <fmt/format.h>
 #include <set>
@@ -49,7 +50,7 @@ int export_input(const ExportOptions& options) {
             if (job.is_empty())
                 throw std::runtime_error(job.why_empty());
             // A log without records would state that there was no I/O.
-            if (job.level == Level::none || !job.knows_file_counters)
+            if (job.level == Level::none || !job.holds.file_counters)
                 throw std::runtime_error(
                     fmt::format("'{}' holds no I/O counters, which a Darshan log needs", options.input));
             const std::vector<std::string> on_counters = report::notes_on(job);

@@ -52,7 +52,7 @@ CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<st
         ->take_all();
 }
 
-void declare_filters(CLI::App& app, report::FilesOptions& files) {
+void declare_filters(CLI::App& app, report::ViewOptions& files) {
     add_repeated(app, "--include", files.include, "Only files that match; may be repeated")->type_name("GLOB");
     add_repeated(app, "--exclude", files.exclude, "No files that match; may be repeated")->type_name("GLOB");
 }
@@ -126,17 +126,13 @@ CLI::App* declare_attach(CLI::App& app, AttachOptions& options) {
 
 CLI::App* declare_report(CLI::App& app, ReportOptions& options) {
     using report::Format;
-    using report::View;
     CLI::App* command = app.add_subcommand("report", "Show a recording, finished or not");
     command->add_option("INPUT", options.input, input_help)->required();
-    add_choice(*command, "--view", options.view,
-               {{"summary", View::summary},
-                {"files", View::files},
-                {"mpi", View::mpi},
-                {"sites", View::sites},
-                {"regions", View::regions},
-                {"findings", View::findings}},
-               "What to show (default: summary)");
+    std::vector<std::pair<std::string, const report::View*>> views;
+    views.reserve(report::all_views.size());
+    for (const report::View* view : report::all_views)
+        views.emplace_back(view->name, view);
+    add_choice(*command, "--view", options.view, views, "What to show (default: summary)");
     add_choice(*command, "--format", options.format,
                {{"text", Format::text},
                 {"csv", Format::csv},

@@ -12,7 +12,6 @@ namespace iogauge::cli {
 namespace {
 
 using report::Format;
-using report::View;
 
 void show_progress(size_t done, size_t all) {
     constexpr size_t worth_showing = 500;
@@ -26,7 +25,7 @@ void show_progress(size_t done, size_t all) {
 
 // Returns the exit status.
 int check_budgets(const std::vector<report::Budget>& budgets, const analysis::Job& job,
-                  const report::FilesOptions& files) {
+                  const report::ViewOptions& files) {
     using enum report::Budget::Standing;
     int status = job.errors.empty() ? 0 : 1;
     for (const report::Budget& budget : budgets) {
@@ -43,8 +42,9 @@ int check_budgets(const std::vector<report::Budget>& budgets, const analysis::Jo
 
 int report(ReportOptions options) {
     constexpr size_t rows_in_view = 20;
-    options.files.top = options.top.value_or(options.view == View::summary ? report::files_in_summary : rows_in_view);
-    if (options.files.counters && (options.format == Format::text || options.view != View::files))
+    options.files.top =
+        options.top.value_or(options.view == &report::summary_view ? report::files_in_summary : rows_in_view);
+    if (options.files.counters && (options.format == Format::text || options.view != &report::files_view))
         throw std::runtime_error("--counters needs --view files, and --format csv or json");
     std::vector<report::Budget> budgets;
     for (const std::string& condition : options.budgets) {

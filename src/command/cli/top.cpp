@@ -1,5 +1,6 @@
 #include "command/cli/commands.hpp"
 #include "command/cli/screen.hpp"
+#include "command/views/notes.hpp"
 #include "command/views/tools/live.hpp"
 #include "core/base/proc.hpp"
 #include "core/base/text.hpp"
@@ -21,8 +22,8 @@ using analysis::Job;
 using Clock = std::chrono::steady_clock;
 
 // A job that has only just been started has no recording yet.
-constexpr auto patience = 2s;
-constexpr auto respite = 50ms;
+constexpr auto wait_for_recording = 2s;
+constexpr auto retry_interval = 50ms;
 
 fs::path directory_of(const std::string& target) {
     int pid = 0;
@@ -40,7 +41,7 @@ fs::path directory_of(const std::string& target) {
         "process {} keeps no recording; start it with `iogauge run`, or watch the directory of `iogauge attach`", pid));
 }
 
-// Where `iogauge run` records until it copies the recording to its place. See make_local_directory.
+// `iogauge run` records in such a directory until it copies the recording to its place. See make_local_directory.
 bool is_temporary(const fs::path& directory) {
     const std::string name = directory.filename();
     return (directory.parent_path() == "/dev/shm" || directory.parent_path() == "/tmp") &&
@@ -54,7 +55,7 @@ struct Sample {
 
 Sample take_sample(const fs::path& directory) {
     // Files are listed and then read, and one may be packed or removed in between.
-    for (int attempts = 3;; std::this_thread::sleep_for(respite)) {
+    for (int attempts = 3;; std::this_thread::sleep_for(retry_interval)) {
         const Clock::time_point start = Clock::now();
         Job job = analysis::load_job(directory, {});
         if (!job.is_empty() && (job.errors.empty() || --attempts == 0))
@@ -65,7 +66,7 @@ Sample take_sample(const fs::path& directory) {
 }
 
 Sample first_sample(const std::string& target) {
-    for (const auto deadline = Clock::now() + patience;; std::this_thread::sleep_for(respite)) {
+    for (const auto deadline = Clock::now() + wait_for_recording;; std::this_thread::sleep_for(retry_interval)) {
         try {
             return take_sample(directory_of(target));
         } catch (const std::runtime_error&) {
@@ -75,12 +76,12 @@ Sample first_sample(const std::string& target) {
     }
 }
 
-// Empty once the directory has gone, as a node's staging directory does at the job's end.
+// Returns nothing once the directory has gone, as a node's staging directory does at the job's end.
 std::optional<Sample> next_sample(const fs::path& directory) {
     try {
         return take_sample(directory);
     } catch (const std::runtime_error&) {
-        std::this_thread::sleep_for(respite);
+        std::this_thread::sleep_for(retry_interval);
         if (fs::exists(directory))
             throw;
         return std::nullopt;
@@ -93,7 +94,7 @@ public:
         : latest_(std::move(first)),
           interval_(std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds))) {}
 
-    // Returns the last words, if any.
+    // Returns the closing message, if there is one.
     std::string watch() {
         if (Screen::is_possible() && report::may_be_running(latest_.job))
             screen_.emplace();
@@ -121,7 +122,7 @@ public:
     void close() { screen_.reset(); }
 
 private:
-    // False if the user quits. A huge job gets longer intervals, so that reading it leaves the machine time.
+    // Returns false if the user quits. A huge job gets longer intervals, so that reading it leaves the machine time.
     bool wait() {
         const Clock::time_point now = Clock::now();
         const Clock::time_point deadline = std::max(latest_.time + interval_, now + 2 * (now - latest_.time));
@@ -140,10 +141,10 @@ private:
     void print() {
         if (activity_ && !(std::cout << activity_->line() << std::endl))
             throw std::runtime_error(fmt::format("cannot write: {}", std::strerror(errno)));
-        // A note's numbers may change with every interval.
-        constexpr size_t telling_end = 30;
+        // A note is recognised by its last characters, since the numbers at its start may change with every interval.
+        constexpr size_t key_length = 30;
         for (const std::string& note : report::lasting_notes(latest_.job))
-            if (said_.insert(note.substr(analysis::excess(note.size(), telling_end))).second)
+            if (said_.insert(note.substr(analysis::excess(note.size(), key_length))).second)
                 complain("note: " + note);
     }
 
@@ -158,12 +159,12 @@ private:
 
 int top(const TopOptions& options) {
     Watcher watcher(first_sample(options.target), options.seconds);
-    const std::string last_words = watcher.watch();
+    const std::string closing_message = watcher.watch();
     watcher.close();
     for (const std::string& error : watcher.errors())
         complain(error);
-    if (!last_words.empty())
-        complain(last_words);
+    if (!closing_message.empty())
+        complain(closing_message);
     return watcher.errors().empty() ? 0 : 1;
 }
 

@@ -3,7 +3,7 @@
 #include "command/analysis/escape.hpp"
 #include "command/launch/job_id.hpp"
 #include "command/launch/pack.hpp"
-#include "command/views/summary.hpp"
+#include "command/views/report.hpp"
 #include "core/base/cluster.hpp"
 #include "core/base/memory_limits.hpp"
 
@@ -448,13 +448,12 @@ void NewRecording::finish() {
 
 void NewRecording::print_summary() const {
     try {
-        const analysis::Job job = analysis::load_job(directory_, report::Request{}.needs());
+        const report::Request request{.files = {.top = report::files_in_summary}};
+        const analysis::Job job = analysis::load_job(directory_, request.needs());
         for (const std::string& error : job.errors)
             complain(error);
-        report::FilesOptions files;
-        files.top = report::files_in_summary;
         std::ostringstream text;
-        report::write_summary_text(text, job, files);
+        report::write_report(text, text, job, request);
         text << "more: iogauge report " << shell_word(options_.directory)
              << (job.mpi.empty() ? " --view files\n" : " --view files, or --view mpi\n");
         std::cerr << text.str();

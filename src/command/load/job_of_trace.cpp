@@ -43,7 +43,7 @@ public:
         job_.start_realtime_ns = trace.start_realtime_ns;
         job_.elapsed = trace.end;
         job_.fate = Fate::untold;
-        job_.knows_io = job_.knows_file_counters = job_.knows_mpi_calls = false;
+        job_.holds.io = job_.holds.file_counters = job_.holds.mpi_calls = false;
         job_.remarks = trace.notes;
         job_.errors = trace.errors;
         for (const TraceProcess& process : trace.processes)
@@ -180,7 +180,7 @@ private:
     }
 
     void add_io(Thread& thread, const IoDetail& io) {
-        job_.knows_io = true;
+        job_.holds.io = true;
         const uint64_t time = io.time.length();
         Totals& totals = thread.process.totals;
         Cost cost{.opens = io.operation == IoOperation::open && !io.failed, .time = time};
@@ -210,7 +210,7 @@ private:
         if (event.io && is_transfer(event.io->operation))
             bytes[event.io->operation == IoOperation::read ? reading : writing] = event.io->bytes;
         const bool moves_nothing = bytes[reading] + bytes[writing] == 0;
-        job_.knows_only_message_bytes |=
+        job_.holds.only_message_bytes |=
             state.kind == MpiKind::rma || (state.kind == MpiKind::io && !event.io) ||
             (state.kind == MpiKind::coll && moves_nothing && !state.name.ends_with("arrier"));
         add_sums(thread.rank.mpi.calls[function], {1, time, bytes});
@@ -285,7 +285,7 @@ private:
         const uint64_t lifetime = has_calls ? rank.span.length() : 0;
         job_.mpi.push_back(make_mpi_rank(number, std::move(mpi), rank.totals, Timebase{}, lifetime));
         job_.mpi.back().lacks_calls = !has_calls;
-        job_.knows_mpi_calls |= has_calls;
+        job_.holds.mpi_calls |= has_calls;
     }
 
     void finish_files_and_sites() {
@@ -314,8 +314,8 @@ private:
         remark(
             true,
             "these totals are those of a trace: calls that it did not log, process ids and exit statuses are unknown");
-        remark(!job_.knows_io, "the trace holds no I/O calls, so the program's own I/O is unknown, not zero");
-        remark(job_.knows_only_message_bytes, "the trace lacks the bytes of collective, one-sided or MPI file calls");
+        remark(!job_.holds.io, "the trace holds no I/O calls, so the program's own I/O is unknown, not zero");
+        remark(job_.holds.only_message_bytes, "the trace lacks the bytes of collective, one-sided or MPI file calls");
         remark(has_messages_outside_calls_,
                "some messages were logged outside any MPI call, and count for no function");
         remark(has_doubtful_posters_,

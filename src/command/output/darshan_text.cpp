@@ -1,8 +1,9 @@
-// The files view in darshan-parser's line format.
+#include "command/output/darshan_text.hpp"
+
 #include "command/analysis/escape.hpp"
 #include "command/analysis/file_merger.hpp"
-#include "command/views/files.hpp"
-#include "command/views/summary.hpp"
+#include "command/views/file_counters.hpp"
+#include "command/views/notes.hpp"
 
 #include <fmt/format.h>
 
@@ -12,7 +13,7 @@ namespace {
 using analysis::FileRow;
 using analysis::Job;
 
-// The mount with the longest matching point; of equal ones, the later covers the earlier.
+// A path lies on the mount with the longest matching point. Of two equal points, the later mount hides the earlier.
 std::string mount_columns(const Job& job, std::string_view path) {
     const recording::Mount* best = nullptr;
     for (const recording::Mount& mount : job.mounts) {
@@ -27,19 +28,19 @@ std::string mount_columns(const Job& job, std::string_view path) {
 
 std::string value_text(const FileRow& row, const Event& counter, const Cell& cell) {
     const bool may_be_unseen = row.cost.maybe_io_uring && analysis::is_hidden_by_io_uring(counter);
-    const auto* number = std::get_if<int64_t>(&cell);
-    if (std::holds_alternative<Unknown>(cell) || (may_be_unseen && number && *number == 0))
+    const auto* number = std::get_if<int64_t>(&cell.value);
+    if (!cell.is_known() || (may_be_unseen && number && *number == 0))
         return "-1";
-    const auto* variance = std::get_if<double>(&cell);
+    const auto* variance = std::get_if<double>(&cell.value);
     return variance ? fmt::format("{:.6f}", *variance) : plain_text(cell);
 }
 
-void write_module(std::ostream& out, const Job& job, const FilesOptions& options, Family family) {
+void write_module(std::ostream& out, const Job& job, const ViewOptions& options, Family family) {
     const char* module = family == Family::posix ? "POSIX" : family == Family::stdio ? "STDIO" : "MPI-IO";
     bool has_heading = false;
     for (const FileRow& row : job.files) {
         const FileCounterCells values(row, job.is_timed());
-        if (!values.has_record(layer_of(family)) || !options.selects(row))
+        if (!values.has_record(layer_of(family)) || !options.selects(row.path))
             continue;
         if (!std::exchange(has_heading, true))
             out << "\n# " << module << " module data\n"
@@ -53,7 +54,7 @@ void write_module(std::ostream& out, const Job& job, const FilesOptions& options
 
 } // namespace
 
-void write_darshan_text(std::ostream& out, const Job& job, const FilesOptions& options) {
+void write_darshan_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     out << "# exe: " << for_terminal(command_line(job)) << "\n# start_time: " << job.start_realtime_ns / ns_per_second
         << "\n# nprocs: " << analysis::rank_count(job) << '\n';
     for (const auto& [name, value] : job.labels)

@@ -1,48 +1,51 @@
 #include "command/output/json.hpp"
 
 #include "command/analysis/escape.hpp"
-#include "command/views/findings.hpp"
-#include "command/views/mpi.hpp"
-#include "command/views/regions.hpp"
-#include "command/views/sites.hpp"
-#include "command/views/summary.hpp"
+#include "core/base/clock.hpp"
 
 #include <nlohmann/json.hpp>
 
 namespace iogauge::report {
+namespace {
 
-std::string json_texts(const std::vector<std::string>& items) {
-    auto array = nlohmann::ordered_json::array();
-    for (const std::string& item : items)
-        array.push_back(as_utf8(item));
+using Json = nlohmann::ordered_json;
+
+struct ToJson {
+    Json operator()(std::monostate) const { return nullptr; }
+    Json operator()(Seconds time) const { return static_cast<double>(time.ns) / ns_per_second; }
+    Json operator()(const std::string& text) const { return as_utf8(text); }
+    Json operator()(auto number) const { return number; }
+};
+
+} // namespace
+
+std::string json_object(const JsonFields& fields) {
+    Json::object_t object;
+    object.reserve(fields.size());
+    for (const auto& [name, value] : fields)
+        object.emplace_back(name, std::visit(ToJson(), value));
+    return Json(std::move(object)).dump(-1, ' ', true);
+}
+
+std::string json_texts(const std::vector<std::string>& texts) {
+    auto array = Json::array();
+    for (const std::string& text : texts)
+        array.push_back(as_utf8(text));
     return array.dump(-1, ' ', true);
 }
 
-void write_json(std::ostream& out, const analysis::Job& job, const FilesOptions& options, View view) {
-    // The tables are streamed, since a million rows would not fit in memory as one document.
-    out << "{\"version\":1,\n\"command\":" << json_texts(job.command) << ",\n\"level\":\""
-        << level_names[static_cast<size_t>(job.level)] << "\",\n\"source\":\""
-        << (job.source == recording::Source::replacement ? "replacement" : "trapping") << "\",\n\"origin\":\""
-        << job.origin << "\",\n\"notes\":" << json_texts(notes_on(job)) << ",\n\"errors\":" << json_texts(job.errors)
-        << ",\n\"totals\":";
-    write_summary_table(out, job, false, Format::json);
-    out << ",\n\"processes\":";
-    write_summary_table(out, job, true, Format::json);
-    if (view == View::mpi)
-        write_mpi_members(out, job, options.per_rank);
-    const auto member = [&](std::string_view name, auto* write_table) {
-        out << ",\n\"" << name << "\":";
-        write_table(out, job, options, Format::json);
-    };
-    if (view == View::files)
-        member("files", write_files_table);
-    if (view == View::sites)
-        member("sites", write_sites_table);
-    if (view == View::regions)
-        member("regions", write_regions_table);
-    if (view == View::findings || view == View::summary)
-        write_findings_members(out, job, options);
-    out << "}\n";
+void write_json_member(std::ostream& out, const Table& table) {
+    out << ",\n\"" << table.name << "\":[";
+    const char* separator = "\n";
+    table.for_each_row([&](const Row& row) {
+        JsonFields fields;
+        fields.reserve(row.size());
+        for (size_t index = 0; index < row.size(); ++index)
+            if (const Column& column = table.columns[index]; !column.is_label)
+                fields.emplace_back(column.name, column.writes(row[index]) ? row[index].value : Cell::Value());
+        out << std::exchange(separator, ",\n") << json_object(fields);
+    });
+    out << "\n]";
 }
 
 } // namespace iogauge::report

@@ -1,11 +1,18 @@
+// Writes JSON in ASCII, so that no control character of Unicode reaches a terminal.
 #pragma once
 
-#include <string>
-#include <vector>
+#include "command/output/table.hpp"
+
+#include <ostream>
 
 namespace iogauge::report {
 
-// An array of users' texts, in ASCII.
-std::string json_texts(const std::vector<std::string>& items);
+using JsonFields = std::vector<std::pair<std::string_view, Cell::Value>>;
+
+std::string json_object(const JsonFields& fields);
+std::string json_texts(const std::vector<std::string>& texts);
+
+// Continues an object with a member that has the table's name and holds an object for each row.
+void write_json_member(std::ostream& out, const Table& table);
 
 } // namespace iogauge::report

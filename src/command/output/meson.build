@@ -1,3 +1,3 @@
 reader_sources += files(
-  'darshan_text.cpp', 'json.cpp', 'table.cpp')
+  'cell.cpp', 'csv.cpp', 'darshan_text.cpp', 'folded_stacks.cpp', 'json.cpp', 'table.cpp', 'text.cpp')
 subdir('html')

@@ -1,84 +1,73 @@
 #include "command/output/table.hpp"
 
-#include "command/analysis/escape.hpp"
-#include "core/base/clock.hpp"
-
-#include <fmt/format.h>
-#include <nlohmann/json.hpp>
+#include <algorithm>
+#include <stdexcept>
 
 namespace iogauge::report {
-namespace {
 
-template <class... Cases>
-struct Overloaded : Cases... {
-    using Cases::operator()...;
-};
-template <class... Cases>
-Overloaded(Cases...) -> Overloaded<Cases...>;
-
-} // namespace
-
-std::string plain_text(const Cell& cell) {
-    return std::visit(Overloaded{[](Unknown) { return std::string(); },
-                                 [](Seconds time) {
-                                     return fmt::format("{}.{:09}", time.ns / ns_per_second, time.ns % ns_per_second);
-                                 },
-                                 [](const auto& value) { return fmt::format("{}", value); }},
-                      cell);
+bool Column::writes(const Cell& cell) const {
+    if (cell.certainty != Certainty::lower_bound)
+        return cell.is_known();
+    return bounds == Bounds::written || (bounds == Bounds::written_unless_zero && cell.amount() != 0);
 }
 
-nlohmann::ordered_json to_json(const Cell& cell) {
-    using Json = nlohmann::ordered_json;
-    return std::visit(Overloaded{[](Unknown) { return Json(); },
-                                 [](Seconds time) { return Json(static_cast<double>(time.ns) / ns_per_second); },
-                                 [](const std::string& text) { return Json(as_utf8(text)); },
-                                 [](auto number) { return Json(number); }},
-                      cell);
+bool Table::has(std::string_view column) const {
+    return std::ranges::find(columns, column, &Column::name) != columns.end();
 }
 
-TableWriter::TableWriter(std::ostream& out, Format format, std::vector<std::string> columns)
-    : out_(out), format_(format), columns_(std::move(columns)) {
-    if (format_ == Format::csv)
-        out_ << fmt::format("{}\n", fmt::join(columns_, ","));
-    else
-        out_ << '[';
+size_t Table::index_of(std::string_view column) const {
+    if (!has(column))
+        throw std::logic_error("the table " + name + " has no column " + std::string(column));
+    return std::ranges::find(columns, column, &Column::name) - columns.begin();
 }
 
-void TableWriter::row(const std::vector<Cell>& cells) {
-    if (format_ == Format::csv) {
-        std::string line;
-        for (const Cell& cell : cells) {
-            const auto* text = std::get_if<std::string>(&cell);
-            line += text ? for_csv(*text) : plain_text(cell);
-            line += &cell == &cells.back() ? '\n' : ',';
-        }
-        out_ << line;
-        return;
+Row Table::only_row() const {
+    Row only;
+    for_each_row([&](const Row& row) { only = row; });
+    return only;
+}
+
+Row Table::without_unmeasured(Row cells) const {
+    for (size_t index = 0; index < columns.size(); ++index) {
+        if (columns[index].is_measured)
+            continue;
+        cells[index].value = {};
+        cells[index].certainty = std::max(cells[index].certainty, Certainty::not_measured);
     }
-    nlohmann::ordered_json::object_t object;
-    object.reserve(cells.size());
+    return cells;
+}
+
+Table pick(const Table& table, const std::vector<Pick>& picks) {
+    Table picked{table.name, table.description};
+    std::vector<size_t> indices;
+    for (const auto& [name, heading, is_wanted] : picks) {
+        if (!is_wanted)
+            continue;
+        indices.push_back(table.index_of(name));
+        picked.columns.emplace_back(table.columns[indices.back()]).heading = heading;
+    }
+    picked.for_each_row = [for_each_row = table.for_each_row, indices](const Sink<Row>& take) {
+        Row cells(indices.size());
+        for_each_row([&](const Row& row) {
+            std::ranges::transform(indices, cells.begin(), [&](size_t index) { return row[index]; });
+            take(cells);
+        });
+    };
+    return picked;
+}
+
+RowSum::RowSum(const Table& table) {
+    for (const Column& column : table.columns) {
+        const Cell zero = column.type == Type::seconds ? Cell(Seconds{0}) : Cell(uint64_t{0});
+        cells.push_back(column.adds_up ? zero : applicable_if(false, {}));
+    }
+    cells = table.without_unmeasured(std::move(cells));
+}
+
+void RowSum::add(const Row& row) {
     for (size_t index = 0; index < cells.size(); ++index)
-        object.emplace_back(columns_[index], to_json(cells[index]));
-    // In ASCII, so that no control character of Unicode reaches a terminal either.
-    out_ << (std::exchange(has_rows_, true) ? ",\n" : "\n")
-         << nlohmann::ordered_json(std::move(object)).dump(-1, ' ', true);
-}
-
-void TableWriter::finish() {
-    if (format_ == Format::json)
-        out_ << "\n]";
-}
-
-void write_aligned(std::ostream& out, const std::vector<std::vector<std::string>>& rows) {
-    std::vector<size_t> widths(rows.front().size());
-    for (const auto& row : rows)
-        for (size_t column = 0; column < row.size(); ++column)
-            widths[column] = std::max(widths[column], row[column].size());
-    for (const auto& row : rows) {
-        for (size_t column = 0; column + 1 < row.size(); ++column)
-            out << fmt::format("  {:>{}}", row[column], widths[column]);
-        out << (row.back().empty() ? "" : "  ") << row.back() << '\n';
-    }
+        cells[index] += row[index];
+    ++rows;
 }
 
 } // namespace iogauge::report

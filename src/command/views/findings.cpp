@@ -1,7 +1,8 @@
-#include "command/views/findings.hpp"
-
-#include "command/analysis/escape.hpp"
+// The findings view.
 #include "command/analysis/findings/findings.hpp"
+#include "command/analysis/escape.hpp"
+#include "command/output/text.hpp"
+#include "command/views/overviews.hpp"
 
 #include <fmt/format.h>
 #include <sstream>
@@ -50,9 +51,7 @@ void write_finding(std::ostream& out, size_t number, const Finding& finding) {
     write_wrapped(out, "    change: ", finding.advice);
 }
 
-} // namespace
-
-void write_findings_text(std::ostream& out, const analysis::Job& job, const FilesOptions&) {
+void write_findings_text(std::ostream& out, const analysis::Job& job, const ViewOptions&) {
     const Verdict verdict = analysis::judge(job);
     write_wrapped(out, "", verdict.headline);
     size_t number = 0;
@@ -66,31 +65,49 @@ void write_findings_text(std::ostream& out, const analysis::Job& job, const File
         out << "\n--view sites says why a source line is missing.\n";
 }
 
-void write_findings_table(std::ostream& out, const analysis::Job& job, const FilesOptions&, Format format) {
-    TableWriter table(out, format,
-                      {"kind", "title", "seconds", "share", "rank", "path", "files", "file", "line", "function",
-                       "evidence", "advice"});
-    const auto text = [](const std::string& value) { return value.empty() ? Cell{Unknown{}} : Cell{value}; };
-    for (const Finding& finding : analysis::judge(job).findings) {
-        const analysis::SourceLine site = finding.site.value_or(analysis::SourceLine{});
-        table.row({finding.kind, finding.title, Seconds{finding.time}, finding.share,
-                   finding.rank ? Cell{int64_t{*finding.rank}} : Cell{Unknown{}}, text(finding.path), finding.files,
-                   text(site.file), site.line != 0 ? Cell{uint64_t{site.line}} : Cell{Unknown{}}, text(site.function),
-                   finding.evidence, finding.advice});
-    }
-    table.finish();
+Cell text_if_any(const std::string& text) {
+    return applicable_if(!text.empty(), text);
 }
 
-void write_findings_members(std::ostream& out, const analysis::Job& job, const FilesOptions& options) {
-    constexpr const char* health_names[] = {"healthy", "ailing", "unknown"};
-    const Verdict verdict = analysis::judge(job);
-    out << ",\n\"verdict\":";
-    TableWriter table(out, Format::json, {"health", "headline"});
-    table.row({std::string(health_names[static_cast<size_t>(verdict.health)]), verdict.headline});
-    table.finish();
-    out << ",\n\"findings\":";
-    write_findings_table(out, job, options, Format::json);
+analysis::SourceLine site_of(const Finding& finding) {
+    return finding.site.value_or(analysis::SourceLine{});
 }
+
+Table findings_table(const analysis::Job& job, const ViewOptions&) {
+    TableOf<Finding> table("findings", "A row for each finding, the costliest first");
+    table.add("kind", Type::text, "Its fixed name, for scripts", &Finding::kind);
+    table.add("title", Type::text, "Its name for people", &Finding::title);
+    table
+        .add("seconds", Type::seconds, "An estimate of the time at stake",
+             [](const Finding& row) { return estimated(Seconds{row.time}); })
+        .may_be_unknown = false;
+    table.add("share", Type::real, "That time as a fraction of the run", &Finding::share);
+    table.add("rank", Type::id, "The rank concerned; unknown for a single process",
+              [](const Finding& row) { return Cell(row.rank); });
+    table.add("path", Type::text, "The costliest file", [](const Finding& row) { return text_if_any(row.path); });
+    table.add("files", Type::count, "How many of that rank's files have the pattern", &Finding::files);
+    table.add("file", Type::text, "The source file", [](const Finding& row) { return text_if_any(site_of(row).file); });
+    table.add("line", Type::id, "The source line",
+              [](const Finding& row) { return applicable_if(site_of(row).line != 0, int64_t{site_of(row).line}); });
+    table.add("function", Type::text, "The function",
+              [](const Finding& row) { return text_if_any(site_of(row).function); });
+    table.add("evidence", Type::text, "What was seen", &Finding::evidence);
+    table.add("advice", Type::text, "What to change", &Finding::advice);
+    return table.from_each([&job] { return analysis::judge(job).findings; });
+}
+
+std::vector<Table> findings_tables(const analysis::Job& job, const ViewOptions& options) {
+    const std::vector<std::string> healths{"healthy", "ailing", "unknown"};
+    TableOf<Verdict> verdict("verdict", "One row that judges the run");
+    verdict
+        .add("health", Type::text, "Whether anything is worth changing",
+             [healths](const Verdict& row) { return healths.at(static_cast<size_t>(row.health)); })
+        .choices = healths;
+    verdict.add("headline", Type::text, "The same in a sentence", &Verdict::headline);
+    return {verdict.from_one([&job] { return analysis::judge(job); }), findings_table(job, options)};
+}
+
+} // namespace
 
 void write_findings_overview(std::ostream& out, const analysis::Job& job) {
     const Verdict verdict = analysis::judge(job);
@@ -104,5 +121,13 @@ void write_findings_overview(std::ostream& out, const analysis::Job& job) {
     if (number > 1)
         out << "--view findings explains each.\n";
 }
+
+const View findings_view{
+    .name = "findings",
+    .table = findings_table,
+    .tables = findings_tables,
+    .request = [](analysis::LoadOptions& options, Format) { options = analysis::for_findings(options); },
+    .write_text = write_findings_text,
+    .has_page_layout = true};
 
 } // namespace iogauge::report

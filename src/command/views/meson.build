@@ -1,3 +1,9 @@
-reader_sources += files(
-  'files.cpp', 'findings.cpp', 'mpi.cpp', 'notes.cpp', 'regions.cpp', 'report.cpp', 'sites.cpp', 'summary.cpp')
+# Each view is defined in the file of its name. `--help` and the reference list them in this order.
+views = ['summary', 'files', 'mpi', 'sites', 'regions', 'findings']
+
+foreach view : views
+  reader_sources += files(view + '.cpp')
+  view_list += 'VIEW(@0@)'.format(view)
+endforeach
+reader_sources += files('file_counters.cpp', 'gaps.cpp', 'notes.cpp', 'report.cpp')
 subdir('tools')

@@ -1,5 +1,7 @@
+#include "command/views/notes.hpp"
+
 #include "command/analysis/escape.hpp"
-#include "command/views/summary.hpp"
+#include "command/analysis/human.hpp"
 
 #include <cstring>
 #include <fmt/format.h>
@@ -13,7 +15,7 @@ using analysis::Job;
 using recording::Source;
 
 std::string signal_name(int signal) {
-    // sigabbrev_np is newer than RHEL 8.
+    // The names are listed here because the C library of RHEL 8 lacks sigabbrev_np.
     constexpr std::string_view names[] = {"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
                                           "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
                                           "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
@@ -64,7 +66,7 @@ void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
         notes.emplace_back("the program used io_uring; the bytes that went through it are unknown, not zero");
     if (job.totals.mapped_bytes != 0)
         notes.push_back(fmt::format("{} of files were mapped; how much was read or written through mmap is unknown",
-                                    human_bytes(job.totals.mapped_bytes)));
+                                    analysis::human_bytes(job.totals.mapped_bytes)));
     if ((job.notes & recording::stdio_unhooked) != 0)
         notes.emplace_back("the stdio hooks were off (IOGAUGE_STDIO_HOOKS=0, or their self-test failed): streams show "
                            "what the program asked for, without times, offsets, inline calls or formatted input");
@@ -173,6 +175,10 @@ void note_ranks(const Job& job, std::vector<std::string>& notes) {
 
 } // namespace
 
+std::string command_line(const Job& job) {
+    return fmt::format("{}", fmt::join(job.command, " "));
+}
+
 std::string fate_text(Fate fate, int code) {
     switch (fate) {
     case Fate::exited:
@@ -215,8 +221,8 @@ std::vector<std::string> notes_on(const Job& job) {
     return notes;
 }
 
-void write_notes(std::ostream& out, const Job& job) {
-    for (const std::string& note : notes_on(job))
+void write_notes(std::ostream& out, const std::vector<std::string>& notes) {
+    for (const std::string& note : notes)
         out << "note: " << for_terminal(note) << '\n';
 }
 

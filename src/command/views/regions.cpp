@@ -1,8 +1,6 @@
-#include "command/views/regions.hpp"
-
-#include "command/analysis/escape.hpp"
-
-#include <fmt/format.h>
+// The regions view: timer states, events and OpenMP constructs.
+#include "command/output/text.hpp"
+#include "command/views/view.hpp"
 
 namespace iogauge::report {
 namespace {
@@ -18,117 +16,100 @@ const char* kind_of(const RegionRow& row) {
 }
 
 std::string label_of(const RegionRow& row) {
-    const std::string name = for_terminal(row.type.name);
     if (row.type.is_moment)
-        return name + " (event)";
-    return row.type.kind == MpiKind::other ? name : fmt::format("{} ({})", name, kind_of(row));
+        return row.type.name + " (event)";
+    return row.type.kind == MpiKind::other ? row.type.name : row.type.name + " (" + kind_of(row) + ")";
 }
 
-// A state that holds MPI calls may hold one whose bytes are unknown.
-bool lacks_some_mpi_bytes(const Job& job) {
-    return job.knows_only_message_bytes || !job.knows_mpi_bytes;
+Table regions_table(const Job& job, const ViewOptions& options) {
+    TableOf<RegionRow> table("regions", "A row for each timer state, event or OpenMP construct, the longest first");
+    // An event has no duration, so these columns apply only to states. States nest, so the columns do not add up.
+    const auto add_inside = [&](const char* name, Type type, const char* description,
+                                const std::function<Cell(const RegionRow&)>& inside, bool is_measured) -> Column& {
+        const auto get = [inside](const RegionRow& row) { return applicable_if(!row.type.is_moment, inside(row)); };
+        Column& column = table.add(name, type, description, get, is_measured);
+        column.adds_up = false;
+        return column;
+    };
+    const auto time = [](uint64_t RegionRow::*ns) { return [ns](const RegionRow& row) { return Seconds{row.*ns}; }; };
+    const auto io_bytes = [](Direction direction) {
+        return [direction](const RegionRow& row) { return row.io_bytes[direction]; };
+    };
+    const auto mpi_bytes = [&job](Direction direction) {
+        return [&job, direction](const RegionRow& row) {
+            const bool may_lack_some = row.mpi_calls != 0 && !job.holds.bytes_of(MpiKind::coll);
+            return at_least(row.mpi_bytes[direction], may_lack_some ? "some calls' bytes are unknown" : nullptr);
+        };
+    };
+    const bool timed = job.is_timed();
+    const analysis::Coverage& holds = job.holds;
+
+    table.add("name", Type::text, "Its name", [](const RegionRow& row) { return row.type.name; });
+    table
+        .add("type", Type::text, "An event has only `calls`",
+             [](const RegionRow& row) { return row.type.is_moment ? "event" : "state"; })
+        .choices = {"state", "event"};
+    table.add("kind", Type::text, "The kind of MPI call that it stands for, or `other`", kind_of);
+    table.add("construct", Type::text, "The OpenMP construct, if it is one",
+              [](const RegionRow& row) { return construct_names.at(static_cast<size_t>(row.type.construct)); });
+    table.add("calls", Type::count, "How often it was entered", &RegionRow::calls);
+    add_inside("seconds", Type::seconds, "Summed time, with the states inside. A state inside itself counts once.",
+               time(&RegionRow::time), timed);
+    add_inside("self_seconds", Type::seconds, "Summed time, without the states inside", time(&RegionRow::self_time),
+               timed)
+        .adds_up = true;
+    add_inside("bytes_read", Type::bytes, "Bytes read from the kernel", io_bytes(reading), holds.io);
+    add_inside("bytes_written", Type::bytes, "Bytes written to the kernel", io_bytes(writing), holds.io);
+    add_inside("io_calls", Type::count, "Those transfers, and opens, closes, seeks, syncs and other metadata calls",
+               &RegionRow::io_calls, holds.io);
+    add_inside("io_seconds", Type::seconds, "Summed time in those calls", time(&RegionRow::io_time), holds.io && timed);
+    add_inside("bytes_sent", Type::bytes, "Bytes sent by MPI calls", mpi_bytes(writing), true).bounds =
+        Bounds::withheld;
+    add_inside("bytes_received", Type::bytes, "Bytes received by MPI calls", mpi_bytes(reading), true).bounds =
+        Bounds::withheld;
+    add_inside("mpi_calls", Type::count, "MPI calls", &RegionRow::mpi_calls, holds.mpi_calls);
+    add_inside("mpi_seconds", Type::seconds, "Summed time in MPI calls", time(&RegionRow::mpi_time),
+               holds.mpi_calls && timed);
+    add_inside("unfinished", Type::count, "Entries that had no exit of their own", &RegionRow::unfinished, true)
+        .hides_zero = true;
+    if (options.per_rank)
+        table.add("rank", Type::id, "The process", &RegionRow::rank);
+    table.add_label(label_of);
+    return table.from_each([&job]() -> auto& { return job.regions; });
 }
 
-// What the text has columns for.
-struct Present {
-    bool io = false;
-    bool mpi = false;
-    bool unfinished = false;
-
-    explicit Present(const Job& job) {
-        for (const RegionRow& row : job.regions) {
-            io |= row.io_calls != 0;
-            mpi |= row.mpi_calls != 0;
-            unfinished |= row.unfinished != 0;
-        }
-    }
-};
-
-} // namespace
-
-void write_regions_text(std::ostream& out, const Job& job, const FilesOptions& options) {
+void write_regions_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     if (job.regions.empty()) {
         out << "No timer states or OpenMP constructs were recorded.\n";
         return;
     }
-    const Present present(job);
-    const bool lacks_bytes = lacks_some_mpi_bytes(job);
-    using Cells = std::vector<std::string>;
-    std::vector<Cells> lines;
-    const auto add_line = [&](Cells cells, const Cells& io, const Cells& mpi, std::string unfinished, std::string rank,
-                              std::string name) {
-        if (present.io)
-            cells.insert(cells.end(), io.begin(), io.end());
-        if (present.mpi)
-            cells.insert(cells.end(), mpi.begin(), mpi.end());
-        if (present.unfinished)
-            cells.push_back(std::move(unfinished));
-        if (options.per_rank)
-            cells.push_back(std::move(rank));
-        cells.push_back(std::move(name));
-        lines.push_back(std::move(cells));
+    const auto has_any = [&](uint64_t RegionRow::*count) {
+        return std::ranges::any_of(job.regions, [&](const RegionRow& row) { return row.*count != 0; });
     };
-    add_line({"summed time", "self", "calls"}, {"in I/O", "read", "written"}, {"in MPI", "sent", "received"},
-             "unfinished", "rank", "state");
-
-    const size_t shown = options.top == 0 ? job.regions.size() : std::min(options.top, job.regions.size());
-    for (const RegionRow& row : std::span(job.regions).first(shown)) {
-        const auto time = [&](uint64_t ns) { return row.type.is_moment ? "" : job.is_timed() ? human_time(ns) : "-"; };
-        const auto bytes = [&](uint64_t count) { return row.type.is_moment ? "" : human_bytes(count); };
-        const std::string at_least = lacks_bytes && row.mpi_calls != 0 ? ">=" : "";
-        add_line(
-            {time(row.time), time(row.self_time), human_count(row.calls)},
-            {time(row.io_time), bytes(row.io_bytes[reading]), bytes(row.io_bytes[writing])},
-            {time(row.mpi_time), at_least + bytes(row.mpi_bytes[writing]), at_least + bytes(row.mpi_bytes[reading])},
-            row.unfinished == 0 ? "" : human_count(row.unfinished), std::to_string(row.rank), label_of(row));
-    }
-    write_aligned(out, lines);
-    if (shown < job.regions.size())
-        out << fmt::format("  ({} more; --top 0 shows all)\n", human_count(job.regions.size() - shown));
-    if (present.unfinished)
+    const bool io = has_any(&RegionRow::io_calls);
+    const bool mpi = has_any(&RegionRow::mpi_calls);
+    const bool unfinished = has_any(&RegionRow::unfinished);
+    const Table table = pick(regions_table(job, options), {{"seconds", "summed time"},
+                                                           {"self_seconds", "self"},
+                                                           {"calls"},
+                                                           {"io_seconds", "in I/O", io},
+                                                           {"bytes_read", "read", io},
+                                                           {"bytes_written", "written", io},
+                                                           {"mpi_seconds", "in MPI", mpi},
+                                                           {"bytes_sent", "sent", mpi},
+                                                           {"bytes_received", "received", mpi},
+                                                           {"unfinished", "unfinished", unfinished},
+                                                           {"rank", "rank", options.per_rank},
+                                                           {"label", "state"}});
+    write_text(out, table, options.top);
+    if (unfinished)
         out << "An unfinished state had no exit. It counts until its outer state, its thread or its process ended, "
                "or was last seen running.\n";
 }
 
-void write_regions_table(std::ostream& out, const Job& job, const FilesOptions& options, Format format) {
-    std::vector<std::string> columns{"name",           "type",      "kind",         "construct",
-                                     "calls",          "seconds",   "self_seconds", "bytes_read",
-                                     "bytes_written",  "io_calls",  "io_seconds",   "bytes_sent",
-                                     "bytes_received", "mpi_calls", "mpi_seconds",  "unfinished"};
-    if (options.per_rank)
-        columns.emplace_back("rank");
-    TableWriter table(out, format, columns);
-    const bool lacks_bytes = lacks_some_mpi_bytes(job);
-    for (const RegionRow& row : job.regions) {
-        const bool is_state = !row.type.is_moment;
-        const auto time = [&](uint64_t ns) { return is_state && job.is_timed() ? Cell{Seconds{ns}} : Cell{Unknown{}}; };
-        const auto count = [&](uint64_t value) { return is_state ? Cell{value} : Cell{Unknown{}}; };
-        const auto io = [&](Cell cell) { return job.knows_io ? std::move(cell) : Cell{Unknown{}}; };
-        const auto mpi = [&](Cell cell) { return job.knows_mpi_calls ? std::move(cell) : Cell{Unknown{}}; };
-        const auto mpi_bytes = [&](Direction direction) {
-            return lacks_bytes && row.mpi_calls != 0 ? Cell{Unknown{}} : count(row.mpi_bytes[direction]);
-        };
-        std::vector<Cell> cells{row.type.name,
-                                std::string(is_state ? "state" : "event"),
-                                std::string(kind_of(row)),
-                                std::string(construct_names.at(static_cast<size_t>(row.type.construct))),
-                                row.calls,
-                                time(row.time),
-                                time(row.self_time),
-                                io(count(row.io_bytes[reading])),
-                                io(count(row.io_bytes[writing])),
-                                io(count(row.io_calls)),
-                                io(time(row.io_time)),
-                                mpi_bytes(writing),
-                                mpi_bytes(reading),
-                                mpi(count(row.mpi_calls)),
-                                mpi(time(row.mpi_time)),
-                                count(row.unfinished)};
-        if (options.per_rank)
-            cells.emplace_back(int64_t{row.rank});
-        table.row(cells);
-    }
-    table.finish();
-}
+} // namespace
+
+const View regions_view{
+    .name = "regions", .table = regions_table, .write_text = write_regions_text, .has_page_layout = true};
 
 } // namespace iogauge::report

@@ -1,60 +1,47 @@
 #include "command/views/report.hpp"
 
-#include "command/analysis/findings/findings.hpp"
+#include "command/output/csv.hpp"
+#include "command/output/darshan_text.hpp"
+#include "command/output/folded_stacks.hpp"
 #include "command/output/html/page.hpp"
-#include "command/views/findings.hpp"
-#include "command/views/mpi.hpp"
-#include "command/views/regions.hpp"
-#include "command/views/sites.hpp"
+#include "command/output/json.hpp"
+#include "command/output/text.hpp"
+#include "command/views/notes.hpp"
+#include "command/views/summary.hpp"
+#include "core/base/text.hpp"
 
 namespace iogauge::report {
 namespace {
 
-void write_csv(std::ostream& out, const analysis::Job& job, View view, const FilesOptions& options) {
-    switch (view) {
-    case View::summary:
-        return write_summary_table(out, job, options.per_rank, Format::csv);
-    case View::files:
-        return write_files_table(out, job, options, Format::csv);
-    case View::mpi:
-        return write_mpi_table(out, job, options.per_rank, Format::csv);
-    case View::sites:
-        return write_sites_table(out, job, options, Format::csv);
-    case View::regions:
-        return write_regions_table(out, job, options, Format::csv);
-    case View::findings:
-        return write_findings_table(out, job, options, Format::csv);
-    }
-}
-
-void write_text(std::ostream& out, const analysis::Job& job, View view, const FilesOptions& options) {
-    switch (view) {
-    case View::summary:
-        return write_summary_text(out, job, options);
-    case View::files:
-        return write_files_text(out, job, options);
-    case View::mpi:
-        return write_mpi_text(out, job, options.per_rank, options.top);
-    case View::sites:
-        return write_sites_text(out, job, options);
-    case View::regions:
-        return write_regions_text(out, job, options);
-    case View::findings:
-        return write_findings_text(out, job, options);
-    }
+// output/write_reference.cpp describes the members that are not tables.
+void write_json(std::ostream& out, const analysis::Job& job, const View& view, const ViewOptions& options) {
+    out << "{\"version\":1,\n\"command\":" << json_texts(job.command) << ",\n\"level\":\""
+        << level_names[static_cast<size_t>(job.level)] << "\",\n\"source\":\""
+        << (job.source == recording::Source::replacement ? "replacement" : "trapping") << "\",\n\"origin\":\""
+        << job.origin << "\",\n\"notes\":" << json_texts(notes_on(job)) << ",\n\"errors\":" << json_texts(job.errors);
+    write_json_member(out, totals_table(job));
+    write_json_member(out, processes_table(job));
+    for (const Table& table : view.json_tables(job, options))
+        write_json_member(out, table);
+    out << "}\n";
 }
 
 } // namespace
 
+bool ViewOptions::selects(std::string_view path) const {
+    const auto matches = [&](const std::string& glob) { return path_matches(glob, path); };
+    return (include.empty() || std::ranges::any_of(include, matches)) && std::ranges::none_of(exclude, matches);
+}
+
 analysis::LoadOptions Request::needs() const {
-    const analysis::LoadOptions options{.per_rank = files.per_rank,
-                                        .details = files.counters || format == Format::darshan_text,
-                                        .sites = view == View::sites || format == Format::folded};
-    if (format == Format::html)
-        return for_page(analysis::for_findings(options));
-    const bool shows_findings =
-        view == View::findings || (view == View::summary && (format == Format::text || format == Format::json));
-    return shows_findings ? analysis::for_findings(options) : options;
+    analysis::LoadOptions options{.per_rank = files.per_rank,
+                                  .details = files.counters || format == Format::darshan_text,
+                                  .sites = format == Format::folded};
+    // The page shows every view.
+    for (const View* shown : all_views)
+        if (shown->request && (shown == view || format == Format::html))
+            shown->request(options, format);
+    return format == Format::html ? for_page(options) : options;
 }
 
 void write_report(std::ostream& out, std::ostream& aside, const analysis::Job& job, const Request& request) {
@@ -63,19 +50,21 @@ void write_report(std::ostream& out, std::ostream& aside, const analysis::Job& j
     case Format::darshan_text:
         return write_darshan_text(out, job, options);
     case Format::json:
-        return write_json(out, job, options, view);
+        return write_json(out, job, *view, options);
     case Format::html:
         return write_page(out, job, options);
     case Format::folded:
         write_folded_stacks(out, job, options);
-        return write_notes(aside, job);
+        return write_notes(aside, notes_on(job));
     case Format::csv:
-        write_csv(out, job, view, options);
-        return write_notes(aside, job);
+        write_csv(out, view->table(job, options));
+        return write_notes(aside, notes_on(job));
     case Format::text:
-        write_text(out, job, view, options);
-        if (view != View::summary)
-            write_notes(out, job);
+        if (view->write_text)
+            view->write_text(out, job, options);
+        else
+            write_text(out, view->table(job, options), options.top);
+        return write_notes(out, notes_on(job));
     }
 }
 

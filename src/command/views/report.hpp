@@ -1,14 +1,16 @@
-// Any view of a job, in any format.
+// Writes any view of a job in any format.
 #pragma once
 
-#include "command/views/summary.hpp"
+#include "command/views/view.hpp"
 
 namespace iogauge::report {
 
+inline constexpr size_t files_in_summary = 5;
+
 struct Request {
-    View view = View::summary;
+    const View* view = &summary_view;
     Format format = Format::text;
-    FilesOptions files;
+    ViewOptions files = {};
 
     [[nodiscard]] analysis::LoadOptions needs() const;
 };

@@ -1,9 +1,10 @@
+// The sites view: calls by the source line that made them.
 #include "command/views/sites.hpp"
 
 #include "command/analysis/escape.hpp"
+#include "command/output/text.hpp"
 
 #include <fmt/format.h>
-#include <set>
 
 namespace iogauge::report {
 namespace {
@@ -11,52 +12,33 @@ namespace {
 using analysis::CallSiteRow;
 using analysis::Job;
 using analysis::LineGap;
-using analysis::SourceLine;
 
-struct Sum {
-    uint64_t time = 0;
-    uint64_t bytes = 0;
-    uint64_t calls = 0;
-    uint64_t failures = 0;
-
-    template <class Row>
-    void add(const Row& row) {
-        time += row.time;
-        bytes += row.bytes;
-        calls += row.calls;
-        failures += row.failures;
-    }
+// The calls from one line, through any stack and on any file. `path` is empty unless they all used the same file.
+struct Place : CallSiteRow {
+    std::set<std::string_view> activities = {};
 };
 
-// The calls of one kind from one line, through any stack and on any file.
-struct Place : Sum {
-    const CallSiteRow* first = nullptr;
-    bool has_one_path = true;
-
-    [[nodiscard]] std::string path() const { return has_one_path ? first->path : ""; }
-};
-
-bool is_selected(const CallSiteRow& row, const FilesOptions& options) {
-    analysis::FileRow file;
-    file.path = row.path;
-    return options.selects(file);
-}
-
-// Costliest first.
-std::vector<Place> places_of(const Job& job, const FilesOptions& options) {
+// Returns the costliest first.
+std::vector<Place> places_of(const Job& job, const ViewOptions& options, bool per_activity) {
     std::vector<Place> places;
     std::map<std::tuple<int, std::string_view, uint32_t, std::string_view, std::string_view>, size_t> indices;
     for (const CallSiteRow& row : job.sites) {
-        if (!is_selected(row, options))
+        if (!options.selects(row.path))
             continue;
-        const auto [known, is_new] = indices.try_emplace(
-            {options.per_rank ? row.rank : 0, row.place.file, row.place.line, row.place.function, row.activity},
-            places.size());
+        const auto [known, is_new] =
+            indices.try_emplace({options.per_rank ? row.rank : 0, row.place.file, row.place.line, row.place.function,
+                                 per_activity ? row.activity : std::string_view()},
+                                places.size());
+        Place& place = is_new ? places.emplace_back(Place{row}) : places[known->second];
+        place.activities.insert(row.activity);
         if (is_new)
-            places.emplace_back().first = &row;
-        Place& place = places[known->second];
-        place.add(row);
-        place.has_one_path = place.has_one_path && row.path == place.first->path;
+            continue;
+        place.time += row.time;
+        place.bytes += row.bytes;
+        place.calls += row.calls;
+        place.failures += row.failures;
+        if (row.path != place.path)
+            place.path.clear();
     }
     std::stable_sort(places.begin(), places.end(), [](const Place& a, const Place& b) {
         return std::tie(a.time, a.bytes, a.calls) > std::tie(b.time, b.bytes, b.calls);
@@ -64,12 +46,13 @@ std::vector<Place> places_of(const Job& job, const FilesOptions& options) {
     return places;
 }
 
-std::string place_text(const SourceLine& place) {
-    if (place.line != 0)
-        return fmt::format("{}:{}  {}", place.file, place.line, place.function);
-    if (place.file.empty())
-        return place.function.empty() ? "(site unknown)" : place.function;
-    return fmt::format("{}  {}", place.file, place.function);
+std::string label_of(const Place& row) {
+    const auto& [file, line, function] = row.place;
+    if (line != 0)
+        return fmt::format("{}:{}  {}", file, line, function);
+    if (file.empty())
+        return function.empty() ? "(site unknown)" : function;
+    return fmt::format("{}  {}", file, function);
 }
 
 std::string advice_on(const CallSiteRow& row) {
@@ -90,96 +73,77 @@ std::string advice_on(const CallSiteRow& row) {
     }
 }
 
-// Flame graphs merge frames by name, so lines and offsets into named functions are left out.
-std::string frame_name(const SourceLine& frame) {
-    std::string name = frame.function.empty() ? fmt::format("{}:{}", frame.file, frame.line) : frame.function;
-    const size_t offset = name.rfind("+0x");
-    if (frame.line == 0 && offset != std::string::npos && !frame.file.ends_with('/' + name.substr(0, offset)))
-        name.resize(offset);
-    std::replace(name.begin(), name.end(), ';', ':');
-    return for_terminal(name);
+TableOf<Place> site_columns(const Job& job, bool per_rank) {
+    TableOf<Place> table("sites", "A row for each operation from each source line, the costliest first");
+    table.add("file", Type::text, "The source file, or the module if there is no line",
+              [](const Place& row) { return row.place.file; });
+    table.add("line", Type::id, "The innermost line in the user's own code",
+              [](const Place& row) { return applicable_if(row.place.line != 0, int64_t{row.place.line}); });
+    table.add("function", Type::text, "The function, with an offset if there is no line",
+              [](const Place& row) { return row.place.function; });
+    table.add("calls", Type::count, "Calls", &Place::calls);
+    table.add("bytes", Type::bytes, "Bytes moved", &Place::bytes);
+    table.add(
+        "seconds", Type::seconds, "Summed time", [](const Place& row) { return Seconds{row.time}; }, job.is_timed());
+    table.add("operation", Type::text, "The I/O operation or MPI function",
+              [](const Place& row) { return fmt::to_string(fmt::join(row.activities, ", ")); });
+    table.add("failures", Type::count, "Calls that failed", &Place::failures);
+    table.add("path", Type::text, "The file that the calls used, if that was only one", &Place::path);
+    if (per_rank)
+        table.add("rank", Type::id, "The process", &Place::rank);
+    table.add_label(label_of);
+    return table;
 }
 
-} // namespace
+Table sites_table(const Job& job, const ViewOptions& options) {
+    return site_columns(job, options.per_rank).from_each([&job, options] { return places_of(job, options, true); });
+}
 
-void write_sites_text(std::ostream& out, const Job& job, const FilesOptions& options) {
+void write_sites_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     if (job.sites.empty()) {
         out << "No call sites were recorded. To get them, build with -g and use: iogauge run --stacks -- COMMAND\n";
         return;
     }
-    std::vector<std::vector<std::string>> rows;
-    const auto add_row = [&](std::vector<std::string> cells, std::string rank, std::string name) {
-        if (options.per_rank)
-            cells.push_back(std::move(rank));
-        cells.push_back(std::move(name));
-        rows.push_back(std::move(cells));
-    };
-    const auto add_sum = [&](const Sum& sum, std::string activity, std::string rank, std::string name) {
-        add_row({job.is_timed() ? human_time(sum.time) : "-", human_count(sum.calls), human_bytes(sum.bytes),
-                 std::move(activity)},
-                std::move(rank), std::move(name));
-    };
-    add_row({"summed time", "calls", "bytes", "operation"}, "rank", "site");
-
-    const std::vector<Place> places = places_of(job, options);
-    const size_t shown = options.top != 0 ? std::min(options.top, places.size()) : places.size();
+    const std::vector<Place> places = places_of(job, options, true);
+    const Table table = pick(site_columns(job, options.per_rank).from_each([&]() -> auto& { return places; }),
+                             {{"seconds", "summed time"},
+                              {"calls"},
+                              {"bytes"},
+                              {"operation"},
+                              {"rank", "rank", options.per_rank},
+                              {"label", "site"}});
+    TextTable text(table.columns);
+    RowSum further(table);
+    RowSum total(table);
     std::set<std::string> advice;
-    Sum further;
-    Sum total;
-    for (size_t index = 0; index < places.size(); ++index) {
-        const CallSiteRow& row = *places[index].first;
-        total.add(places[index]);
-        if (index >= shown) {
-            further.add(places[index]);
-            continue;
+    table.for_each_row([&](const Row& row) {
+        if (text.has_fewer_than(options.top)) {
+            text.add(row);
+            advice.insert(advice_on(places[total.rows]));
+        } else {
+            further.add(row);
         }
-        add_sum(places[index], row.activity, std::to_string(row.rank), for_terminal(place_text(row.place)));
-        advice.insert(advice_on(row));
-    }
-    if (const size_t hidden = places.size() - shown; hidden != 0)
-        add_sum(further, "", "", fmt::format("({} more site{})", human_count(hidden), hidden == 1 ? "" : "s"));
-    add_sum(total, "", "", "total");
-    write_aligned(out, rows);
+        total.add(row);
+    });
+    text.add_folded(further, "more site");
+    text.add(total, "total");
+    text.write(out);
     for (const std::string& sentence : advice)
         if (!sentence.empty())
             out << "note: " << sentence << '\n';
 }
 
-void write_sites_table(std::ostream& out, const Job& job, const FilesOptions& options, Format format) {
-    std::vector<std::string> columns{"file",    "line",      "function", "calls", "bytes",
-                                     "seconds", "operation", "failures", "path"};
-    if (options.per_rank)
-        columns.emplace_back("rank");
-    TableWriter table(out, format, columns);
-    for (const Place& place : places_of(job, options)) {
-        const CallSiteRow& row = *place.first;
-        std::vector<Cell> cells{
-            row.place.file,     row.place.line != 0 ? Cell{uint64_t{row.place.line}} : Cell{Unknown{}},
-            row.place.function, place.calls,
-            place.bytes,        job.is_timed() ? Cell{Seconds{place.time}} : Cell{Unknown{}},
-            row.activity,       place.failures,
-            place.path()};
-        if (options.per_rank)
-            cells.emplace_back(int64_t{row.rank});
-        table.row(cells);
-    }
-    table.finish();
+} // namespace
+
+Table source_lines_table(const Job& job, const ViewOptions& options) {
+    const ViewOptions filters{options.include, options.exclude};
+    return site_columns(job, false).from_each([&job, filters] { return places_of(job, filters, false); });
 }
 
-void write_folded_stacks(std::ostream& out, const Job& job, const FilesOptions& options) {
-    if (job.sites.empty())
-        throw std::runtime_error("no call stacks were recorded; to get them, use: iogauge run --stacks -- COMMAND");
-    std::map<std::string, uint64_t> weights;
-    for (const CallSiteRow& row : job.sites) {
-        if (!is_selected(row, options))
-            continue;
-        std::string line = options.per_rank ? fmt::format("rank {};", row.rank) : "";
-        for (auto frame = row.stack.rbegin(); frame != row.stack.rend(); ++frame)
-            line += frame_name(*frame) + ';';
-        weights[line + row.activity] += job.is_timed() ? row.time : row.calls;
-    }
-    for (const auto& [line, weight] : weights)
-        out << line << ' ' << weight << '\n';
-}
+const View sites_view{.name = "sites",
+                      .table = sites_table,
+                      .request = [](analysis::LoadOptions& options, Format) { options.sites = true; },
+                      .write_text = write_sites_text,
+                      .has_page_layout = true};
 
 } // namespace iogauge::report

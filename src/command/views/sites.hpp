@@ -1,13 +1,10 @@
-// The sites view.
 #pragma once
 
-#include "command/views/files.hpp"
+#include "command/views/view.hpp"
 
 namespace iogauge::report {
 
-void write_sites_text(std::ostream& out, const analysis::Job& job, const FilesOptions& options);
-void write_sites_table(std::ostream& out, const analysis::Job& job, const FilesOptions& options, Format format);
-// One line a stack, as flame graph tools read them.
-void write_folded_stacks(std::ostream& out, const analysis::Job& job, const FilesOptions& options);
+// Returns the sites view with a row for each source line, in which all its operations and ranks are summed.
+Table source_lines_table(const analysis::Job& job, const ViewOptions& options);
 
 } // namespace iogauge::report

@@ -1,8 +1,11 @@
 #include "command/views/summary.hpp"
 
 #include "command/analysis/escape.hpp"
-#include "command/views/findings.hpp"
-#include "command/views/mpi.hpp"
+#include "command/analysis/findings/findings.hpp"
+#include "command/output/text.hpp"
+#include "command/views/gaps.hpp"
+#include "command/views/notes.hpp"
+#include "command/views/overviews.hpp"
 
 #include <fmt/format.h>
 
@@ -10,23 +13,66 @@ namespace iogauge::report {
 namespace {
 
 using analysis::Job;
-using analysis::metadata_of;
+using analysis::ProcessRow;
 
-void write_totals(std::ostream& out, const Job& job) {
-    const auto time = [&](uint64_t ns) { return job.is_timed() ? human_time(ns) : "-"; };
-    const char* at_least = (job.notes & recording::used_io_uring) != 0 ? ">=" : "";
-    std::vector<std::vector<std::string>> rows{{"", "bytes", "calls", "summed time", ""}};
-    for (const Direction direction : directions) {
-        const Flow flow = analysis::kernel_flow(job.totals, direction);
-        rows.push_back({direction == reading ? "reads" : "writes", at_least + human_count(flow.bytes),
-                        at_least + human_count(flow.calls), time(flow.whole_time()), ""});
-    }
-    const Tally metadata = metadata_of(job.totals);
-    rows.push_back({"metadata", "", human_count(metadata.calls), time(metadata.time), ""});
-    if (const Tally& syncs = job.totals.syncs; syncs.calls != 0)
-        rows.push_back(
-            {"syncs", "", human_count(syncs.calls), job.knows_sync_time_and_mappings ? time(syncs.time) : "-", ""});
-    write_aligned(out, rows);
+enum OperationIndex : uint8_t { reads, writes, metadata, syncs };
+
+const char* gap_in(const Job& job) {
+    return gap_in_io(job);
+}
+
+const char* gap_in(const ProcessRow& process) {
+    return process.lacks_shared_files ? "its share of the files that all ranks used is unknown" : nullptr;
+}
+
+// Adds the columns that the whole job and a single process have in common.
+template <class Item>
+void add_call_columns(TableOf<Item>& table, const Job& job, Bounds bounds) {
+    const auto add = [&](const char* name, Type type, const char* description,
+                         const std::function<Cell(const Totals&)>& of_totals, bool is_measured = true) {
+        const auto get = [of_totals](const Item& item) { return at_least(of_totals(item.totals), gap_in(item)); };
+        table.add(name, type, description, get, job.has_counts() && is_measured).bounds = bounds;
+    };
+    const auto bytes = [](OperationIndex index) {
+        return [index](const Totals& totals) { return operations_of(totals)[index].bytes; };
+    };
+    const auto calls = [](OperationIndex index) {
+        return [index](const Totals& totals) { return operations_of(totals)[index].calls; };
+    };
+    const auto time = [&job](OperationIndex index) {
+        return [&job, index](const Totals& totals) {
+            return known_if(index != syncs || job.holds.time_of(totals.syncs),
+                            seconds(operations_of(totals)[index].time));
+        };
+    };
+    add("bytes_read", Type::bytes, "Bytes read from the kernel", bytes(reads));
+    add("bytes_written", Type::bytes, "Bytes written to the kernel", bytes(writes));
+    add("reads", Type::count, "Reads that reached the kernel, failed ones included", calls(reads));
+    add("writes", Type::count, "Writes that reached the kernel, failed ones included", calls(writes));
+    add("metadata_calls", Type::count, "All other measured calls but syncs and waits", calls(metadata));
+    add("syncs", Type::count, "Calls such as `fsync`", calls(syncs));
+    add("read_seconds", Type::seconds, "Summed time in reads", time(reads), job.is_timed());
+    add("write_seconds", Type::seconds, "Summed time in writes", time(writes), job.is_timed());
+    add("metadata_seconds", Type::seconds, "Summed time in metadata calls", time(metadata), job.is_timed());
+    add("sync_seconds", Type::seconds, "Summed time in syncs", time(syncs), job.is_timed());
+    add("bytes_mapped", Type::bytes, "The size of the file mappings that were made", &Totals::mapped_bytes,
+        job.holds.sync_time_and_mappings);
+}
+
+template <class Item>
+void add_ending(TableOf<Item>& table) {
+    table.add("ending", Type::text, "How it ended, in words",
+              [](const Item& item) { return fate_text(item.fate, item.code); });
+}
+
+void write_operations(std::ostream& out, const Job& job) {
+    const Table table = pick(operations_table(job), {{"name", ""}, {"bytes"}, {"calls"}, {"seconds", "summed time"}});
+    TextTable text(table.columns);
+    table.for_each_row([&](const Row& row) {
+        if (row.front().text() != "syncs" || job.totals.syncs.calls != 0)
+            text.add(row);
+    });
+    text.write(out);
 }
 
 void write_unseen(std::ostream& out, const Job& job) {
@@ -34,70 +80,34 @@ void write_unseen(std::ostream& out, const Job& job) {
         out << "unseen bytes: unknown, since the kernel's account of the whole job is not available\n";
         return;
     }
-    const bool counted = job.has_counts();
-    const auto& [read, written] = counted ? job.unseen->unseen : job.unseen->kernel;
-    out << fmt::format("{}: {} read, {} written{}\n", counted ? "unseen bytes" : "the kernel's totals, in bytes",
+    const bool has_counts = job.has_counts();
+    const auto& [read, written] = has_counts ? job.unseen->unseen : job.unseen->kernel;
+    out << fmt::format("{}: {} read, {} written{}\n", has_counts ? "unseen bytes" : "the kernel's totals, in bytes",
                        human_count(read), human_count(written),
-                       counted && !job.unseen->more_than_the_loaders ? " (no more than loading programs takes)" : "");
+                       has_counts && !job.unseen->more_than_the_loaders ? " (no more than loading programs takes)"
+                                                                        : "");
 }
 
-void write_processes(std::ostream& out, const Job& job) {
-    const auto bytes = [](const analysis::ProcessRow& process, Direction direction) {
-        return (process.lacks_shared_files ? ">=" : "") +
-               human_bytes(analysis::kernel_flow(process.totals, direction).bytes);
-    };
-    std::vector<std::vector<std::string>> rows{{"rank", "pid", "read", "written", "program"}};
-    for (const analysis::ProcessRow& process : job.processes)
-        rows.push_back({std::to_string(process.rank), process.pid != 0 ? std::to_string(process.pid) : "-",
-                        bytes(process, reading), bytes(process, writing),
-                        for_terminal(process.program) + ": " + fate_text(process.fate, process.code)});
-    write_aligned(out, rows);
-}
-
-std::vector<Cell> total_cells(const Job& job, const Totals& totals) {
-    const auto time = [&](uint64_t ns) { return job.is_timed() ? Cell{Seconds{ns}} : Cell{Unknown{}}; };
-    const Flow reads = analysis::kernel_flow(totals, reading);
-    const Flow writes = analysis::kernel_flow(totals, writing);
-    const Tally metadata = metadata_of(totals);
-    std::vector<Cell> cells{reads.bytes,
-                            writes.bytes,
-                            reads.calls,
-                            writes.calls,
-                            metadata.calls,
-                            totals.syncs.calls,
-                            time(reads.whole_time()),
-                            time(writes.whole_time()),
-                            time(metadata.time),
-                            job.knows_time_of(totals.syncs) ? time(totals.syncs.time) : Unknown{},
-                            job.knows_sync_time_and_mappings ? Cell{totals.mapped_bytes} : Unknown{}};
-    if (!job.has_counts())
-        std::fill(cells.begin(), cells.end(), Unknown{});
-    return cells;
-}
-
-} // namespace
-
-std::string command_line(const Job& job) {
-    return fmt::format("{}", fmt::join(job.command, " "));
-}
-
-void write_summary_text(std::ostream& out, const Job& job, const FilesOptions& options) {
+void write_summary_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     constexpr size_t longest_command = 160;
     const std::string command = command_line(job);
     out << "iogauge: " << for_terminal(command.substr(0, longest_command))
         << (command.size() > longest_command ? "...\n" : "\n") << fate_text(job.fate, job.code);
     if (job.elapsed)
         out << ", " << human_time(*job.elapsed) << " elapsed";
-    out << fmt::format(", {} process{}\n\n", human_count(job.process_count()), job.process_count() == 1 ? "" : "es");
+    out << ", " << counted(job.process_count(), "process") << "\n\n";
     write_findings_overview(out, job);
     out << '\n';
     if (job.has_counts()) {
-        write_totals(out, job);
+        write_operations(out, job);
         out << '\n';
         if (options.per_rank)
-            write_processes(out, job);
+            write_text(
+                out,
+                pick(processes_table(job),
+                     {{"rank"}, {"pid"}, {"bytes_read", "read"}, {"bytes_written", "written"}, {"label", "program"}}));
         else
-            write_files_text(out, job, options);
+            files_view.write_text(out, job, options);
         out << '\n';
     }
     if (!job.mpi.empty()) {
@@ -105,38 +115,93 @@ void write_summary_text(std::ostream& out, const Job& job, const FilesOptions& o
         out << '\n';
     }
     write_unseen(out, job);
-    write_notes(out, job);
 }
 
-void write_summary_table(std::ostream& out, const Job& job, bool per_rank, Format format) {
-    std::vector<std::string> columns{"bytes_read",       "bytes_written", "reads",        "writes",
-                                     "metadata_calls",   "syncs",         "read_seconds", "write_seconds",
-                                     "metadata_seconds", "sync_seconds",  "bytes_mapped"};
-    if (per_rank)
-        columns.insert(columns.end(), {"rank", "pid", "host", "program", "ending"});
-    else
-        columns.insert(columns.end(),
-                       {"unseen_bytes_read", "unseen_bytes_written", "elapsed_seconds", "processes", "ending"});
-    TableWriter table(out, format, columns);
-    if (per_rank) {
-        for (const analysis::ProcessRow& process : job.processes) {
-            std::vector<Cell> cells = total_cells(job, process.totals);
-            if (process.lacks_shared_files)
-                std::fill(cells.begin(), cells.end(), Unknown{});
-            cells.insert(cells.end(),
-                         {int64_t{process.rank}, process.pid != 0 ? Cell{int64_t{process.pid}} : Cell{Unknown{}},
-                          process.host, process.program, fate_text(process.fate, process.code)});
-            table.row(cells);
-        }
-    } else {
-        std::vector<Cell> cells = total_cells(job, job.totals);
-        cells.insert(cells.end(), {job.unseen ? Cell{job.unseen->unseen[reading]} : Cell{Unknown{}},
-                                   job.unseen ? Cell{job.unseen->unseen[writing]} : Cell{Unknown{}},
-                                   job.elapsed ? Cell{Seconds{*job.elapsed}} : Cell{Unknown{}},
-                                   uint64_t{job.process_count()}, fate_text(job.fate, job.code)});
-        table.row(cells);
-    }
-    table.finish();
+Table summary_table(const Job& job, const ViewOptions& options) {
+    return options.per_rank ? processes_table(job) : totals_table(job);
 }
+
+// Every JSON report has the totals and the processes, so the summary only adds the findings.
+std::vector<Table> summary_tables(const Job& job, const ViewOptions& options) {
+    return findings_view.json_tables(job, options);
+}
+
+void request_findings(analysis::LoadOptions& options, Format format) {
+    if (format == Format::text || format == Format::json)
+        options = analysis::for_findings(options);
+}
+
+} // namespace
+
+std::array<Operation, 4> operations_of(const Totals& totals) {
+    const Flow read = analysis::kernel_flow(totals, reading);
+    const Flow written = analysis::kernel_flow(totals, writing);
+    const Tally others = analysis::metadata_of(totals);
+    return {{{"reads", read.calls, read.bytes, read.whole_time()},
+             {"writes", written.calls, written.bytes, written.whole_time()},
+             {"metadata", others.calls, std::nullopt, others.time},
+             {"syncs", totals.syncs.calls, std::nullopt, totals.syncs.time}}};
+}
+
+Table operations_table(const Job& job) {
+    const char* gap = gap_from_io_uring((job.notes & recording::used_io_uring) != 0);
+    TableOf<Operation> table("operations", "A row for each kind of call");
+    table.add("name", Type::text, "The kind of call", &Operation::name);
+    table.add("calls", Type::count, "Calls",
+              [gap](const Operation& kind) { return at_least(kind.calls, kind.bytes ? gap : nullptr); });
+    // The type is `count` so that text shows every digit.
+    table.add("bytes", Type::count, "Bytes moved", [gap](const Operation& kind) {
+        return applicable_if(kind.bytes.has_value(), at_least(kind.bytes, gap));
+    });
+    const auto time = [&job](const Operation& kind) {
+        const bool is_timed = kind.name != std::string_view("syncs") || job.holds.time_of(job.totals.syncs);
+        return is_timed ? Seconds{kind.time} : not_measured();
+    };
+    table.add("seconds", Type::seconds, "Summed time", time, job.is_timed());
+    return table.from([&job](const Sink<Operation>& take) {
+        if (job.has_counts())
+            std::ranges::for_each(operations_of(job.totals), take);
+    });
+}
+
+Table totals_table(const Job& job) {
+    const auto unseen = [](Direction direction) {
+        return [direction](const Job& whole) { return whole.unseen ? whole.unseen->unseen[direction] : Cell(); };
+    };
+    TableOf<Job> table("totals", "One row for the job");
+    add_call_columns(table, job, Bounds::written);
+    table.add("unseen_bytes_read", Type::bytes, "The kernel's `rchar`, less what was recorded", unseen(reading));
+    table.add("unseen_bytes_written", Type::bytes, "The kernel's `wchar`, less what was recorded", unseen(writing));
+    table.add("elapsed_seconds", Type::seconds, "The time from the job's start to its end",
+              [](const Job& whole) { return seconds(whole.elapsed); });
+    const auto processes = [](const Job& whole) {
+        return at_least(whole.process_count(), whole.spilled_processes != 0
+                                                   ? "some processes have no record of their own"
+                                                   : gap_in_processes(whole));
+    };
+    table.add("processes", Type::count, "The number of processes", processes).may_be_unknown = false;
+    add_ending(table);
+    return table.from_one([&job]() -> auto& { return job; });
+}
+
+Table processes_table(const Job& job) {
+    TableOf<ProcessRow> table("processes", "A row for each process");
+    add_call_columns(table, job, Bounds::withheld);
+    table.add("rank", Type::id, "Its MPI rank; other processes are numbered after those", &ProcessRow::rank);
+    table.add("pid", Type::id, "Its process id",
+              [](const ProcessRow& process) { return known_if(process.pid != 0, process.pid); });
+    table.add("host", Type::text, "The node that it ran on", &ProcessRow::host);
+    table.add("program", Type::text, "The last program that it ran", &ProcessRow::program);
+    add_ending(table);
+    table.add_label([](const ProcessRow& row) { return row.program + ": " + fate_text(row.fate, row.code); });
+    return table.from_each([&job]() -> auto& { return job.processes; });
+}
+
+const View summary_view{.name = "summary",
+                        .table = summary_table,
+                        .tables = summary_tables,
+                        .request = request_findings,
+                        .write_text = write_summary_text,
+                        .has_page_layout = true};
 
 } // namespace iogauge::report

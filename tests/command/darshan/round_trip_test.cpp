@@ -3,7 +3,7 @@
 #include "command/analysis/trace/stored_trace.hpp"
 #include "command/formats/darshan/darshan.hpp"
 #include "command/formats/darshan/layout.hpp"
-#include "command/views/files.hpp"
+#include "command/views/file_counters.hpp"
 #include "support/process.hpp"
 
 #include <catch2/catch.hpp>
@@ -94,7 +94,7 @@ std::map<std::string, std::string> counters_of(const Job& job) {
             for (const Event& counter : events_of(family)) {
                 const report::Cell cell = cells[counter];
                 // A variance passes through seconds, which may change its last bit.
-                const auto* variance = std::get_if<double>(&cell);
+                const auto* variance = std::get_if<double>(&cell.value);
                 values[row.path + ' ' + std::to_string(row.rank) + ' ' + counter.name] =
                     variance ? std::to_string(static_cast<float>(*variance)) : report::plain_text(cell);
             }

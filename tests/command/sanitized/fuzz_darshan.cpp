@@ -1,6 +1,6 @@
 // libFuzzer's entry: an input is a Darshan log, which is read, reported and written again.
 #include "command/formats/darshan/darshan.hpp"
-#include "command/views/summary.hpp"
+#include "command/views/report.hpp"
 
 #include <fstream>
 #include <sstream>
@@ -31,12 +31,20 @@ void check_nesting(const analysis::Trace& trace) {
 // One for each input, which lets several times more inputs be tried.
 void write_something(const analysis::Job& job, const analysis::Trace* trace, bool per_rank, size_t choice) {
     std::ostringstream out;
-    const report::FilesOptions options{.include = {}, .exclude = {}, .per_rank = per_rank, .counters = true, .top = 3};
+    const report::ViewOptions options{.include = {}, .exclude = {}, .per_rank = per_rank, .counters = true, .top = 3};
     const std::function<void()> writers[] = {
-        [&] { report::write_summary_text(out, job, options); },
-        [&] { report::write_summary_table(out, job, per_rank, report::Format::csv); },
-        [&] { report::write_files_table(out, job, options, report::Format::json); },
-        [&] { report::write_darshan_text(out, job, options); },
+        [&] {
+            report::write_report(out, out, job, {&report::summary_view, report::Format::text, options});
+        },
+        [&] {
+            report::write_report(out, out, job, {&report::summary_view, report::Format::csv, options});
+        },
+        [&] {
+            report::write_report(out, out, job, {&report::files_view, report::Format::json, options});
+        },
+        [&] {
+            report::write_report(out, out, job, {&report::files_view, report::Format::darshan_text, options});
+        },
         [&] { formats::write_darshan(out, job, trace); },
     };
     writers[choice % std::size(writers)]();

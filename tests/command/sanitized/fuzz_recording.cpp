@@ -36,7 +36,6 @@ void write_recording(const fs::path& directory, std::string_view input) {
 // One for each input, which lets several times more inputs be tried.
 void write_something(const fs::path& directory, size_t choice) {
     using report::Format;
-    using report::View;
     const auto choose = [&](size_t count) { return std::exchange(choice, choice / count) % count; };
     std::ostringstream out;
     if (const auto trace = choose(3) == 0 ? formats::open_trace(directory, {choose(2) == 0}) : nullptr) {
@@ -50,7 +49,7 @@ void write_something(const fs::path& directory, size_t choice) {
         return;
     }
     const report::Request request{
-        .view = static_cast<View>(choose(static_cast<size_t>(View::findings) + 1)),
+        .view = report::all_views[choose(report::all_views.size())],
         .format = static_cast<Format>(choose(static_cast<size_t>(Format::folded) + 1)),
         .files = {.include = {}, .exclude = {"*.tmp"}, .per_rank = choose(2) == 0, .counters = true, .top = 3}};
     if (const analysis::Job job = formats::load_job(directory, request.needs()); !job.is_empty())

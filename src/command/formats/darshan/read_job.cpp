@@ -82,7 +82,7 @@ private:
         job_.level = record.timed ? Level::time : Level::count;
         job_.start_realtime_ns = record.start_realtime_ns;
         job_.elapsed = record.elapsed;
-        job_.knows_sync_time_and_mappings = job_.knows_mpi_calls = false;
+        job_.holds.sync_time_and_mappings = job_.holds.mpi_calls = false;
         analysis::PartialLayers& partial = job_.partial_layers.emplace();
         for (const auto& [module, layer, is_trace] : layer_modules)
             if (log_.is_partial(module))

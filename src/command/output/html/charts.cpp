@@ -1,5 +1,6 @@
 // The charts' data. Neighbouring ranks share a row when there are many, so its size does not depend on the job's.
 #include "command/output/html/data.hpp"
+#include "command/views/summary.hpp"
 
 #include <numeric>
 
@@ -12,7 +13,7 @@ using analysis::MpiRank;
 class RankRows {
 public:
     explicit RankRows(int64_t ranks) : ranks_(ranks) {
-        // A power of two, so that rows tend to begin where nodes do.
+        // The width is a power of two, so that rows tend to begin where nodes do.
         while (ranks > width_ * most_chart_rows)
             width_ *= 2;
     }
@@ -27,9 +28,7 @@ public:
     [[nodiscard]] int64_t row_of(int64_t rank) const { return rank / width_; }
 
     void write(std::ostream& out, std::string_view name) const {
-        DataTable table(out, name, {"ranks", "width"});
-        table.row({ranks_, width_});
-        table.finish();
+        write_record(out, name, {{"ranks", ranks_}, {"width", width_}});
     }
 
 private:
@@ -122,30 +121,29 @@ void write_times(std::ostream& out, const Job& job, RankRows rows) {
         const TimeSpent& spent = sum.spent;
         constexpr size_t longest_name = 100;
         const std::string_view program = sum.program.substr(sum.program.rfind('/') + 1, longest_name);
-        const auto time = [](bool is_known, uint64_t ns) { return is_known ? Cell{ns} : Cell{Unknown{}}; };
         const auto [reads, writes, metadata, syncs] = spent.operations;
         times.row({row, static_cast<int64_t>(spent.ranks), std::string(spent.ranks == 1 ? program : ""),
-                   time(job.knows_io, reads), time(job.knows_io, writes), time(job.knows_io, metadata),
-                   time(job.knows_io && job.knows_time_of(job.totals.syncs), syncs),
-                   time(job.knows_mpi_calls, spent.mpi_io),
-                   time(job.knows_mpi_calls && spent.ranks_without_mpi == 0, spent.mpi),
-                   time(spent.ranks_without_rest == 0, spent.rest)});
+                   known_if(job.holds.io, reads), known_if(job.holds.io, writes), known_if(job.holds.io, metadata),
+                   known_if(job.holds.io && job.holds.time_of(job.totals.syncs), syncs),
+                   known_if(job.holds.mpi_calls, spent.mpi_io),
+                   known_if(job.holds.mpi_calls && spent.ranks_without_mpi == 0, spent.mpi),
+                   known_if(spent.ranks_without_rest == 0, spent.rest)});
     }
     times.finish();
 
-    // A row's mean would hide a straggler.
+    // The slowest rank is given separately, since a row's mean would hide it.
     DataTable longest(out, "longest", {"name", "rank", "time"});
     const auto add_longest = [&](const char* name, auto time_of) {
         const auto most = std::max_element(ranks.begin(), ranks.end(), [&](const auto& a, const auto& b) {
             return time_of(a.second.spent) < time_of(b.second.spent);
         });
         if (most != ranks.end())
-            longest.row({name, only_in_sum ? Cell{Unknown{}} : Cell{int64_t{most->first}},
+            longest.row({name, only_in_sum ? Cell{} : Cell{int64_t{most->first}},
                          time_of(most->second.spent) / most->second.spent.ranks});
     };
-    if (job.knows_io)
+    if (job.holds.io)
         add_longest("io", [](const TimeSpent& spent) { return spent.io(); });
-    if (!job.mpi.empty() && job.knows_mpi_calls)
+    if (!job.mpi.empty() && job.holds.mpi_calls)
         add_longest("mpi", [](const TimeSpent& spent) { return spent.mpi; });
     longest.finish();
 }
@@ -161,9 +159,7 @@ void write_heat(std::ostream& out, const Job& job, const RankRows& rows) {
             if (rank >= 0)
                 add_sums(cells[{rows.row_of(rank), cell.column / joined}], cell.bytes);
 
-    DataTable columns(out, "heat_columns", {"time"});
-    columns.row({job.heat.column_ns * joined});
-    columns.finish();
+    write_record(out, "heat_columns", {{"time", job.heat.column_ns * joined}});
     DataTable table(out, "heat", {"row", "column", "read", "written"});
     for (const auto& [place, bytes] : cells)
         table.row({place.first, place.second, bytes[reading], bytes[writing]});
@@ -186,9 +182,8 @@ void write_sizes(std::ostream& out, const Job& job) {
 
     DataTable table(out, "sizes", {"up_to", "reads", "writes", "mpi_reads", "mpi_writes", "messages"});
     for (size_t bucket = 0; bucket < messages.size(); ++bucket)
-        table.row({bucket < size_bucket_edges.size() ? Cell{size_bucket_edges[bucket]} : Cell{Unknown{}},
-                   posix[reading][bucket], posix[writing][bucket], mpi_io[reading][bucket], mpi_io[writing][bucket],
-                   messages[bucket]});
+        table.row({bucket < size_bucket_edges.size() ? Cell{size_bucket_edges[bucket]} : Cell{}, posix[reading][bucket],
+                   posix[writing][bucket], mpi_io[reading][bucket], mpi_io[writing][bucket], messages[bucket]});
     table.finish();
 }
 

@@ -1,5 +1,7 @@
 #include "command/output/html/data.hpp"
 
+#include "command/output/json.hpp"
+
 namespace iogauge::report::html {
 namespace {
 
@@ -20,57 +22,60 @@ void shorten(std::string& text) {
 } // namespace
 
 DataTable::DataTable(std::ostream& out, std::string_view name, std::vector<std::string> columns)
-    : out_(out), writer_(pending_, Format::json, std::move(columns)) {
-    out_ << ",\n\"" << name << "\":";
+    : out_(out), columns_(std::move(columns)) {
+    out_ << ",\n\"" << name << "\":[";
 }
 
-void DataTable::row(std::vector<Cell> cells) {
-    for (Cell& cell : cells) {
-        if (auto* text = std::get_if<std::string>(&cell))
+void DataTable::row(const Row& cells) {
+    JsonFields fields;
+    for (const Cell& cell : cells) {
+        Cell::Value& value = fields.emplace_back(columns_[fields.size()], cell.value).second;
+        if (auto* text = std::get_if<std::string>(&value))
             shorten(*text);
-        else if (std::holds_alternative<uint64_t>(cell))
-            cell = plain_text(cell);
+        else if (std::holds_alternative<uint64_t>(value) || std::holds_alternative<Seconds>(value))
+            value = std::to_string(cell.amount());
     }
-    writer_.row(cells);
-    ++rows_;
-    pass_on();
-}
-
-void DataTable::finish() {
-    writer_.finish();
-    pass_on();
-}
-
-// Only a `<` can end a script element or change how it is parsed, and JSON has it only inside strings.
-void DataTable::pass_on() {
-    std::string safe;
-    for (const char byte : pending_.str()) {
+    std::string safe = rows_++ == 0 ? "\n" : ",\n";
+    // Only a `<` can end a script element or change how it is parsed, and JSON has it only inside strings.
+    for (const char byte : json_object(fields)) {
         if (byte == '<')
             safe += "\\u003c";
         else
             safe += byte;
     }
-    pending_.str({});
     bytes_ += safe.size();
     out_ << safe;
 }
 
-Cell known(std::optional<uint64_t> value) {
-    return value ? Cell{*value} : Cell{Unknown{}};
+void DataTable::finish() {
+    out_ << "\n]";
 }
 
-Cell time_cell(const analysis::Job& job, uint64_t ns) {
-    return job.is_timed() ? Cell{ns} : Cell{Unknown{}};
+std::vector<std::string> column_names(const Table& table) {
+    std::vector<std::string> names(table.columns.size());
+    std::ranges::transform(table.columns, names.begin(), &Column::name);
+    return names;
 }
 
-std::array<Operation, 4> operations_of(const Totals& totals) {
-    const Flow reads = analysis::kernel_flow(totals, reading);
-    const Flow writes = analysis::kernel_flow(totals, writing);
-    const Tally metadata = analysis::metadata_of(totals);
-    return {{{"reads", reads.calls, reads.bytes, reads.whole_time()},
-             {"writes", writes.calls, writes.bytes, writes.whole_time()},
-             {"metadata", metadata.calls, std::nullopt, metadata.time},
-             {"syncs", totals.syncs.calls, std::nullopt, totals.syncs.time}}};
+void write_data(std::ostream& out, const Table& table, SizeBudget budget) {
+    DataTable data(out, table.name, column_names(table));
+    table.for_each_row([&](const Row& row) {
+        if (data.is_within(budget))
+            data.row(row);
+    });
+    data.finish();
+}
+
+void write_record(std::ostream& out, std::string_view name, const std::vector<std::pair<std::string, Cell>>& fields) {
+    std::vector<std::string> names;
+    Row cells;
+    for (const auto& [field, cell] : fields) {
+        names.push_back(field);
+        cells.push_back(cell);
+    }
+    DataTable data(out, name, std::move(names));
+    data.row(cells);
+    data.finish();
 }
 
 } // namespace iogauge::report::html

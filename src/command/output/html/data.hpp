@@ -1,61 +1,49 @@
 // What the page's scripts are given: named tables, as JSON that is safe inside a script element.
 #pragma once
 
-#include "command/views/files.hpp"
-
-#include <sstream>
+#include "command/views/view.hpp"
 
 namespace iogauge::report::html {
+
+// Limits how much of the page one table may take. With the charts and D3, the budgets add up to less than 5 MB.
+struct SizeBudget {
+    size_t rows = SIZE_MAX;
+    size_t bytes = SIZE_MAX;
+};
+inline constexpr SizeBudget files_budget{5000, 2'000'000};
+inline constexpr SizeBudget sites_budget{1000, 500'000};
+inline constexpr SizeBudget regions_budget{1000, 300'000};
+inline constexpr SizeBudget other_view_budget{500, 100'000};
+inline constexpr SizeBudget findings_budget{30, 150'000};
+inline constexpr SizeBudget notes_budget{50, 100'000};
+inline constexpr SizeBudget labels_budget{20, 20'000};
+inline constexpr int64_t most_chart_rows = 64;
 
 // Writes one member of the data's object. page/data.js describes them all.
 class DataTable {
 public:
     DataTable(std::ostream& out, std::string_view name, std::vector<std::string> columns);
-    // Unsigned numbers are written as strings, since JavaScript would round them. Long texts lose their middles.
-    void row(std::vector<Cell> cells);
+    // Counts and nanoseconds are written as strings, since JavaScript would round them. Long texts lose their middles.
+    void row(const Row& cells);
     void finish();
 
     [[nodiscard]] size_t rows() const { return rows_; }
-    [[nodiscard]] size_t bytes() const { return bytes_; }
+    [[nodiscard]] bool is_within(SizeBudget budget) const { return rows_ < budget.rows && bytes_ < budget.bytes; }
 
 private:
-    void pass_on();
-
     std::ostream& out_;
-    std::ostringstream pending_;
-    TableWriter writer_;
+    std::vector<std::string> columns_;
     size_t rows_ = 0;
     size_t bytes_ = 0;
 };
 
-// How much of the page one table may take. With the charts and D3, these add up to less than 5 MB.
-struct Room {
-    size_t rows;
-    size_t bytes;
-
-    [[nodiscard]] bool is_left_in(const DataTable& table) const { return table.rows() < rows && table.bytes() < bytes; }
-};
-inline constexpr Room room_for_files{5000, 2'000'000};
-inline constexpr Room room_for_sites{1000, 500'000};
-inline constexpr Room room_for_regions{1000, 300'000};
-inline constexpr Room room_for_findings{30, 150'000};
-inline constexpr Room room_for_notes{50, 100'000};
-inline constexpr Room room_for_labels{20, 20'000};
-inline constexpr int64_t most_chart_rows = 64;
-
-Cell known(std::optional<uint64_t> value);
-Cell time_cell(const analysis::Job& job, uint64_t ns);
-
-// Reads, writes, metadata and syncs, as the summary has them.
-struct Operation {
-    const char* name;
-    uint64_t calls;
-    std::optional<uint64_t> bytes;
-    uint64_t time;
-};
-std::array<Operation, 4> operations_of(const Totals& totals);
+std::vector<std::string> column_names(const Table& table);
+// Writes as many of the table's rows as the budget allows.
+void write_data(std::ostream& out, const Table& table, SizeBudget budget = {});
+// Writes a table of one row.
+void write_record(std::ostream& out, std::string_view name, const std::vector<std::pair<std::string, Cell>>& fields);
 
 void write_chart_data(std::ostream& out, const analysis::Job& job);
-void write_listing_data(std::ostream& out, const analysis::Job& job, const FilesOptions& options);
+void write_listing_data(std::ostream& out, const analysis::Job& job, const ViewOptions& options);
 
 } // namespace iogauge::report::html

@@ -1,180 +1,181 @@
-// The tables' data. What finds no room is summed into a last row, whose `folded` says of how many.
+// The data of the page's sortable tables. Rows beyond a table's budget are summed into one, so that totals stay right.
 #include "command/output/html/data.hpp"
-
-#include <fmt/format.h>
-#include <numeric>
-#include <set>
+#include "command/views/sites.hpp"
 
 namespace iogauge::report::html {
 namespace {
 
-using analysis::Cost;
-using analysis::FileRow;
 using analysis::Job;
 
-constexpr int64_t not_folded = 0;
+// Returns the indices of the rows that may be listed, the most deserving first. Those are the `leaders` largest of each
+// column, so that sorting the page's table by any column finds the job's largest, and then the table's first rows.
+std::vector<size_t> candidates(const Table& table, size_t leaders, size_t first_rows) {
+    using Leader = std::pair<uint64_t, size_t>; // Holds a value and the index of its row.
+    std::vector<std::vector<Leader>> largest(table.columns.size());
+    size_t rows = 0;
+    table.for_each_row([&](const Row& row) {
+        for (size_t column = 0; column < row.size(); ++column) {
+            if (!table.columns[column].adds_up)
+                continue;
+            std::vector<Leader>& list = largest[column];
+            const Leader leader{row[column].amount(), rows};
+            list.insert(std::ranges::upper_bound(list, leader.first, std::greater(), &Leader::first), leader);
+            list.resize(std::min(list.size(), leaders));
+        }
+        ++rows;
+    });
+    std::vector<size_t> indices;
+    for (size_t place = 0; place < leaders; ++place)
+        for (const std::vector<Leader>& list : largest)
+            if (place < list.size())
+                indices.push_back(list[place].second);
+    for (size_t index = 0; index < std::min(rows, first_rows); ++index)
+        indices.push_back(index);
+    return indices;
+}
 
-// The leaders of every column come first, so that sorting the page's table by any of them finds the job's own.
-std::vector<size_t> by_claim_to_a_row(const std::vector<const FileRow*>& files) {
-    constexpr size_t most_leaders = 200;
-    const auto measures = [&](size_t index) {
-        const Cost& cost = files[index]->cost;
-        return std::array{cost.time,           cost.bytes[reading], cost.bytes[writing], cost.calls[reading],
-                          cost.calls[writing], cost.opens,          cost.mapped_bytes};
-    };
-    const size_t columns = decltype(measures(0))().size();
-    const size_t leaders = std::min(most_leaders, files.size());
-    std::vector<size_t> claims(leaders * columns);
-    std::vector<size_t> order(files.size());
-    for (size_t column = 0; column < columns; ++column) {
-        std::iota(order.begin(), order.end(), 0);
-        std::partial_sort(order.begin(), order.begin() + leaders, order.end(), [&](size_t a, size_t b) {
-            return std::pair(measures(a)[column], b) > std::pair(measures(b)[column], a);
+// Writes the rows as the member NAME, and what the scripts need to know of the columns as NAME_columns.
+class Listing {
+public:
+    Listing(std::ostream& out, Table table) : out_(out), table_(std::move(table)), data_(out, table_.name, names()) {}
+
+    void add_rows(SizeBudget budget, size_t leaders = 0) {
+        const std::vector<size_t> order = candidates(table_, leaders, budget.rows);
+        std::map<size_t, Row> held;
+        for (const size_t index : order)
+            held[index];
+        RowSum further(table_);
+        size_t index = 0;
+        table_.for_each_row([&](const Row& row) {
+            if (const auto place = held.find(index++); place != held.end())
+                place->second = row;
+            else
+                further.add(row);
         });
-        for (size_t place = 0; place < leaders; ++place)
-            claims[place * columns + column] = order[place];
+        for (const size_t next : order) {
+            const auto taken = held.extract(next);
+            if (taken && data_.is_within(budget))
+                add(taken.mapped(), 0);
+            else if (taken)
+                further.add(taken.mapped());
+        }
+        add_sum(further, "folded");
     }
-    for (size_t index = 0; index < std::min(files.size(), room_for_files.rows); ++index)
-        claims.push_back(index);
-    return claims;
-}
 
-void write_files(std::ostream& out, const Job& job, const FilesOptions& options) {
-    DataTable table(
-        out, "files",
-        {"path", "rank", "folded", "time", "read", "written", "reads", "writes", "opens", "mapped", "at_least"});
-    const auto add = [&](const std::string& path, int64_t rank, int64_t folded, const Cost& cost) {
-        table.row({path, rank, folded, time_cell(job, cost.time), cost.bytes[reading], cost.bytes[writing],
-                   cost.calls[reading], cost.calls[writing], cost.opens, cost.mapped_bytes,
-                   int64_t{cost.maybe_io_uring}});
-    };
-    std::vector<const FileRow*> selected;
-    Cost filtered;
-    for (const FileRow& row : job.files) {
-        if (options.selects(row))
-            selected.push_back(&row);
-        else
-            filtered += row.cost;
+    void add_sum(RowSum sum, const char* label) {
+        sum.cells.front() = label;
+        if (sum.rows != 0)
+            add(sum.cells, sum.rows);
     }
-    std::vector<bool> listed(selected.size());
-    for (const size_t index : by_claim_to_a_row(selected)) {
-        if (listed[index] || !room_for_files.is_left_in(table))
-            continue;
-        listed[index] = true;
-        add(selected[index]->path, selected[index]->rank, not_folded, selected[index]->cost);
+
+    void finish() {
+        data_.finish();
+        DataTable columns(out_, table_.name + "_columns", {"key", "title", "unit", "noSum", "bounded"});
+        for (const Column& column : table_.columns) {
+            const char* unit = column.type == Type::seconds ? "time"
+                               : column.type == Type::bytes ? "bytes"
+                               : column.type == Type::count ? "count"
+                                                            : "";
+            columns.row(
+                {column.name, column.heading, unit, int64_t{!column.adds_up}, int64_t{bounded_.contains(column.name)}});
+        }
+        columns.finish();
     }
-    Cost further;
-    for (size_t index = 0; index < selected.size(); ++index)
-        if (!listed[index])
-            further += selected[index]->cost;
-    if (const auto count = std::count(listed.begin(), listed.end(), false); count != 0)
-        add("folded", analysis::several_ranks, count, further);
-    if (const auto count = std::ssize(job.files) - std::ssize(selected); count != 0)
-        add("left out by --include or --exclude", analysis::several_ranks, count, filtered);
-    table.finish();
-}
 
-void write_functions(std::ostream& out, const Job& job) {
-    const auto bytes = [&](const analysis::MpiFunctionRow& row, Direction direction) {
-        return !job.lacks_bytes_of(row.function->kind) ? Cell{row.bytes[direction].sum} : Cell{Unknown{}};
-    };
-    DataTable table(out, "functions", {"name", "time", "least_time", "most_time", "calls", "sent", "received"});
-    for (const analysis::MpiFunctionRow& row : analysis::functions_over_ranks(job.mpi))
-        table.row({std::string(row.function->name), time_cell(job, row.time.sum), time_cell(job, row.time.least),
-                   time_cell(job, row.time.most), row.calls.sum, bytes(row, writing), bytes(row, reading)});
-    table.finish();
+private:
+    [[nodiscard]] std::vector<std::string> names() const {
+        std::vector<std::string> names = column_names(table_);
+        names.insert(names.end(), {"folded", "at_least"});
+        return names;
+    }
 
-    DataTable efficiencies(out, "efficiencies", {"parallel", "load_balance", "communication"});
-    if (const auto pop = analysis::efficiencies_of(job))
-        efficiencies.row({pop->parallel, pop->load_balance, pop->communication});
-    efficiencies.finish();
-}
+    void add(Row row, size_t folded) {
+        bool has_bound = false;
+        for (size_t column = 0; column < row.size(); ++column) {
+            if (row[column].certainty == Certainty::lower_bound) {
+                bounded_.insert(table_.columns[column].name);
+                has_bound = true;
+            }
+        }
+        row.insert(row.end(), {static_cast<int64_t>(folded), int64_t{has_bound}});
+        data_.row(row);
+    }
 
-// Every call from one line.
-struct Line {
-    struct Sums {
-        uint64_t time = 0;
-        uint64_t bytes = 0;
-        uint64_t calls = 0;
-        uint64_t failures = 0;
-    };
-    const analysis::SourceLine* place = nullptr;
-    std::set<std::string_view> activities;
-    Sums sums;
+    std::ostream& out_;
+    Table table_;
+    DataTable data_;
+    std::set<std::string> bounded_; // Names the columns that hold a lower bound.
 };
 
-std::vector<Line> lines_of(const Job& job, const FilesOptions& options) {
-    std::map<std::tuple<std::string_view, uint32_t, std::string_view>, size_t> indices;
-    std::vector<Line> lines;
-    FileRow file;
-    for (const analysis::CallSiteRow& site : job.sites) {
-        file.path = site.path;
-        if (!options.selects(file))
+void write_listing(std::ostream& out, const Table& table, SizeBudget budget) {
+    Listing listing(out, table);
+    listing.add_rows(budget);
+    listing.finish();
+}
+
+void write_files(std::ostream& out, const Job& job, const ViewOptions& options) {
+    const std::vector<Pick> columns{{"path", "File"},
+                                    {"rank", "Rank", options.per_rank},
+                                    {"seconds", "Summed time"},
+                                    {"bytes_read", "Read"},
+                                    {"bytes_written", "Written"},
+                                    {"reads", "Reads"},
+                                    {"writes", "Writes"},
+                                    {"opens", "Opens"},
+                                    {"bytes_mapped", "Mapped"}};
+    constexpr size_t leaders = 200;
+    Listing listing(out, pick(files_view.table(job, options), columns));
+    listing.add_rows(files_budget, leaders);
+
+    const Table all_files = pick(files_view.table(job, {.per_rank = options.per_rank}), columns);
+    RowSum filtered(all_files);
+    if (options.is_filtered())
+        all_files.for_each_row([&](const Row& row) {
+            if (!options.selects(row.front().text()))
+                filtered.add(row);
+        });
+    listing.add_sum(filtered, "left out by --include or --exclude");
+    listing.finish();
+}
+
+// A view without a layout of its own gets a section with its whole table.
+void write_other_views(std::ostream& out, const Job& job, const ViewOptions& options) {
+    std::vector<Row> sections;
+    for (const View* view : all_views) {
+        if (view->has_page_layout)
             continue;
-        const auto [found, is_new] =
-            indices.try_emplace({site.place.file, site.place.line, site.place.function}, lines.size());
-        Line& line = is_new ? lines.emplace_back() : lines[found->second];
-        line.place = &site.place;
-        line.activities.insert(site.activity);
-        add_sums(line.sums, {site.time, site.bytes, site.calls, site.failures});
+        Table table = view->table(job, options);
+        table.name = std::string("view_") + view->name;
+        write_listing(out, table, other_view_budget);
+        sections.push_back({std::string(view->name), table.description});
     }
-    std::stable_sort(lines.begin(), lines.end(), [](const Line& a, const Line& b) {
-        return std::tie(a.sums.time, a.sums.bytes, a.sums.calls) > std::tie(b.sums.time, b.sums.bytes, b.sums.calls);
-    });
-    return lines;
-}
-
-void write_sites(std::ostream& out, const Job& job, const FilesOptions& options) {
-    DataTable table(out, "sites",
-                    {"file", "line", "function", "activities", "folded", "time", "bytes", "calls", "failures"});
-    const auto add = [&](const analysis::SourceLine& place, const Line& line, int64_t folded) {
-        table.row({place.file, int64_t{place.line}, place.function, fmt::format("{}", fmt::join(line.activities, ", ")),
-                   folded, time_cell(job, line.sums.time), line.sums.bytes, line.sums.calls, line.sums.failures});
-    };
-    Line further;
-    int64_t folded = 0;
-    for (const Line& line : lines_of(job, options)) {
-        if (room_for_sites.is_left_in(table)) {
-            add(*line.place, line, not_folded);
-        } else {
-            add_sums(further.sums, line.sums);
-            ++folded;
-        }
-    }
-    if (folded != 0)
-        add({"folded", 0, ""}, further, folded);
-    table.finish();
-}
-
-void write_regions(std::ostream& out, const Job& job) {
-    DataTable table(out, "regions", {"name", "rank", "folded", "time", "self_time", "io_time", "mpi_time", "calls"});
-    analysis::RegionRow further;
-    int64_t folded = 0;
-    for (const analysis::RegionRow& row : job.regions) {
-        if (room_for_regions.is_left_in(table)) {
-            table.row({row.type.name, int64_t{row.rank}, not_folded, time_cell(job, row.time),
-                       time_cell(job, row.self_time), job.knows_io ? time_cell(job, row.io_time) : Unknown{},
-                       job.knows_mpi_calls ? time_cell(job, row.mpi_time) : Unknown{}, row.calls});
-        } else {
-            further.self_time += row.self_time;
-            further.calls += row.calls;
-            ++folded;
-        }
-    }
-    // States nest, so their other times do not add up.
-    if (folded != 0)
-        table.row({"folded", int64_t{analysis::several_ranks}, folded, Unknown{}, time_cell(job, further.self_time),
-                   Unknown{}, Unknown{}, further.calls});
-    table.finish();
+    DataTable views(out, "views", {"name", "text"});
+    for (const Row& section : sections)
+        views.row(section);
+    views.finish();
 }
 
 } // namespace
 
-void write_listing_data(std::ostream& out, const Job& job, const FilesOptions& options) {
+void write_listing_data(std::ostream& out, const Job& job, const ViewOptions& options) {
     write_files(out, job, options);
-    write_functions(out, job);
-    write_sites(out, job, options);
-    write_regions(out, job);
+    for (const Table& table : mpi_view.json_tables(job, {}))
+        if (table.name == "efficiencies")
+            write_data(out, table);
+    const std::vector<Pick> functions{
+        {"function", "Function"},          {"seconds", "Summed time"}, {"seconds_min", "Least on a rank"},
+        {"seconds_max", "Most on a rank"}, {"calls", "Calls"},         {"bytes_sent", "Sent"},
+        {"bytes_received", "Received"}};
+    write_listing(out, pick(mpi_view.table(job, {}), functions), {});
+    const std::vector<Pick> sites{
+        {"file", "Line"},           {"line"},           {"function", "In function"}, {"operation", "Does"},
+        {"seconds", "Summed time"}, {"bytes", "Bytes"}, {"calls", "Calls"},          {"failures", "Failed"}};
+    write_listing(out, pick(source_lines_table(job, options), sites), sites_budget);
+    const std::vector<Pick> regions{
+        {"name", "State"},        {"rank", "Rank", options.per_rank}, {"seconds", "Time"}, {"self_seconds", "Own time"},
+        {"io_seconds", "In I/O"}, {"mpi_seconds", "In MPI"},          {"calls", "Entered"}};
+    write_listing(out, pick(regions_view.table(job, options), regions), regions_budget);
+    write_other_views(out, job, options);
 }
 
 } // namespace iogauge::report::html

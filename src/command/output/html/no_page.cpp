@@ -15,7 +15,7 @@ analysis::LoadOptions for_page(analysis::LoadOptions) { // NOLINT(performance-un
     refuse();
 }
 
-void write_page(std::ostream&, const analysis::Job&, const FilesOptions&) {
+void write_page(std::ostream&, const analysis::Job&, const ViewOptions&) {
     refuse();
 }
 

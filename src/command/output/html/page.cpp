@@ -2,12 +2,14 @@
 
 #include "command/analysis/findings/findings.hpp"
 #include "command/output/html/data.hpp"
+#include "command/output/text.hpp"
+#include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
 
 namespace iogauge::report {
 namespace html {
 
-// From embed.py.
+// embed.py generates these.
 extern const std::string_view before_data;
 extern const std::string_view after_data;
 
@@ -16,94 +18,51 @@ namespace {
 using analysis::Job;
 
 void write_facts(std::ostream& out, const Job& job) {
-    DataTable table(out, "job",
-                    {"command",
-                     "origin",
-                     "level",
-                     "timed",
-                     "trapped",
-                     "ending",
-                     "started_ms",
-                     "elapsed",
-                     "processes",
-                     "mpi_ranks",
-                     "at_least",
-                     "unseen_read",
-                     "unseen_written",
-                     "unseen_is_small",
-                     "heat_is_estimated",
-                     "has_chosen_level",
-                     "expects_kernel_account",
-                     "knows_mpi_calls",
-                     "knows_file_counters",
-                     "has_ranks"});
-    const auto unseen = [&](Direction direction) {
-        return job.unseen ? Cell{job.unseen->unseen[direction]} : Cell{Unknown{}};
-    };
+    const auto unseen = [&](Direction direction) { return job.unseen ? job.unseen->unseen[direction] : Cell(); };
     const bool has_ranks = !job.mpi.empty() || std::ranges::count(job.processes, 0, &analysis::ProcessRow::pid) != 0;
-    table.row({command_line(job),
-               job.origin,
-               std::string(level_names[static_cast<size_t>(job.level)]),
-               int64_t{job.is_timed()},
-               int64_t{job.source != recording::Source::replacement},
-               job.fate == analysis::Fate::untold ? "" : fate_text(job.fate, job.code),
-               job.start_realtime_ns / 1'000'000,
-               known(job.elapsed),
-               static_cast<int64_t>(job.process_count()),
-               std::ssize(job.mpi),
-               int64_t{(job.notes & recording::used_io_uring) != 0},
-               unseen(reading),
-               unseen(writing),
-               int64_t{job.unseen && !job.unseen->more_than_the_loaders},
-               int64_t{job.heat_is_estimated},
-               int64_t{job.has_chosen_level},
-               int64_t{job.expects_kernel_account},
-               int64_t{job.knows_mpi_calls},
-               int64_t{job.knows_file_counters},
-               int64_t{has_ranks}});
-    table.finish();
+    write_record(out, "job",
+                 {{"command", command_line(job)},
+                  {"origin", job.origin},
+                  {"level", std::string(level_names[static_cast<size_t>(job.level)])},
+                  {"timed", int64_t{job.is_timed()}},
+                  {"trapped", int64_t{job.source != recording::Source::replacement}},
+                  {"ending", job.fate == analysis::Fate::untold ? "" : fate_text(job.fate, job.code)},
+                  {"started_ms", job.start_realtime_ns / 1'000'000},
+                  {"elapsed", job.elapsed},
+                  {"processes", static_cast<int64_t>(job.process_count())},
+                  {"mpi_ranks", std::ssize(job.mpi)},
+                  {"at_least", int64_t{(job.notes & recording::used_io_uring) != 0}},
+                  {"unseen_read", unseen(reading)},
+                  {"unseen_written", unseen(writing)},
+                  {"unseen_is_small", int64_t{job.unseen && !job.unseen->more_than_the_loaders}},
+                  {"heat_is_estimated", int64_t{job.heat_is_estimated}},
+                  {"has_chosen_level", int64_t{job.has_chosen_level}},
+                  {"expects_kernel_account", int64_t{job.expects_kernel_account}},
+                  {"holds_mpi_calls", int64_t{job.holds.mpi_calls}},
+                  {"holds_file_counters", int64_t{job.holds.file_counters}},
+                  {"has_ranks", int64_t{has_ranks}}});
 
     DataTable labels(out, "labels", {"name", "text"});
     for (const auto& [name, text] : job.labels)
-        if (room_for_labels.is_left_in(labels))
+        if (labels.is_within(labels_budget))
             labels.row({name, text});
     labels.finish();
 }
 
-void write_operations(std::ostream& out, const Job& job) {
-    DataTable table(out, "operations", {"name", "calls", "bytes", "time"});
-    if (job.has_counts())
-        for (const auto& [name, calls, bytes, time] : operations_of(job.totals))
-            table.row({name, calls, known(bytes),
-                       name != std::string_view("syncs") || job.knows_time_of(job.totals.syncs) ? time_cell(job, time)
-                                                                                                : Unknown{}});
-    table.finish();
-}
-
 void write_findings(std::ostream& out, const Job& job) {
+    write_data(out, findings_view.table(job, {}), findings_budget);
     const analysis::Verdict verdict = analysis::judge(job);
-    DataTable findings(
-        out, "findings",
-        {"title", "time", "share", "rank", "path", "files", "file", "line", "function", "evidence", "advice"});
-    for (const analysis::Finding& finding : verdict.findings) {
-        if (!room_for_findings.is_left_in(findings))
-            break;
-        const analysis::SourceLine site = finding.site.value_or(analysis::SourceLine{});
-        findings.row({finding.title, finding.time, finding.share,
-                      finding.rank ? Cell{int64_t{*finding.rank}} : Cell{Unknown{}}, finding.path, finding.files,
-                      site.file, int64_t{site.line}, site.function, finding.evidence, finding.advice});
-    }
-    findings.finish();
-    DataTable summary(out, "verdict", {"headline", "findings", "healthy"});
-    summary.row({verdict.headline, std::ssize(verdict.findings), int64_t{verdict.health == analysis::Health::healthy}});
-    summary.finish();
+    write_record(out, "verdict",
+                 {{"headline", verdict.headline},
+                  {"findings", std::ssize(verdict.findings)},
+                  {"healthy", int64_t{verdict.health == analysis::Health::healthy}}});
 }
 
 void write_notes_and_errors(std::ostream& out, const Job& job) {
     std::vector<std::string> notes = notes_on(job);
     notes.insert(notes.end(), job.errors.begin(), job.errors.end());
     DataTable table(out, "notes", {"text"});
-    while (table.rows() < notes.size() && room_for_notes.is_left_in(table))
+    while (table.rows() < notes.size() && table.is_within(notes_budget))
         table.row({notes[table.rows()]});
     if (table.rows() < notes.size())
         table.row({human_count(notes.size() - table.rows()) + " more are left out; the JSON report has them all"});
@@ -114,14 +73,15 @@ void write_notes_and_errors(std::ostream& out, const Job& job) {
 } // namespace html
 
 analysis::LoadOptions for_page(analysis::LoadOptions options) {
-    options.details = options.sites = options.heat = true;
+    options.details = options.heat = true;
     return options;
 }
 
-void write_page(std::ostream& out, const analysis::Job& job, const FilesOptions& options) {
-    out << html::before_data << "{\"per_rank\":" << (options.per_rank ? "true" : "false");
+void write_page(std::ostream& out, const analysis::Job& job, const ViewOptions& options) {
+    // Each table is written with a comma before it, so the object starts with an empty one.
+    out << html::before_data << "{\"start\":[]";
     html::write_facts(out, job);
-    html::write_operations(out, job);
+    html::write_data(out, operations_table(job));
     html::write_findings(out, job);
     html::write_notes_and_errors(out, job);
     html::write_chart_data(out, job);

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "command/views/files.hpp"
+#include "command/views/view.hpp"
 
 namespace iogauge::report {
 
-// What `write_page` needs of a job, added to `options`.
+// Adds what the charts need of a job to `options`.
 analysis::LoadOptions for_page(analysis::LoadOptions options);
-// One page that opens offline.
-void write_page(std::ostream& out, const analysis::Job& job, const FilesOptions& options);
+// Writes one page that opens offline.
+void write_page(std::ostream& out, const analysis::Job& job, const ViewOptions& options);
 
 } // namespace iogauge::report

@@ -6,7 +6,7 @@
 namespace iogauge::report {
 namespace {
 
-using Scale = Gauge::Scale;
+using Scale = Metric::Scale;
 
 constexpr const char* signs = "<>=!";
 
@@ -52,39 +52,39 @@ long double limit_in(const std::string& text, Scale scale) {
     throw std::invalid_argument(fmt::format("the unit '{}' is none of:{}", trimmed(end), known));
 }
 
-// Times are whole nanoseconds, so that 0.1 and 100ms are equal to each other and to what a report prints.
+// Times are rounded to whole nanoseconds, so that 0.1 and 100ms are equal to each other and to what a report prints.
 long double in_steps(long double value, Scale scale) {
     return scale == Scale::seconds ? std::round(value * ns_per_second) : value;
 }
 
 } // namespace
 
-Budget::Budget(const std::string& condition) : condition_(condition), gauge_(name_in(condition)) {
+Budget::Budget(const std::string& condition) : condition_(condition), metric_(name_in(condition)) {
     const size_t sign = condition.find_first_of(signs);
     const size_t rest = std::min(condition.find_first_not_of(signs, sign), condition.size());
     comparison_ = condition.substr(sign, rest - sign);
     constexpr std::string_view comparisons[] = {">", ">=", "<", "<=", "==", "!="};
     if (std::ranges::count(comparisons, comparison_) == 0)
         throw std::invalid_argument(fmt::format("'{}' is none of: {}", comparison_, fmt::join(comparisons, " ")));
-    limit_ = limit_in(trimmed(condition.substr(rest)), gauge_.scale());
+    limit_ = limit_in(trimmed(condition.substr(rest)), metric_.scale());
 }
 
-Budget::Verdict Budget::judge(const analysis::Job& job, const FilesOptions& files) const {
-    const auto [value, doubt] = gauge_.read(job, files);
+Budget::Verdict Budget::judge(const analysis::Job& job, const ViewOptions& files) const {
+    const auto [value, gap] = metric_.read(job, files);
     if (!value)
-        return {Standing::undecided, fmt::format("cannot judge '{}': {}", condition_, doubt)};
-    const long double excess = in_steps(*value, gauge_.scale()) - in_steps(limit_, gauge_.scale());
+        return {Standing::undecided, fmt::format("cannot judge '{}': {}", condition_, gap)};
+    const long double excess = in_steps(*value, metric_.scale()) - in_steps(limit_, metric_.scale());
     const char relation = excess > 0 ? '>' : excess < 0 ? '<' : '=';
     const bool holds = comparison_ == "!=" ? relation != '=' : comparison_.find(relation) != std::string::npos;
     const std::string shown =
         *value == std::floor(*value) ? fmt::format("{:.0f}", *value) : fmt::to_string(static_cast<double>(*value));
-    // What was not seen can only add to an excess.
-    if (holds && (doubt.empty() || comparison_.starts_with('>')))
-        return {Standing::broken, fmt::format("budget broken: '{}', since {} is {}{}", condition_, gauge_.name(),
-                                              doubt.empty() ? "" : "at least ", shown)};
-    if (doubt.empty())
+    // A lower bound that already exceeds the limit settles the question, since the true value is no smaller.
+    if (holds && (gap.empty() || comparison_.starts_with('>')))
+        return {Standing::broken, fmt::format("budget broken: '{}', since {} is {}{}", condition_, metric_.name(),
+                                              gap.empty() ? "" : "at least ", shown)};
+    if (gap.empty())
         return {Standing::kept, ""};
-    return {Standing::undecided, fmt::format("cannot judge '{}': {} was seen, but {}", condition_, shown, doubt)};
+    return {Standing::undecided, fmt::format("cannot judge '{}': {} was seen, but {}", condition_, shown, gap)};
 }
 
 } // namespace iogauge::report

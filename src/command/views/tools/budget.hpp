@@ -1,7 +1,7 @@
 // A condition on one number of a job, as in POSIX_OPENS>1000. The budget is broken when it holds.
 #pragma once
 
-#include "command/views/tools/gauge.hpp"
+#include "command/views/tools/metric.hpp"
 
 namespace iogauge::report {
 
@@ -10,18 +10,18 @@ public:
     enum class Standing : uint8_t { kept, broken, undecided };
     struct Verdict {
         Standing standing;
-        std::string message; // empty if kept
+        std::string message; // It is empty if the budget is kept.
     };
 
-    // Throws std::invalid_argument.
+    // Throws std::invalid_argument if the condition is misspelt.
     explicit Budget(const std::string& condition);
 
-    [[nodiscard]] bool needs_details() const { return gauge_.needs_details(); }
-    [[nodiscard]] Verdict judge(const analysis::Job& job, const FilesOptions& files) const;
+    [[nodiscard]] bool needs_details() const { return metric_.needs_details(); }
+    [[nodiscard]] Verdict judge(const analysis::Job& job, const ViewOptions& files) const;
 
 private:
     std::string condition_;
-    Gauge gauge_;
+    Metric metric_;
     std::string comparison_;
     long double limit_ = 0;
 };

@@ -1,9 +1,12 @@
 #include "command/views/tools/comparison.hpp"
 
 #include "command/analysis/escape.hpp"
+#include "command/output/csv.hpp"
 #include "command/output/json.hpp"
+#include "command/output/text.hpp"
+#include "command/views/gaps.hpp"
+#include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
-#include "command/views/tools/gauge.hpp"
 
 #include <cmath>
 #include <fmt/format.h>
@@ -13,12 +16,12 @@ namespace iogauge::report {
 namespace {
 
 using analysis::Job;
-using Value = std::optional<uint64_t>; // empty if unknown; times are in nanoseconds
-using Values = std::vector<Value>;
+using Value = std::optional<uint64_t>; // It is empty if unknown. Times are in nanoseconds.
 
+// The values of one file, one function or the totals, in A and in B.
 struct Entry {
-    std::string_view name;
-    std::array<Values, 2> sides; // empty in a job that lacks it
+    std::string name;
+    std::array<std::vector<Value>, 2> sides = {}; // A side is empty if that job lacks the entry.
 
     [[nodiscard]] Value at(size_t side, size_t measure) const {
         return sides[side].empty() ? Value(0) : sides[side][measure];
@@ -34,20 +37,47 @@ struct Entry {
     }
 };
 
+// The rows that differ between one table of A and the same table of B.
 struct Section {
     std::string kind;
-    std::vector<std::string> measures; // by weight, for the order of the entries
+    std::vector<Column> measures =
+        {}; // Entries are ordered by their change in the first, then in the second, and so on.
     std::vector<Entry> entries = {};
-    std::unordered_map<std::string_view, size_t> places = {};
+    size_t rows = 0; // Counts the equal ones too.
 
-    void add(size_t side, std::string_view name, Values values) {
-        const auto [place, is_new] = places.try_emplace(name, entries.size());
-        if (is_new)
-            entries.push_back({name, {}});
-        entries[place->second].sides[side] = std::move(values);
+    // Rows are matched by the column `key`, unless that is empty.
+    void compare(const std::array<Table, 2>& tables, const std::string& key, const std::vector<std::string>& names) {
+        std::vector<size_t> indices;
+        for (const std::string& name : names) {
+            const size_t index = tables[0].index_of(name);
+            Column column = tables[0].columns[index];
+            column.is_measured &= tables[1].columns[index].is_measured;
+            if (column.is_measured || column.type != Type::seconds) {
+                measures.push_back(column);
+                indices.push_back(index);
+            }
+        }
+        const size_t key_index = key.empty() ? 0 : tables[0].index_of(key);
+        std::unordered_map<std::string, size_t> places;
+        for (const size_t side : {0, 1}) {
+            tables[side].for_each_row([&](const Row& row) {
+                const auto [place, is_new] =
+                    places.try_emplace(key.empty() ? "" : row[key_index].text(), entries.size());
+                Entry& entry = is_new ? entries.emplace_back(Entry{place->first}) : entries[place->second];
+                entry.sides[side].resize(measures.size());
+                for (size_t measure = 0; measure < measures.size(); ++measure)
+                    entry.sides[side][measure] = comparable(measures[measure], row[indices[measure]]);
+            });
+        }
+        rows = entries.size();
     }
 
-    // The largest first.
+    static Value comparable(const Column& column, const Cell& cell) {
+        const bool is_too_uncertain = cell.certainty == Certainty::lower_bound && column.bounds != Bounds::written;
+        return column.is_measured && cell.is_known() && !is_too_uncertain ? Value(cell.amount()) : Value();
+    }
+
+    // Puts the largest change first.
     void keep_changes() {
         std::erase_if(entries, [](const Entry& entry) { return entry.sides[0] == entry.sides[1]; });
         std::sort(entries.begin(), entries.end(), [&](const Entry& one, const Entry& other) {
@@ -62,189 +92,139 @@ struct Section {
     }
 };
 
-bool is_time(std::string_view measure) {
-    return measure.ends_with("seconds");
-}
-
 // Only what both jobs measured is compared.
-class Comparison {
-public:
-    Section totals{"total", {}};
-    Section files{"file", {"seconds", "bytes_read", "bytes_written", "reads", "writes", "opens", "bytes_mapped"}};
-    Section functions{"mpi", {"seconds", "bytes_sent", "bytes_received", "calls"}};
+struct Comparison {
+    Section totals{"total"};
+    Section files{"file"};
+    Section functions{"mpi"};
     std::vector<std::string> notes;
 
-    Comparison(const Job& a, const Job& b, const FilesOptions& options)
-        : timed_(a.is_timed() && b.is_timed()), has_io_(could_hold_io(a) && could_hold_io(b)),
-          has_mpi_(could_hold_mpi(a) && could_hold_mpi(b)),
-          has_mappings_(a.knows_sync_time_and_mappings && b.knows_sync_time_and_mappings) {
-        if (!timed_) {
+    Comparison(const Job& a, const Job& b, const ViewOptions& options) {
+        const bool has_io = could_hold_io(a) && could_hold_io(b);
+        const bool has_mpi = could_hold_mpi(a) && could_hold_mpi(b);
+        if (!a.is_timed() || !b.is_timed())
             notes.emplace_back("the times of calls are not compared, since not both inputs hold them");
-            files.measures.erase(files.measures.begin());
-            functions.measures.erase(functions.measures.begin());
-        }
-        if (has_io_ && a.knows_sync_time_and_mappings != b.knows_sync_time_and_mappings)
+        if (has_io && a.holds.sync_time_and_mappings != b.holds.sync_time_and_mappings)
             notes.emplace_back("mapped bytes are not compared, since not both inputs hold them");
-        if (!has_io_)
+        if (!has_io)
             notes.emplace_back("I/O is not compared, since not both inputs hold it");
-        if (!has_mpi_ && !(a.mpi.empty() && b.mpi.empty()))
+        if (!has_mpi && !(a.mpi.empty() && b.mpi.empty()))
             notes.emplace_back("MPI calls are not compared, since not both inputs hold them");
-        add(0, a, options);
-        add(1, b, options);
+        for (const auto& [side, job] : {std::pair{'A', &a}, {'B', &b}})
+            for (const std::vector<std::string>& remarks : {notes_on(*job), job->errors})
+                for (const std::string& note : remarks)
+                    notes.push_back(fmt::format("{}: {}", side, note));
+
+        std::vector<std::string> names{"elapsed_seconds", "processes"};
+        if (has_io)
+            names.insert(names.end(), {"bytes_read", "bytes_written", "reads", "writes", "metadata_calls", "syncs",
+                                       "read_seconds", "write_seconds", "metadata_seconds", "sync_seconds"});
+        totals.compare({totals_table(a), totals_table(b)}, "", names);
+        if (has_io)
+            files.compare({files_view.table(a, options), files_view.table(b, options)}, "path",
+                          {"seconds", "bytes_read", "bytes_written", "reads", "writes", "opens", "bytes_mapped"});
+        if (has_mpi)
+            functions.compare({mpi_view.table(a, options), mpi_view.table(b, options)}, "function",
+                              {"seconds", "bytes_sent", "bytes_received", "calls"});
         files.keep_changes();
         functions.keep_changes();
     }
-
-private:
-    [[nodiscard]] Values with_time(uint64_t time, Values values) const {
-        if (timed_)
-            values.insert(values.begin(), time);
-        return values;
-    }
-
-    void add(size_t side, const Job& job, const FilesOptions& options) {
-        for (const std::vector<std::string>& remarks : {notes_on(job), job.errors})
-            for (const std::string& note : remarks)
-                notes.push_back(fmt::format("{}: {}", "AB"[side], note));
-        add_totals(side, job);
-        for (const analysis::FileRow& row : job.files) {
-            const analysis::Cost& cost = row.cost;
-            const auto moved = [&](uint64_t count) { return cost.maybe_io_uring ? Value() : Value(count); };
-            if (has_io_ && options.selects(row))
-                files.add(side, row.path,
-                          with_time(cost.time, {moved(cost.bytes[reading]), moved(cost.bytes[writing]),
-                                                moved(cost.calls[reading]), moved(cost.calls[writing]), cost.opens,
-                                                has_mappings_ ? Value(cost.mapped_bytes) : Value()}));
-        }
-        const auto bytes = [&](const analysis::MpiFunctionRow& row, Direction direction) {
-            return !job.lacks_bytes_of(row.function->kind) ? Value(row.bytes[direction].sum) : Value();
-        };
-        if (has_mpi_)
-            for (const analysis::MpiFunctionRow& row : analysis::functions_over_ranks(job.mpi))
-                functions.add(side, row.function->name,
-                              with_time(row.time.sum, {bytes(row, writing), bytes(row, reading), row.calls.sum}));
-    }
-
-    void add_totals(size_t side, const Job& job) {
-        totals.measures = {"elapsed_seconds", "processes"};
-        if (has_io_)
-            totals.measures.insert(totals.measures.end(),
-                                   {"bytes_read", "bytes_written", "reads", "writes", "metadata_calls", "syncs"});
-        if (has_io_ && timed_)
-            totals.measures.insert(totals.measures.end(),
-                                   {"read_seconds", "write_seconds", "metadata_seconds", "sync_seconds"});
-        Values values;
-        for (const std::string& measure : totals.measures) {
-            const auto value = Gauge(measure).read(job, {}).value;
-            const long double factor = is_time(measure) ? ns_per_second : 1;
-            values.push_back(value ? Value(static_cast<uint64_t>(std::round(*value * factor))) : Value());
-        }
-        totals.add(side, "", std::move(values));
-    }
-
-    bool timed_;
-    bool has_io_;
-    bool has_mpi_;
-    bool has_mappings_;
 };
 
-std::string shown(std::string_view measure, Value value) {
-    if (!value)
-        return "unknown";
-    return is_time(measure)               ? human_time(*value)
-           : measure.starts_with("bytes") ? human_bytes(*value)
-                                          : human_count(*value);
-}
+// One number of one entry.
+struct Change {
+    const Section& section;
+    const Entry& entry;
+    size_t measure;
 
-std::string shown_change(const Entry& entry, size_t measure, std::string_view name) {
-    const auto change = entry.change(measure);
-    if (!change || *change == 0)
-        return change ? "=" : "unknown";
-    const auto bits = static_cast<uint64_t>(*change);
-    return *change > 0 ? "+" + shown(name, bits) : "-" + shown(name, -bits);
-}
-
-void write_totals_text(std::ostream& out, const Section& totals) {
-    const Entry& entry = totals.entries.front();
-    std::vector<std::vector<std::string>> rows{{"A", "B", "change", "", ""}};
-    for (size_t measure = 0; measure < totals.measures.size(); ++measure) {
-        const std::string& name = totals.measures[measure];
+    [[nodiscard]] const Column& column() const { return section.measures[measure]; }
+    [[nodiscard]] Cell side(size_t index) const {
+        const Value value = entry.at(index, measure);
+        return column().type == Type::seconds ? seconds(value) : Cell(value);
+    }
+    [[nodiscard]] Cell difference() const {
+        const auto change = entry.change(measure);
+        return change && column().type == Type::seconds ? static_cast<double>(*change) / ns_per_second : Cell(change);
+    }
+    [[nodiscard]] std::string difference_text() const {
+        const auto change = entry.change(measure);
+        if (!change || *change == 0)
+            return change ? "=" : "unknown";
+        const auto bits = static_cast<uint64_t>(*change);
+        return *change > 0 ? "+" + human_text(column(), bits) : "-" + human_text(column(), -bits);
+    }
+    [[nodiscard]] std::string percent_text() const {
         const auto before = static_cast<double>(entry.at(0, measure).value_or(0));
         const auto change = static_cast<double>(entry.change(measure).value_or(0));
-        rows.push_back({shown(name, entry.at(0, measure)), shown(name, entry.at(1, measure)),
-                        shown_change(entry, measure, name),
-                        before != 0 && change != 0 ? fmt::format("{:+.0f}%", 100 * change / before) : "", name});
+        return before != 0 && change != 0 ? fmt::format("{:+.0f}%", 100 * change / before) : "";
     }
-    write_aligned(out, rows);
+};
+
+void write_totals_text(std::ostream& out, const Section& totals) {
+    TextTable text({{"A"}, {"B"}, {"change"}, {""}, {""}});
+    for (size_t measure = 0; measure < totals.measures.size(); ++measure) {
+        const Change change{totals, totals.entries.front(), measure};
+        text.add({human_text(change.column(), change.side(0)), human_text(change.column(), change.side(1)),
+                  change.difference_text(), change.percent_text(), change.column().name});
+    }
+    text.write(out);
 }
 
 void write_section_text(std::ostream& out, const Section& section, std::string_view title, size_t top) {
-    if (section.places.empty())
+    if (section.rows == 0)
         return;
     out << fmt::format("\n{}: {} of {} differ{}\n", title, human_count(section.entries.size()),
-                       human_count(section.places.size()), section.entries.empty() ? "" : "; B less A");
+                       human_count(section.rows), section.entries.empty() ? "" : "; B less A");
     if (section.entries.empty())
         return;
-    const size_t listed = top == 0 ? section.entries.size() : std::min(top, section.entries.size());
-    std::vector<std::vector<std::string>> rows{section.measures};
-    rows.front().emplace_back("name");
-    for (const Entry& entry : std::span(section.entries).first(listed)) {
-        std::vector<std::string>& row = rows.emplace_back();
-        for (size_t measure = 0; measure < section.measures.size(); ++measure)
-            row.push_back(shown_change(entry, measure, section.measures[measure]));
-        row.push_back(for_terminal(entry.name) + (entry.sides[0].empty()   ? " (only in B)"
-                                                  : entry.sides[1].empty() ? " (only in A)"
-                                                                           : ""));
-    }
-    write_aligned(out, rows);
-    if (listed < section.entries.size())
-        out << "  (" << human_count(section.entries.size() - listed) << " more; --top 0 shows all)\n";
+    TableOf<Entry> table(section.kind, "");
+    for (size_t measure = 0; measure < section.measures.size(); ++measure)
+        table.add(section.measures[measure].name, Type::text, "", [&section, measure](const Entry& entry) {
+            return Change{section, entry, measure}.difference_text();
+        });
+    table.add("name", Type::text, "", [](const Entry& entry) {
+        return entry.name + (entry.sides[0].empty() ? " (only in B)" : entry.sides[1].empty() ? " (only in A)" : "");
+    });
+    write_text(out, table.from_each([&]() -> auto& { return section.entries; }), top);
 }
 
-void write_rows(TableWriter& table, const Section& section) {
-    for (const Entry& entry : section.entries) {
-        for (size_t measure = 0; measure < section.measures.size(); ++measure) {
-            if (!entry.differs(measure))
-                continue;
-            const bool in_seconds = is_time(section.measures[measure]);
-            const auto cell = [&](Value value) {
-                return !value ? Cell{Unknown{}} : in_seconds ? Cell{Seconds{*value}} : Cell{*value};
-            };
-            const auto change = entry.change(measure);
-            table.row({section.kind, std::string(entry.name), entry.status(), section.measures[measure],
-                       cell(entry.at(0, measure)), cell(entry.at(1, measure)),
-                       !change      ? Cell{Unknown{}}
-                       : in_seconds ? Cell{static_cast<double>(*change) / ns_per_second}
-                                    : Cell{*change}});
-        }
-    }
-}
-
-void write_changes(std::ostream& out, const Comparison& comparison, Format format) {
-    TableWriter table(out, format, {"kind", "name", "status", "measure", "a", "b", "change"});
-    for (const Section* section : {&comparison.totals, &comparison.files, &comparison.functions})
-        write_rows(table, *section);
-    table.finish();
+// docs/compare.md describes these columns.
+Table changes_table(const Comparison& comparison) {
+    TableOf<Change> table("changes", "");
+    table.add("kind", Type::text, "", [](const Change& change) { return change.section.kind; });
+    table.add("name", Type::text, "", [](const Change& change) { return change.entry.name; });
+    table.add("status", Type::text, "", [](const Change& change) { return change.entry.status(); });
+    table.add("measure", Type::text, "", [](const Change& change) { return change.column().name; });
+    table.add("a", Type::real, "", [](const Change& change) { return change.side(0); });
+    table.add("b", Type::real, "", [](const Change& change) { return change.side(1); });
+    table.add("change", Type::real, "", &Change::difference);
+    return table.from([&comparison](const Sink<Change>& take) {
+        for (const Section* section : {&comparison.totals, &comparison.files, &comparison.functions})
+            for (const Entry& entry : section->entries)
+                for (size_t measure = 0; measure < section->measures.size(); ++measure)
+                    if (entry.differs(measure))
+                        take({*section, entry, measure});
+    });
 }
 
 } // namespace
 
-void write_comparison(std::ostream& out, std::ostream& aside, const Job& a, const Job& b, const FilesOptions& options,
+void write_comparison(std::ostream& out, std::ostream& aside, const Job& a, const Job& b, const ViewOptions& options,
                       Format format) {
     const Comparison comparison(a, b, options);
     if (format == Format::json) {
-        out << "{\"version\":1,\n\"inputs\":";
-        TableWriter inputs(out, format, {"input", "origin", "command"});
-        for (const Job* job : {&a, &b})
-            inputs.row({job->directory.string(), job->origin, command_line(*job)});
-        inputs.finish();
-        out << ",\n\"notes\":" << json_texts(comparison.notes) << ",\n\"changes\":";
-        write_changes(out, comparison, format);
+        const auto input = [](const Job& job) {
+            return json_object(
+                {{"input", job.directory.string()}, {"origin", job.origin}, {"command", command_line(job)}});
+        };
+        out << "{\"version\":1,\n\"inputs\":[\n"
+            << input(a) << ",\n"
+            << input(b) << "\n],\n\"notes\":" << json_texts(comparison.notes);
+        write_json_member(out, changes_table(comparison));
         out << "}\n";
-        return;
-    }
-    if (format == Format::csv) {
-        write_changes(out, comparison, format);
+    } else if (format == Format::csv) {
+        write_csv(out, changes_table(comparison));
+        write_notes(aside, comparison.notes);
     } else {
         constexpr size_t longest_command = 100;
         for (const auto& [side, job] : {std::pair{'A', &a}, {'B', &b}})
@@ -254,9 +234,8 @@ void write_comparison(std::ostream& out, std::ostream& aside, const Job& a, cons
         write_totals_text(out, comparison.totals);
         write_section_text(out, comparison.files, "Files", options.top);
         write_section_text(out, comparison.functions, "MPI functions", options.top);
+        write_notes(out, comparison.notes);
     }
-    for (const std::string& note : comparison.notes)
-        (format == Format::csv ? aside : out) << "note: " << for_terminal(note) << '\n';
 }
 
 } // namespace iogauge::report

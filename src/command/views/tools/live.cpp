@@ -1,19 +1,19 @@
 #include "command/views/tools/live.hpp"
 
 #include "command/analysis/escape.hpp"
+#include "command/output/text.hpp"
+#include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
 #include "core/base/text.hpp"
 #include "core/recording/store.hpp"
 
 #include <cmath>
 #include <fmt/format.h>
-#include <sstream>
 #include <unordered_map>
 
 namespace iogauge::report {
 namespace {
 
-using analysis::Cost;
 using analysis::excess;
 using analysis::Fate;
 using analysis::Job;
@@ -22,7 +22,7 @@ using Lines = std::vector<std::string>;
 std::vector<int> live_ranks(const Job& job) {
     char here[sizeof recording::Header{}.host] = {};
     recording::host_name(here);
-    std::vector<int> ranks; // one for each process, in order
+    std::vector<int> ranks; // It has one for each process, in order.
     for (const analysis::ProcessRow& process : job.processes)
         if (process.fate == Fate::running ||
             (process.fate == Fate::unknown && !job.elapsed && process.host != text_of(here)))
@@ -30,32 +30,44 @@ std::vector<int> live_ranks(const Job& job) {
     return ranks;
 }
 
-Cost cost_of(const Totals& totals) {
-    Cost cost;
-    for (const Direction direction : directions) {
-        cost.bytes[direction] = analysis::kernel_flow(totals, direction).bytes;
-        cost.calls[direction] = analysis::kernel_flow(totals, direction).calls;
-    }
-    return cost;
+// The columns of the files that are shown, and of the totals.
+enum FileColumn : uint8_t { file_time, file_bytes_read, file_bytes_written, file_reads, file_writes, file_opens };
+enum TotalColumn : uint8_t { bytes_read, bytes_written, reads, writes, metadata_calls };
+
+Table files_of(const Job& job) {
+    return pick(files_view.table(job, {}), {{"seconds", "time/s"},
+                                            {"bytes_read", "read/s"},
+                                            {"bytes_written", "written/s"},
+                                            {"reads", "reads/s"},
+                                            {"writes", "writes/s"},
+                                            {"opens", "opens/s"},
+                                            {"path", "file"}});
 }
 
-Cost growth(const Cost& before, const Cost& after) {
-    Cost cost;
-    for (const Direction direction : directions) {
-        cost.bytes[direction] = excess(after.bytes[direction], before.bytes[direction]);
-        cost.calls[direction] = excess(after.calls[direction], before.calls[direction]);
-    }
-    cost.opens = excess(after.opens, before.opens);
-    cost.time = excess(after.time, before.time);
-    return cost;
+Amounts amounts_of(const Row& row) {
+    Amounts amounts{};
+    for (size_t column = 0; column < std::min(row.size(), amounts.size()); ++column)
+        amounts[column] = row[column].amount();
+    return amounts;
 }
 
-auto weight(const Cost& cost) {
-    return std::tuple(cost.time, cost.bytes[reading] + cost.bytes[writing],
-                      cost.calls[reading] + cost.calls[writing] + cost.opens);
+Amounts totals_of(const Job& job) {
+    return amounts_of(
+        pick(totals_table(job), {{"bytes_read"}, {"bytes_written"}, {"reads"}, {"writes"}, {"metadata_calls"}})
+            .only_row());
 }
 
-// As in 0,2-5.
+Amounts growth(const Amounts& before, Amounts after) {
+    std::ranges::transform(after, before, after.begin(), excess);
+    return after;
+}
+
+auto weight(const Amounts& file) {
+    return std::tuple(file[file_time], file[file_bytes_read] + file[file_bytes_written],
+                      file[file_reads] + file[file_writes] + file[file_opens]);
+}
+
+// Returns a text such as 0,2-5.
 std::string ranges_text(const std::vector<int>& ranks) {
     Lines ranges;
     for (size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
@@ -67,13 +79,9 @@ std::string ranges_text(const std::vector<int>& ranks) {
     return fmt::to_string(fmt::join(ranges, ","));
 }
 
-// The first row holds the headings.
-Lines table_lines(const std::vector<Lines>& rows, size_t left_out) {
-    std::stringstream text;
-    write_aligned(text, rows);
-    Lines lines{""};
-    for (std::string line; std::getline(text, line);)
-        lines.push_back(line);
+Lines table_lines(const TextTable& table, size_t left_out) {
+    Lines lines = table.lines();
+    lines.insert(lines.begin(), "");
     if (left_out != 0)
         lines.push_back(fmt::format("  ({} more)", human_count(left_out)));
     return lines;
@@ -91,18 +99,17 @@ bool may_be_running(const Job& job) {
 }
 
 Activity::Activity(const Job& before, const Job& after, double seconds)
-    : job_(after), seconds_(seconds), moved_(growth(cost_of(before.totals), cost_of(after.totals))),
-      metadata_calls_(excess(analysis::metadata_of(after.totals).calls, analysis::metadata_of(before.totals).calls)) {
-    std::unordered_map<std::string_view, Cost> earlier;
-    for (const analysis::FileRow& row : before.files)
-        earlier.emplace(row.path, row.cost);
-    // Times alone can seem to grow, when a process measures its clock's rate anew.
-    for (const analysis::FileRow& row : after.files)
-        if (const Cost cost = growth(earlier[row.path], row.cost);
-            std::get<1>(weight(cost)) + std::get<2>(weight(cost)) != 0)
-            files_.push_back({row.path, cost});
+    : job_(after), seconds_(seconds), totals_(totals_of(after)), moved_(growth(totals_of(before), totals_)) {
+    std::unordered_map<std::string, Amounts> earlier;
+    files_of(before).for_each_row([&](const Row& row) { earlier.emplace(row.back().text(), amounts_of(row)); });
+    files_of(after).for_each_row([&](const Row& row) {
+        const Amounts moved = growth(earlier[row.back().text()], amounts_of(row));
+        // A longer time alone is no activity, since a process may have measured its clock's rate anew.
+        if (std::get<1>(weight(moved)) + std::get<2>(weight(moved)) != 0)
+            files_.push_back({row.back().text(), moved});
+    });
     std::stable_sort(files_.begin(), files_.end(),
-                     [](const BusyFile& a, const BusyFile& b) { return weight(a.cost) > weight(b.cost); });
+                     [](const BusyFile& a, const BusyFile& b) { return weight(a.moved) > weight(b.moved); });
 
     const std::vector<int> live = live_ranks(after);
     running_ = live.size();
@@ -125,12 +132,11 @@ uint64_t Activity::rate(uint64_t count) const {
 }
 
 std::string Activity::line() const {
-    const Cost total = cost_of(job_.totals);
     std::string text = fmt::format("elapsed={:.3f} interval={:.3f} running={} bytes_read={} bytes_written={} "
                                    "bytes_read/s={} bytes_written/s={} reads/s={} writes/s={} metadata_calls/s={}",
-                                   seconds_since_start(job_), seconds_, running_, total.bytes[reading],
-                                   total.bytes[writing], rate(moved_.bytes[reading]), rate(moved_.bytes[writing]),
-                                   rate(moved_.calls[reading]), rate(moved_.calls[writing]), rate(metadata_calls_));
+                                   seconds_since_start(job_), seconds_, running_, totals_[bytes_read],
+                                   totals_[bytes_written], rate(moved_[bytes_read]), rate(moved_[bytes_written]),
+                                   rate(moved_[reads]), rate(moved_[writes]), rate(moved_[metadata_calls]));
     for (const auto& [call, ranks] : mpi_calls_)
         text += fmt::format(" {}={}", call, ranges_text(ranks));
     return text + " busiest=" + (files_.empty() ? "" : for_terminal(files_.front().path));
@@ -140,12 +146,16 @@ Lines Activity::file_lines(size_t most) const {
     if (files_.empty())
         return {"", "  No file was used in this interval."};
     const size_t listed = std::min(most, files_.size());
-    std::vector<Lines> rows{{"time/s", "read/s", "written/s", "reads/s", "writes/s", "opens/s", "file"}};
-    for (const auto& [path, cost] : std::span(files_).first(listed))
-        rows.push_back({job_.is_timed() ? human_time(rate(cost.time)) : "-", human_bytes(rate(cost.bytes[reading])),
-                        human_bytes(rate(cost.bytes[writing])), human_count(rate(cost.calls[reading])),
-                        human_count(rate(cost.calls[writing])), human_count(rate(cost.opens)), for_terminal(path)});
-    return table_lines(rows, files_.size() - listed);
+    const Table files = files_of(job_);
+    TextTable text(files.columns);
+    for (const auto& [path, moved] : std::span(files_).first(listed)) {
+        Row row;
+        for (const uint64_t amount : moved)
+            row.emplace_back(rate(amount));
+        row.emplace_back(path);
+        text.add(files.without_unmeasured(row));
+    }
+    return table_lines(text, files_.size() - listed);
 }
 
 Lines Activity::screen(size_t height) const {
@@ -153,20 +163,19 @@ Lines Activity::screen(size_t height) const {
                 fmt::format("{:.1f} s elapsed, {} of {} processes running; q quits", seconds_since_start(job_),
                             human_count(running_), human_count(job_.processes.size()))};
     const auto append = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
-    std::vector<Lines> rows{{"", "bytes/s", "calls/s", "bytes so far", ""}};
-    for (const Direction direction : directions)
-        rows.push_back({direction == reading ? "reads" : "writes", human_bytes(rate(moved_.bytes[direction])),
-                        human_count(rate(moved_.calls[direction])), human_bytes(cost_of(job_.totals).bytes[direction]),
-                        ""});
-    rows.push_back({"metadata", "", human_count(rate(metadata_calls_)), "", ""});
-    append(table_lines(rows, 0));
+    TextTable totals({{""}, {"bytes/s", Type::bytes}, {"calls/s", Type::count}, {"bytes so far", Type::bytes}});
+    const Cell blank = applicable_if(false, {});
+    totals.add({"reads", rate(moved_[bytes_read]), rate(moved_[reads]), totals_[bytes_read]});
+    totals.add({"writes", rate(moved_[bytes_written]), rate(moved_[writes]), totals_[bytes_written]});
+    totals.add({"metadata", blank, rate(moved_[metadata_calls]), blank});
+    append(table_lines(totals, 0));
 
     if (!mpi_calls_.empty()) {
         const size_t listed = std::min(mpi_calls_.size(), std::max<size_t>(height / 4, 1));
-        rows = {{"MPI call", "count", "ranks"}};
+        TextTable calls({{"MPI call"}, {"count", Type::count}, {"ranks"}});
         for (const auto& [call, ranks] : std::span(mpi_calls_).first(listed))
-            rows.push_back({call, human_count(ranks.size()), ranges_text(ranks)});
-        append(table_lines(rows, mpi_calls_.size() - listed));
+            calls.add({call, ranks.size(), ranges_text(ranks)});
+        append(table_lines(calls, mpi_calls_.size() - listed));
     }
     Lines notes;
     for (const std::string& note : lasting_notes(job_))

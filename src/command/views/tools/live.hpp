@@ -5,19 +5,22 @@
 
 namespace iogauge::report {
 
+// The numbers of one table row, in the order of its columns.
+using Amounts = std::array<uint64_t, 6>;
+
 class Activity {
 public:
-    // It refers to `after`.
+    // `after` must outlive the activity.
     Activity(const analysis::Job& before, const analysis::Job& after, double seconds);
 
-    // Words of the form key=value. The last is a path, which may hold blanks.
+    // Returns words of the form key=value. The last is a path, which may hold blanks.
     [[nodiscard]] std::string line() const;
     [[nodiscard]] std::vector<std::string> screen(size_t height) const;
 
 private:
     struct BusyFile {
-        std::string_view path;
-        analysis::Cost cost;
+        std::string path;
+        Amounts moved;
     };
 
     [[nodiscard]] uint64_t rate(uint64_t count) const;
@@ -25,14 +28,14 @@ private:
 
     const analysis::Job& job_;
     double seconds_;
-    analysis::Cost moved_;
-    uint64_t metadata_calls_ = 0;
+    Amounts totals_;
+    Amounts moved_;
     size_t running_ = 0;
-    std::vector<BusyFile> files_;                                     // busiest first
-    std::vector<std::pair<std::string, std::vector<int>>> mpi_calls_; // with their ranks; the rarest first
+    std::vector<BusyFile> files_;                                     // The busiest comes first.
+    std::vector<std::pair<std::string, std::vector<int>>> mpi_calls_; // Each has its ranks. The rarest is first.
 };
 
-// What is not seen, without what a report says of the processes as they are now.
+// Returns the notes on what is not seen, without those on the present state of processes, which keep changing.
 std::vector<std::string> lasting_notes(const analysis::Job& job);
 
 // A process on another host counts as running until its end, or that of the whole job, is recorded.

@@ -1,1 +1,1 @@
-reader_sources += files('budget.cpp', 'comparison.cpp', 'gauge.cpp', 'live.cpp')
+reader_sources += files('budget.cpp', 'comparison.cpp', 'live.cpp', 'metric.cpp')

@@ -1,4 +1,5 @@
-// The job, as page.cpp, charts.cpp and listings.cpp write it. Times are in nanoseconds, and flags are 0 or 1.
+// The job, as page.cpp, charts.cpp and listings.cpp write it. Flags are 0 or 1.
+// Times are in nanoseconds, even in the columns that the views call seconds.
 
 /** @typedef {bigint | null} Amount Null if unknown. */
 /** @typedef {{ranks: number, width: number}} RankRows Ranks count from 0, and `width` of them share a row. */
@@ -24,21 +25,20 @@
  * @property {number} heat_is_estimated
  * @property {number} has_chosen_level
  * @property {number} expects_kernel_account
- * @property {number} knows_mpi_calls
- * @property {number} knows_file_counters
+ * @property {number} holds_mpi_calls
+ * @property {number} holds_file_counters
  * @property {number} has_ranks It uses MPI, or its processes are known by rank alone.
  */
 
 /**
- * @typedef {Place & {title: string, time: bigint, share: number, rank: ?number, path: string, files: bigint,
+ * @typedef {Place & {title: string, seconds: bigint, share: number, rank: ?number, path: string, files: bigint,
  *     evidence: string, advice: string}} Finding
  */
 
 /**
  * @typedef {object} Report
- * @property {boolean} per_rank
  * @property {[Job]} job
- * @property {{name: string, calls: bigint, bytes: Amount, time: Amount}[]} operations Empty if nothing was counted.
+ * @property {{name: string, calls: bigint, bytes: Amount, seconds: Amount}[]} operations Empty if nothing was counted.
  * @property {[{headline: string, findings: number, healthy: number}]} verdict
  * @property {Finding[]} findings
  * @property {{text: string}[]} notes
@@ -57,11 +57,12 @@
  * @property {Row[]} files
  * @property {Row[]} sites
  * @property {Row[]} regions
+ * @property {{name: string, text: string}[]} views Those without a layout of their own, whose rows are in view_NAME.
  */
 
-// Every other string is a 64-bit number.
-const TEXT_FIELDS = new Set(['activities', 'advice', 'command', 'ending', 'evidence', 'file', 'function', 'headline',
-    'level', 'name', 'origin', 'path', 'program', 'text', 'title']);
+// Any other string is a 64-bit number, unless it is in a column without a unit. NAME_columns describes those of NAME.
+const TEXT_FIELDS = new Set(['advice', 'command', 'ending', 'evidence', 'file', 'function', 'headline', 'key', 'kind',
+    'level', 'name', 'origin', 'path', 'program', 'text', 'title', 'unit']);
 
 /**
  * Spells out the characters that would not show, or would reorder their neighbours, as the text report does.
@@ -74,11 +75,14 @@ function visible(text) {
 }
 
 /** @type {Report} */
-export const report = JSON.parse(document.getElementById('data').textContent, (key, value) => {
-    if (typeof value !== 'string')
-        return value;
-    return TEXT_FIELDS.has(key) ? visible(value) : BigInt(value);
-});
+export const report = JSON.parse(document.getElementById('data').textContent);
+for (const [name, rows] of Object.entries(report)) {
+    const texts = new Set((report[`${name}_columns`] || []).filter(({unit}) => unit === '').map(({key}) => key));
+    for (const row of rows) {
+        for (const [key, value] of Object.entries(row).filter(entry => typeof entry[1] === 'string'))
+            row[key] = TEXT_FIELDS.has(key) || texts.has(key) ? visible(value) : BigInt(value);
+    }
+}
 
 export const job = report.job[0];
 

@@ -1,14 +1,8 @@
 // The tables of files, source lines and timer states.
 import {job, report, sum} from './data.js';
 import {element, remark} from './elements.js';
-import {capitalised, counted, lineText, member} from './format.js';
-import {table} from './table.js';
-
-/** @typedef {import('./table.js').Column} Column */
-
-/** @type {Column[]} */
-const RANK_COLUMN = report.per_rank ?
-    [{key: 'rank', title: capitalised(member), show: row => row.rank < 0 ? 'several' : String(row.rank)}] : [];
+import {counted, lineText} from './format.js';
+import {columnsOf, table} from './table.js';
 
 /**
  * The folder is set more quietly than the name.
@@ -35,20 +29,10 @@ export function filesSection() {
     const rows = report.files;
     if (rows.length === 0)
         return [remark('No file is named in the input.')];
-    /** @type {Column[]} */
-    const mapped = sum(rows, 'mapped') > 0n ? [{key: 'mapped', title: 'Mapped', unit: 'bytes'}] : [];
-    const sortBy = ['time', 'written'];
-    return [foldRemark(rows, 'path', 'file', 'files'), table({noun: 'file', rows, sortBy, columns: [
-        {key: 'path', title: 'File', show: row => pathCode(row.path)},
-        ...RANK_COLUMN,
-        {key: 'time', title: 'Summed time', unit: 'time'},
-        {key: 'read', title: 'Read', unit: 'bytes', bounded: true},
-        {key: 'written', title: 'Written', unit: 'bytes', bounded: true},
-        {key: 'reads', title: 'Reads', unit: 'count', bounded: true},
-        {key: 'writes', title: 'Writes', unit: 'count', bounded: true},
-        {key: 'opens', title: 'Opens', unit: 'count'},
-        ...mapped,
-    ]})];
+    const columns = columnsOf('files', {path: row => pathCode(row.path)})
+        .filter(({key}) => key !== 'bytes_mapped' || sum(rows, key) > 0n);
+    const sortBy = ['seconds', 'bytes_written'];
+    return [foldRemark(rows, 'path', 'file', 'files'), table({noun: 'file', rows, sortBy, columns})];
 }
 
 export function sitesSection() {
@@ -56,19 +40,15 @@ export function sitesSection() {
         return [remark(`${job.has_chosen_level ? 'No call was tied to a line' : 'This file holds no call sites'}. ` +
             'Build with `-g` and use `iogauge run --stacks` to see which lines make the calls.')];
     }
-    const rows = report.sites.map(row => ({...row, place: lineText(/** @type {any} */ (row))}));
+    const rows = report.sites.map(row => row.folded ? row : {...row, file: lineText(/** @type {any} */ (row))});
     const gaps = report.sites.some(row => !row.folded && row.line === 0) &&
         remark('Some calls have no line; `--view sites` says why. Most often the code was built without `-g`.');
-    const sortBy = ['time', 'calls'];
-    return [gaps, foldRemark(rows, 'place', 'line', 'sites'), table({noun: 'line', rows, sortBy, columns: [
-        {key: 'place', title: 'Line', show: row => pathCode(row.place)},
-        {key: 'function', title: 'In function', show: row => element('code', row.function)},
-        {key: 'activities', title: 'Does'},
-        {key: 'time', title: 'Summed time', unit: 'time'},
-        {key: 'bytes', title: 'Bytes', unit: 'bytes'},
-        {key: 'calls', title: 'Calls', unit: 'count'},
-        {key: 'failures', title: 'Failed', unit: 'count'},
-    ]})];
+    const columns = columnsOf('sites', {
+        file: row => pathCode(row.file),
+        function: row => element('code', row.function),
+    }).filter(({key}) => key !== 'line');
+    const sortBy = ['seconds', 'calls'];
+    return [gaps, foldRemark(rows, 'file', 'line', 'sites'), table({noun: 'line', rows, sortBy, columns})];
 }
 
 export function regionsSection() {
@@ -78,14 +58,18 @@ export function regionsSection() {
     return [
         remark('Times are summed over threads. All but the own time include the states inside.'),
         foldRemark(rows, 'name', 'state', 'regions'),
-        table({noun: 'state', rows, sortBy: ['time', 'calls'], columns: [
-            {key: 'name', title: 'State'},
-            ...RANK_COLUMN,
-            {key: 'time', title: 'Time', unit: 'time', noSum: true},
-            {key: 'self_time', title: 'Own time', unit: 'time'},
-            {key: 'io_time', title: 'In I/O', unit: 'time', noSum: true},
-            {key: 'mpi_time', title: 'In MPI', unit: 'time', noSum: true},
-            {key: 'calls', title: 'Entered', unit: 'count'},
-        ]}),
+        table({noun: 'state', rows, sortBy: ['seconds', 'calls'], columns: columnsOf('regions')}),
     ];
+}
+
+/**
+ * Shows a view that has no layout of its own.
+ * @param {{name: string, text: string}} view
+ */
+export function viewSection({name, text}) {
+    const rows = report[`view_${name}`];
+    if (rows.length === 0)
+        return [remark('The input holds nothing for this view.')];
+    const columns = columnsOf(`view_${name}`);
+    return [remark(`${text}.`), foldRemark(rows, columns[0].key, 'row', name), table({noun: 'row', rows, columns})];
 }

@@ -1,7 +1,9 @@
 // Lays out the page.
+import {report} from './data.js';
 import {element} from './elements.js';
+import {capitalised} from './format.js';
 import {heatSection} from './heat.js';
-import {filesSection, regionsSection, sitesSection} from './listings.js';
+import {filesSection, regionsSection, sitesSection, viewSection} from './listings.js';
 import {mpiSection} from './mpi.js';
 import {fillHeader, findingsSection, notesSection} from './overview.js';
 import {sizesSection} from './sizes.js';
@@ -14,8 +16,12 @@ const SECTIONS = [
     {id: 'sizes', link: 'Sizes', title: 'Sizes', content: sizesSection},
     {id: 'files', link: 'Files', title: 'Files', content: filesSection},
     {id: 'mpi', link: 'MPI', title: 'MPI', content: mpiSection},
-    {id: 'sites', link: 'Source', title: 'Source lines', content: sitesSection},
+    {id: 'sites', link: 'Source', title: 'Source lines', content: sitesSection, viewSection},
     {id: 'regions', link: 'States', title: 'Timer states', content: regionsSection},
+    ...report.views.map(view => {
+        const title = capitalised(view.name);
+        return {id: view.name, link: title, title, content: () => viewSection(view)};
+    }),
     {id: 'notes', link: 'Notes', title: 'Notes, and what was not seen', content: notesSection},
 ];
 

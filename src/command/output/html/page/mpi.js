@@ -3,7 +3,7 @@ import {AXIS_HEIGHT, Chart, rankTicks, rowCount, shades} from './chart.js';
 import {job, report} from './data.js';
 import {element, keyFigure, remark} from './elements.js';
 import {bytesText, counted, percentText, ranksText} from './format.js';
-import {table} from './table.js';
+import {columnsOf, table} from './table.js';
 
 function efficiencyFigures() {
     const [known] = report.efficiencies;
@@ -16,15 +16,8 @@ function efficiencyFigures() {
 }
 
 function functionsTable() {
-    return table({noun: 'function', rows: report.functions, sortBy: ['time', 'calls'], columns: [
-        {key: 'name', title: 'Function', show: row => element('code', row.name)},
-        {key: 'time', title: 'Summed time', unit: 'time'},
-        {key: 'least_time', title: 'Least on a rank', unit: 'time', noSum: true},
-        {key: 'most_time', title: 'Most on a rank', unit: 'time', noSum: true},
-        {key: 'calls', title: 'Calls', unit: 'count'},
-        {key: 'sent', title: 'Sent', unit: 'bytes'},
-        {key: 'received', title: 'Received', unit: 'bytes'},
-    ]});
+    const columns = columnsOf('functions', {function: row => element('code', row.function)});
+    return table({noun: 'function', rows: report.functions, sortBy: ['seconds', 'calls'], columns});
 }
 
 function matrixChart() {
@@ -65,7 +58,7 @@ function matrixPart() {
 export function mpiSection() {
     if (job.mpi_ranks > 0)
         return [efficiencyFigures(), report.functions.length > 0 && functionsTable(), ...matrixPart()];
-    if (!job.knows_mpi_calls)
+    if (!job.holds_mpi_calls)
         return [remark('This file holds no MPI messages. Run the job under `iogauge run` to see them.')];
     return [remark(job.trapped ? 'Trapping sees only system calls. Run without `--trap` to see MPI.' :
         'No MPI call was seen. Those of a statically linked MPI cannot be.')];

@@ -54,7 +54,7 @@ function findingCard(finding) {
         finding.rank !== null && report.rank_rows[0].ranks > 1 && `${member} ${finding.rank}`,
     ].filter(Boolean);
     return element('li',
-        element('div.stake', element('div.value', amount(finding.time, 'time')), element('span.meter', filled),
+        element('div.stake', element('div.value', amount(finding.seconds, 'time')), element('span.meter', filled),
             element('div.quiet', `${percentText(finding.share)} of the run`)),
         element('div', element('h3', capitalised(finding.title)),
             places.length > 0 && element('p.quiet', ...places.flatMap(place => [' · ', place]).slice(1)),

@@ -54,9 +54,9 @@ export function sizesSection() {
     const filled = HISTOGRAMS.filter(({key}) => sum(report.sizes, key) > 0n);
     const calls = (/** @type {import('./data.js').Row[]} */ rows) => sum(rows, 'reads') + sum(rows, 'writes');
     const others = calls(report.files) - calls(report.sizes);
-    const why = job.knows_file_counters ? 'on streams, pipes and sockets' : 'whose sizes only the trace holds';
+    const why = job.holds_file_counters ? 'on streams, pipes and sockets' : 'whose sizes only the trace holds';
     const leftOut = others > 0n ? ` Left out: ${counted(others, 'call')} ${why}.` : '';
-    const noCalls = job.knows_file_counters ? 'No POSIX read or write of a file was seen, and no message.' :
+    const noCalls = job.holds_file_counters ? 'No POSIX read or write of a file was seen, and no message.' :
         'The input holds no counters of sizes, and no message.';
     if (filled.length === 0)
         return [remark(noCalls + leftOut)];

@@ -1,7 +1,7 @@
 // A table that sorts and filters. Whatever it does not show is summed in its foot, so that the rows add up.
-import {sum} from './data.js';
+import {report, sum} from './data.js';
 import {amount, element} from './elements.js';
-import {counted, countText} from './format.js';
+import {capitalised, counted, countText, member} from './format.js';
 
 /** @typedef {import('./data.js').Row} Row */
 
@@ -26,6 +26,18 @@ import {counted, countText} from './format.js';
 const FIRST_ROWS = 12;
 const MORE_ROWS = 200;
 
+/**
+ * Returns the columns that listings.cpp describes for a table.
+ * @param {string} name
+ * @param {Record<string, Column['show']>} [shows] How to show the cells of some columns.
+ * @returns {Column[]}
+ */
+export function columnsOf(name, shows = {}) {
+    const showRank = (/** @type {Row} */ row) => row.rank < 0 ? 'several' : String(row.rank);
+    return report[`${name}_columns`].map((/** @type {Column} */ column) => column.key === 'rank' ?
+        {...column, title: capitalised(member), show: showRank} : {...column, show: shows[column.key]});
+}
+
 /** @param {Column} column */
 function cellTag(column) {
     return column.unit || column.key === 'rank' ? '' : '.text';
@@ -41,7 +53,8 @@ function cellContent(column, row, isSum) {
         return '';
     if (column.show)
         return column.show(row);
-    return column.unit ? amount(row[column.key], column.unit, column.bounded && row.at_least) : String(row[column.key]);
+    const value = row[column.key];
+    return column.unit || value === null ? amount(value, column.unit, column.bounded && row.at_least) : String(value);
 }
 
 /**
@@ -129,7 +142,7 @@ class Table {
         const words = this.words();
         const texts = this.columns.filter(cellTag);
         return this.rows.filter(row =>
-            words.every(word => texts.some(({key}) => row[key].toLowerCase().includes(word))));
+            words.every(word => texts.some(({key}) => String(row[key]).toLowerCase().includes(word))));
     }
 
     draw() {

@@ -77,7 +77,7 @@ function timeRemark() {
     const [rows] = report.time_rows;
     const all = counted(rows.ranks, member);
     const ofRanks = PARTS.slice(0, 4).reduce((total, {series}) => total + sum(report.times, series), 0n);
-    const ofNone = sum(report.operations, 'time') - ofRanks;
+    const ofNone = sum(report.operations, 'seconds') - ofRanks;
     return remark([
         `Times are summed over a ${member}'s threads. The rest includes sleeping and whatever was not measured.`,
         isOneMean && `Shared files are known only in sum, so the bar is the mean of ${all}.`,
@@ -94,14 +94,14 @@ function operationsTable() {
     const rows = report.operations.map(row => ({
         ...row,
         at_least: job.at_least && isTransfer(row),
-        time_each: row.time === null ? null : row.time / (row.calls || 1n),
+        time_each: row.seconds === null ? null : row.seconds / (row.calls || 1n),
         bytes_each: (row.bytes || 0n) / (row.calls || 1n),
         bytes: row.bytes || 0n,
         moves: isTransfer(row),
     }));
     return table({noun: 'operation', rows, columns: [
         {key: 'name', title: 'I/O of the whole job', show: row => capitalised(row.name)},
-        {key: 'time', title: 'Summed time', unit: 'time'},
+        {key: 'seconds', title: 'Summed time', unit: 'time'},
         {key: 'calls', title: 'Calls', unit: 'count', bounded: true},
         {key: 'bytes', title: 'Bytes', unit: 'bytes',
             show: row => row.moves !== false && amount(row.bytes, 'bytes', row.at_least)},

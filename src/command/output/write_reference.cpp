@@ -1,0 +1,146 @@
+// A program that describes the views' tables. It prints the file of docs/ that its argument names.
+#include "command/views/summary.hpp"
+
+#include <fmt/format.h>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+namespace iogauge::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Described {
+    Table table; // It has the columns of both ways to ask for it, with and without --per-rank.
+    std::vector<std::string> views;
+    std::map<std::string, std::string> conditions = {}; // Says for each optional column when it is there.
+};
+
+Described merged(const Table& plain, const Table& per_rank, const char* view) {
+    Described both{plain, {view}};
+    for (const Column& column : plain.columns)
+        if (!per_rank.has(column.name))
+            both.conditions[column.name] = "Without `--per-rank`. ";
+    for (const Column& column : per_rank.columns) {
+        if (!plain.has(column.name)) {
+            both.conditions[column.name] = "With `--per-rank`. ";
+            both.table.columns.push_back(column);
+        }
+    }
+    std::erase_if(both.table.columns, [](const Column& column) { return column.is_label; });
+    return both;
+}
+
+std::vector<Described> all_tables(const analysis::Job& job) {
+    std::vector<Described> all{merged(totals_table(job), totals_table(job), "all"),
+                               merged(processes_table(job), processes_table(job), "all")};
+    for (const View* view : all_views) {
+        const std::vector<Table> plain = view->json_tables(job, {});
+        const std::vector<Table> per_rank = view->json_tables(job, {.per_rank = true});
+        for (size_t index = 0; index < plain.size(); ++index) {
+            const auto known = std::ranges::find(all, plain[index].name, [](auto& one) { return one.table.name; });
+            if (known != all.end())
+                known->views.emplace_back(view->name);
+            else
+                all.push_back(merged(plain[index], per_rank[index], view->name));
+        }
+    }
+    return all;
+}
+
+Json schema_of(const Column& column) {
+    if (!column.choices.empty())
+        return {{"description", column.description}, {"enum", column.choices}};
+    const char* type = column.type == Type::text                                   ? "string"
+                       : column.type == Type::seconds || column.type == Type::real ? "number"
+                                                                                   : "integer";
+    Json schema{{"description", column.description},
+                {"type", column.may_be_unknown ? Json::array({type, "null"}) : Json(type)}};
+    if (column.type != Type::text)
+        schema["minimum"] = column.type == Type::id ? -1 : 0;
+    return schema;
+}
+
+Json schema_of(const Described& described) {
+    const Table& table = described.table;
+    Json row{{"type", "object"}};
+    for (const Column& column : table.columns) {
+        if (!described.conditions.contains(column.name))
+            row["required"].push_back(column.name);
+        row["properties"][column.name] = schema_of(column);
+    }
+    if (table.column_pattern)
+        row["patternProperties"][table.column_pattern->name] = {{"type", Json::array({"number", "null"})}};
+    Json schema{{"description", table.description}, {"type", "array"}, {"items", row}};
+    if (table.has_one_row)
+        schema["minItems"] = schema["maxItems"] = 1;
+    return schema;
+}
+
+std::string json_schema(const analysis::Job& job) {
+    Json schema = Json::parse(R"({
+      "$schema": "https://json-schema.org/draft/2020-12/schema",
+      "$comment": "Generated from src/command/views by `ninja -C build reference`.",
+      "title": "iogauge report --format json, version 1",
+      "description": "Members and fields may be added within a version. null means not measured.",
+      "type": "object",
+      "required": ["version", "command", "level", "source", "origin", "notes", "errors", "totals", "processes"],
+      "dependentRequired": {},
+      "properties": {
+        "version": {"const": 1},
+        "command": {"description": "The measured command's words", "type": "array", "items": {"type": "string"}},
+        "level": {},
+        "source": {"enum": ["replacement", "trapping"]},
+        "origin": {"description": "The input's format", "enum": ["iogauge", "darshan", "clog2", "tlog"]},
+        "notes": {"description": "What was not seen, and how processes ended", "type": "array", "items": {"type": "string"}},
+        "errors": {"description": "One for each file that could not be read", "type": "array", "items": {"type": "string"}}
+      }
+    })");
+    schema["properties"]["level"]["enum"] = level_names;
+    for (const Described& described : all_tables(job))
+        schema["properties"][described.table.name] = schema_of(described);
+    // The tables of one view always come together.
+    for (const View* view : all_views) {
+        const std::vector<Table> tables = view->json_tables(job, {});
+        for (const Table& other : std::span(tables).subspan(1))
+            schema["dependentRequired"][tables.front().name].push_back(other.name);
+    }
+    return schema.dump(2) + '\n';
+}
+
+std::string column_page(const analysis::Job& job) {
+    constexpr std::array type_names{"text", "id", "count", "bytes", "seconds", "number"};
+    std::string page = "# Columns\n\n"
+                       "Generated from `src/command/views` by `ninja -C build reference`.\n\n"
+                       "Each table is a member of [the JSON report](json.md). A view's CSV is the table of its name, "
+                       "but `summary` gives\n"
+                       "`totals`, or `processes` with `--per-rank`, and `mpi` gives `functions`. A type that ends in "
+                       "`?` may be unknown.\n";
+    for (const auto& [table, views, conditions] : all_tables(job)) {
+        page += fmt::format("\n## {}\n\n{}. Views: {}.\n\n| Column | Type | Meaning |\n|---|---|---|\n", table.name,
+                            table.description, fmt::join(views, ", "));
+        for (const Column& column : table.columns) {
+            const std::string type = column.choices.empty()
+                                         ? type_names.at(static_cast<size_t>(column.type))
+                                         : fmt::format("\"{}\"", fmt::join(column.choices, "\", \""));
+            page += fmt::format("| `{}` | {}{} | {}{} |\n", column.name, type, column.may_be_unknown ? "?" : "",
+                                conditions.contains(column.name) ? conditions.at(column.name) : "", column.description);
+        }
+        if (table.column_pattern)
+            page += fmt::format("| Further columns | number? | {} |\n", table.column_pattern->description);
+    }
+    return page;
+}
+
+} // namespace
+} // namespace iogauge::report
+
+int main(int argc, char** argv) {
+    const std::string_view name = argc == 2 ? argv[1] : "";
+    const iogauge::analysis::Job empty;
+    if (name != "columns.md" && name != "report.schema.json") {
+        std::cerr << "usage: write_reference columns.md|report.schema.json\n";
+        return 2;
+    }
+    std::cout << (name == "columns.md" ? iogauge::report::column_page(empty) : iogauge::report::json_schema(empty));
+}

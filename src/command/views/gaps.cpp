@@ -1,0 +1,58 @@
+#include "command/views/gaps.hpp"
+
+namespace iogauge::report {
+namespace {
+
+using analysis::Fate;
+using analysis::Job;
+
+bool has_fate(const Job& job, Fate fate) {
+    return job.fate == fate || job.has_process_that(fate);
+}
+
+} // namespace
+
+const char* gap_in_processes(const Job& job) {
+    if (job.lacks_processes())
+        return "some processes left no readable data";
+    if (job.is_partial || (job.notes & recording::outlived) != 0)
+        return "the input is incomplete";
+    if (has_fate(job, Fate::running))
+        return "the job is still running";
+    if (job.command_unmeasured || has_fate(job, Fate::unmeasured_exec))
+        return "a program of the job was not measured";
+    return job.uncounted_calls != 0 ? "some calls were not counted" : nullptr;
+}
+
+const char* gap_from_io_uring(bool was_used) {
+    return was_used ? "the program used io_uring" : nullptr;
+}
+
+const char* gap_in_io(const Job& job) {
+    if (const char* gap = gap_from_io_uring((job.notes & recording::used_io_uring) != 0))
+        return gap;
+    if ((job.notes & (recording::stopped_measuring | recording::unmeasured_program)) != 0)
+        return "part of the job was not measured";
+    if (job.unseen && job.unseen->more_than_the_loaders)
+        return "the kernel counted I/O that was not seen";
+    return gap_in_processes(job);
+}
+
+const char* gap_in_files(const Job& job, const ViewOptions& options) {
+    const bool lacks_names = (job.notes & recording::file_limit_reached) != 0;
+    if (job.spilled_processes != 0 || (job.notes & recording::detail_lost) != 0 ||
+        (lacks_names && options.is_filtered()))
+        return "some files have no record of their own";
+    return gap_in_io(job);
+}
+
+bool could_hold_io(const Job& job) {
+    return job.has_counts() && job.level != Level::none;
+}
+
+bool could_hold_mpi(const Job& job) {
+    return job.holds.mpi_calls &&
+           (!job.mpi.empty() || (job.source == recording::Source::replacement && could_hold_io(job)));
+}
+
+} // namespace iogauge::report
