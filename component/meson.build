@@ -38,8 +38,9 @@ papi_build = custom_target('papi',
   install: true,
   install_dir: papi_destinations)
 install_symlink('libpapi.so', pointing_to: papi_soname, install_dir: get_option('libdir'))
+# Without the run path, a program would load the system's libpapi, which has the same soname.
 import('pkgconfig').generate(name: 'papi', description: 'PAPI with the iogauge component', version: papi_version,
-  libraries: ['-L${libdir}', '-lpapi'])
+  libraries: ['-L${libdir}', '-Wl,-rpath,${libdir}', '-lpapi'])
 
 # As a user's program gets it: -lpapi and nothing else.
 papi_folder = meson.current_build_dir()

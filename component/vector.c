@@ -28,15 +28,17 @@ struct control {
 };
 
 static int papi_status(enum iogauge_status status) {
-    static const int codes[] = {PAPI_OK, PAPI_ENOEVNT, PAPI_EATTR, PAPI_ENOMEM, PAPI_ENOSUPP, PAPI_EPERM};
+    static const int codes[] = {PAPI_OK, PAPI_ENOEVNT, PAPI_ENOMEM, PAPI_EPERM};
     return codes[status];
 }
 
-/* A published error code makes PAPI_strerror give the reason and the remedy. */
+/* Gives an error code for which PAPI_strerror returns this text. */
+static int refuse(const char* reason) {
+    return _papi_hwi_publish_error((char*)reason);
+}
+
 static int set_status(const struct control* control, enum iogauge_status status) {
-    if (status == IOGAUGE_EXPLAINED)
-        return _papi_hwi_publish_error((char*)iogauge_set_problem(control->set));
-    return papi_status(status);
+    return status == IOGAUGE_EXPLAINED ? refuse(iogauge_set_problem(control->set)) : papi_status(status);
 }
 
 static int init_component(int index, enum iogauge_catalogue catalogue) {
@@ -129,12 +131,14 @@ static int set_overflow(EventSetInfo_t* set, int index, int threshold) {
     ((struct control*)set->ctl_state)->overflowing = set;
     for (int i = 0; threshold != 0 && i < set->overflow.event_counter; i++) {
         const int code = set->overflow.EventCode[i];
-        if (position_of(set, code) < OVERFLOW_POSITIONS &&
-            iogauge_event_can_overflow((unsigned)_papi_hwi_eventcode_to_native(code)) == IOGAUGE_OK)
+        const char* reason = position_of(set, code) < OVERFLOW_POSITIONS
+                                 ? iogauge_event_overflow_refusal((unsigned)_papi_hwi_eventcode_to_native(code))
+                                 : "only the first 64 events of a set can overflow; add this one earlier";
+        if (!reason)
             continue;
         /* PAPI has already entered the refused event, as the last one, and does not take it back. */
         set->overflow.event_counter = i;
-        return PAPI_ENOSUPP;
+        return refuse(reason);
     }
     return PAPI_OK;
 }
@@ -187,6 +191,8 @@ static int set_option(hwd_context_t* context, int option, _papi_int_option_t* va
     case PAPI_DOMAIN:
     case PAPI_GRANUL:
         return PAPI_OK;
+    case PAPI_INHERIT:
+        return refuse("a set cannot count child processes; measure the program with iogauge run");
     default:
         return PAPI_ENOSUPP;
     }
@@ -202,6 +208,12 @@ static void dispatch_timer(hwd_siginfo_t* info, void* machine_state, const papi_
     ThreadInfo_t* thread = NULL;
     _papi_hwi_dispatch_overflow_signal(&signal, GET_OVERFLOW_ADDRESS(signal), NULL, 0, 0, &thread,
                                        component->cmp_info.CmpIdx);
+}
+
+static int name_to_code(const char* name, unsigned* code, enum iogauge_catalogue catalogue) {
+    const char* reason = NULL;
+    const enum iogauge_status status = iogauge_event_find(catalogue, name, code, &reason);
+    return status == IOGAUGE_EXPLAINED ? refuse(reason) : papi_status(status);
 }
 
 static int code_to_name(unsigned code, char* name, int size) {
@@ -248,7 +260,7 @@ static int enumerate(unsigned* code, int modifier, enum iogauge_catalogue catalo
         return enumerate(code, modifier, catalogue);                                                                   \
     }                                                                                                                  \
     static int component##_find(const char* name, unsigned* code) {                                                    \
-        return papi_status(iogauge_event_find(catalogue, name, code));                                                 \
+        return name_to_code(name, code, catalogue);                                                                    \
     }                                                                                                                  \
     static void component##_timer(int signal, hwd_siginfo_t* info, void* machine_state) {                              \
         (void)signal;                                                                                                  \

@@ -40,6 +40,13 @@ def read_events() -> list[Event]:
     return [*totals_events("appio"), *totals_events("totals"), *file_events()]
 
 
+def path_use(event: Event) -> str:
+    """Where the event's value comes from when it has the qualifier :path. See PathUse in src/core/model/event.hpp."""
+    if event.layer or event.formula in ("READS(bytes)", "WRITES(bytes)", "t.mapped_bytes"):
+        return "layers"
+    return "refused" if re.match(r"t\.(message|socket|waits)\b", event.formula) else "file_totals"
+
+
 def event_initialiser(event: Event) -> str:
     wanted = {
         "needs_clock": event.unit in ("usec", "nsec", "timestamp") or "timed" in event.marks,
@@ -53,7 +60,7 @@ def event_initialiser(event: Event) -> str:
     is_listed = bool(event.layer) and (event.family != "field" or "unlisted" not in event.marks)
     return (
         f'{{"{event.name}", Family::{event.family}, Behaviour::{event.behaviour}, Unit::{event.unit}, {needs}, '
-        f'"{event.description}", {{}}, {layer}, {str(is_listed).lower()}}},'
+        f'"{event.description}", {{}}, {layer}, {str(is_listed).lower()}, PathUse::{path_use(event)}}},'
     )
 
 
@@ -118,10 +125,12 @@ def events_code() -> Iterator[str]:
         for suffix in group.suffixes:
             field, unit, description = MPI_MEASURES[suffix]
             needs = "needs_mpi | needs_clock" if unit == "nsec" else "needs_mpi"
+            if group.prefix == "MPI" and suffix == "CALLS":
+                description += "; each function has such events too, as in MPI_SEND_CALLS"
             yield (
                 f'{{"{group.prefix}_{suffix}", Family::mpi, Behaviour::sum, Unit::{unit}, {needs}, '
                 f'"{description.format(group.subject)}", '
-                f"{{MpiMeasure::{field}, {group.selector}}}, {{}}, false}},"
+                f"{{MpiMeasure::{field}, {group.selector}}}, {{}}, false, PathUse::refused}},"
             )
 
 

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Counts the bytes that copying a file moves. Usage: count_copy.py FROM TO, with libpapi.so on LD_LIBRARY_PATH."""
+"""Counts the bytes that copying a file moves.
+
+Run with: LD_LIBRARY_PATH=$(pkg-config --variable=libdir papi) python3 count_copy.py FROM TO
+"""
 
 import ctypes
 import shutil

@@ -1,5 +1,5 @@
 /* Counts the reads that it takes to get through a file.
-   Build with: cc count_reads.c $(pkg-config --cflags --libs papi) */
+   Build with: cc count_reads.c $(pkg-config --cflags --libs iogauge) */
 #include <fcntl.h>
 #include <papi.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 ! Counts the bytes that an array takes on disk.
-! Build with: gfortran count_writes.F90 $(pkg-config --cflags --libs papi)
+! Build with: gfortran count_writes.F90 $(pkg-config --cflags --libs iogauge)
 program count_writes
   use, intrinsic :: iso_fortran_env, only: error_unit, int64, real64
   implicit none

@@ -12,10 +12,8 @@ enum { IOGAUGE_MAX_EVENTS_IN_SET = 512 };
 enum iogauge_status {
     IOGAUGE_OK,
     IOGAUGE_UNKNOWN_EVENT,
-    IOGAUGE_BAD_QUALIFIER,
     IOGAUGE_NO_MEMORY,
-    IOGAUGE_CANNOT_OVERFLOW,
-    IOGAUGE_EXPLAINED /* iogauge_set_problem has the reason */
+    IOGAUGE_EXPLAINED /* the function's `reason`, or else iogauge_set_problem, says why */
 };
 
 /* The names that a component answers to. */
@@ -37,10 +35,13 @@ struct iogauge_event {
     const char* qualifier_help; /* for a code that iogauge_event_next_qualifier gave; else NULL */
 };
 
+/* How many events are listed. */
 int iogauge_event_count(enum iogauge_catalogue catalogue);
-enum iogauge_status iogauge_event_find(enum iogauge_catalogue catalogue, const char* name, unsigned* code);
+enum iogauge_status iogauge_event_find(enum iogauge_catalogue catalogue, const char* name, unsigned* code,
+                                       const char** reason);
 enum iogauge_status iogauge_event_describe(unsigned code, struct iogauge_event* event);
-/* Step from a code to the next event, or to an example of the event's next qualifier. */
+/* These step from a code to the next listed event, or to an example of its next qualifier. To keep PAPI's list short,
+   the events of single MPI functions are not listed, and only the first event shows the qualifiers. */
 enum iogauge_status iogauge_event_next(enum iogauge_catalogue catalogue, unsigned* code);
 enum iogauge_status iogauge_event_next_qualifier(unsigned* code);
 
@@ -58,7 +59,8 @@ const char* iogauge_set_problem(const struct iogauge_set* set);
 
 /* Runs in the thread whose call took the value past a multiple of the threshold. */
 typedef void (*iogauge_overflow_handler)(void* context, int position, const void* caller);
-enum iogauge_status iogauge_event_can_overflow(unsigned code);
+/* NULL if the event can have a threshold. */
+const char* iogauge_event_overflow_refusal(unsigned code);
 /* Holds from the next start until the stop after it. */
 void iogauge_set_arm(struct iogauge_set* set, int position, long long threshold, iogauge_overflow_handler handler,
                      void* context);

@@ -93,11 +93,11 @@ expect "$scratch/copy,0,10000," "$(iogauge report 5 --view files --format csv)"
 unset SLURM_JOB_ID
 
 read -ra flags <<<"$(pkg-config --cflags --libs papi)"
-cc -o count_reads "$root/examples/count_reads.c" "${flags[@]}" -Wl,-rpath,"$scratch/moved/lib"
+cc -o count_reads "$root/examples/count_reads.c" "${flags[@]}"
 expect $'READ_BYTES 10000\n.*READ_CALLS 4\n.*READ_SHORT 1$' "$(./count_reads input)"
 
 read -ra flags <<<"$(pkg-config --cflags --libs iogauge)"
-cc -o states "$root/examples/states.c" "${flags[@]}" -Wl,-rpath,"$scratch/moved/lib"
+cc -o states "$root/examples/states.c" "${flags[@]}"
 iogauge run -q -o timed -- ./states
 expect checkpoint "$(iogauge report timed --view regions)"
 

@@ -14,7 +14,7 @@ enum class Behaviour : uint8_t {
     sum,   // starts again from 0
     mean,  // a sum divided by a weight; both start again
     level, // a sum that never falls below 0
-    state, // nothing: it describes the run so far
+    state, // is left alone, because it describes the run so far
 };
 
 // The four time units are held in ticks until they are shown.
@@ -28,6 +28,14 @@ enum Needs : uint8_t {
     needs_rankings = 8,
     needs_mpi = 16,
     needs_stdio_hooks = 32,
+    needs_file_totals = 64,
+};
+
+// Where an event's value comes from when it is limited to some files.
+enum class PathUse : uint8_t {
+    refused,     // it does not concern files
+    layers,      // the files' counters, which every recording has
+    file_totals, // also the totals that a process keeps for each file on request; see library/runtime/file_totals.hpp
 };
 
 // Which field of which MPI functions an event sums.
@@ -49,7 +57,7 @@ struct MpiFunction {
 // A function's place here is its number. A recording's schema says which names its own numbers stand for.
 std::span<const MpiFunction> mpi_functions();
 
-// An event has one of these, and a mean a weight too. An MPI event has none.
+// An event has one of these functions, except that a mean also has a weight and an MPI event has none.
 struct Formula {
     uint64_t (*of_totals)(const Totals&);
     uint64_t (*weight)(const Totals&);
@@ -68,6 +76,7 @@ struct Event {
     MpiMeasure mpi;
     IoLayer layer;  // of an event that `needs_files`
     bool is_listed; // among a file's counters in reports
+    PathUse path_use;
 
     [[nodiscard]] Formula formula() const;
 };

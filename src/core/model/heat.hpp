@@ -22,8 +22,9 @@ void spread(uint64_t amount, Interval span, uint64_t width, Add add) {
     add(bin, amount - given);
 }
 
-// Calls do not write here. Only the first to end after the open bin does, and it files all that the thread's totals
-// have gained. So what the totals hold beyond the bins belongs to the open bin. Times count from the process's start.
+// Most calls do not write here, which keeps them cheap. The first call that ends after the open bin does, and it adds
+// to that bin all that the thread's totals have gained. So a reader gives the open bin whatever the totals hold beyond
+// the bins. Times count from the process's start.
 struct Heat {
     static constexpr size_t bin_count = 128;
     static constexpr Ticks first_width = arch::ticks_in_about_a_millisecond;

@@ -16,7 +16,7 @@ struct Activity {
     uint64_t mpi_calls = 0;
     Ticks mpi_time = 0;
 
-    // I/O counts where it meets the kernel, if streams can be seen there.
+    // A stream's I/O is taken from its buffer's system calls, or without the stdio hooks from the program's calls.
     IOGAUGE_INLINE static Activity of(Ticks time, const Totals& totals, bool streams_hooked, const MpiCalls& mpi) {
         Activity reading{.time = time, .mpi_bytes = mpi.bytes, .mpi_calls = mpi.calls, .mpi_time = mpi.time};
         const auto add_flows = [&](const ByDirection<Flow>& flows) {
@@ -57,7 +57,7 @@ struct Activity {
     }
 };
 
-// One word, so that a kill finds it either running or stopped.
+// It is a single word, so that a process that is killed leaves it either running or stopped, and never in between.
 class Stopwatch {
 public:
     [[nodiscard]] bool is_running() const { return word_ % 2 != 0; }

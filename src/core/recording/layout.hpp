@@ -24,7 +24,7 @@ enum class Source : uint32_t {
 
 enum class Ending : uint32_t { unknown, exited, immediate_exit, exec, signalled, detached };
 
-// What the reader must be told about the counters.
+// Each of these tells the reader of something that the counters lack.
 enum Note : uint64_t {
     stdio_unhooked = 1 << 0,
     file_limit_reached = 1 << 1,
@@ -116,7 +116,7 @@ struct PackHeader {
 
 struct PackMember {
     uint64_t size;
-    uint64_t is_final; // else a copy of a process that was still running
+    uint64_t is_final; // 0 in a copy of a process that was still running
 };
 
 enum class Kind : uint8_t {
@@ -142,6 +142,7 @@ enum class Kind : uint8_t {
     communicator, // its subject is the communicator's number
     object,       // its subject is a number that no file has
     schema,       // a piece of the schema's text
+    file_totals,  // a Totals for one file, which only the process's own event sets read
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,
@@ -158,7 +159,8 @@ inline bool is_file_part(Kind kind) {
     return kind > Kind::last_fixed && kind < Kind::end_of_parts;
 }
 
-// The word before each record. One store publishes it, and a record of zeroes is valid, so none is ever half made.
+// The word before each record. One store publishes it and a payload of zeroes is valid, so a reader never meets a
+// record that is only half made.
 struct Tag {
     uint64_t words : 13; // of the payload
     uint64_t kind_code : 7;

@@ -74,7 +74,7 @@ public:
     void note_end(Ending ending, int code);
     // Whether the budget has room for one more file's name or counters. If not, the recording says so.
     [[nodiscard]] bool has_budget_for_files();
-    // Makes some room now, for a program that is about to forbid the system calls which that needs.
+    // Grows the file now, because the program is about to forbid the system calls that growing needs.
     void grow_ahead();
 
     template <class Visit>
@@ -112,7 +112,7 @@ private:
     ClockPair origin_;
     uint64_t inode_ = 0;
     bool spilling_ = false;
-    uint32_t growing_ = 0; // odd while a thread is making room
+    uint32_t growing_ = 0; // odd while a thread is growing the file
     Note why_full_ = {};
     uint64_t counter_bytes_ = 0; // of a file on disk: what has been taken from the budget
     bool half_reserved_ = false; // of the first segment, which is enough for most processes

@@ -9,11 +9,14 @@ namespace iogauge::control {
 namespace {
 
 constexpr Qualifier known_qualifiers[] = {
-    {"scope=process", "Count every thread of the process, not only the one that starts the set", false},
-    {"path=*", "Count only the files that match this glob, whenever they are opened; %XX stands for a byte", true},
-    {"pid=0", "Count the whole process with this id; 0 is the calling one", false},
-    {"window=0", "Make PAPI_start count for this many milliseconds and keep the result; 0 does not wait", false},
+    {"scope=process", "On any event: count every thread of the process, not only the one that starts the set"},
+    {"path=*", "On any event that concerns files: count only those that match this glob; %XX stands for a byte"},
+    {"pid=0", "On any event: count the whole process with this id; 0 is the calling one"},
+    {"window=0", "On any event: make PAPI_start count for this many milliseconds and keep the result; 0 does not wait"},
 };
+
+// Why a qualifier is refused, with the remedy. Null if it is accepted.
+using Refusal = const char*;
 
 struct QualifiedName {
     EventRequest request;
@@ -29,26 +32,28 @@ int hex_value(char digit) {
     return at == std::string_view::npos ? -1 : static_cast<int>(at % 16);
 }
 
-bool decode_glob(std::string_view text, char* out) {
+Refusal decode_glob(std::string_view text, char* out) {
+    if (text.empty())
+        return ":path needs a glob, as in :path=*.h5";
     // The high-level API passes this suffix on when it follows another '='. Taken as part of a path, it would match
     // nothing and count 0.
-    if (text.empty() || text.ends_with("=instant") || text.ends_with("=delta"))
-        return false;
+    if (text.ends_with("=instant") || text.ends_with("=delta"))
+        return "PAPI takes =instant and =delta only after the first '='; write :path(GLOB)=instant";
     for (size_t at = 0; at < text.size(); ++at) {
         int byte = static_cast<unsigned char>(text[at]);
         if (byte == '%') {
-            if (at + 2 >= text.size() || hex_value(text[at + 1]) < 0 || hex_value(text[at + 2]) < 0)
-                return false;
-            byte = 16 * hex_value(text[at + 1]) + hex_value(text[at + 2]);
+            const bool has_digits =
+                at + 2 < text.size() && hex_value(text[at + 1]) >= 0 && hex_value(text[at + 2]) >= 0;
+            byte = has_digits ? 16 * hex_value(text[at + 1]) + hex_value(text[at + 2]) : 0;
+            if (byte == 0)
+                return "in :path, % starts two hexadecimal digits other than 00; write %25 for a percent sign";
             at += 2;
         } else if (byte < ' ' || byte > '~') {
-            return false;
+            return "in :path, write each byte that is not printable ASCII as %XX";
         }
-        if (byte == 0)
-            return false;
         *out++ = static_cast<char>(byte);
     }
-    return true;
+    return nullptr;
 }
 
 // Either key=value or key(value).
@@ -63,26 +68,43 @@ std::optional<std::string_view> value_for(std::string_view qualifier, std::strin
     return qualifier;
 }
 
-bool apply_qualifier(QualifiedName& name, std::string_view qualifier) {
+Refusal apply_path(QualifiedName& name, std::string_view glob) {
+    const Event& event = *name.request.event;
+    if (event.family == Family::mpi)
+        return ":path does not apply to the MPI_ events; the MPIIO_ events count MPI's calls by file";
+    if (event.path_use == PathUse::refused)
+        return ":path does not apply to events of sockets or of waiting, which concern no file";
+    if (name.glob[0] != '\0')
+        return "an event takes one :path; add the event once for each glob";
+    return decode_glob(glob, name.glob);
+}
+
+std::optional<int> number_in(std::string_view text) {
+    const auto number = parse_count(text);
+    return number && *number <= INT_MAX ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+Refusal apply_qualifier(QualifiedName& name, std::string_view qualifier) {
     EventRequest& request = name.request;
     if (const auto scope = value_for(qualifier, "scope")) {
         request.whole_process |= *scope == "process";
-        return *scope == "process" || *scope == "thread";
+        return *scope == "process" || *scope == "thread" ? nullptr : ":scope must be process or thread";
     }
     if (const auto glob = value_for(qualifier, "path"))
-        return (request.event->needs & needs_files) != 0 && name.glob[0] == '\0' && decode_glob(*glob, name.glob);
-    const auto pid = value_for(qualifier, "pid");
-    const auto window = value_for(qualifier, "window");
-    const auto number = parse_count(pid ? *pid : window.value_or(""));
-    if (!number || *number > INT_MAX)
-        return false;
-    if (pid) {
-        request.pid = static_cast<int>(*number);
+        return apply_path(name, *glob);
+    if (const auto text = value_for(qualifier, "pid")) {
+        const auto pid = number_in(*text);
+        request.pid = pid.value_or(0);
         request.whole_process = true;
-    } else {
-        request.window_ms = static_cast<uint32_t>(*number);
+        return pid ? nullptr : ":pid must be a process id, or 0 for the calling process";
     }
-    return true;
+    if (const auto text = value_for(qualifier, "window")) {
+        const auto window_ms = number_in(*text);
+        request.window_ms = window_ms.value_or(0);
+        return window_ms ? nullptr : ":window must be a whole number of milliseconds";
+    }
+    return "unknown qualifier; there are :scope=process, :path=GLOB, :pid=N and :window=MS, and %3A is a colon in a "
+           "glob";
 }
 
 std::string_view take_part(std::string_view& text) {
@@ -113,7 +135,7 @@ std::span<const Qualifier> qualifiers() {
     return known_qualifiers;
 }
 
-iogauge_status find_code(std::string_view name, unsigned& code) {
+iogauge_status find_code(std::string_view name, unsigned& code, const char*& reason) {
     std::string_view rest = name;
     const Event* event = find_event(take_part(rest));
     if (!event)
@@ -126,12 +148,13 @@ iogauge_status find_code(std::string_view name, unsigned& code) {
     if (!qualified)
         return IOGAUGE_NO_MEMORY;
     qualified->request = {.name = qualified->name, .event = event, .glob = qualified->glob};
-    bool valid = (TextBuilder(qualified->name) << event->name << rest).fits();
-    while (valid && consume(rest, ":"))
-        valid = apply_qualifier(*qualified, take_part(rest));
-    if (!valid) {
+    const bool fits = (TextBuilder(qualified->name) << event->name << rest).fits();
+    reason = fits ? nullptr : "the event's name is too long; shorten its glob with *";
+    while (!reason && consume(rest, ":"))
+        reason = apply_qualifier(*qualified, take_part(rest));
+    if (reason) {
         destroy(qualified);
-        return IOGAUGE_BAD_QUALIFIER;
+        return IOGAUGE_EXPLAINED;
     }
     code = intern(qualified);
     return IOGAUGE_OK;

@@ -15,17 +15,24 @@ struct EventRequest {
     const char* glob = ""; // empty for all files
     int pid = 0;           // 0 for the calling process
     uint32_t window_ms = 0;
+
+    // The event's Needs, and those that a path adds.
+    [[nodiscard]] uint8_t needs() const {
+        if (glob[0] == '\0')
+            return event->needs;
+        return event->needs | needs_files | (event->path_use == PathUse::file_totals ? needs_file_totals : 0);
+    }
 };
 
+// It holds no pointer, for the same reason as an Event.
 struct Qualifier {
-    const char* example;
-    const char* help;
-    bool only_for_files;
+    char example[16];
+    char help[128];
 };
 std::span<const Qualifier> qualifiers();
 
-// Safe in any thread.
-iogauge_status find_code(std::string_view name, unsigned& code);
+// Both are safe in any thread. `reason` is set when the status is IOGAUGE_EXPLAINED.
+iogauge_status find_code(std::string_view name, unsigned& code, const char*& reason);
 std::optional<EventRequest> request_of(unsigned code);
 
 } // namespace iogauge::control

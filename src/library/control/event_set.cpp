@@ -60,14 +60,14 @@ OtherProcess* EventSet::other_process_for(const EventRequest& request) {
 
 iogauge_status EventSet::join_group(Counter& counter) {
     const EventRequest& request = counter.request;
-    const uint8_t needs = request.event->needs;
+    const uint8_t needs = request.needs();
     // A thread of this process is read from this process's own recording.
     const int id = request.pid != 0 ? request.pid : attached_tid_;
     OtherProcess* other = nullptr;
     if (id != 0 && kernel::call(SYS_tgkill, kernel::process_id(), id, 0) != 0) {
         if (!(other = other_process_for(request)))
             return IOGAUGE_NO_MEMORY;
-        if (!other->open(problem_) || !other->can_give(*request.event, problem_))
+        if (!other->open(problem_) || !other->can_give(request, problem_))
             return IOGAUGE_EXPLAINED;
     } else if (!runtime::activate_monitor((needs & needs_files) != 0)) {
         return IOGAUGE_NO_MEMORY;
@@ -82,7 +82,7 @@ iogauge_status EventSet::join_group(Counter& counter) {
             return IOGAUGE_NO_MEMORY;
         push_front(groups_, group, &Group::next);
     }
-    group->selection.need(needs);
+    group->selection.need(request);
     group->has_state_events |= request.event->behaviour == Behaviour::state;
     ++group->members;
     counter.group = group;
@@ -170,7 +170,8 @@ void EventSet::bind(Group& group) {
             monitor.process.reserve_thread(attached_tid_);
         slot = attached_tid_ != 0 ? slot_of_thread(store, attached_tid_, &group.attached_thread) : thread_->index;
     }
-    // A sum forgets an earlier thread in the same slot by subtraction, but a highest offset cannot.
+    // The slot may have had earlier threads. Their counts can be subtracted from a sum, but not from a highest offset,
+    // so a set with such events gives the thread fresh parts.
     uint64_t own_parts = 0;
     if (group.has_state_events && !group.whole_process && attached_tid_ == 0) {
         own_parts = thread_->separate_from_predecessors();
@@ -190,6 +191,8 @@ void EventSet::count_as_user(int change) const {
         fetch_add(monitor.clock_users, change);
     if ((own_needs_ & needs_probe) != 0)
         fetch_add(monitor.probe_users, change);
+    if ((own_needs_ & needs_file_totals) != 0)
+        fetch_add(monitor.process.file_totals_users, change);
 }
 
 iogauge_status EventSet::start() {
@@ -200,11 +203,11 @@ iogauge_status EventSet::start() {
         if (!counter.event)
             continue;
         OtherProcess* other = counter.group->other;
-        if (other && (!other->open(problem_) || !other->can_give(*counter.event, problem_)))
+        if (other && (!other->open(problem_) || !other->can_give(counter.request, problem_)))
             return IOGAUGE_EXPLAINED;
         if (!other) {
             counts_own_process = true;
-            own_needs_ |= counter.event->needs;
+            own_needs_ |= counter.request.needs();
             watches_calls_ |= counter.threshold != 0 || counter.event->behaviour == Behaviour::level;
         }
     }
@@ -258,8 +261,8 @@ IOGAUGE_INLINE long long EventSet::evaluate(Counter& counter) {
     counter.count = event.behaviour == Behaviour::state ? raw : raw - counter.base;
     if (counter.formula.weight)
         counter.weight = selection.sum(counter.formula.weight) - counter.weight_base;
-    if (!selection.is_complete(event) || (group.other && (group.thread_is_lost || !group.other->is_followed())))
-        [[unlikely]]
+    if (!selection.is_complete(counter.request) ||
+        (group.other && (group.thread_is_lost || !group.other->is_followed()))) [[unlikely]]
         return not_measured;
     if (counter.formula.weight)
         return counter.weight == 0 ? 0 : static_cast<long long>(counter.count / counter.weight);
@@ -283,7 +286,7 @@ void EventSet::evaluate_all() {
             values_[position] = evaluate(counters_[position]);
 }
 
-// The commonest kind of set has only sums over one thread's totals, and is read without a decision.
+// The commonest kind of set has only sums over one thread's totals, so it gets a quicker way of being read.
 const Totals* EventSet::find_own_totals() const {
     const auto is_sum = [](const Counter& counter) {
         return counter.event && counter.event->behaviour == Behaviour::sum;

@@ -80,15 +80,19 @@ void OtherProcess::close() {
         std::exchange(helper_, nullptr)->release();
 }
 
-bool OtherProcess::can_give(const Event& event, Problem& problem) const {
+bool OtherProcess::can_give(const EventRequest& request, Problem& problem) const {
+    const Event& event = *request.event;
     TextBuilder text(problem);
     text << event.name << " cannot be read from process " << static_cast<uint64_t>(pid_) << ": ";
     if (from_proc_) {
-        text << why_not_trapped_ << "; without that, only READ_BYTES, WRITE_BYTES, READ_CALLS and WRITE_CALLS work";
-        return is_in_kernel_account(event);
+        text << why_not_trapped_
+             << "; without that, only READ_BYTES, WRITE_BYTES, READ_CALLS and WRITE_CALLS work, and without :path";
+        return is_in_kernel_account(event) && request.glob[0] == '\0';
     }
     if ((event.needs & needs_probe) != 0)
         text << "only a process itself can tell whether a call would block; add the event there";
+    else if ((request.needs() & needs_file_totals) != 0)
+        text << "with :path, only a process itself can count this; use READ_BYTES, WRITE_BYTES or the POSIX_ events";
     else if ((event.needs & needs_clock) != 0 && header().level < Level::time)
         text << "it is recorded without times; run it with --level time";
     else if ((event.family == Family::mpi || event.layer != IoLayer::posix) && header().source != Source::replacement)

@@ -1,8 +1,8 @@
 // Counting another process.
 #pragma once
 
-#include "core/model/event.hpp"
 #include "core/recording/store.hpp"
+#include "library/control/event_name.hpp"
 #include "library/control/trap_helper.hpp"
 
 namespace iogauge::control {
@@ -24,7 +24,7 @@ public:
     bool open(Problem& problem);
     // Lets a trapped process run at full speed again.
     void close();
-    bool can_give(const Event& event, Problem& problem) const;
+    bool can_give(const EventRequest& request, Problem& problem) const;
 
     // Brings the recording up to date. Makes a system call only if the source is /proc.
     void refresh();

@@ -17,6 +17,13 @@ size_t catalogue_size(iogauge_catalogue catalogue) {
     return catalogue == IOGAUGE_APPIO_EVENTS ? events_of(Family::appio).size() : all_events().size();
 }
 
+// The events of single MPI functions come last, and are not listed.
+size_t listed_count(iogauge_catalogue catalogue) {
+    const auto events = all_events().first(catalogue_size(catalogue));
+    const auto is_of_function = [](const Event& event) { return event.mpi.scope == MpiMeasure::of_function; };
+    return std::ranges::find_if(events, is_of_function) - events.begin();
+}
+
 // The qualifier whose example the request is, or null.
 const control::Qualifier* example_in(const control::EventRequest& request) {
     const char* colon = std::strchr(request.name, ':');
@@ -46,14 +53,14 @@ iogauge_health iogauge_provider_open(const void* inside_papi) {
 }
 
 int iogauge_event_count(iogauge_catalogue catalogue) {
-    return static_cast<int>(catalogue_size(catalogue));
+    return static_cast<int>(listed_count(catalogue));
 }
 
-iogauge_status iogauge_event_find(iogauge_catalogue catalogue, const char* name, unsigned* code) {
+iogauge_status iogauge_event_find(iogauge_catalogue catalogue, const char* name, unsigned* code, const char** reason) {
     const Event* event = find_event({name, std::min(std::string_view(name).find(':'), std::strlen(name))});
     if (!event || static_cast<size_t>(event - all_events().data()) >= catalogue_size(catalogue))
         return IOGAUGE_UNKNOWN_EVENT;
-    return control::find_code(name, *code);
+    return control::find_code(name, *code, *reason);
 }
 
 iogauge_status iogauge_event_describe(unsigned code, iogauge_event* event) {
@@ -69,7 +76,7 @@ iogauge_status iogauge_event_describe(unsigned code, iogauge_event* event) {
 iogauge_status iogauge_event_next(iogauge_catalogue catalogue, unsigned* code) {
     const auto request = control::request_of(*code);
     const size_t next = request ? request->event - all_events().data() + 1 : SIZE_MAX;
-    if (next >= catalogue_size(catalogue))
+    if (next >= listed_count(catalogue))
         return IOGAUGE_UNKNOWN_EVENT;
     *code = next;
     return IOGAUGE_OK;
@@ -77,24 +84,24 @@ iogauge_status iogauge_event_next(iogauge_catalogue catalogue, unsigned* code) {
 
 iogauge_status iogauge_event_next_qualifier(unsigned* code) {
     const auto request = control::request_of(*code);
-    if (!request)
+    if (!request || request->event != all_events().data())
         return IOGAUGE_UNKNOWN_EVENT;
     const auto all = control::qualifiers();
     const control::Qualifier* current = example_in(*request);
-    for (const control::Qualifier& qualifier : all.subspan(current ? current - all.data() + 1 : 0)) {
-        if (qualifier.only_for_files && (request->event->needs & needs_files) == 0)
-            continue;
-        char name[128];
-        TextBuilder(name) << request->event->name << ":" << qualifier.example;
-        return control::find_code(name, *code);
-    }
-    return IOGAUGE_UNKNOWN_EVENT;
+    const size_t next = current ? current - all.data() + 1 : 0;
+    if (next == all.size())
+        return IOGAUGE_UNKNOWN_EVENT;
+    char name[128];
+    TextBuilder(name) << request->event->name << ":" << all[next].example;
+    const char* reason = nullptr;
+    return control::find_code(name, *code, reason);
 }
 
-iogauge_status iogauge_event_can_overflow(unsigned code) {
+const char* iogauge_event_overflow_refusal(unsigned code) {
     const auto request = control::request_of(code);
-    const bool can = request && request->event->behaviour == Behaviour::sum && request->pid == 0;
-    return can ? IOGAUGE_OK : IOGAUGE_CANNOT_OVERFLOW;
+    if (!request || request->event->behaviour != Behaviour::sum)
+        return "only an event that is a sum can overflow, not a mean, a level or a state";
+    return request->pid != 0 ? "an event with :pid cannot overflow; set the threshold in that process" : nullptr;
 }
 
 iogauge_set* iogauge_set_create() {

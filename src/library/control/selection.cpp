@@ -55,6 +55,7 @@ void Selection::bind(recording::Store& store, uint32_t thread, uint64_t own_part
     out_of_memory_ = false;
     totals_.clear();
     parts_.clear();
+    file_totals_.clear();
     mpi_calls_.clear();
     mpi_processes_.clear();
     mpi_bytes_lost_ = false;
@@ -69,9 +70,11 @@ void Selection::bind(recording::Store& store, uint32_t thread, uint64_t own_part
 
 bool Selection::take_part(const Record& record) {
     const recording::Tag tag = record.tag;
-    // MPI-IO parts are not made afresh for a new thread.
-    if ((scanned_ < own_parts_ && recording::describe_part(tag.kind()).layer != IoLayer::mpiio) ||
-        !is_wanted(tag.thread) || tag.subject >= names_.size())
+    const bool is_totals = tag.kind() == Kind::file_totals;
+    // A thread goes on with the MPI-IO parts of its slot's earlier threads, but makes all others afresh.
+    const bool is_of_earlier_thread =
+        scanned_ < own_parts_ && (is_totals || recording::describe_part(tag.kind()).layer != IoLayer::mpiio);
+    if (is_of_earlier_thread || !is_wanted(tag.thread) || tag.subject >= names_.size())
         return true;
     // The name is matched only now: it may have been half written when its own record was passed.
     Record name_record = names_[tag.subject];
@@ -83,7 +86,7 @@ bool Selection::take_part(const Record& record) {
     const auto* name = reinterpret_cast<const recording::NameRecord*>(name_record.payload);
     if (glob_[0] != '\0' && !path_matches(glob_, text_of(name_record.characters(sizeof *name))))
         return true;
-    return parts_.push_back({record, name});
+    return (is_totals ? file_totals_ : parts_).push_back({record, name});
 }
 
 bool Selection::take(const Record& record) {
@@ -96,7 +99,8 @@ bool Selection::take(const Record& record) {
         if (!names_.grow_to(tag.subject + 1))
             return false;
         names_[tag.subject] = record;
-    } else if ((needs_ & needs_files) != 0 && recording::is_file_part(tag.kind())) {
+    } else if ((needs_ & needs_files) != 0 &&
+               (recording::is_file_part(tag.kind()) || tag.kind() == Kind::file_totals)) {
         return take_part(record);
     } else if ((needs_ & needs_mpi) != 0 && tag.kind() == Kind::mpi_calls && is_wanted(tag.thread)) {
         return mpi_calls_.push_back(record);
@@ -131,10 +135,33 @@ void Selection::merge_files() {
             rankings_.commonest[table] = rank(table);
 }
 
+// The layers give the transfers that succeeded, and the files' own totals give all the rest.
+void Selection::merge_matching_totals() {
+    const auto is_named = [](const Part& part) { return !is_nameless(part.name->kind, part.name->path()); };
+    FileCounters counters;
+    for (const Part& part : parts_.items())
+        if (is_named(part))
+            recording::merge_part(counters, part.record);
+    matching_totals_ = {};
+    matching_totals_.mapped_bytes = counters.dup_map_sync_rename.mapped_bytes;
+    for (const Direction direction : directions) {
+        const Transfers& direct = counters.transfers[direction];
+        const StreamTransfers& stream = counters.stream.transfers[direction];
+        matching_totals_.direct[direction] = {.calls = direct.calls(), .bytes = direct.bytes, .time = direct.time};
+        matching_totals_.stream[direction] = {.calls = stream.calls, .bytes = stream.bytes};
+        matching_totals_.buffer[direction].time = stream.time;
+    }
+    for (const Part& part : file_totals_.items())
+        if (is_named(part))
+            merge(matching_totals_, part.record.as<Totals>());
+}
+
 void Selection::scan_and_merge() {
     out_of_memory_ = !walk(*store_, scanned_, [&](const Record& record) { return take(record); });
     if ((needs_ & needs_files) != 0)
         merge_files();
+    if (limits_totals_)
+        merge_matching_totals();
     for (const Record& process : mpi_processes_.items())
         mpi_bytes_lost_ |= (process.as<MpiProcess>().flags & (MpiProcess::no_back_end | MpiProcess::bytes_lost)) != 0;
     const uint64_t notes = load(store_->header().notes);

@@ -6,6 +6,7 @@
 #include "core/model/event.hpp"
 #include "core/recording/parts.hpp"
 #include "core/recording/store.hpp"
+#include "library/control/event_name.hpp"
 
 namespace iogauge::control {
 
@@ -15,7 +16,10 @@ public:
 
     explicit Selection(const char* glob) : glob_(glob) {}
 
-    void need(uint8_t needs) { needs_ |= needs; }
+    void need(const EventRequest& request) {
+        needs_ |= request.needs();
+        limits_totals_ |= glob_[0] != '\0' && request.event->formula().of_totals != nullptr;
+    }
     // Starts over on `store`, for the thread slot with this index. Its file parts begin at the offset `own_parts`.
     void bind(recording::Store& store, uint32_t thread, uint64_t own_parts);
 
@@ -28,6 +32,8 @@ public:
     [[nodiscard]] IOGAUGE_INLINE uint64_t sum(uint64_t (*formula)(const Totals&)) const {
         if (only_totals_)
             return formula(*only_totals_);
+        if (glob_[0] != '\0')
+            return formula(matching_totals_);
         uint64_t result = 0;
         for (const Totals* totals : totals_.items())
             result += formula(*totals);
@@ -38,8 +44,9 @@ public:
     [[nodiscard]] uint64_t value(const Event& event) const;
 
     // False if calls that belong here may have gone elsewhere.
-    [[nodiscard]] IOGAUGE_INLINE bool is_complete(const Event& event) const {
-        return !out_of_memory_ && (event.needs & lost_) == 0 &&
+    [[nodiscard]] IOGAUGE_INLINE bool is_complete(const EventRequest& request) const {
+        const Event& event = *request.event;
+        return !out_of_memory_ && (request.needs() & lost_) == 0 &&
                !(mpi_bytes_lost_ && event.family == Family::mpi && event.unit == Unit::bytes);
     }
     [[nodiscard]] const Totals* only_totals() const { return only_totals_; }
@@ -58,11 +65,13 @@ private:
     }
     bool take_part(const recording::Record& record);
     void merge_files();
+    void merge_matching_totals();
     TopFour rank(ValueTable table);
 
     const Totals* only_totals_ = nullptr; // set when one thread's totals are all there is to read
     const char* glob_;
     uint8_t needs_ = 0;
+    bool limits_totals_ = false; // some event is a formula over totals, and has a path
     bool out_of_memory_ = false;
     bool mpi_bytes_lost_ = false;
     MappedVector<recording::Record> mpi_processes_;
@@ -77,6 +86,8 @@ private:
     MappedVector<Part> parts_;
     MappedVector<recording::Record> mpi_calls_;
     MappedVector<ValueCount> values_;
+    MappedVector<Part> file_totals_;
+    Totals matching_totals_; // of the files that match the glob
     FileCounters counters_;
     FileRankings rankings_;
 };

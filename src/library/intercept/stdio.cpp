@@ -1,5 +1,6 @@
 #include "library/intercept/stdio.hpp"
 
+#include "library/runtime/file_totals.hpp"
 #include "library/runtime/history.hpp"
 #include "library/runtime/metadata.hpp"
 
@@ -30,21 +31,22 @@ void record_flush(Thread& thread, FILE* file, bool failed) {
 void record_stream_seek(Thread& thread, FILE* file, bool failed, int64_t offset) {
     // The seek hook adds the time, if the kernel was asked.
     const Outcome outcome{.result = failed ? -1 : 0, .error = failed ? errno : 0, .time = {}};
-    count(thread.totals->seeks, outcome);
+    runtime::count_seek(thread, file->_fileno, outcome, offset);
     remember(thread, IoOperation::seek, failed ? nullptr : thread.process->file_of(file->_fileno), outcome,
              IoLayer::stdio);
-    bump(thread.totals->seek_distance, runtime::seek_distance(offset));
     if (StreamCounters* counters = failed ? nullptr : counters_of(thread, file))
         bump(counters->seeks);
 }
 
 void record_stream_open(Thread& thread, const Outcome& outcome, const char* path) {
-    count(thread.totals->opens, outcome);
-    if (outcome.failed())
+    if (outcome.failed()) {
+        count_call(thread, runtime::path_totals(thread, {.path = path}, outcome), &Totals::opens, outcome);
         return remember(thread, IoOperation::open, nullptr, outcome, IoLayer::stdio);
+    }
     auto* file = reinterpret_cast<FILE*>(outcome.result);
     runtime::Description* description =
         thread.process->note_opened(file->_fileno, {.path = path}, appends(file) ? O_APPEND : O_TRUNC);
+    count_call(thread, descriptor_totals(thread, file->_fileno), &Totals::opens, outcome);
     runtime::stream_opened(thread, file);
     remember(thread, IoOperation::open, description ? description->file : nullptr, outcome, IoLayer::stdio);
     if (!description)
@@ -103,7 +105,7 @@ Outcome StreamClosing::finish(int64_t result) {
 }
 
 void StreamClosing::record_close(const Outcome& outcome) {
-    count(thread_.totals->closes, outcome);
+    count_call(thread_, file_totals(thread_, [&] { return file_; }), &Totals::closes, outcome);
     remember(thread_, IoOperation::close, file_, outcome, IoLayer::stdio);
     if (StreamCounters* counters = thread_.stream(file_)) {
         bump(counters->meta_time, outcome.time.length());

@@ -1,6 +1,7 @@
 #include "library/intercept/stdio_hooks.hpp"
 
 #include "library/intercept/call.hpp"
+#include "library/runtime/file_totals.hpp"
 #include "library/runtime/streams.hpp"
 
 #include <optional>
@@ -85,6 +86,8 @@ off_t seek_hook(FILE* file, off_t offset, int whence) {
     const off_t result = original.seek(file, offset, whence);
     const Ticks time = outcome_since(start, result).time.length();
     bump(thread->totals->seeks.time, time);
+    if (Totals* of_file = descriptor_totals(*thread, file->_fileno))
+        bump(of_file->seeks.time, time);
     if (runtime::Description* description = result < 0 ? nullptr : thread->process->named(file->_fileno)) {
         thread->process->note_position(*description, result);
         if (StreamCounters* counters = thread->stream(description->file))

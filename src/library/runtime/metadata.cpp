@@ -1,6 +1,7 @@
 #include "library/runtime/metadata.hpp"
 
 #include "core/model/file_counters.hpp"
+#include "library/runtime/file_totals.hpp"
 #include "library/runtime/history.hpp"
 
 #include <sys/sysmacros.h>
@@ -18,7 +19,7 @@ void count_as_opening(OpenSeekStat* counters, const Outcome& outcome) {
 
 // `device` is given for a regular file, the only kind whose stats are counted by name.
 void count_stat(Thread& thread, const Outcome& outcome, PathAt at, std::optional<uint64_t> device) {
-    count(thread.totals->stats, outcome);
+    count_call(thread, path_totals(thread, at, outcome), &Totals::stats, outcome);
     Process& process = *thread.process;
     File* file = nullptr;
     if (device)
@@ -34,10 +35,11 @@ void count_stat(Thread& thread, const Outcome& outcome, PathAt at, std::optional
 } // namespace
 
 void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, unsigned mode) {
-    count(thread.totals->opens, outcome);
     const Description* description =
         outcome.failed() ? nullptr : thread.process->note_opened(static_cast<int>(outcome.result), at, flags);
     File* file = description ? description->file : nullptr;
+    Totals* of_file = file ? file_totals(thread, [&] { return file; }) : path_totals(thread, at, outcome);
+    count_call(thread, of_file, &Totals::opens, outcome);
     remember(thread, IoOperation::open, file, outcome);
     OpenSeekStat* counters = thread.open_seek_stat_at_boundary(file);
     if (!counters)
@@ -57,7 +59,7 @@ File* begin_close(Thread& thread, int fd) {
 }
 
 void record_close(Thread& thread, const Outcome& outcome, File* file) {
-    count(thread.totals->closes, outcome);
+    count_call(thread, file_totals(thread, [&] { return file; }), &Totals::closes, outcome);
     remember(thread, IoOperation::close, file, outcome);
     if (OpenSeekStat* counters = thread.open_seek_stat_at_boundary(file)) {
         bump(counters->meta_time, outcome.time.length());
@@ -121,13 +123,8 @@ void record_new_pair(Thread& thread, const Outcome& outcome, const int* pair) {
     thread.process->descriptors.forget(pair[1]);
 }
 
-uint64_t seek_distance(int64_t offset) {
-    return offset < 0 ? -static_cast<uint64_t>(offset) : static_cast<uint64_t>(offset);
-}
-
 void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset) {
-    count(thread.totals->seeks, outcome);
-    bump(thread.totals->seek_distance, seek_distance(offset));
+    count_seek(thread, fd, outcome, offset);
     Process& process = *thread.process;
     Description* description = outcome.failed() || !process.tells_files_apart() ? nullptr : process.named(fd);
     remember(thread, IoOperation::seek, description ? description->file : nullptr, outcome);
@@ -154,11 +151,13 @@ void record_statx(Thread& thread, const Outcome& outcome, PathAt at, const struc
 }
 
 void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind) {
+    if (Totals* of_file = outcome.failed() ? descriptor_totals(thread, fd) : nullptr)
+        count(of_file->syncs, outcome);
     record_sync_of(thread, outcome, outcome.failed() ? nullptr : thread.process->file_of(fd), kind);
 }
 
 void record_sync_of(Thread& thread, const Outcome& outcome, File* file, Sync kind) {
-    count(thread.totals->syncs, outcome);
+    count_call(thread, file_totals(thread, [&] { return file; }), &Totals::syncs, outcome);
     remember(thread, IoOperation::sync, file, outcome);
     if (DupMapSyncRename* counters =
             outcome.failed() || kind == Sync::other ? nullptr : thread.dup_map_sync_rename(file)) {

@@ -20,7 +20,6 @@ void record_new_descriptor(Thread& thread, const Outcome& outcome);
 void record_new_pair(Thread& thread, const Outcome& outcome, const int* pair);
 
 void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset);
-uint64_t seek_distance(int64_t offset);
 
 // An empty or null path stands for the descriptor itself.
 void record_stat(Thread& thread, const Outcome& outcome, PathAt at, const struct stat* status);

@@ -100,6 +100,7 @@ public:
     [[nodiscard]] const Inspector& inspector() const { return *inspector_; }
 
     Options options;
+    uint32_t file_totals_users = 0; // see file_totals.hpp
     recording::Store store;
     RequestList pending_requests[64];
     uint32_t request_places = 0;

@@ -1,6 +1,7 @@
 #include "library/runtime/streams.hpp"
 
 #include "core/base/kernel.hpp"
+#include "library/runtime/file_totals.hpp"
 #include "library/runtime/history.hpp"
 
 // Weak, because musl lacks them.
@@ -61,6 +62,8 @@ StreamCounters* add_callless_bytes(Thread& thread, Stream& stream, Direction dir
     StreamCounters* counters = thread.stream(thread.process->file_of(stream.file->_fileno));
     add_stream_bytes(thread, {&stream, counters}, direction, bytes);
     bump(thread.totals->stream[direction].callless_bytes, bytes);
+    if (Totals* of_file = descriptor_totals(thread, stream.file->_fileno))
+        bump(of_file->stream[direction].callless_bytes, bytes);
     return counters;
 }
 
@@ -243,7 +246,12 @@ void record_stream_call(Thread& thread, StreamCall call, Direction direction, St
     if (cut_off != 0)
         fetch_add(stream.counted_otherwise[direction], cut_off);
     if (result.status != StreamResult::Status::moved) {
-        bump(result.status == StreamResult::Status::failed ? flow.errors : flow.ends_of_file);
+        const auto counter = result.status == StreamResult::Status::failed ? &Flow::errors : &Flow::ends_of_file;
+        bump(flow.*counter);
+        if (Totals* of_file = descriptor_totals(thread, stream.file->_fileno)) {
+            bump(of_file->stream[direction].calls);
+            bump(of_file->stream[direction].*counter);
+        }
         return;
     }
     uint64_t fresh = result.bytes;
@@ -252,8 +260,13 @@ void record_stream_call(Thread& thread, StreamCall call, Direction direction, St
         stream.pushed_back -= again;
         fresh -= again;
     }
-    bump(flow.shorts, result.bytes < result.requested);
-    bump(flow.unfilled, result.requested - fresh);
+    const auto count_shortfall = [&](Flow& into) {
+        bump(into.shorts, result.bytes < result.requested);
+        bump(into.unfilled, result.requested - fresh);
+    };
+    count_shortfall(flow);
+    if (Totals* of_file = fresh != result.requested ? descriptor_totals(thread, stream.file->_fileno) : nullptr)
+        count_shortfall(of_file->stream[direction]);
     add_stream_bytes(thread, call, direction, fresh);
     if (!call.counters)
         return;
@@ -268,6 +281,8 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     Thread* library_counters = stream && is_papis(*stream) ? process.library_counters_of(calling_thread) : nullptr;
     Thread& thread = library_counters ? *library_counters : calling_thread;
     count(thread.totals->buffer[call.direction], call);
+    if (Totals* of_file = call.outcome.result <= 0 ? descriptor_totals(thread, call.fd) : nullptr)
+        count_irregular(of_file->buffer[call.direction], call);
     const auto remember_at = [&](const File* where, int64_t offset) {
         remember(thread, {operation_of(call.direction), IoLayer::stdio, where, offset, call.outcome});
     };

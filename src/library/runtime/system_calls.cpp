@@ -1,5 +1,6 @@
 #include "library/runtime/system_calls.hpp"
 
+#include "library/runtime/file_totals.hpp"
 #include "library/runtime/requests.hpp"
 #include "library/runtime/transfers.hpp"
 
@@ -35,7 +36,7 @@ struct Decoder {
     }
 
     [[nodiscard]] PathAt path(int index, int directory = AT_FDCWD) const {
-        return {directory, outcome.failed() || word(index) == 0 ? nullptr : memory.text(word(index))};
+        return {directory, word(index) != 0 && may_read_path(thread, outcome) ? memory.text(word(index)) : nullptr};
     }
     [[nodiscard]] PathAt path_at(int index) const { return path(index + 1, integer(index)); }
 

@@ -70,7 +70,7 @@ T* Thread::part(FileUse& use, T*& known, Kind kind, size_t items) {
     // If a signal handler gets in between, the file has two such parts, which readers merge like any others.
     if (!known) {
         known = static_cast<T*>(process->store.append(kind, items * sizeof(T), use.thread, use.file->number));
-        if (kind != Kind::stream)
+        if (kind != Kind::stream && kind != Kind::file_totals)
             use.file->has_descriptor_calls = true;
     }
     return known;
@@ -103,6 +103,11 @@ DupMapSyncRename* Thread::dup_map_sync_rename(File* file) {
 StreamCounters* Thread::stream(File* file) {
     FileUse* use = use_of(file);
     return rare_parts(use) ? part(*use, use->rare->stream, Kind::stream) : nullptr;
+}
+
+Totals* Thread::totals_of(File* file) {
+    FileUse* use = use_of(file);
+    return rare_parts(use) ? part(*use, use->rare->totals, Kind::file_totals) : nullptr;
 }
 
 Transfers* Thread::add_transfers(FileUse& use, Direction direction) {

@@ -17,6 +17,7 @@ struct alignas(arch::cache_line) FileUse {
     struct Rare {
         DupMapSyncRename* dup_map_sync_rename = nullptr;
         StreamCounters* stream = nullptr;
+        Totals* totals = nullptr;
         ValueCount* more_sizes = nullptr;
         ValueCount* strides = nullptr;
         ValueCount* more_strides = nullptr;
@@ -108,6 +109,7 @@ public:
     OpenSeekStat* open_seek_stat(File* file);
     DupMapSyncRename* dup_map_sync_rename(File* file);
     StreamCounters* stream(File* file);
+    Totals* totals_of(File* file);
     // An open or a close starts the file's sequence again.
     OpenSeekStat* open_seek_stat_at_boundary(File* file);
 

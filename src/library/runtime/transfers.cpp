@@ -1,9 +1,11 @@
 #include "library/runtime/transfers.hpp"
 
+#include "library/runtime/file_totals.hpp"
+
 namespace iogauge::runtime {
 namespace {
 
-IOGAUGE_INLINE Flow& count_in_totals(Thread& thread, const Transfer& call, const File* file, FileKind kind) {
+IOGAUGE_INLINE Flow& count_in_totals(Thread& thread, const Transfer& call, File* file, FileKind kind) {
     Thread& charged = thread.charged_thread(file);
     Totals& totals = *charged.totals;
     if (&charged != &thread) [[unlikely]]
@@ -12,6 +14,9 @@ IOGAUGE_INLINE Flow& count_in_totals(Thread& thread, const Transfer& call, const
                   : kind == FileKind::socket   ? totals.socket
                                                : totals.direct;
     count(flows[call.direction], call);
+    if (is_irregular(call)) [[unlikely]]
+        if (Totals* of_file = file_totals(thread, [&] { return file; }))
+            count_irregular(of_file->direct[call.direction], call);
     if (call.route == Route::unaccounted && !call.outcome.failed())
         bump(totals.unaccounted_bytes[call.direction], call.outcome.result);
     return flows[call.direction];

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <thread>
 #include <unistd.h>
@@ -218,6 +219,87 @@ TEST_CASE_METHOD(Files, "a new thread's state events hold nothing of a thread th
     };
     CHECK(highest_byte_in_new_thread("large", 500) == Values{499});
     CHECK(highest_byte_in_new_thread("small", 10) == Values{9});
+}
+
+TEST_CASE_METHOD(Files, "a path limits appio's events and the further totals to the files that match", "[files]") {
+    const auto concerns_files = [](const EventRow& row) {
+        const auto starts_name = [&](const char* prefix) { return row.name.starts_with(prefix); };
+        return !row.is_time() && std::ranges::none_of(std::array{"SOCK_", "RECV_", "SEND_", "WAIT_"}, starts_name);
+    };
+    const auto use = [&](const std::string& name) {
+        const Descriptor file(create(name));
+        put(file, 100);
+        put(file, 50);
+        fsync(file);
+        lseek(file, -40, SEEK_END);
+        take(file, 30);
+        take(file, 30); // is short
+        take(file, 30); // meets the end
+        munmap(mmap(nullptr, 64, PROT_READ, MAP_SHARED, file, 0), 64);
+        put(Descriptor(open((dir / name).c_str(), O_RDONLY)), 5); // fails
+        open((dir / ("absent-" + name)).c_str(), O_RDONLY);
+        syscall(SYS_openat, AT_FDCWD, 1, O_RDONLY); // has no readable name
+        struct stat status {};
+        stat((dir / ("absent-" + name)).c_str(), &status);
+        FILE* stream = fopen((dir / name).c_str(), "r");
+        CHECK(fread(scratch(), 1, 240, stream) == 150);
+        CHECK(fread(scratch(), 1, 240, stream) == 0);
+        fclose(stream);
+    };
+    const auto work = [&] {
+        use("wanted.h5");
+        use("other.log");
+    };
+    const Words events = names_of(event_rows({"appio", "totals"}), concerns_files);
+    CHECK(without_zeros(count_each(events, work, "iogauge:::", here + "*.h5")) ==
+          Counts{{"READ_BYTES", 30 + 10 + 150},
+                 {"READ_CALLS", 5},
+                 {"READ_SHORT", 2},
+                 {"READ_EOF", 2},
+                 {"READ_BLOCK_SIZE", (30 + 30 + 240) / 3},
+                 {"WRITE_BYTES", 150},
+                 {"WRITE_CALLS", 3},
+                 {"WRITE_ERR", 1},
+                 {"WRITE_BLOCK_SIZE", 75},
+                 {"OPEN_CALLS", 4},
+                 {"OPEN_ERR", 1},
+                 {"CLOSE_CALLS", 3},
+                 {"SEEK_CALLS", 1},
+                 {"SEEK_ABS_STRIDE_SIZE", 40},
+                 {"STAT_CALLS", 1},
+                 {"SYNC_CALLS", 1},
+                 {"META_CALLS", 9},
+                 {"MAPPED_BYTES", 64}});
+
+    const Values times = EventSet({"READ_NSEC" + here + "*.h5", "READ_NSEC" + here + "*", "READ_NSEC"}).count(work);
+    CHECK(times[0] > 0);
+    CHECK(times[0] < times[1]);
+    CHECK(times[1] <= times[2]);
+}
+
+TEST_CASE_METHOD(Files, "the fields that Darshan lacks are events too", "[files]") {
+    const Counts counts = count_all("field", [&] {
+        const Descriptor file(create("direct"));
+        CHECK(pwrite(file, scratch(), 8, 0) == 8);
+        CHECK(pwrite(file, scratch() + 1, 8, 100) == 8);
+        CHECK(pread(file, scratch(), 8, 0) == 8);
+        munmap(mmap(nullptr, 64, PROT_READ, MAP_SHARED, file, 0), 64);
+        FILE* stream = fopen((dir / "stream").c_str(), "w");
+        fwrite(scratch(), 1, 20, stream);
+        fwrite(scratch(), 1, 30, stream);
+        fclose(stream);
+    });
+    Counts untimed_counts = without_zeros(counts);
+    CHECK(untimed_counts.erase("POSIX_WRITE_NSEC") == 1);
+    CHECK(untimed_counts == Counts{{"POSIX_OPENS_BY_NAME", 1},
+                                   {"POSIX_BYTES_MAPPED", 64},
+                                   {"POSIX_SKIPPING_WRITES", 1},
+                                   {"POSIX_SWITCHES_TO_READ", 1},
+                                   {"POSIX_MEM_NOT_ALIGNED_WRITES", 1},
+                                   {"POSIX_FILE_NOT_ALIGNED_WRITES", 1},
+                                   {"STDIO_OPENS_BY_NAME", 1},
+                                   {"STDIO_KERNEL_WRITES", 1},
+                                   {"STDIO_KERNEL_BYTES_WRITTEN", 50}});
 }
 
 } // namespace iogauge::test

@@ -10,7 +10,7 @@ using Variables = std::map<std::string, std::string>;
 
 const Words writes = {"iogauge:::WRITE_BYTES", "iogauge:::WRITE_CALLS"};
 const Words transfers = writes + Words{"iogauge:::READ_BYTES", "iogauge:::READ_CALLS"};
-const Words all_tables = {"appio", "totals", "posix", "stdio"};
+const Words all_tables = {"appio", "totals", "posix", "stdio", "mpiio", "field"};
 
 std::string workload(const std::string& name) {
     return built("tests/library/papi/" + name);
@@ -183,12 +183,18 @@ TEST_CASE("papi_native_avail gives every event with its description and unit", "
     for_each_listed_event([&](const std::string& name, const EventRow& row) {
         CAPTURE(name);
         const std::string unit = short_units.contains(row.unit) ? short_units.at(row.unit) : row.unit;
-        const bool is_for_files = row.name.starts_with("POSIX_") || row.name.starts_with("STDIO_");
         const std::string entry = part_of(listing, name + without(row.description, " |"), "-----");
-        CHECK_THAT(entry, Contains("Units:" + unit) && Contains(":scope=process") && Contains(":pid=") &&
-                              Contains(":window="));
-        CHECK((entry.find(":path=") != std::string::npos) == is_for_files);
+        CHECK_THAT(entry, Contains("Units:" + unit));
     });
+    CHECK_THAT(part_of(listing, "iogauge:::READ_BYTES", "-----"),
+               Contains(":scope=process") && Contains(":path=") && Contains(":pid=") && Contains(":window="));
+}
+
+TEST_CASE("papi_native_avail stays short, and the names that it leaves out still work", "[tools]") {
+    // A machine's own events can take 4,500 lines, and the whole list is to stay under 7,000.
+    CHECK(std::ranges::count(output({built("component/papi_native_avail"), "-i", ":::"}), '\n') < 2500);
+    CHECK_THAT(output({built("component/papi_command_line"), "iogauge:::MPI_SEND_CALLS:scope=process"}),
+               Contains("iogauge:::MPI_SEND_CALLS:scope=process : \t0 calls"));
 }
 
 TEST_CASE("papi_command_line takes the events, and does no I/O of its own while they count", "[tools]") {
@@ -202,7 +208,7 @@ TEST_CASE("papi_command_line takes the events, and does no I/O of its own while 
 TEST_CASE("PAPI's all_native_events adds, starts and stops every event", "[tools]") {
     const std::string out = output({workload("all_native_events")});
     CHECK(events_missing_from(out, "Added and Stopped ", " successfully.").empty());
-    CHECK(events_missing_from(out, "Added and Stopped ", ":scope=process successfully.").empty());
+    CHECK_THAT(out, Contains("Added and Stopped iogauge:::READ_BYTES:path=* successfully."));
     for (const char* failure : {"Error adding iogauge", "Error adding appio"})
         CHECK_THAT(part_of(out, failure, "\n"), Catch::Equals(""));
     CHECK(out.find("PASSED") != std::string::npos);

@@ -313,7 +313,7 @@ TEST_CASE_METHOD(Zero, "overflow is refused for what is not a sum, and the set g
     const std::string event = GENERATE("WRITE_BLOCK_SIZE", "OPEN_FDS", "POSIX_MAX_BYTE_WRITTEN");
     CAPTURE(event);
     const EventSet set({event, "WRITE_CALLS"});
-    CHECK(arm(set, event, 1) == PAPI_ENOSUPP);
+    CHECK_THAT(PAPI_strerror(arm(set, event, 1)), Catch::Contains("only an event that is a sum"));
     CHECK(set.count(mixed_work)[1] == 2);
     CHECK(overflows == 0);
     check(arm(set, "WRITE_CALLS", 2));
@@ -346,14 +346,23 @@ TEST_CASE_METHOD(Zero, "bad names and qualifiers are refused, and leave the set 
         CAPTURE(name);
         CHECK(set.try_add(name) == PAPI_ENOEVNT);
     }
-    for (const char* name : {"READ_BYTES:", "READ_BYTES:colour=red", "READ_BYTES:scope", "READ_BYTES:scope=job",
-                             "READ_BYTES:pid=", "READ_BYTES:pid=-1", "READ_BYTES:pid=1x", "READ_BYTES:pid=4294967297",
-                             "READ_BYTES:window=0.5", "READ_BYTES:path=*", "POSIX_READS:path=", "POSIX_READS:path(a",
-                             "POSIX_READS:path=a:path=b", "POSIX_READS:path=%4", "POSIX_READS:path=%zz",
-                             "POSIX_READS:path=%00", "POSIX_READS:path=caf\xc3\xa9", "POSIX_READS:path=a=instant"}) {
-        CAPTURE(name);
-        CHECK_THAT((std::vector{PAPI_EATTR, PAPI_ENOEVNT}),
-                   Catch::VectorContains(set.try_add(std::string("iogauge:::") + name)));
+    const std::map<std::string, Words> names_by_reason = {
+        {"unknown qualifier", {"READ_BYTES:", "READ_BYTES:colour=red", "READ_BYTES:scope", "POSIX_READS:path(a"}},
+        {"process or thread", {"READ_BYTES:scope=job"}},
+        {"a process id", {"READ_BYTES:pid=", "READ_BYTES:pid=-1", "READ_BYTES:pid=1x", "READ_BYTES:pid=4294967297"}},
+        {"milliseconds", {"READ_BYTES:window=0.5"}},
+        {"concern no file", {"RECV_BYTES:path=*", "SOCK_READ_BYTES:path=*", "SELECT_USEC:path=*"}},
+        {"the MPIIO_ events", {"MPI_SEND_CALLS:path=*"}},
+        {"needs a glob", {"POSIX_READS:path="}},
+        {"takes one :path", {"POSIX_READS:path=a:path=b"}},
+        {"hexadecimal", {"POSIX_READS:path=%4", "POSIX_READS:path=%zz", "POSIX_READS:path=%00"}},
+        {"not printable ASCII", {"POSIX_READS:path=caf\xc3\xa9"}},
+        {":path(GLOB)=instant", {"POSIX_READS:path=a=instant"}}};
+    for (const auto& [reason, names] : names_by_reason) {
+        for (const std::string& name : names) {
+            CAPTURE(name);
+            CHECK_THAT(PAPI_strerror(set.try_add("iogauge:::" + name)), Catch::Contains(reason));
+        }
     }
     CHECK(set.try_add("iogauge:::POSIX_READS:path=" + std::string(5000, 'a')) < PAPI_OK);
     CHECK(set.try_add("appio:::READ_BYTES") == PAPI_EINVAL);

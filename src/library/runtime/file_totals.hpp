@@ -1,0 +1,43 @@
+// What PAPI needs to limit events such as READ_ERR and OPEN_CALLS to some files, and the layers do not count: failures,
+// short transfers, and every metadata call with its time. It takes memory for each file, and names files that could not
+// be opened, so a process keeps it only while an event set with such an event runs.
+#pragma once
+
+#include "library/runtime/process.hpp"
+
+namespace iogauge::runtime {
+
+// Null unless the totals are being kept. Only then is `find_file` called, since looking for a file takes time.
+template <class FindFile>
+IOGAUGE_INLINE Totals* file_totals(Thread& thread, FindFile find_file) {
+    return __builtin_expect(thread.process->file_totals_users != 0, false) ? thread.totals_of(find_file()) : nullptr;
+}
+
+IOGAUGE_INLINE Totals* descriptor_totals(Thread& thread, int fd) {
+    return file_totals(thread, [&] { return thread.process->file_of(fd); });
+}
+
+// The name that a failed call was given is read only for these totals.
+bool may_read_path(const Thread& thread, const Outcome& outcome);
+// For a call that takes a name, whether or not a file has that name.
+Totals* path_totals(Thread& thread, PathAt at, const Outcome& outcome);
+
+// Counts a metadata call for the thread and, unless `of_file` is null, for its file.
+IOGAUGE_INLINE void count_call(Thread& thread, Totals* of_file, Tally Totals::*tally, const Outcome& outcome) {
+    count(thread.totals->*tally, outcome);
+    if (of_file) [[unlikely]]
+        count(of_file->*tally, outcome);
+}
+
+// A seek on a descriptor or a stream. `offset` is the call's argument.
+void count_seek(Thread& thread, int fd, const Outcome& outcome, int64_t offset);
+
+// Whether a transfer did more or less than move the bytes that it asked for.
+IOGAUGE_INLINE bool is_irregular(const Transfer& call) {
+    return call.outcome.result <= 0 || static_cast<uint64_t>(call.outcome.result) != call.requested || call.not_ready;
+}
+
+// Counts an irregular transfer in `flow`, except for what the file's layer counts too.
+void count_irregular(Flow& flow, Transfer call);
+
+} // namespace iogauge::runtime
