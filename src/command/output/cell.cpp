@@ -24,16 +24,18 @@ std::optional<long double> Cell::number() const {
 }
 
 Cell& Cell::operator+=(const Cell& term) {
-    if (!is_known() || term.certainty == Certainty::not_applicable)
+    if (certainty >= Certainty::not_measured || term.certainty == Certainty::not_applicable)
         return *this;
-    if (auto* time = std::get_if<Seconds>(&value))
-        time->ns += term.amount();
-    else
-        value = amount() + term.amount();
-    if (term.certainty > certainty) {
-        certainty = std::min(term.certainty, Certainty::lower_bound);
-        reason = term.is_known() ? term.reason : "some of its parts are unknown";
-    }
+    if (!is_known() && !term.is_known())
+        return *this;
+    const uint64_t sum = amount() + term.amount();
+    const bool is_time = std::holds_alternative<Seconds>(value) || std::holds_alternative<Seconds>(term.value);
+    value = is_time ? Value(Seconds{sum}) : Value(sum);
+    if (!is_known() || !term.is_known())
+        reason = "some of its parts are unknown";
+    else if (term.certainty > certainty)
+        reason = term.reason;
+    certainty = std::min(std::max(certainty, term.certainty), Certainty::lower_bound);
     return *this;
 }
 

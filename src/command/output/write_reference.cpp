@@ -101,9 +101,12 @@ std::string json_schema(const analysis::Job& job) {
         schema["properties"][described.table.name] = schema_of(described);
     // The tables of one view always come together.
     for (const View* view : all_views) {
-        const std::vector<Table> tables = view->json_tables(job, {});
-        for (const Table& other : std::span(tables).subspan(1))
-            schema["dependentRequired"][tables.front().name].push_back(other.name);
+        std::vector<std::string> names;
+        for (const Table& table : view->json_tables(job, {}))
+            names.push_back(table.name);
+        if (names.size() > 1)
+            for (const std::string& name : names)
+                schema["dependentRequired"][name] = names;
     }
     return schema.dump(2) + '\n';
 }
