@@ -41,6 +41,7 @@ tarball)
     tar -xf source/build/meson-dist/iogauge-*.tar.xz
     rm -rf source
     mv iogauge-* source
+    test -s source/src/command/output/html/bundled_page.cpp
     offline source/scripts/install "$scratch/installed" "${as_tested[@]}" \
         -D{mpich,openmpi,libunwind,libdw,otf2,html}=disabled
     ;;

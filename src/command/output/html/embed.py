@@ -6,22 +6,29 @@ import base64
 import hashlib
 import html
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 DELIMITER = "iogauge_page"
+PAGE = Path(__file__).resolve().parent / "page"
 
 
-def read(path: Path) -> str:
-    text = path.read_text(encoding="utf-8")
-    if found := re.search(rf"</script|</style|\){DELIMITER}" + ("|<!--" if path.suffix == ".js" else ""), text, re.I):
-        sys.exit(f"{path}: cannot be embedded, since it holds {found[0]}")
+def embeddable(text: str, origin: str, *, is_script: bool = False) -> str:
+    if found := re.search(rf"</script|</style|\){DELIMITER}" + ("|<!--" if is_script else ""), text, re.I):
+        sys.exit(f"{origin}: cannot be embedded, since it holds {found[0]}")
     return text
 
 
-def as_one_module(scripts: list[Path]) -> str:
-    """A page without files cannot import, so the modules share one scope."""
-    return "\n".join(re.sub(r"^import [^;]*;\n", "", read(script), flags=re.M) for script in scripts)
+def read(path: Path) -> str:
+    return embeddable(path.read_text(encoding="utf-8"), str(path), is_script=path.suffix == ".js")
+
+
+def bundle(esbuild: str) -> str:
+    """Joins main.js and what it imports into one module, since a page without files cannot import."""
+    command = [esbuild, "main.js", "--bundle", "--format=esm", "--charset=utf8", "--log-level=warning"]
+    script = subprocess.run(command, cwd=PAGE, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+    return embeddable(script, "the page's scripts", is_script=True)
 
 
 def digest(text: str) -> str:
@@ -30,25 +37,28 @@ def digest(text: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("template", "style", "d3", "licence"):
+    parser.add_argument("esbuild")
+    for name in ("d3", "licence", "output"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("scripts", type=Path, nargs="+")
-    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--depfile", type=Path, help="where to list the sources, for Ninja")
     given = parser.parse_args()
 
-    parts = {"style": read(given.style), "d3": read(given.d3), "script": as_one_module(given.scripts)}
+    parts = {"style": read(PAGE / "page.css"), "d3": read(given.d3), "script": bundle(given.esbuild)}
     parts["policy"] = (
         f"default-src 'none'; script-src {digest(parts['d3'])} {digest(parts['script'])}; "
         f"style-src {digest(parts['style'])}; img-src data:; base-uri 'none'; form-action 'none'"
     )
     parts["licence"] = html.escape(read(given.licence))
-    halves = given.template.read_text(encoding="utf-8").split("{{data}}")
+    halves = (PAGE / "page.html").read_text(encoding="utf-8").split("{{data}}")
 
     lines = ["#include <string_view>", "namespace iogauge::report::html {", "using namespace std::literals;"]
     for name, half in zip(("before_data", "after_data"), halves, strict=True):
         text = re.sub(r"\{\{(\w+)\}\}", lambda found: parts[found[1]], half)
         lines.append(f'extern const std::string_view {name} = R"{DELIMITER}({text}){DELIMITER}"sv;')
     given.output.write_text("\n".join([*lines, "}", ""]), encoding="utf-8")
+    if given.depfile:
+        sources = " ".join(str(source).replace(" ", "\\ ") for source in sorted(PAGE.iterdir()))
+        given.depfile.write_text(f"{given.output}: {sources}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

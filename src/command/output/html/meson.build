@@ -11,19 +11,25 @@ if get_option('d3') != ''
     error('-Dd3 must name a d3.min.js that has its LICENSE beside it or one folder up')
   endif
 endif
-has_page = get_option('html').require(fs.is_file(d3_script) and fs.is_file(d3_licence),
-  error_message: 'D3 was not found; install node-d3, or name a d3.min.js with -Dd3=FILE').allowed()
+esbuild = find_program('esbuild', required: false)
+can_bundle = esbuild.found() and fs.is_file(d3_script) and fs.is_file(d3_licence)
+# A release tarball carries the finished page, so that a cluster needs neither esbuild nor D3.
+has_page = get_option('html').require(can_bundle or fs.is_file('bundled_page.cpp'),
+  error_message: 'it needs esbuild, and D3 from node-d3 or -Dd3=FILE').allowed()
 optional_parts += {'HTML report (D3)': has_page}
 
-if has_page
-  # Each script comes after those that it imports.
-  page_scripts = files('page/data.js', 'page/format.js', 'page/elements.js', 'page/table.js', 'page/chart.js',
-    'page/overview.js', 'page/time.js', 'page/heat.js', 'page/sizes.js', 'page/mpi.js', 'page/listings.js',
-    'page/main.js')
-  reader_sources += files('charts.cpp', 'data.cpp', 'listings.cpp', 'page.cpp')
-  reader_sources += custom_target('page', output: 'generated_page.cpp',
-    input: ['embed.py', 'page/page.html', 'page/page.css', d3_script, d3_licence, page_scripts],
-    command: [python, '@INPUT@', '--output', '@OUTPUT@'])
-else
+if not has_page
   reader_sources += files('no_page.cpp')
+  subdir_done()
+endif
+
+reader_sources += files('charts.cpp', 'data.cpp', 'listings.cpp', 'page.cpp')
+if can_bundle
+  reader_sources += custom_target('page', input: ['embed.py', d3_script, d3_licence], output: 'generated_page.cpp',
+    depfile: 'generated_page.d',
+    command: [python, '@INPUT0@', esbuild, '@INPUT1@', '@INPUT2@', '@OUTPUT@', '--depfile', '@DEPFILE@'])
+  meson.add_dist_script('sh', '-c', 'cd "$MESON_PROJECT_DIST_ROOT/src/command/output/html" && exec "$@"', 'sh',
+    python.full_path(), 'embed.py', esbuild.full_path(), d3_script, d3_licence, 'bundled_page.cpp')
+else
+  reader_sources += files('bundled_page.cpp')
 endif

@@ -1,12 +1,12 @@
-// Stands in for the page in a build without D3.
+// Stands in for the page in a build without D3 or esbuild.
 #include "command/output/html/page.hpp"
 
 namespace iogauge::report {
 namespace {
 
 [[noreturn]] void refuse() {
-    throw std::runtime_error("this build cannot write HTML; install D3 (Debian's node-d3, or -Dd3=FILE) and "
-                             "build again with -Dhtml=enabled");
+    throw std::runtime_error("this build cannot write HTML; install esbuild and D3 (Debian's node-d3, or "
+                             "-Dd3=FILE) and build again with -Dhtml=enabled");
 }
 
 } // namespace
