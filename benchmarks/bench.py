@@ -152,19 +152,31 @@ class Bench:
         print(f"| {case} | {own:,.1f} {unit} | {against} | {peer:,.1f} {unit} | {ratio:.2f} | {verdict} |", flush=True)
 
 
+def bench_patterns(bench: Bench) -> None:
+    """The transfers of real jobs: sizes that vary, random offsets, and a second thread."""
+    titles = {
+        "read": "`read`",
+        "varied_read": "`read` of 1 to 512 bytes",
+        "varied_write": "`write` of 1 to 512 bytes",
+        "pread": "`pread` of 4 KiB at random",
+    }
+    patterns = [("varied_read", 1), ("varied_write", 1), ("pread", 1), ("read", 2), ("varied_read", 2), ("pread", 2)]
+    for case, threads in patterns:
+        floor, own = bench.in_turn(bench.floor(case, threads), bench.own(case, threads=threads))
+        bench.show(titles[case] + (", two threads" if threads > 1 else ""), own.added, "the floor", floor.added, 2)
+
+
 def bench_transfers(bench: Bench, appio: Path, peers: list[Path]) -> None:
     for case in ("read", "write"):
-        runs = [bench.floor(case), bench.own(case, "--level", "count"), bench.own(case), bench.own(f"varied_{case}")]
+        runs = [bench.floor(case), bench.own(case, "--level", "count"), bench.own(case)]
         runs += [bench.with_papi(appio, "appio", case), *(bench.preloaded(peer, case) for peer in peers)]
-        floor, counted, timed, varied, appios, *theirs = (timing.added for timing in bench.in_turn(*runs))
+        floor, counted, timed, appios, *theirs = (timing.added for timing in bench.in_turn(*runs))
         bench.show(f"`{case}`, level count", counted, "the floor", floor, 1)
         bench.show(f"`{case}`, level time", timed, "the floor", floor, 2)
         bench.show("the same", timed, "appio", appios, 0.1)
         for peer, added in zip(peers, theirs, strict=True):
             bench.show("the same", timed, name_of(peer), added, 0.25)
-        bench.show(f"`{case}` of varying sizes, level time", varied, "the floor", floor, None)
-    floors, own = bench.in_turn(bench.floor("read", threads=2), bench.own("read", threads=2))
-    bench.show("`read`, two threads", own.added, "the floor, two threads", floors.added, 2.4)
+    bench_patterns(bench)
 
 
 def bench_traces(bench: Bench) -> None:

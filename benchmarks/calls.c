@@ -19,7 +19,7 @@
 #include <papi.h>
 #endif
 
-enum { BATCH = 200, ROUNDS = 750, MOST_THREADS = 64, STACK_DEPTH = 8 };
+enum { BATCH = 200, ROUNDS = 750, MOST_THREADS = 64, STACK_DEPTH = 8, BLOCK = 4096 };
 
 struct worker {
     int fd;
@@ -29,6 +29,8 @@ struct worker {
     double bare_ns;
     double added_ns;
     long long counted;
+    uint64_t random;
+    char block[BLOCK] __attribute__((aligned(64)));
 };
 
 struct bench_case {
@@ -45,17 +47,32 @@ static const struct bench_case* chosen;
 static pthread_barrier_t together;
 static char bytes[8] __attribute__((aligned(8)));
 
-__attribute__((noinline)) static long raw(long number, long a, long b, long c) {
+__attribute__((noinline)) static long raw_at(long number, long a, long b, long c, long offset) {
 #if defined(__x86_64__)
-    register long d __asm__("r10") = 0;
+    register long d __asm__("r10") = offset;
     __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(d) : "rcx", "r11", "memory");
     return number;
 #else
     register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b, x2 __asm__("x2") = c,
-                     x3 __asm__("x3") = 0;
+                     x3 __asm__("x3") = offset;
     __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
     return x0;
 #endif
+}
+
+#define raw(...) raw_at(__VA_ARGS__, 0)
+
+static long below(struct worker* w, long limit) {
+    w->random = w->random * 6364136223846793005U + 1442695040888963407U;
+    return (long)(w->random >> 40) % limit;
+}
+
+static long any_size(struct worker* w) {
+    return 1 + below(w, 512);
+}
+
+static long any_offset(struct worker* w) {
+    return below(w, 256) * BLOCK;
 }
 
 static void check(int ok) {
@@ -83,10 +100,12 @@ BATCH_OF(replaced_read, read(w->fd, buffer, 1) == 1)
 BATCH_OF(bare_read, raw(SYS_read, w->fd, (long)buffer, 1) == 1)
 BATCH_OF(replaced_write, write(w->fd, bytes, 1) == 1)
 BATCH_OF(bare_write, raw(SYS_write, w->fd, (long)bytes, 1) == 1)
-BATCH_OF(varied_read, read(w->fd, buffer, 1 + i % 3) > 0)
-BATCH_OF(bare_varied_read, raw(SYS_read, w->fd, (long)buffer, 1 + i % 3) > 0)
-BATCH_OF(varied_write, write(w->fd, bytes, 1 + i % 3) > 0)
-BATCH_OF(bare_varied_write, raw(SYS_write, w->fd, (long)bytes, 1 + i % 3) > 0)
+BATCH_OF(varied_read, read(w->fd, w->block, any_size(w)) > 0)
+BATCH_OF(bare_varied_read, raw(SYS_read, w->fd, (long)w->block, any_size(w)) > 0)
+BATCH_OF(varied_write, write(w->fd, w->block, any_size(w)) > 0)
+BATCH_OF(bare_varied_write, raw(SYS_write, w->fd, (long)w->block, any_size(w)) > 0)
+BATCH_OF(replaced_pread, pread(w->fd, w->block, BLOCK, any_offset(w)) == BLOCK)
+BATCH_OF(bare_pread, raw_at(SYS_pread64, w->fd, (long)w->block, BLOCK, any_offset(w)) == BLOCK)
 BATCH_OF(replaced_open, close(open(path, O_RDONLY)) == 0)
 BATCH_OF(bare_open, raw(SYS_close, raw(SYS_openat, AT_FDCWD, (long)path, O_RDONLY), 0, 0) == 0)
 BATCH_OF(replaced_first_open, close(open(new_name(w, buffer), O_RDONLY)) == 0)
@@ -116,6 +135,7 @@ static const struct bench_case cases[] = {
     {"write", replaced_write, bare_write, ROUNDS},
     {"varied_read", varied_read, bare_varied_read, ROUNDS},
     {"varied_write", varied_write, bare_varied_write, ROUNDS},
+    {"pread", replaced_pread, bare_pread, ROUNDS / 3},
     {"open", replaced_open, bare_open, ROUNDS / 5},
     {"first_open", replaced_first_open, bare_first_open, 5}, /* within Darshan's 1,024 records */
     {"stat", replaced_stat, bare_stat, ROUNDS / 5},
@@ -183,6 +203,8 @@ static void* work(void* argument) {
     start_counting(w);
     pthread_barrier_wait(&together);
     for (int round = 0; round < chosen->rounds; round++) {
+        if (raw(SYS_lseek, w->fd, 0, SEEK_CUR) > (1 << 20)) /* Varying sizes would run past the file's end. */
+            check(lseek(w->fd, 0, SEEK_SET) == 0);
         bare[round] = ns_per_call(chosen->bare, w);
         added[round] = ns_per_call(chosen->replaced, w) - bare[round];
     }

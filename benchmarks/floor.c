@@ -19,10 +19,12 @@ static __thread uint64_t calls __attribute__((tls_model("initial-exec")));
 static __thread uint64_t cycles __attribute__((tls_model("initial-exec"), used));
 static ssize_t (*next_read)(int, void*, size_t);
 static ssize_t (*next_write)(int, const void*, size_t);
+static ssize_t (*next_pread)(int, void*, size_t, off_t);
 
 __attribute__((constructor)) static void find_next(void) {
     next_read = dlsym(RTLD_NEXT, "read");
     next_write = dlsym(RTLD_NEXT, "write");
+    next_pread = dlsym(RTLD_NEXT, "pread");
 }
 
 #define TIMED(call)                                                                                                    \
@@ -38,6 +40,10 @@ ssize_t read(int fd, void* buffer, size_t size) {
 
 ssize_t write(int fd, const void* buffer, size_t size) {
     TIMED(next_write(fd, buffer, size));
+}
+
+ssize_t pread(int fd, void* buffer, size_t size, off_t offset) {
+    TIMED(next_pread(fd, buffer, size, offset));
 }
 
 uint64_t floor_calls(void) {

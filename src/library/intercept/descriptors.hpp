@@ -16,8 +16,6 @@
 #pragma GCC visibility push(hidden)
 namespace iogauge::intercept {
 
-using runtime::StreakHistory;
-
 // Whether a transfer on `fd` would have to wait now.
 bool is_not_ready(int fd, Direction direction);
 
@@ -25,8 +23,11 @@ IOGAUGE_INLINE bool probe(int fd, Direction direction) {
     return __builtin_expect(monitor.probe_users != 0, false) && is_not_ready(fd, direction);
 }
 
-IOGAUGE_INLINE ssize_t direct_call(long number, int fd, const void* buffer, size_t size, int64_t offset) {
-    return kernel::with_errno(kernel::call_for_program(number, fd, buffer, size, offset));
+// Finds the call's site from as near the wrapper as it can, since each frame in between must be unwound.
+__attribute__((noinline)) inline void record_with_site(Thread& thread, const Transfer& call) {
+    stacks::search_ahead(
+        thread, operation_of(call.direction),
+        __builtin_frame_address(0), [&]() __attribute__((always_inline)) { runtime::record_transfer(thread, call); });
 }
 
 // `number` is given for a function that is nothing but that system call, which is then made here when it may be.
@@ -40,101 +41,27 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
         return call();
     const bool not_ready = probe(fd, direction);
     const Ticks start = start_clock();
-    const ssize_t result =
-        number >= 0 && *monitor.may_skip_libc ? direct_call(number, fd, buffer, size, offset) : call();
-    const Interval time{start, start != 0 ? now() : 0};
-    const auto address = reinterpret_cast<uintptr_t>(buffer);
-    const bool may_repeat = offset == at_position && result >= 0 && static_cast<size_t>(result) == size && !not_ready;
-    if (!may_repeat || !runtime::continue_streak<StreakHistory::any>(*thread, monitor.process, direction, fd, size,
-                                                                     address, time)) [[unlikely]]
-        runtime::record_transfer(*thread, {.direction = direction,
-                                           .fd = fd,
-                                           .offset = offset,
-                                           .requested = size,
-                                           .buffer = address,
-                                           .outcome = {result, result < 0 ? errno : 0, time},
-                                           .not_ready = not_ready});
+    const ssize_t result = number >= 0 && *monitor.may_skip_libc
+                               ? kernel::with_errno(kernel::call_for_program(number, fd, buffer, size, offset))
+                               : call();
+    const Outcome outcome = outcome_since(start, result);
+    const auto described = [&]() __attribute__((always_inline)) {
+        return Transfer{.direction = direction,
+                        .fd = fd,
+                        .offset = offset,
+                        .requested = size,
+                        .buffer = reinterpret_cast<uintptr_t>(buffer),
+                        .outcome = outcome,
+                        .not_ready = not_ready};
+    };
+    if (thread->keeps_call_sites) [[unlikely]]
+        record_with_site(*thread, described());
+    else if (number >= 0 && result > 0 && !not_ready) [[likely]]
+        runtime::count_transfer(*thread, monitor.process, described());
+    else
+        runtime::record_transfer(*thread, described());
     thread->finish_call(call.caller);
     return result;
-}
-
-// What is left to do when `lean_transfer` meets anything but a streak with no history. `result` is the kernel's.
-template <Direction direction>
-IOGAUGE_INLINE ssize_t record_lean_transfer(Thread& thread, int fd, const void* buffer, size_t size, long result,
-                                            Ticks start, Ticks end) {
-    const auto address = reinterpret_cast<uintptr_t>(buffer);
-    if (thread.history_due == 0 && result > 0 && static_cast<size_t>(result) == size &&
-        runtime::continue_streak<StreakHistory::any>(thread, monitor.process, direction, fd, size, address,
-                                                     {start, end}))
-        return result;
-    const int error = result < 0 ? static_cast<int>(-result) : 0;
-    const Outcome outcome{result < 0 ? -1 : result, error, {start, end}};
-    runtime::record_transfer(
-        thread, {.direction = direction, .fd = fd, .requested = size, .buffer = address, .outcome = outcome});
-    if (error != 0)
-        errno = error;
-    return outcome.result;
-}
-
-template <Direction direction>
-__attribute__((noinline)) ssize_t finish_transfer(int fd, const void* buffer, size_t size, long result, Ticks start,
-                                                  Ticks end) {
-    return record_lean_transfer<direction>(*runtime::thread_state.thread, fd, buffer, size, result, start, end);
-}
-
-template <Direction direction>
-__attribute__((noinline)) ssize_t finish_with_stack(int fd, const void* buffer, size_t size, long result, Ticks start,
-                                                    Ticks end) {
-    Thread& thread = *runtime::thread_state.thread;
-    return stacks::search_ahead(
-        thread, operation_of(direction), __builtin_frame_address(0), [&]() __attribute__((always_inline)) {
-            return record_lean_transfer<direction>(thread, fd, buffer, size, result, start, end);
-        });
-}
-
-template <Direction direction, bool timed, StreakHistory history = StreakHistory::none>
-IOGAUGE_INLINE ssize_t lean_transfer(Thread& thread, int fd, const void* buffer, size_t size) {
-    const Ticks start = timed ? now() : 0;
-    const long result =
-        arch::system_call(direction == reading ? SYS_read : SYS_write, fd, kernel::word(buffer), kernel::word(size));
-    const Ticks end = timed ? now() : 0;
-    if (result > 0 && static_cast<size_t>(result) == size &&
-        runtime::continue_streak<history>(thread, monitor.process, direction, fd, size,
-                                          reinterpret_cast<uintptr_t>(buffer), {start, end})) [[likely]]
-        return result;
-    if (thread.keeps_call_sites) [[unlikely]]
-        return finish_with_stack<direction>(fd, buffer, size, result, start, end);
-    return finish_transfer<direction>(fd, buffer, size, result, start, end);
-}
-
-template <Direction direction>
-__attribute__((noinline)) ssize_t traced_transfer(int fd, const void* buffer, size_t size) {
-    return lean_transfer<direction, true, StreakHistory::trace>(*runtime::thread_state.thread, fd, buffer, size);
-}
-
-template <Direction direction>
-__attribute__((noinline)) ssize_t full_transfer(int fd, const void* buffer, size_t size, const void* caller) {
-    const auto real_call = [&] {
-        return real<ssize_t(int, const void*, size_t)>(direction == reading ? Entry::read : Entry::write)(fd, buffer,
-                                                                                                          size);
-    };
-    return transfer<direction>(Call{real_call, caller}, fd, buffer, size);
-}
-
-// For read and write themselves. The usual case calls no function, so it saves no registers either.
-template <Direction direction, class Real>
-IOGAUGE_INLINE ssize_t plain_transfer(const Call<Real>& call, int fd, const void* buffer, size_t size) {
-    Thread* thread = runtime::thread_if_ready(call.caller);
-    if (!thread || !*monitor.may_skip_libc || monitor.probe_users != 0 || thread->after_call) [[unlikely]] {
-        const auto next = static_cast<size_t>(direction == reading ? Entry::read : Entry::write);
-        if (monitor.idle && real_functions[next])
-            return call();
-        return full_transfer<direction>(fd, buffer, size, call.caller);
-    }
-    if (thread->keeps_trace && !thread->keeps_call_sites) [[unlikely]]
-        return traced_transfer<direction>(fd, buffer, size);
-    return monitor.clock_users != 0 ? lean_transfer<direction, true>(*thread, fd, buffer, size)
-                                    : lean_transfer<direction, false>(*thread, fd, buffer, size);
 }
 
 template <class Real>

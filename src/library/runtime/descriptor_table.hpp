@@ -20,13 +20,16 @@ struct alignas(arch::cache_line) Description {
     uint32_t references = 0;
     uint64_t inode = 0; // a hash of device and inode number
     Description* next_free = nullptr;
-    // While one thread alone moves the position, it needs no locked instruction.
-    const Thread* sole_mover = nullptr;
+    const Thread* first_mover = nullptr;
     bool has_several_movers = false;
 
-    IOGAUGE_INLINE void note_mover(const Thread* thread) {
-        if (sole_mover != thread && !has_several_movers && !replace_if(sole_mover, nullptr, thread))
+    // Returns the position before the move. While one thread alone moves it, that needs no locked instruction.
+    IOGAUGE_INLINE int64_t advance(const Thread& mover, int64_t size) {
+        if (first_mover != &mover && !has_several_movers && !replace_if(first_mover, nullptr, &mover)) [[unlikely]]
             store(has_several_movers, true);
+        if (has_several_movers) [[unlikely]]
+            return fetch_add(position, size);
+        return static_cast<int64_t>(arch::fetch_add_unshared(reinterpret_cast<uint64_t&>(position), size));
     }
 
     [[nodiscard]] IOGAUGE_INLINE bool has_position() const {

@@ -24,6 +24,11 @@ IOGAUGE_INLINE void remember(Thread& thread, const IoCall& call) {
         add_to_history(thread, call);
 }
 
+IOGAUGE_INLINE void remember(Thread& thread, const Transfer& call, const File* file, int64_t offset) {
+    if (call.outcome.time.end >= thread.history_due) [[unlikely]]
+        add_to_history(thread, {operation_of(call.direction), IoLayer::posix, file, offset, call.outcome});
+}
+
 IOGAUGE_INLINE void remember(Thread& thread, IoOperation operation, const File* file, const Outcome& outcome,
                              IoLayer layer = IoLayer::posix) {
     if (thread.history_due == 0) [[unlikely]]

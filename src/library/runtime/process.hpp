@@ -73,21 +73,14 @@ public:
     void note_regular_file(File& file, uint64_t device);
 
     // Moves the position as the kernel did, and returns the offset of the transfer's first byte.
-    IOGAUGE_INLINE int64_t place(Description& description, int fd, Direction direction, int64_t offset, int64_t size,
-                                 bool appends) {
-        if (direction == writing && (appends || description.appends)) [[unlikely]]
-            return place_append(description, fd, offset, size);
-        if (offset == at_position)
-            offset = fetch_add(description.position, size);
-        if (direction == writing && is_appended_to(description) && size != 0) [[unlikely]]
+    IOGAUGE_INLINE int64_t place(const Thread& thread, Description& description, const Transfer& call) {
+        const int64_t size = call.outcome.result;
+        if (call.direction == writing && (call.appends || description.appends)) [[unlikely]]
+            return place_append(description, call.fd, call.offset, size);
+        const int64_t offset = call.offset == at_position ? description.advance(thread, size) : call.offset;
+        if (call.direction == writing && is_appended_to(description) && size != 0) [[unlikely]]
             note_end_of_write(description, offset + size);
         return offset;
-    }
-
-    // Whether a transfer at the position needs nothing but the position moved.
-    [[nodiscard]] IOGAUGE_INLINE bool is_plain(const Description& description, Direction direction) const {
-        return description.epoch == epoch_ && !description.has_several_movers &&
-               (direction == reading || !(description.appends || is_appended_to(description)));
     }
 
     // Another process may have moved positions: after a fork, and after waiting for a child.

@@ -103,7 +103,7 @@ void complete_request(Thread& thread, RequestKey key, int64_t result, int error,
         process.invalidate_sizes();
         Description* description = process.descriptors.find(call.fd);
         if (description && description->file == pending->file && description->has_position())
-            call.offset = process.place(*description, call.fd, writing, call.offset, result, false);
+            call.offset = process.place(thread, *description, call);
     }
     record_placed_transfer(thread, call, pending->file, pending->kind, pending->file_alignment);
 }

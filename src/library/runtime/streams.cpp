@@ -301,9 +301,7 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     if (!description)
         return remember_at(nullptr, at_position);
     const bool positioned = description->has_position();
-    description->note_mover(&calling_thread);
-    const int64_t offset =
-        positioned ? process.place(*description, call.fd, call.direction, at_position, bytes, false) : at_position;
+    const int64_t offset = positioned ? process.place(calling_thread, *description, call) : at_position;
     remember_at(description->file, offset);
     if (StreamCounters* counters = thread.stream(description->file)) {
         StreamTransfers& transfers = counters->transfers[call.direction];

@@ -6,16 +6,6 @@ namespace iogauge::runtime {
 
 using recording::Kind;
 
-uint64_t* FileUse::count_of_size(uint64_t size) const {
-    ValueCount* more = rare ? rare->more_sizes : nullptr;
-    for (const auto table :
-         {std::span(sizes, sizes ? first_values : 0), std::span(more, more ? distinct_sizes - first_values : 0)})
-        for (ValueCount& entry : table)
-            if (entry.key == size + 1)
-                return &entry.count;
-    return nullptr;
-}
-
 FileUse* Thread::find_use(File& file) {
     if (Thread& charged = charged_thread(&file); &charged != this)
         return charged.use_of(&file);
@@ -52,8 +42,6 @@ FileUse* Thread::find_use(File& file) {
 void Thread::hand_over() {
     ++reuse_count_;
     std::fill(std::begin(recent_), std::end(recent_), nullptr);
-    std::fill(std::begin(streaks_), std::end(streaks_), ByDirection<Streak>{});
-    in_streak = false;
 }
 
 uint64_t Thread::separate_from_predecessors() {
@@ -76,7 +64,7 @@ T* Thread::part(FileUse& use, T*& known, Kind kind, size_t items) {
     return known;
 }
 
-FileUse::Rare* Thread::rare_parts(FileUse* use) {
+IOGAUGE_INLINE FileUse::Rare* Thread::rare_parts(FileUse* use) {
     if (use && !use->rare)
         use->rare = process->make<FileUse::Rare>();
     return use ? use->rare : nullptr;
@@ -114,18 +102,34 @@ Transfers* Thread::add_transfers(FileUse& use, Direction direction) {
     return part(use, use.transfers[direction], direction == reading ? Kind::read_transfers : Kind::write_transfers);
 }
 
-bool Thread::count_in(FileUse& use, ValueCount*& table, Kind kind, size_t entries, uint64_t value) {
-    return part(use, table, kind, entries) && count_value({table, entries}, value);
+IOGAUGE_COLD IndexedValueTable* Thread::add_value_table(FileUse& use, Kind kind) {
+    const size_t length = (kind == Kind::sizes ? distinct_sizes : distinct_strides) - FileUse::first_values;
+    ValueCount* entries = nullptr;
+    auto* table = part(use, entries, kind, length) ? process->make<IndexedValueTable>() : nullptr;
+    if (table)
+        table->attach({entries, length});
+    signal_fence();
+    return table;
+}
+
+IOGAUGE_INLINE bool Thread::count_among_first(FileUse& use, ValueCount*& table, Kind kind, uint64_t value) {
+    return (table || part(use, table, kind, FileUse::first_values)) &&
+           count_value({table, FileUse::first_values}, value);
+}
+
+IOGAUGE_INLINE void Thread::count_among_rest(FileUse& use, IndexedValueTable*& table, Kind kind, uint64_t value) {
+    if (table || (table = add_value_table(use, kind)))
+        table->count(value);
 }
 
 void Thread::count_size(FileUse& use, uint64_t size) {
-    if (!count_in(use, use.sizes, Kind::sizes, FileUse::first_values, size) && rare_parts(&use))
-        count_in(use, use.rare->more_sizes, Kind::sizes, distinct_sizes - FileUse::first_values, size);
+    if (!count_among_first(use, use.sizes, Kind::sizes, size) && rare_parts(&use))
+        count_among_rest(use, use.rare->more_sizes, Kind::sizes, size);
 }
 
 void Thread::count_stride(FileUse& use, uint64_t stride) {
-    if (rare_parts(&use) && !count_in(use, use.rare->strides, Kind::strides, FileUse::first_values, stride))
-        count_in(use, use.rare->more_strides, Kind::strides, distinct_strides - FileUse::first_values, stride);
+    if (rare_parts(&use) && !count_among_first(use, use.rare->strides, Kind::strides, stride))
+        count_among_rest(use, use.rare->more_strides, Kind::strides, stride);
 }
 
 } // namespace iogauge::runtime

@@ -4,6 +4,7 @@
 #include "core/model/heat.hpp"
 #include "library/runtime/descriptor_table.hpp"
 #include "library/runtime/trace_buffer.hpp"
+#include "library/runtime/value_table.hpp"
 
 namespace iogauge::runtime {
 
@@ -18,9 +19,9 @@ struct alignas(arch::cache_line) FileUse {
         DupMapSyncRename* dup_map_sync_rename = nullptr;
         StreamCounters* stream = nullptr;
         Totals* totals = nullptr;
-        ValueCount* more_sizes = nullptr;
+        IndexedValueTable* more_sizes = nullptr;
         ValueCount* strides = nullptr;
-        ValueCount* more_strides = nullptr;
+        IndexedValueTable* more_strides = nullptr;
     };
     // Most files see one access size, and perhaps an empty read at the end.
     static constexpr size_t first_values = 2;
@@ -34,27 +35,6 @@ struct alignas(arch::cache_line) FileUse {
     ValueCount* sizes = nullptr;
     OpenSeekStat* open_seek_stat = nullptr;
     Rare* rare = nullptr;
-
-    // Null if the table of sizes does not hold this one.
-    [[nodiscard]] uint64_t* count_of_size(uint64_t size) const;
-};
-
-// Nearly all small transfers repeat the previous one: the same descriptor and size, from where that one ended. Such a
-// call changes the same counters again, so a streak remembers where they are. See `continue_streak`.
-struct alignas(arch::cache_line) Streak {
-    int fd = -1; // for none: no call on it succeeds
-    uint32_t descriptor_changes = 0;
-    uint64_t size = 0;
-    const DescriptorEntry* slot = nullptr;
-    Description* description = nullptr;
-    int64_t* position = nullptr; // the description's, or `own_position`
-    Flow* flow = nullptr;
-    Transfers* transfers = nullptr; // null when files are not told apart
-    Cursor* cursor = nullptr;
-    uint64_t* size_bucket = nullptr;
-    uint64_t* size_count = nullptr;
-    uint64_t alignment_mask = 0;
-    int64_t own_position = 0; // for a pipe or a device
 };
 
 // Every function that returns counters returns null when there is no file, or no room for them.
@@ -69,7 +49,6 @@ public:
     Ticks heat_due = 0;
     bool keeps_trace = false;
     bool keeps_call_sites = false;
-    bool in_streak = false; // keeps a signal handler from changing a streak that is in use
     recording::ThreadRecord* record = nullptr;
     recording::Role role = recording::Role::program;
     uint32_t index = 0; // 0 without a record
@@ -84,10 +63,6 @@ public:
     Heat* heat = nullptr;
     size_t last_chunk_size = 0; // of the trace
     void* watchers = nullptr;   // belongs to `after_call`
-
-    IOGAUGE_INLINE Streak& streak_for(int fd, Direction direction) {
-        return streaks_[static_cast<uint32_t>(fd) % std::size(streaks_)][direction];
-    }
 
     IOGAUGE_INLINE void finish_call(const void* caller) {
         if (after_call) [[unlikely]]
@@ -123,7 +98,7 @@ public:
             bump(use.sizes[0].count);
         else
             count_size(use, access.size);
-        if (stride != 0) [[unlikely]]
+        if (stride != 0)
             count_stride(use, stride);
     }
 
@@ -141,13 +116,14 @@ private:
     void count_stride(FileUse& use, uint64_t stride);
     template <class T>
     T* part(FileUse& use, T*& known, recording::Kind kind, size_t items = 1);
-    bool count_in(FileUse& use, ValueCount*& table, recording::Kind kind, size_t entries, uint64_t value);
+    bool count_among_first(FileUse& use, ValueCount*& table, recording::Kind kind, uint64_t value);
+    void count_among_rest(FileUse& use, IndexedValueTable*& table, recording::Kind kind, uint64_t value);
+    IndexedValueTable* add_value_table(FileUse& use, recording::Kind kind);
 
     uint32_t reuse_count_ = 0;
     uint32_t separate_since_ = 0; // parts from before it are not used again
     uint64_t own_parts_offset_ = 0;
     FileUse* recent_[64] = {};
-    ByDirection<Streak> streaks_[8];
 };
 
 } // namespace iogauge::runtime

@@ -1,87 +1,65 @@
 // Recording reads and writes.
 #pragma once
 
+#include "library/runtime/file_totals.hpp"
 #include "library/runtime/history.hpp"
-#include "library/runtime/trace.hpp"
+#include "library/runtime/process.hpp"
 
 #include <sys/uio.h>
 
 namespace iogauge::runtime {
 
-// How much of a call's history a streak sees to. It leaves a transfer that needs more undone.
-enum class StreakHistory : uint8_t {
-    none,  // so that it calls no function
-    trace, // for a thread that keeps one, and no sites
-    any,
-};
-
-// Counts a whole transfer at the position, if it repeats the thread's previous one on `fd`: what `count` in
-// src/core/model does for such a call, with every decision already taken. False if `record_transfer` must do it.
-template <StreakHistory history>
-IOGAUGE_INLINE bool continue_streak(Thread& thread, const Process& process, Direction direction, int fd, uint64_t size,
-                                    uintptr_t buffer, Interval time) {
-    const Streak& streak = thread.streak_for(fd, direction);
-    const Ticks length = time.length();
-    const Ticks due = history == StreakHistory::none ? thread.history_due : thread.heat_due;
-    if (thread.in_streak || (history != StreakHistory::any && time.end >= due)) [[unlikely]]
-        return false;
-    thread.in_streak = true;
-    signal_fence();
-    const auto leave = [&](bool counted) __attribute__((always_inline)) {
-        signal_fence();
-        thread.in_streak = false;
-        return counted;
-    };
-    if (streak.fd != fd || streak.size != size || streak.slot->changes != streak.descriptor_changes) [[unlikely]]
-        return leave(false);
-    if (Transfers* transfers = streak.transfers) [[likely]] {
-        Cursor& cursor = *streak.cursor;
-        const int64_t offset = cursor.last[direction] + 1;
-        if (!process.is_plain(*streak.description, direction) || *streak.position != offset ||
-            cursor.previous != direction + 1) [[unlikely]]
-            return leave(false);
-        const uint64_t last = offset + size - 1;
-        bump(*reinterpret_cast<uint64_t*>(streak.position), size);
-        cursor.last[direction] = static_cast<int64_t>(last);
-        if (last > transfers->max_byte) [[likely]]
-            transfers->max_byte = last;
-        bump(transfers->bytes, size);
-        bump(transfers->consecutive);
-        bump(*streak.size_bucket);
-        bump(*streak.size_count);
-        if ((offset & streak.alignment_mask) != 0) [[likely]]
-            bump(transfers->file_unaligned);
-        if (buffer % memory_alignment != 0)
-            bump(transfers->memory_unaligned);
-        count_time(*transfers, time, size);
-    }
-    Flow& flow = *streak.flow;
-    bump(flow.calls);
-    bump(flow.bytes, size);
-    if (time.end != 0)
-        bump(flow.time, length);
-    if (history == StreakHistory::trace || (history == StreakHistory::any && time.end >= thread.history_due)) {
-        const bool is_placed = streak.transfers && streak.position != &streak.own_position;
-        const int64_t offset =
-            is_placed ? streak.cursor->last[direction] + 1 - static_cast<int64_t>(size) : at_position;
-        const File* file = streak.description->file;
-        if constexpr (history == StreakHistory::trace)
-            append_event(thread, {.operation = operation_of(direction),
-                                  .file = file ? file->number : recording::IoEvent::no_file,
-                                  .size = static_cast<uint32_t>(size),
-                                  .offset = static_cast<uint64_t>(offset),
-                                  .time = time});
-        else
-            add_to_history(
-                thread, {operation_of(direction), IoLayer::posix, file, offset, {static_cast<int64_t>(size), 0, time}});
-    }
-    return leave(true);
+IOGAUGE_INLINE void count_in_totals(Thread& thread, const Transfer& call, File* file, FileKind kind) {
+    Thread& charged = thread.charged_thread(file);
+    Totals& totals = *charged.totals;
+    if (&charged != &thread) [[unlikely]]
+        bump(totals.time_inside_mpi, call.outcome.time.length());
+    auto& flows = call.route == Route::message ? totals.message
+                  : kind == FileKind::socket   ? totals.socket
+                                               : totals.direct;
+    count(flows[call.direction], call);
+    if (is_irregular(call)) [[unlikely]]
+        if (Totals* of_file = file_totals(thread, [&] { return file; }))
+            count_irregular(of_file->direct[call.direction], call);
+    if (call.route == Route::unaccounted && !call.outcome.failed())
+        bump(totals.unaccounted_bytes[call.direction], call.outcome.result);
 }
+
+// `offset` may be `at_position` only for a pipe, socket or terminal, whose transfers follow one another by nature.
+IOGAUGE_INLINE void count_in_file(Thread& thread, File* file, const Transfer& call, int64_t offset,
+                                  uint32_t file_alignment) {
+    FileUse* use = thread.use_of(file);
+    if (Transfers* transfers = use ? thread.transfers(*use, call.direction) : nullptr) [[likely]]
+        thread.count_access(*use, *transfers,
+                            {.direction = call.direction,
+                             .offset = offset == at_position ? static_cast<int64_t>(transfers->bytes) : offset,
+                             .size = static_cast<uint64_t>(call.outcome.result),
+                             .buffer = call.buffer,
+                             .file_alignment = file_alignment,
+                             .time = call.outcome.time});
+}
+
+// The path that every transfer on a descriptor takes. The wrappers of the commonest calls have it inline, where the
+// compiler drops what cannot apply to them; all others call `record_transfer`.
+IOGAUGE_INLINE void count_transfer(Thread& thread, Process& process, const Transfer& call) {
+    const bool failed = call.outcome.failed();
+    Description* description =
+        process.examined(call.fd, !failed && call.offset == at_position ? call.outcome.result : 0);
+    File* file = description ? description->file : nullptr;
+    count_in_totals(thread, call, file, description ? description->kind : FileKind::unknown);
+    int64_t offset = call.offset;
+    if (!failed && file) [[likely]] {
+        if (description->has_position()) [[likely]]
+            offset = process.place(thread, *description, call);
+        count_in_file(thread, file, call, offset, description->file_alignment);
+    }
+    remember(thread, call, file, offset);
+}
+
+void record_transfer(Thread& thread, const Transfer& call);
 
 // For a transfer whose file and place are known already.
 void record_placed_transfer(Thread& thread, const Transfer& call, File* file, FileKind kind, uint32_t file_alignment);
-
-void record_transfer(Thread& thread, const Transfer& call);
 
 // Fills in the requested size and the buffers' alignment. Call only after the kernel has accepted the vector.
 void describe_vector(Transfer& call, std::span<const iovec> vector);

@@ -121,7 +121,7 @@ IOGAUGE_INLINE runtime::CallSiteUse* search_in_place(runtime::Thread& thread, Sl
 // Searches from the wrapper's own frame, for the `charge_call_site` that `record` leads to. That knows the result for
 // its own by being just below `position`: a signal handler is much further down the stack.
 template <class Record>
-IOGAUGE_INLINE auto search_ahead(runtime::Thread& thread, IoOperation operation, const void* position, Record record) {
+IOGAUGE_INLINE void search_ahead(runtime::Thread& thread, IoOperation operation, const void* position, Record record) {
     auto* slot = static_cast<Slot*>(thread.sites);
     if (slot && slot->is_ready(thread, position)) [[likely]] {
         runtime::CallSiteUse* use =
@@ -130,10 +130,9 @@ IOGAUGE_INLINE auto search_ahead(runtime::Thread& thread, IoOperation operation,
         signal_fence();
         slot->found_ahead = use;
     }
-    const auto result = record();
+    record();
     if (slot)
         slot->found_ahead = nullptr;
-    return result;
 }
 
 } // namespace iogauge::stacks

@@ -24,7 +24,10 @@ public:
                 Step step = random_step(simulation);
                 step.process = process;
                 step.thread = thread;
-                simulation.add(step);
+                // Real programs make one transfer many times over.
+                const bool is_repeated = (step.op == Op::read || step.op == Op::write) && below(4) == 0;
+                for (int times = is_repeated ? 2 + below(6) : 1; times > 0; --times)
+                    simulation.add(step);
             }
         }
         return simulation;
