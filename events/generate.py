@@ -194,8 +194,9 @@ def wrappers_code() -> Iterator[str]:
 
 def events_page() -> Iterator[str]:
     yield "# Event reference\n"
-    yield "Generated from `events/` by `events/generate.py docs/events.md`. Write each name as `iogauge:::NAME`."
-    yield "[PAPI](papi.md) explains the qualifiers, and what start and reset do to each kind of event."
+    yield "Generated from `events/` by `events/generate.py docs/reference/events.md`."
+    yield "Write each name as `iogauge:::NAME`."
+    yield "[PAPI](../guides/papi.md) explains the qualifiers, and what start and reset do to each kind of event."
     for family, heading in FAMILIES.items():
         yield f"\n## {heading}\n\n| Name | Kind | Unit | Meaning |\n|---|---|---|---|"
         for event in read_events():
@@ -215,7 +216,7 @@ def functions_page() -> Iterator[str]:
         return " ".join(f"`{name}`" for name in names)
 
     yield "# Functions and system calls\n"
-    yield "Generated from `events/` by `events/generate.py docs/functions.md`.\n\n## Replaced functions\n"
+    yield "Generated from `events/` by `events/generate.py docs/reference/functions.md`.\n\n## Replaced functions\n"
     yield listed([name for name, _, _ in read_entry_points()])
     yield "\n## Functions that are left alone\n\n| Functions | Why |\n|---|---|"
     for row in read_table("not_replaced", "names", "reason"):

@@ -138,7 +138,7 @@ def schema_member(field: Field) -> str:
 
 
 def schema_lines() -> Iterator[str]:
-    """docs/recording-format.md describes this text."""
+    """docs/internals/recording-format.md describes this text."""
     yield "type Interval start end"
     for table in (read_thread_totals(), *read_layers()):
         for name, fields in table.structs.items():

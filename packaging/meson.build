@@ -21,7 +21,7 @@ endif
 
 # Laid out as in the source, so that the pages' links hold.
 manual = get_option('datadir') / 'doc/iogauge'
-install_data('../README.md', '../CHANGELOG.md', '../LICENSE', install_dir: manual)
+install_data('../README.md', '../CHANGELOG.md', '../CONTRIBUTING.md', '../LICENSE', install_dir: manual)
 install_data('../events/openmp.tsv', install_dir: manual / 'events')
 install_data('../events/layers/README.md', install_dir: manual / 'events/layers')
 install_subdir('../docs', install_dir: manual)

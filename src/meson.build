@@ -99,7 +99,7 @@ reader = declare_dependency(
 write_reference = executable('write_reference', 'command/output/write_reference.cpp', dependencies: reader,
   build_by_default: testing.allowed())
 run_target('reference', command: ['sh', '-c', 'for page in columns.md report.schema.json; do "$0" $page > "$1/$page"; done',
-  write_reference, meson.project_source_root() / 'docs'])
+  write_reference, meson.project_source_root() / 'docs/reference'])
 
 parts_in = []
 parts_out = []

@@ -42,14 +42,14 @@ def test_only_the_files_named_arch_ask_which_processor_it_is_built_for():
 @pytest.mark.parametrize("page", ["events.md", "functions.md"])
 def test_the_reference_pages_are_what_the_tables_generate(page):
     run(sys.executable, SOURCE / "events/generate.py", page)
-    difference = run("diff", SOURCE / "docs" / page, page, status=None)
-    assert difference.returncode == 0, f"run events/generate.py docs/{page}\n{difference.stdout}{difference.stderr}"
+    difference = run("diff", SOURCE / "docs/reference" / page, page, status=None)
+    assert difference.returncode == 0, f"run events/generate.py docs/reference/{page}\n{difference.stdout}"
 
 
 @pytest.mark.parametrize("page", ["columns.md", "report.schema.json"])
 def test_the_column_reference_and_the_schema_are_what_the_views_declare(page: str) -> None:
     generated = run(BUILD / "src/write_reference", page).stdout
-    assert generated == (SOURCE / "docs" / page).read_text(), "run ninja -C build reference"
+    assert generated == (SOURCE / "docs/reference" / page).read_text(), "run ninja -C build reference"
 
 
 @pytest.mark.parametrize(
@@ -74,3 +74,10 @@ def test_the_generator_rejects_a_bad_row_by_file_and_line(row, reason):
     assert message.startswith(f"{table}:{len(good.splitlines()) + 1}: ")
     assert reason in message
     assert not Path("events.md").exists()
+
+
+def test_the_manuals_links_lead_somewhere():
+    pages = [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*/*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([^):#\s]+)[)#]", page.read_text())]
+    assert len(links) > len(pages)
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []

@@ -1,4 +1,4 @@
-/* The slow program of docs/tutorial.md. */
+/* The slow program of docs/guides/tutorial.md. */
 #include "fault.h"
 
 static double mesh[1 << 19];

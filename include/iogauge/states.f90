@@ -1,5 +1,5 @@
-! Timer states for Fortran 2003; see docs/states.md. Compile this file with the program: module files differ between
-! compilers. states.fh has the macros that can compile to nothing.
+! Timer states for Fortran 2003; see docs/guides/states.md. Compile this file with the program: module files differ
+! between compilers. states.fh has the macros that can compile to nothing.
 module iogauge_states
   use, intrinsic :: iso_c_binding
   implicit none

@@ -1,4 +1,4 @@
-/* Timer states: named, nestable intervals and events of a thread. For C99 and C++11; see docs/states.md.
+/* Timer states: named, nestable intervals and events of a thread. For C99 and C++11; see docs/guides/states.md.
    There is nothing to link, but for -ldl before glibc 2.34. Without iogauge, the program runs as it is. */
 #ifndef IOGAUGE_STATES_H
 #define IOGAUGE_STATES_H

@@ -1,4 +1,4 @@
-// A view is what `--view` chooses: a table that every output can write. docs/views.md says how to add one.
+// A view is what `--view` chooses: a table that every output can write. docs/internals/views.md says how to add one.
 #pragma once
 
 #include "command/analysis/job.hpp"

@@ -1,4 +1,4 @@
-// The stored form of one process's recording. docs/recording-format.md describes it, and says which changes
+// The stored form of one process's recording. docs/internals/recording-format.md describes it, and says which changes
 // need a new version.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The description of this build's records, which lets other releases read them. See docs/recording-format.md.
+// The description of this build's records, which lets other releases read them. See docs/internals/recording-format.md.
 #pragma once
 
 #include <cstdint>

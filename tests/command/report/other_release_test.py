@@ -1,4 +1,4 @@
-"""Recordings of a release whose tables differ from ours. They are written by hand, from docs/recording-format.md."""
+"""Recordings of a release whose tables differ from ours. They follow docs/internals/recording-format.md."""
 
 import json
 import struct

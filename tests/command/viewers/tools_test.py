@@ -191,7 +191,7 @@ class ForPrograms(Jobs):
     def test_every_view_fits_the_schema_and_all_of_it_is_used(self):
         import jsonschema
 
-        schema = json.loads((SOURCE / "docs/report.schema.json").read_text())
+        schema = json.loads((SOURCE / "docs/reference/report.schema.json").read_text())
         jsonschema.Draft202012Validator.check_schema(schema)
         # Users must allow for more fields, but none may go undocumented.
         rows = [member["items"] for member in schema["properties"].values() if "properties" in member.get("items", {})]
@@ -230,7 +230,9 @@ class Imports(Jobs):
     def test_every_view_fits_the_schema(self):
         import jsonschema
 
-        validator = jsonschema.Draft202012Validator(json.loads((SOURCE / "docs/report.schema.json").read_text()))
+        validator = jsonschema.Draft202012Validator(
+            json.loads((SOURCE / "docs/reference/report.schema.json").read_text())
+        )
         for path in self.dir.iterdir():
             if path.name == "v3.41-partial.darshan":  # its thousand rows take long to validate
                 continue

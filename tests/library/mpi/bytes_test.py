@@ -1,4 +1,4 @@
-"""The rules of docs/mpi-bytes.md. An integer has 4 bytes."""
+"""The rules of docs/reference/mpi-bytes.md. An integer has 4 bytes."""
 
 import pytest
 from harness import SOURCE, only_with

@@ -93,7 +93,7 @@ std::vector<EventRow> event_rows(const Words& tables) {
                                                          {"stdio", "Darshan's STDIO counters"},
                                                          {"mpiio", "Darshan's MPI-IO counters"},
                                                          {"field", "Further counters for each file"}};
-    const std::string page = read_file(source("docs/events.md"));
+    const std::string page = read_file(source("docs/reference/events.md"));
     const std::regex row_form(R"(\| `(\w+)` \| (\w+) \| (\S+) \| (.*) \|)");
     std::vector<EventRow> rows;
     for (const std::string& table : tables) {

@@ -188,7 +188,7 @@ void write_section_text(std::ostream& out, const Section& section, std::string_v
     write_text(out, table.from_each([&]() -> auto& { return section.entries; }), top);
 }
 
-// docs/compare.md describes these columns.
+// docs/guides/compare.md describes these columns.
 Table changes_table(const Comparison& comparison) {
     TableOf<Change> table("changes", "");
     table.add("kind", Type::text, "", [](const Change& change) { return change.section.kind; });

@@ -1,4 +1,4 @@
-// The vocabulary of events/mpi.tsv. docs/mpi-bytes.md states the rules in words.
+// The vocabulary of events/mpi.tsv. docs/reference/mpi-bytes.md states the rules in words.
 // A function that takes the Call makes the real call, unless it says otherwise.
 #pragma once
 
