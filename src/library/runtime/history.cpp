@@ -51,7 +51,7 @@ void begin_history(Thread& thread) {
     const bool is_recorded = process.store.path()[0] != '\0' && !process.store.is_spilling();
     thread.keeps_trace = is_recorded && options.keeps_trace();
     thread.keeps_call_sites = is_recorded && options.keeps_call_sites();
-    // A twin always looks, since some of its calls are its owner's.
+    // A library's counters look at every call, since those on MPI-IO files belong to the program's history.
     const bool is_librarys = thread.role != recording::Role::program;
     thread.history_due = thread.keeps_trace || thread.keeps_call_sites || (is_recorded && is_librarys) ? 0 : never;
     const bool keeps_heat = is_recorded && options.level >= Level::time && thread.index != 0;

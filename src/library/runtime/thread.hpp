@@ -56,7 +56,7 @@ public:
     bool pinned = false; // a reader follows this very thread, so the slot is not handed over
     Thread* next = nullptr;
     Thread* library_counters = nullptr; // takes this thread's calls that are not the program's
-    Thread* owner = nullptr;            // of a twin
+    Thread* owner = nullptr;            // the thread whose `library_counters` these are
     ThreadMpi* mpi = nullptr;
     ThreadRegions* regions = nullptr;
     ThreadCallSites* sites = nullptr;

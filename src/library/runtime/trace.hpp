@@ -9,7 +9,7 @@ namespace iogauge::runtime {
 // Room in a new record, or null once the trace has stopped.
 uint64_t* reserve_in_new_chunk(Thread& thread, size_t words);
 
-// `thread` is a slot of the program's, never a twin. Check `keeps_trace` first.
+// `thread` is one of the program's, never a library's counters. Check `keeps_trace` first.
 template <class... Words>
 IOGAUGE_INLINE void append_event(Thread& thread, recording::EventHead head, Words... rest) {
     constexpr size_t words = 1 + sizeof...(rest);

@@ -1,4 +1,4 @@
-// Entering and leaving the MPI library. While a thread is inside, its I/O is the library's and goes to its twin.
+// Entering and leaving the MPI library. While a thread is inside, its I/O goes to its `library_counters`.
 #include "library/intercept/mpi/rules.hpp"
 
 #include <pthread.h>
