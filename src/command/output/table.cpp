@@ -58,8 +58,12 @@ Table pick(const Table& table, const std::vector<Pick>& picks) {
 
 RowSum::RowSum(const Table& table) {
     for (const Column& column : table.columns) {
-        const Cell zero = column.type == Type::seconds ? Cell(Seconds{0}) : Cell(uint64_t{0});
-        cells.push_back(column.adds_up ? zero : applicable_if(false, {}));
+        if (!column.adds_up)
+            cells.push_back(applicable_if(false, {}));
+        else if (column.type == Type::seconds)
+            cells.emplace_back(Seconds{0});
+        else
+            cells.emplace_back(uint64_t{0});
     }
     cells = table.without_unmeasured(std::move(cells));
 }
