@@ -14,17 +14,17 @@ namespace iogauge::arch {
 
 class Registers {
 public:
-    // Empty if the thread is gone, or runs code of another width.
+    // Returns nothing if the thread is gone or runs 32-bit code.
     static std::optional<Registers> of(int tid) {
         Registers registers;
-        iovec room{&registers.all_, sizeof registers.all_};
-        const bool known = ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &room) == 0 && room.iov_len == sizeof all_;
+        iovec buffer{&registers.all_, sizeof registers.all_};
+        const bool known = ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &buffer) == 0 && buffer.iov_len == sizeof all_;
         return known ? std::optional(registers) : std::nullopt;
     }
 
     bool give_to(int tid) {
-        iovec room{&all_, sizeof all_};
-        return ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &room) == 0;
+        iovec buffer{&all_, sizeof all_};
+        return ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &buffer) == 0;
     }
 
 #if defined(__x86_64__)
@@ -51,7 +51,7 @@ public:
         registers.push_back(all_.sp);
         return registers;
     }
-    // Here the kernel has decided about restarting before the tracer is asked.
+    // On this processor, the kernel decides whether to restart a call before the tracer sees the stop.
     [[nodiscard]] static long interrupted_call() {
         return -1;
     }

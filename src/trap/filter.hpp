@@ -4,11 +4,11 @@
 
 namespace iogauge::trap {
 
-// Makes the measured system calls of this process and all its descendants stop at the tracer, for good.
+// Makes the measured system calls of this process and all its descendants stop at the tracer, which cannot be undone.
 // Returns 0 or an errno value.
 int install_filter();
 
-// As ptrace reports it for a call of this processor's own instruction set.
+// Returns the AUDIT_ARCH value that ptrace reports for a native system call.
 uint32_t native_architecture();
 
 } // namespace iogauge::trap

@@ -41,7 +41,8 @@ std::optional<Timeout> socket_timeout(int pid, int fd, int option) {
 } // namespace
 
 bool hide_interruption(int tid, long result) {
-    // With the socket calls, those that signal(7) lists as never restarted and that have done nothing when they fail.
+    // These calls and the socket calls are never restarted, according to signal(7). They have had no effect when they
+    // fail with EINTR, so restarting them is safe.
     constexpr long waits[] = {epoll_wait_call, SYS_epoll_pwait, epoll_pwait2_call, SYS_rt_sigtimedwait,
                               SYS_semop,       SYS_semtimedop,  SYS_io_getevents};
     auto registers = arch::Registers::of(tid);

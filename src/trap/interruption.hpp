@@ -10,7 +10,7 @@ namespace iogauge::trap {
 
 inline constexpr long restart_unless_handled = -514; // the kernel's ERESTARTNOHAND
 
-// If the stopped thread is in such a call, gives that call this result instead. Returns whether it was.
+// If the stopped thread is in such a call, replaces the call's EINTR with `result` and returns true.
 bool hide_interruption(int tid, long result = restart_unless_handled);
 
 struct Timeout {

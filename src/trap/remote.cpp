@@ -12,7 +12,8 @@ uint32_t RemoteCallSites::find_site(runtime::Thread& thread, const runtime::Call
     runtime::Process& process = *thread.process;
     if (!self.walker_)
         self.walker_ = make_remote_walker(thread.tid, process, self.table_);
-    // In a static program, the first frame is libc's though nothing shows it.
+    // In a static program the first frame is in libc, but cannot be recognised as such, so two frames are taken by
+    // default.
     const size_t depth = process.options.frames() != 0 ? process.options.frames() : 2;
     const auto frames = self.walker_ ? self.walker_->walk(thread.tid, depth) : std::vector<recording::Frame>{};
     if (frames.empty())

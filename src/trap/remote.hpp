@@ -12,7 +12,7 @@ namespace iogauge::stacks {
 class RemoteWalker {
 public:
     virtual ~RemoteWalker() = default;
-    // For a thread that is stopped. The frames inside libc come on top of `depth`.
+    // The thread must be stopped. The innermost frames in libc do not count towards `depth`.
     virtual std::vector<recording::Frame> walk(int tid, size_t depth) = 0;
 };
 

@@ -16,7 +16,7 @@ using recording::Frame;
 
 constexpr size_t most_frames_in_libc = 24;
 
-// As the process sees it, which may be in a container.
+// Turns a path as the traced process sees it, possibly inside a container, into one that the tracer can open.
 std::string path_from_outside(int tid, std::string_view path) {
     return fmt::format("/proc/{}/root{}", tid, path);
 }
@@ -26,7 +26,7 @@ public:
     Walker(runtime::Process& process, runtime::CallSiteTable& table) : process_(process), table_(table) {}
 
     bool open(int tid) {
-        // Never a separate debug file, so that libdw has no reason to ask a server.
+        // Separate debug files are never looked up, so that libdw does not contact a debuginfod server.
         static constexpr Dwfl_Callbacks files{.find_elf = open_module,
                                               .find_debuginfo = [](Dwfl_Module*, void**, const char*, Dwarf_Addr,
                                                                    const char*, const char*, GElf_Word,
@@ -76,7 +76,8 @@ private:
         bool is_libc = false;
     };
 
-    // Holds no descriptor afterwards: a job may have thousands of processes.
+    // The file is closed again at once, because a job with thousands of processes would exhaust the tracer's
+    // descriptors.
     static int open_module(Dwfl_Module* module, void** owner, const char* name, Dwarf_Addr start, char** file_name,
                            Elf** elf) {
         const std::string path = path_from_outside(static_cast<Walker*>(*owner)->tid_, name);

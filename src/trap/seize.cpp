@@ -1,4 +1,4 @@
-// How a Tracer takes hold of a process, and why it sometimes cannot.
+// Attaches a Tracer to a process, and explains the reason when that fails.
 #include "trap/tracer.hpp"
 
 #include "core/base/kernel.hpp"
@@ -72,14 +72,14 @@ std::string Tracer::attach(int pid) {
             }
             if (!program)
                 program = begin_program(pid);
-            add_task(tid, program).owes_stop = true;
+            add_task(tid, program).stop_pending = true;
             found_new = true;
         }
     }
     if (!program)
         throw std::runtime_error(fmt::format("cannot attach to process {}: {}", pid, why_refused(pid, refusal)));
 
-    // Once each has been interrupted, none of its later calls can be missed.
+    // A seized thread stops at system calls only after its first stop, so each one is interrupted.
     for (const auto& [tid, task] : tasks_)
         ptrace(PTRACE_INTERRUPT, tid, nullptr, 0);
     return program->process.store.path();

@@ -64,7 +64,7 @@ const void* StoppedThread::view(uintptr_t address, size_t size) {
 }
 
 const char* StoppedThread::text(uintptr_t address) {
-    // In pieces that end at a page's end, since the next page may be unmapped.
+    // The string is read in aligned pieces that never cross a page boundary, because the next page may be unmapped.
     constexpr size_t piece = 512;
     auto& copy = copies_.emplace_back();
     while (copy.size() < PATH_MAX) {

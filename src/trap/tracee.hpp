@@ -13,7 +13,7 @@ class StoppedThread final : public runtime::Inspector, public runtime::Memory {
 public:
     explicit StoppedThread(std::function<bool(int)> has_ended) : has_ended_(std::move(has_ended)) {}
 
-    // Drops what was read of the previous one.
+    // Switches to thread `tid`, and frees the copies that `view` and `text` have returned.
     void become(int tid);
 
     bool status(int fd, struct stat& result) const override;

@@ -79,7 +79,7 @@ Tracer::Task& Tracer::add_task(int tid, std::shared_ptr<Program> program) {
     return task;
 }
 
-// A new thread or process may stop before its parent's event has told of it.
+// A new thread or process may stop before its parent's clone or fork event is reported.
 Tracer::Task& Tracer::task_for(int tid) {
     if (const auto known = tasks_.find(tid); known != tasks_.end())
         return known->second;
@@ -93,7 +93,7 @@ Tracer::Task& Tracer::task_for(int tid) {
 }
 
 void Tracer::resume(int tid, const Task& task, int signal) const {
-    if (task.owes_stop) // any other stop takes the place of the one that was asked for
+    if (task.stop_pending) // any other stop cancels the requested one, so ask again
         ptrace(PTRACE_INTERRUPT, tid, nullptr, 0);
     ptrace(leaving_ || (filtered_ && !task.call) ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr, signal);
 }
@@ -134,7 +134,7 @@ void Tracer::on_system_call(int tid, Task& task, Ticks moment) {
         on_return(task, info.exit.rval, info.exit.is_error != 0, moment);
         return;
     }
-    // The stops at entry and at the filter lay out the call alike.
+    // A system-call-entry stop and a seccomp stop give the number and arguments in the same layout.
     const auto number = static_cast<long>(info.entry.nr);
     const bool wanted =
         number == SYS_rt_sigreturn ? task.interrupted.has_value() : runtime::is_measured_system_call(number);
@@ -186,7 +186,7 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
     int delivered = 0;
     const bool is_job_stop = event == PTRACE_EVENT_STOP && is_stop_signal(signal);
     task.inside_call = false;
-    task.owes_stop = task.owes_stop && event != PTRACE_EVENT_STOP;
+    task.stop_pending = task.stop_pending && event != PTRACE_EVENT_STOP;
     if (event == PTRACE_EVENT_SECCOMP || signal == (SIGTRAP | 0x80)) {
         on_system_call(tid, task, moment);
     } else if (is_job_stop) {
@@ -200,7 +200,7 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
             on_needless_wakeup(tid, task);
     } else if (event == 0) {
         delivered = signal;
-        // A real stop interrupts those calls even without a tracer.
+        // A stop signal that takes effect would interrupt the call without a tracer too, so that EINTR is not hidden.
         if (is_stop_signal(signal) ? ignores(tid, signal) : signal != SIGCONT || !task.was_job_stopped)
             on_needless_wakeup(tid, task);
     } else if (task.program && (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)) {
@@ -224,8 +224,8 @@ void Tracer::on_end(int tid, int status) {
         parent->second.program->process.invalidate_positions();
 }
 
-// The kernel always reports its first waiting tracee, so busy ones could starve the rest. Collecting all that wait
-// before serving any is fair.
+// waitpid always reports the first waiting tracee, so busy ones could starve the rest. For fairness, all waiting
+// tracees are collected before any is served.
 int Tracer::next_stop(int& status) {
     if (waiting_.empty()) {
         int tid = waitpid(-1, &status, __WALL | __WNOTHREAD);
@@ -254,23 +254,24 @@ bool Tracer::serve_next_stop() {
 
 // A thread that is detached while it is stopped at a call's entry makes that call as if a signal were pending. So each
 // thread that may yet stop there is brought to a safe stop first. One that is blocked in a call is left alone.
-void Tracer::let_go() {
+void Tracer::prepare_to_detach() {
     leaving_ = true;
     for (auto& [tid, task] : tasks_)
         if (!task.inside_call && !task.job_stopped && ptrace(PTRACE_INTERRUPT, tid, nullptr, 0) == 0)
-            task.owes_stop = true;
-    const auto owes_stop = [](const auto& entry) { return entry.second.owes_stop; };
-    // A thread may hang in the kernel. The caller's signals, one a millisecond, bound the wait.
-    for (int patience = 2000;
-         !waiting_.empty() || (patience > 0 && std::any_of(tasks_.begin(), tasks_.end(), owes_stop));)
-        patience -= serve_next_stop() ? 0 : 1;
+            task.stop_pending = true;
+    const auto stop_pending = [](const auto& entry) { return entry.second.stop_pending; };
+    // A thread may hang in the kernel. The caller sends a signal every millisecond, which limits this wait to about two
+    // seconds.
+    for (int waits_left = 2000;
+         !waiting_.empty() || (waits_left > 0 && std::any_of(tasks_.begin(), tasks_.end(), stop_pending));)
+        waits_left -= serve_next_stop() ? 0 : 1;
 }
 
 void Tracer::run(const std::atomic<bool>& stop) {
     while (!stop && (serve_next_stop() || errno == EINTR)) {
     }
     if (stop)
-        let_go();
+        prepare_to_detach();
     for (const auto& [tid, task] : tasks_)
         if (task.program && task.program->process.store.header().ending == Ending::unknown)
             task.program->process.store.note_end(Ending::detached, 0);

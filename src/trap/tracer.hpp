@@ -1,5 +1,5 @@
-// Follows processes with ptrace and records their system calls, in one file a program like function replacement.
-// All of a Tracer's life must be on one thread. When that thread ends, the kernel detaches without interrupting anyone.
+// Follows processes with ptrace and records their system calls, in one file for each program as the library does. A
+// Tracer must stay on one thread; when that thread ends, the kernel detaches the tracees without interrupting them.
 #pragma once
 
 #include "trap/remote.hpp"
@@ -52,14 +52,16 @@ private:
     struct Task {
         std::shared_ptr<Program> program; // null before the command's first exec
         runtime::Thread* thread = nullptr;
-        bool owes_stop = false;   // was interrupted by the tracer, and its call may fail unless that is hidden
+        // The tracer has sent PTRACE_INTERRUPT, and the resulting stop has not been seen yet.
+        bool stop_pending = false;
         bool inside_call = false; // its last stop was a call's entry
         bool job_stopped = false;
-        bool was_job_stopped = false;   // at the last SIGCONT
-        bool failed_with_eintr = false; // rather than being left to the kernel to restart
+        bool was_job_stopped = false; // at the last SIGCONT
+        // The last call returned EINTR itself, rather than one of the kernel's restart codes.
+        bool failed_with_eintr = false;
         int64_t call_began_ns = 0;
         std::optional<runtime::SystemCall> call;
-        // Cut short by a signal. Only the handler's return shows whether it fails or starts again.
+        // A call that a signal interrupted. Whether it fails or restarts is known only when the handler returns.
         std::optional<runtime::SystemCall> interrupted;
     };
 
@@ -68,7 +70,7 @@ private:
     Task& task_for(int tid);
     int next_stop(int& status);
     bool serve_next_stop();
-    void let_go();
+    void prepare_to_detach();
     void on_stop(int tid, int status, Ticks moment);
     void on_system_call(int tid, Task& task, Ticks moment);
     void on_return(Task& task, int64_t value, bool failed, Ticks moment);

@@ -7,10 +7,10 @@
 
 namespace iogauge {
 
-// Is told of the memory that an arena takes.
+// Lets the owner of an arena track its memory: the arena calls `on_block` for each block that it maps.
 struct MemoryAccount {
     void (*on_block)(MemoryAccount&, size_t bytes) = nullptr;
-    size_t largest_block = 0; // 0 if it has no wish
+    size_t largest_block = 0; // 0 for the default limit
 };
 
 // Hands out zeroed memory and takes nothing back until `release`.
@@ -67,7 +67,8 @@ public:
     }
 
 private:
-    // The bits above the address count changes, so that a node that left and came back is noticed.
+    // The bits above the address count changes to the head, so that a node that was popped and pushed again is noticed
+    // (the ABA problem).
     static constexpr uint64_t one_change = uint64_t{1} << 48;
     static T* node_of(uint64_t head) { return reinterpret_cast<T*>(head % one_change); }
     static uint64_t successor(uint64_t head, T* node) {

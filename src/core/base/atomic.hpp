@@ -57,7 +57,8 @@ IOGAUGE_INLINE void bump(uint64_t& counter, uint64_t amount = 1) {
     arch::add_unshared(counter, amount);
 }
 
-// For memory that is handed out in order: the program's next system call then hides the wait for it.
+// Prefetches the next part of memory that is handed out in order, so that the cache misses overlap with the program's
+// next system call.
 IOGAUGE_INLINE void prefetch_what_follows(const void* end) {
     for (size_t line = 0; line < 4; ++line)
         __builtin_prefetch(static_cast<const char*>(end) + line * arch::cache_line, 1);

@@ -15,7 +15,7 @@ int64_t clock_ns(clockid_t clock) {
 }
 
 ClockPair ClockPair::take() {
-    // The tightest of a few tries is one that was not interrupted.
+    // The attempt that takes the least time is the least likely to have been interrupted.
     ClockPair best;
     Ticks tightest = ~Ticks{0};
     for (int attempt = 0; attempt < 4; ++attempt) {
@@ -31,7 +31,7 @@ ClockPair ClockPair::take() {
 }
 
 double measure_ns_per_tick(const ClockPair& origin, int64_t baseline_ns) {
-    // Bounded, because the clock stands at 0 if it may not be read.
+    // The spins are limited because `clock_ns` always returns 0 if a seccomp filter forbids reading the clock.
     ClockPair later = ClockPair::take();
     for (int64_t spins = 0; later.ns - origin.ns < baseline_ns && spins < baseline_ns / 16; ++spins)
         later = ClockPair::take();

@@ -15,7 +15,8 @@ IOGAUGE_INLINE Ticks now() {
     return arch::cycle_counter();
 }
 
-// Asks the kernel, not libc, whose clock a preloaded library such as faketime's can replace. 0 if it may not ask.
+// Asks the kernel directly, because a preloaded library such as faketime can replace libc's clock. Returns 0 if a
+// seccomp filter forbids the call.
 int64_t clock_ns(clockid_t clock);
 // The vDSO's function, once the library has found it.
 using ClockGettime = int(clockid_t, timespec*);
@@ -29,8 +30,8 @@ struct ClockPair {
     static ClockPair take();
 };
 
-// The rate since `origin`, or 0 if the clock cannot be read. Spins until `baseline_ns` have passed since then; the
-// error is about 20 ns over that.
+// Returns the nanoseconds per tick since `origin`, or 0 if the clock cannot be read. It spins until `baseline_ns` have
+// passed since `origin`, and measures that interval to about 20 ns.
 double measure_ns_per_tick(const ClockPair& origin, int64_t baseline_ns);
 
 } // namespace iogauge

@@ -30,7 +30,8 @@ std::optional<uint64_t> check_private_directory(const char* path) {
     if (kernel::call(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(status.st_mode) ||
         status.st_uid != kernel::call(SYS_geteuid) || (status.st_mode & (S_IRWXG | S_IRWXO)) != 0)
         return std::nullopt;
-    // Counting them would take ever longer. This is exact in tmpfs, and rough elsewhere.
+    // The number of files is estimated from the directory's size, because listing them gets slower as they grow in
+    // number. The estimate is exact in tmpfs and rough elsewhere.
     constexpr uint64_t bytes_an_entry = 20;
     constexpr uint64_t block = 4096;
     const uint64_t when_empty = status.st_size % block == 0 ? block : 2 * bytes_an_entry;

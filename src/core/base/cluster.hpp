@@ -1,4 +1,5 @@
-// Site-wide recording: where a job's processes record on each node, as the library and `iogauge collect` both find it.
+// In cluster-wide recording, a job's processes record into one directory on each node. The library and `iogauge
+// collect` both use these functions to find it.
 #pragma once
 
 #include "core/base/job_place.hpp"
@@ -14,10 +15,11 @@ inline constexpr uint32_t default_process_limit = 20'000;
 // Empty outside a job.
 std::string_view find_scheduler_job(char* const* variables);
 
-// False if it does not fit, or the variables name no absolute directory.
+// Writes the directory's name into `path`. Returns false if the name does not fit or is not absolute.
 bool name_job_directory(std::span<char> path, char* const* variables, uint64_t user, std::string_view job);
 
-// Makes it if need be. Returns about how many files it holds, or nothing if anyone else could tamper with it.
+// Creates the directory if it is missing. Returns roughly how many files it holds, or nothing if another user could
+// tamper with it.
 std::optional<uint64_t> make_private_directory(const char* path);
 std::optional<uint64_t> check_private_directory(const char* path);
 

@@ -21,7 +21,7 @@ constexpr Launcher launchers[] = {
     {"PALS_RANKID", "PMI_SIZE"},
     {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
 };
-// A batch script has a SLURM_PROCID too, but only the tasks of a step have the second variable.
+// A batch script has SLURM_PROCID too, but only the tasks of a job step have SLURM_STEP_NUM_TASKS.
 constexpr Launcher slurm{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"};
 
 std::optional<int> number(char* const* variables, std::string_view name) {
@@ -56,7 +56,8 @@ bool is_typed_in_slurm_shell(char* const* variables) {
     return ProcFile(parent, "status").field("Name") != "slurmstepd" || has_terminal(*task);
 }
 
-// Slurm's MPI plugins set two of the launchers' variables. An mpirun that sets them anew leaves other traces too.
+// Slurm's MPI plugins also set PMIX_RANK or PMI_RANK. When an mpirun has set them instead, its other variables show
+// that.
 bool may_come_from_slurm(char* const* variables, const Launcher& launcher) {
     const std::string_view name = launcher.rank;
     if (name == "PMIX_RANK") {

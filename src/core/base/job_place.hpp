@@ -13,10 +13,12 @@ struct JobPlace {
     int ranks = 0; // 0 if unknown
 };
 
-// `variables` is laid out like `environ`, and may be null. Empty if it is not set.
+// Returns the variable's value, or an empty string if it is not set. `variables` is laid out like `environ`, and may be
+// null.
 std::string_view find_variable(char* const* variables, std::string_view name);
 
-// It makes system calls only in a step of `srun --pty`, where a command that is typed in the shell is no rank.
+// A command that is typed in the shell of `srun --pty` does not count as a rank. Only the check for that case makes
+// system calls.
 JobPlace find_job_place(char* const* variables);
 
 // Whether the program, by its name, starts a job's ranks rather than does the job's work.

@@ -1,4 +1,5 @@
-// The monitor's own system calls. Being inline, they keep errno, skip the wrappers and are no cancellation points.
+// The monitor's own system calls. They bypass libc, so they leave errno alone, do not reach the wrappers and are not
+// cancellation points.
 #pragma once
 
 #include "core/base/atomic.hpp"
@@ -24,7 +25,8 @@ IOGAUGE_INLINE long word(T value) {
         return static_cast<long>(value);
 }
 
-// What the seccomp filters that the program has installed leave to the monitor. All zeroes while there is none.
+// The system calls that the program's seccomp filters allow the monitor to make. It is all zeroes while there is no
+// filter.
 struct Restriction {
     static constexpr long most_numbers = 512;
 
@@ -47,7 +49,8 @@ IOGAUGE_COLD inline long refuse() {
     return -EPERM;
 }
 
-// For a call that the program asked for, which is its filter's to judge. Returns the result, or -errno.
+// Makes a call on the program's behalf without checking `restriction`, so the program's filter decides what happens.
+// Returns the result, or -errno.
 template <class A = long, class B = long, class C = long, class D = long, class E = long, class F = long>
 IOGAUGE_INLINE long call_for_program(long number, A a = 0, B b = 0, C c = 0, D d = 0, E e = 0, F f = 0) {
     return arch::system_call(number, word(a), word(b), word(c), word(d), word(e), word(f));
@@ -67,7 +70,7 @@ IOGAUGE_INLINE long with_errno(long result) {
     return -1;
 }
 
-// Both are -1 if the kernel may not be asked.
+// Both return -1 if a seccomp filter forbids the call.
 inline int process_id() {
     return may_call(SYS_getpid) ? static_cast<int>(call(SYS_getpid)) : -1;
 }
@@ -79,7 +82,8 @@ inline int thread_id() {
 // Set once the program has called mlockall, which can lock later mappings too.
 inline constinit bool unlocks_new_mappings = false;
 
-// It begins with one page, which is unlocked and then grown, since the whole could pass the limit on locked memory.
+// Maps one page, unlocks it and then grows it, because mapping the full size at once could exceed the limit on locked
+// memory.
 IOGAUGE_COLD inline long map_unlocked(size_t size, int protection, int flags, long fd, uint64_t offset) {
     const long first = call(SYS_mmap, nullptr, 1, protection, flags, fd, offset);
     if (first < 0)
@@ -106,7 +110,8 @@ inline void unmap(const void* address, size_t size) {
         call(SYS_munmap, address, size);
 }
 
-// Tells whether memory can be read, for a pointer that the kernel has not seen yet. Asks once for each run of one page.
+// Tells whether memory can be read, for a pointer that the kernel has not validated yet. It remembers the last two
+// readable pages to save system calls.
 class Readability {
 public:
     static inline bool under_valgrind = false;
@@ -140,7 +145,8 @@ private:
         // The kernel reads the mask before it rejects the made-up operation.
         if (!under_valgrind)
             return call(SYS_rt_sigprocmask, -1, address, nullptr, sizeof(uint64_t)) == -EFAULT;
-        // Valgrind would report that as the program's error. This it lets pass, but some sandboxes kill for it.
+        // Valgrind would report that call as an error in the program. It accepts process_vm_readv, which is not the
+        // default because some sandboxes kill a process that calls it.
         char byte = 0;
         const iovec copy{&byte, 1};
         const iovec original{reinterpret_cast<void*>(address), 1};
@@ -168,7 +174,7 @@ public:
     SignalsBlocked(const SignalsBlocked&) = delete;
     SignalsBlocked& operator=(const SignalsBlocked&) = delete;
 
-    // A new seccomp filter must wait for these, which still have to unblock their signals.
+    // Before a filter that forbids rt_sigprocmask is installed, these threads must get time to unblock their signals.
     static inline uint32_t threads_inside = 0;
 
 private:
@@ -176,7 +182,8 @@ private:
     uint64_t previous_ = 0;
 };
 
-// Gives another thread a moment to finish a short step. Never waits for good: that thread may be gone.
+// Gives another thread about a second to finish a short step. The wait is limited because that thread may no longer
+// exist.
 template <class Condition>
 bool await_briefly(Condition done) {
     constexpr int naps = 20'000;

@@ -15,7 +15,8 @@ namespace {
 
 constexpr uint64_t share = 20;
 
-// The least of the limits in `file` of a cgroup and of those above it. In a container only the top one may be there.
+// Returns the lowest limit in `file` among a cgroup and its ancestors. In a container, only the root cgroup may be
+// visible.
 uint64_t least_limit(std::string_view mount, std::string_view group, std::string_view file) {
     MappedVector<char> path;
     uint64_t least = UINT64_MAX;

@@ -50,7 +50,7 @@ Platform platform_of_file(int directory, const char* path, int interpreters_left
 }
 
 bool can_be_opened(const char* library) {
-    // The first test leaves out the capabilities that exec drops, and the second obeys security modules.
+    // faccessat ignores the capabilities that exec will drop, and openat also applies the rules of security modules.
     if (kernel::call(SYS_faccessat, AT_FDCWD, library, R_OK) != 0)
         return false;
     const long fd = kernel::call(SYS_openat, AT_FDCWD, library, O_RDONLY | O_CLOEXEC);

@@ -8,8 +8,8 @@
 
 namespace iogauge {
 
-// The loader replaces this by the name of the program's processor. The library is installed under each such name, and
-// for 32-bit programs an empty one is.
+// The loader replaces ${PLATFORM} with the name of the program's processor. The library is installed under each such
+// name, and the names for 32-bit programs hold an empty library.
 inline constexpr std::string_view any_platform_suffix = "-${PLATFORM}";
 
 // A program that is about to be started.

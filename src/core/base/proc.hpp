@@ -17,7 +17,7 @@ public:
     // Any other small file of the kernel's.
     explicit ProcFile(const char* path) { read(path); }
 
-    // 0, or why it could not be read.
+    // 0, or the errno value with which reading failed.
     [[nodiscard]] int error() const { return error_; }
     [[nodiscard]] std::string_view text() const { return {text_.items().data(), size_}; }
 

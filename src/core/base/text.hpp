@@ -63,7 +63,7 @@ inline bool consume(std::string_view& text, std::string_view prefix) {
     return true;
 }
 
-// The text of a field that is NUL-terminated only if there was room.
+// Returns the text of a fixed-size field, which has no terminating NUL if the text fills it.
 inline std::string_view text_of(std::span<const char> field) {
     return {field.data(), strnlen(field.data(), field.size())};
 }

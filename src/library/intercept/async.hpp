@@ -1,5 +1,5 @@
-// The formulas of events/entry_points.tsv for POSIX aio. glibc does the work in its own threads, where no wrapper sees
-// it, so a request counts when the program first learns of its end.
+// The functions that events/entry_points.tsv uses for POSIX aio. glibc does the I/O in its own threads, where no
+// wrapper sees it, so a request is counted when the program first learns that it has ended.
 #pragma once
 
 #include "library/intercept/call.hpp"

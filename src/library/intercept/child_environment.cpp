@@ -20,7 +20,7 @@ std::string_view library_item(std::string_view variable) {
     return {};
 }
 
-// Other threads may go on reading a variable that they have found, so its memory is never given back.
+// This buffer is static because other threads may keep a pointer to the variable after `environ` has been restored.
 constinit char shells_preload[2 * PATH_MAX] IOGAUGE_APART = {};
 
 } // namespace
@@ -34,7 +34,7 @@ ChildEnvironment::ChildEnvironment(const Executable& program, char* const* varia
     adds_settings_ = !is_left_out && !has_output_ && monitor.settings.output && !monitor.settings.is_cluster_wide;
 }
 
-// False if a pointer is bad, which is for the real call to report.
+// Returns false if a pointer is invalid. The real call then reports the error.
 bool ChildEnvironment::read_variables() {
     kernel::Readability memory;
     for (; memory.holds(&variables_[count_], sizeof(char*)); ++count_) {
@@ -56,7 +56,8 @@ void ChildEnvironment::choose_item(const Executable& program) {
     const std::string_view item = library_item(*preload_);
     const bool is_for_any_platform = item.ends_with(any_platform_suffix);
     const bool is_whole_path = item.starts_with('/') && item.find('$') == std::string_view::npos;
-    // Only the loader can tell what any other item means, and it has done so for this process.
+    // Only the loader can resolve an item that is not a plain absolute path, so use the path that it found for this
+    // process.
     const std::string_view library = is_whole_path ? item : monitor.settings.library;
 
     const bool is_loadable = !filter_could_harm_children() && can_be_preloaded(library);
@@ -66,7 +67,7 @@ void ChildEnvironment::choose_item(const Executable& program) {
     const bool is_foreign = platform == Platform::other;
     if (platform != Platform::own && has_platform_names(library))
         new_suffix_ = any_platform_suffix;
-    // A relative path would lead nowhere from another directory.
+    // A relative path no longer finds the library once the program has changed directory.
     const bool is_relative = !item.starts_with('/') && item.find('/') != std::string_view::npos;
     const bool is_lost = is_relative && !is_for_any_platform && !can_be_preloaded(item);
     const bool is_left_out = !is_loadable || (is_foreign && new_suffix_.empty());

@@ -1,5 +1,6 @@
-// The environment that a measured process gives to a program that it starts. It is changed in two cases only: the
-// program could not load the library, or the library would not know where to record. A cleared one stays as it is.
+// The environment that a measured process gives to a program that it starts. It is changed only if the program could
+// not load the library or the library would not know where to record, and never if LD_PRELOAD no longer names the
+// library.
 #pragma once
 
 #include "core/base/preload.hpp"
@@ -34,7 +35,8 @@ private:
     std::string_view new_suffix_;
 };
 
-// For `system` and `popen`, which start a shell with `environ`. It changes LD_PRELOAD there for as long as it lives.
+// `system` and `popen` start a shell with `environ`, so this object changes LD_PRELOAD in `environ` for its own
+// lifetime.
 class ShellEnvironment {
 public:
     ShellEnvironment();

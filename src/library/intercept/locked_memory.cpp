@@ -12,7 +12,7 @@ namespace {
 
 using Ranges = MappedVector<AddressRange>;
 
-// In whole pages, by address.
+// Lists the monitor's memory, rounded to whole pages and sorted by address.
 void list_own_memory(Ranges& own) {
     const uintptr_t page = libc::page_size();
     const auto add = [&](const void* memory, size_t size) {
@@ -55,7 +55,8 @@ void list_programs_memory(const Ranges& own, Ranges& programs) {
     }
 }
 
-// The kernel holds the whole address space against the limit. If the program's part fits, it is locked piece by piece.
+// mlockall compares the whole address space, including the monitor's part, with the limit. If the program's part alone
+// fits, this locks its mappings one by one.
 bool lock_programs_memory(const Ranges& own, int flags) {
     constexpr int on_fault = 4; // MCL_ONFAULT, which older headers lack
     Ranges programs;

@@ -10,7 +10,8 @@
 namespace iogauge::intercept {
 namespace {
 
-constinit size_t linked_objects = 0; // those that every object sees, which come first
+// The number of objects loaded at startup. They come first in the loader's list and are visible to every object.
+constinit size_t linked_objects = 0;
 constinit uint64_t objects_answered = 0;
 constinit bool may_have_new_objects = false;
 constinit bool has_hidden_exports = false;
@@ -41,8 +42,8 @@ bool share_a_scope(const LoadedObject& user, const LoadedObject& definer) {
     return is_found(definer);
 }
 
-// Whether a search that has come to this library would find `name` further on. `user` is given if the search also
-// covers the libraries that were opened together with it.
+// Whether a symbol lookup would find `name` in an object after this library. `user` is given if the lookup also covers
+// the libraries that were opened together with `user`.
 bool exists_further_on(const char* name, const LoadedObject* user, bool by_dlsym) {
     size_t place = 0;
     bool follows_own = false;
@@ -73,7 +74,7 @@ void answer_weak_references(const LoadedObject& object) {
 }
 
 bool is_in_linked_object(const void* address) {
-    // A library's initialisation lies between its start and its dynamic section.
+    // A library's initialisation code lies between its base address and its dynamic section.
     const link_map* map = libc::first_object();
     for (size_t place = 0; place < linked_objects; ++place, map = map->l_next)
         if (map->l_addr <= reinterpret_cast<uintptr_t>(address) && address < map->l_ld)
@@ -81,7 +82,8 @@ bool is_in_linked_object(const void* address) {
     return false;
 }
 
-// Only for a library that dlopen is initialising: all that it has brought are relocated, and the list is held still.
+// Call this only while dlopen is initialising a library. At that point all new objects are relocated, and the loader's
+// list cannot change.
 void answer_new_objects() {
     const uint64_t loaded = objects_loaded();
     uint64_t added = loaded - exchange(objects_answered, loaded);
@@ -93,8 +95,8 @@ void answer_new_objects() {
             answer_weak_references(LoadedObject(*object));
 }
 
-// For a library that was built without the start files, and so does not call __gmon_start__. The handle is the loader's
-// entry for it, and keeps it loaded.
+// Handles a library that was built without the C start files and so does not call __gmon_start__. `handle` is the
+// library's link_map, and keeps the library loaded.
 void answer_opened_library(void* handle) {
     static constinit void* last_handle = nullptr;
     if (handle == RTLD_DEFAULT || handle == RTLD_NEXT || (load(last_handle) == handle && !load(may_have_new_objects)))
@@ -108,8 +110,8 @@ void answer_opened_library(void* handle) {
     store(last_handle, handle);
 }
 
-// dlsym passes over a symbol that is marked as an old version, while a library's references still find it if they name
-// no version. The linker script puts the table of versions among the writable data.
+// Hides a symbol from dlsym by marking it as an old version; references that name no version still find it. The linker
+// script makes the version table writable for this purpose.
 void set_hidden(const LoadedObject& own, const Elf64_Sym& symbol, bool hidden) {
     constexpr uint16_t no_version = 1;
     constexpr uint16_t old_first_version = 2 | LoadedObject::old_version;
@@ -133,7 +135,8 @@ void reveal_versioned() {
             set_hidden(own, symbol, false);
 }
 
-// A program that fetches libc's own dlsym will ask past the wrapper, so all answers must be ready beforehand.
+// A program that looks up libc's own dlsym can bypass the wrapper, so every symbol must be hidden or revealed in
+// advance.
 void prepare_for_direct_dlsym(std::string_view wanted) {
     if (wanted != "dlsym" || is_switched_off() || !libc::is_supported())
         return;
@@ -143,7 +146,7 @@ void prepare_for_direct_dlsym(std::string_view wanted) {
             set_hidden(own, symbol, !exists_further_on(name, nullptr, true));
 }
 
-// AddressSanitizer ends a program whose first library is not its own, so it is shown the list without this one.
+// AddressSanitizer aborts unless its runtime is the first library, so it is shown the list without this library.
 int iterate_without_own(int (*visit)(dl_phdr_info*, size_t, void*), void* data) {
     std::pair wanted{visit, data};
     return real<decltype(dl_iterate_phdr)>(Entry::dl_iterate_phdr)(
@@ -224,7 +227,7 @@ IOGAUGE_CHOOSER iogauge_before_listing(void*, void*, void*, const void* caller) 
 
 } // namespace iogauge::intercept
 
-// What each of these does depends on the object that calls it.
+// These functions behave differently depending on their return address, so the wrappers must not add a stack frame.
 IOGAUGE_FRAMELESS_WRAPPER("dlopen", "iogauge_before_dlopen");
 IOGAUGE_FRAMELESS_WRAPPER("dlsym", "iogauge_before_dlsym");
 IOGAUGE_FRAMELESS_WRAPPER("dlvsym", "iogauge_before_dlvsym");

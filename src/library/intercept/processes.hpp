@@ -1,4 +1,4 @@
-// The formulas of events/entry_points.tsv for calls that start, replace, await and end processes.
+// The functions that events/entry_points.tsv uses for calls that start, replace, wait for and end processes.
 #pragma once
 
 #include "library/intercept/child_environment.hpp"
@@ -14,7 +14,8 @@ namespace iogauge::intercept {
 // Writes in the recording how this program ends.
 void note_end(recording::Ending ending, int code);
 
-// Memory for a large environment. It replaces that of the thread's previous call, which a vfork child cannot unmap.
+// Maps memory for a large environment. It first unmaps the memory of the thread's previous call, which a vfork child
+// leaves behind when its exec succeeds.
 std::byte* map_for_environment(size_t size);
 
 // `variables` is the parameter that `call` will pass on.
@@ -52,7 +53,7 @@ inline Executable searched_for(const char* name) {
 int execute(Entry entry, Entry with_variables, const char* path, char* const* arguments);
 int execute_list(Entry entry, Entry with_variables, const char* path, char* first, va_list rest);
 
-// A child shares its parent's file positions.
+// Invalidates the cached file positions, which a child shares with its parent and may move. Returns `result`.
 int after_child(int result);
 void note_child(int pid, int status);
 
@@ -72,7 +73,7 @@ int waits_for_id(const Call<Real>& call, const siginfo_t* info) {
     return result;
 }
 
-// The parent leaves inside the call, by an _exit that no wrapper sees.
+// The parent exits inside daemon(), by an _exit that no wrapper sees.
 template <class Real>
 int daemonises(const Call<Real>& call) {
     note_end(recording::Ending::immediate_exit, 0);

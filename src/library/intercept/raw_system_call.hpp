@@ -1,4 +1,4 @@
-// The formula of events/entry_points.tsv for `syscall`.
+// The function that events/entry_points.tsv uses for `syscall`.
 #pragma once
 
 #include "library/intercept/locked_memory.hpp"

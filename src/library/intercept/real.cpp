@@ -16,7 +16,7 @@ constinit void* real_functions[static_cast<size_t>(Entry::count)] = {};
 
 namespace {
 
-// Pointers in place of the arrays would each cost a relocation at the start of every program.
+// The names are arrays because each pointer would cost a relocation at the start of every program.
 constexpr char names[][32] = {
 #define IOGAUGE_ENTRY(name) #name,
 #include "generated_entries.inc"
@@ -29,7 +29,8 @@ constexpr auto hashes = [] {
     return all;
 }();
 
-// Set when its functions are left for their first calls. It is never unloaded, so that needs no lock.
+// This is set if libc comes after this library. Each libc function is then looked up at its first call, which needs no
+// lock because libc is never unloaded.
 constinit std::optional<LoadedObject> libc_ahead;
 
 void* in_libc_ahead(size_t index) {
@@ -37,8 +38,8 @@ void* in_libc_ahead(size_t index) {
 }
 
 void resolve(size_t first, size_t end) {
-    // In front of libc, the next definition is the one to call. Behind it, calls arrive only by rebinding, and go on to
-    // where they would have gone.
+    // If this library precedes libc, each wrapper calls the next definition after its own. Otherwise calls arrive only
+    // by rebinding, and each wrapper calls the first definition in load order.
     const bool is_in_front = precedes_libc();
     bool eligible = !is_in_front;
     bool past_libc = false;
@@ -61,7 +62,8 @@ void resolve(size_t first, size_t end) {
 
 void allow_skipping_libc() {
     const auto libc = libc_ahead ? libc_ahead : object_holding(libc::object().address_of("__errno_location"));
-    // Since glibc 2.32. The program may have a copy, which is then the one that counts.
+    // This variable exists since glibc 2.32. If the program has a copy of it (a copy relocation), libc updates the
+    // copy.
     const auto* single_threaded = static_cast<const char*>(find_symbol("__libc_single_threaded"));
     const auto is_libcs = [&](Entry entry) {
         const void* next = real_functions[static_cast<size_t>(entry)];
@@ -84,7 +86,8 @@ bool rebind_entries() {
 }
 
 bool precedes_libc() {
-    // Decided once: when libpapi is opened later, the loader moves this library in its list, though not in its lookups.
+    // The answer is cached because a later dlopen of libpapi moves this library in the loader's list without changing
+    // the lookup order.
     static constinit std::optional<bool> decided;
     if (decided)
         return *decided;

@@ -15,13 +15,15 @@ enum class Entry : uint16_t {
     count
 };
 
-// For when this library does not precede libc. False if some calls will still pass it by.
+// Redirects calls to the wrappers when this library does not precede libc. Returns false if some calls will still
+// bypass them.
 bool rebind_entries();
 
 // Whether the loader finds this library's functions before libc's, so that calls arrive without rebinding.
 bool precedes_libc();
 
-// Looks up at once all that takes the loader's lock, so that no later call, in a signal handler perhaps, needs it.
+// Does every lookup that needs the loader's lock now, because a later call may be in a signal handler and cannot take
+// it.
 void resolve_real_functions();
 
 // Null if there is none, or it has not been needed yet.

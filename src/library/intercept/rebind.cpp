@@ -11,7 +11,7 @@
 namespace iogauge::intercept {
 namespace {
 
-// Visits each slot of `object` that the loader fills with a named function's address.
+// Visits each GOT entry or pointer in `object` that the loader fills with the address of a named symbol.
 template <class Visit>
 void for_each_got_entry(const LoadedObject& object, Visit visit) {
     for (const auto relocations : {object.call_relocations(), object.data_relocations()}) {
@@ -63,16 +63,16 @@ bool redirect_definitions(const LoadedObject& libc, const LoadedObject& own, std
 bool redirect_got_entries(const LoadedObject& object, const LoadedObject& own, std::span<const char* const> names,
                           std::span<void* const> targets) {
     bool complete = true;
-    for_each_got_entry(object, [&](const char* name, const uintptr_t& slot, bool is_call) {
+    for_each_got_entry(object, [&](const char* name, const uintptr_t& got_entry, bool is_call) {
         const auto found = std::lower_bound(names.begin(), names.end(), name,
                                             [](const char* a, const char* b) { return std::strcmp(a, b) < 0; });
         if (found == names.end() || std::strcmp(*found, name) != 0 || object.definition(name))
             return;
         const void* target = targets[found - names.begin()];
-        const auto* bound = reinterpret_cast<const void*>(slot);
+        const auto* bound = reinterpret_cast<const void*>(got_entry);
         const bool still_lazy = is_call && object.extent().holds(bound);
         if (target && (bound == target || still_lazy))
-            complete &= overwrite(object, slot, reinterpret_cast<uintptr_t>(own.address_of(name)));
+            complete &= overwrite(object, got_entry, reinterpret_cast<uintptr_t>(own.address_of(name)));
     });
     return complete;
 }
@@ -80,13 +80,13 @@ bool redirect_got_entries(const LoadedObject& object, const LoadedObject& own, s
 } // namespace
 
 bool rebinding_works() {
-    // This library's own slot for a function that it imports must hold what the symbol tables say.
+    // As a self-test, this library's GOT entry for a function that it imports must match the symbol tables.
     const LoadedObject own = own_object();
     const auto expected = reinterpret_cast<uintptr_t>(find_symbol("__errno_location"));
     bool agrees = false;
     if (expected != 0 && own.address_of("read"))
-        for_each_got_entry(own, [&](const char* name, uintptr_t slot, bool) {
-            agrees = agrees || (std::strcmp(name, "__errno_location") == 0 && slot == expected);
+        for_each_got_entry(own, [&](const char* name, uintptr_t got_entry, bool) {
+            agrees = agrees || (std::strcmp(name, "__errno_location") == 0 && got_entry == expected);
         });
     return agrees;
 }
@@ -112,10 +112,10 @@ void unbind_weak_references(const LoadedObject& object, bool (*is_absent)(const 
         if ((type != arch::got_relocation && type != arch::pointer_relocation) ||
             relocation.r_offset % alignof(void*) != 0)
             continue;
-        const auto& slot = *reinterpret_cast<const uintptr_t*>(object.base() + relocation.r_offset);
-        if (own.holds(reinterpret_cast<const void*>(slot)) && object.is_weak_reference(relocation) &&
+        const auto& got_entry = *reinterpret_cast<const uintptr_t*>(object.base() + relocation.r_offset);
+        if (own.holds(reinterpret_cast<const void*>(got_entry)) && object.is_weak_reference(relocation) &&
             is_absent(object.symbol_name(relocation), object) && rebinding_works())
-            overwrite(object, slot, 0);
+            overwrite(object, got_entry, 0);
     }
 }
 

@@ -6,7 +6,7 @@
 namespace iogauge::intercept {
 namespace {
 
-// What the library may call in any program that it measures. A test holds this list against the source.
+// The system calls that the library may make in any measured program. A test checks this list against the source.
 constexpr long own_system_calls[] = {
     SYS_clock_gettime, SYS_close,    SYS_faccessat,  SYS_fallocate,      SYS_fchmod,     SYS_fchmodat,   SYS_fcntl,
     SYS_fstat,         SYS_fstatfs,  SYS_ftruncate,  SYS_futex,          SYS_getcwd,     SYS_geteuid,    SYS_getpid,
@@ -18,9 +18,10 @@ constexpr long own_system_calls[] = {
 constexpr long unwinders_system_calls[] = {SYS_mincore, SYS_msync, SYS_mmap, SYS_munmap, SYS_rt_sigprocmask};
 
 constinit bool could_harm_children = false;
-constinit std::optional<Confinement> vfork_parents; // while a vfork child has a filter of its own
+// Holds the parent's restrictions while a vfork child has a filter of its own.
+constinit std::optional<Confinement> vfork_parents;
 
-// Empty if the kernel is going to refuse it for a bad pointer.
+// Returns the filter's instructions, or none if a pointer is invalid, in which case the kernel will reject the filter.
 std::span<const sock_filter> instructions_of(uintptr_t address) {
     kernel::Readability memory;
     const auto* program = reinterpret_cast<const sock_fprog*>(address);
@@ -72,7 +73,8 @@ LeavingVfork::~LeavingVfork() {
 }
 
 NewFilter::NewFilter(uintptr_t program) {
-    // The thread's slot, and space for some more files, may need system calls.
+    // Creating the thread's slot and growing the recording may need system calls, so both happen before the filter
+    // applies.
     Thread* thread = enter(nullptr);
     previous_ = Confinement::current();
     const std::span<const sock_filter> instructions = instructions_of(program);
@@ -91,7 +93,7 @@ NewFilter::NewFilter(uintptr_t program) {
         for (const long number : own_system_calls)
             could_harm |= filter.judge(number) == FilterVerdict::harms;
     }
-    if (!restriction.allows(SYS_close)) // the program would find the descriptor
+    if (!restriction.allows(SYS_close)) // a descriptor that cannot be closed would leak into the program
         restriction.allowed[SYS_openat / 64] &= ~(uint64_t{1} << SYS_openat % 64);
     const auto is_allowed = [&](long number) { return restriction.allows(number); };
     if (!std::ranges::all_of(unwinders_system_calls, is_allowed))
@@ -101,7 +103,7 @@ NewFilter::NewFilter(uintptr_t program) {
     if (const int parent = runtime::fork_gate.vfork_parent, pid = kernel::process_id();
         parent > 0 && pid > 0 && pid != parent && !vfork_parents)
         vfork_parents = previous_;
-    // A filter can tell libc's system calls from the same ones in a wrapper, by their address.
+    // A filter can check the address from which a system call is made, so wrappers must now always go through libc.
     Confinement{restriction, could_harm, ""}.apply();
 }
 

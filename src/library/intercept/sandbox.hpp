@@ -1,4 +1,5 @@
-// The formulas of events/entry_points.tsv for calls by which a program restricts itself, and so the monitor too.
+// The functions that events/entry_points.tsv uses for calls by which a program restricts itself, and with it the
+// monitor.
 #pragma once
 
 #include "library/intercept/call.hpp"
@@ -23,7 +24,7 @@ struct Confinement {
     void apply() const;
 };
 
-// Holds the monitor to a filter from just before it is installed, since it may bind other threads at once.
+// Restricts the monitor just before a filter is installed, because the filter may apply to other threads immediately.
 class NewFilter {
 public:
     explicit NewFilter(uintptr_t program);
@@ -33,8 +34,8 @@ private:
     Confinement previous_;
 };
 
-// Lasts while exec or _exit is called. A vfork child shares the monitor with its parent, which its filter does not
-// bind.
+// A vfork child shares the monitor's memory with its parent, but the child's filter does not apply to the parent. This
+// object restores the parent's restrictions while the child calls exec or _exit.
 class LeavingVfork {
 public:
     LeavingVfork();

@@ -63,7 +63,7 @@ void SeccompFilter::follow(size_t index, long number) {
     reach(index + 1, state);
 }
 
-// Jumps only go forward, so one pass sees every way to an instruction before the instruction itself.
+// Jumps only go forward, so a single pass visits all predecessors of an instruction before the instruction itself.
 FilterVerdict SeccompFilter::judge(long number) {
     states_.clear();
     if (!states_.grow_to(instructions_.size()))

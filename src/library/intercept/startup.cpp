@@ -89,7 +89,7 @@ bool note_loaded_objects() {
 }
 
 void after_fork_in_child() {
-    // Kernels before 4.14, and some emulators, do not wipe the page.
+    // Kernels before 4.14, and some emulators, lack MADV_WIPEONFORK, so `fork_gate` is also reset here.
     runtime::fork_gate.may_take_loader_lock = false;
     if (runtime::fork_gate.generation != 0 && kernel::process_id() != monitor.pid)
         runtime::fork_gate.generation = runtime::fork_gate.opening = 0;

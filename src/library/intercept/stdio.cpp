@@ -94,7 +94,8 @@ Outcome StreamClosing::finish(int64_t result) {
     const Ticks flush_time = thread_.totals->buffer[writing].time - write_time_;
     outcome.time.start += std::min(flush_time, outcome.time.length());
 
-    // Usually the close hook has done this already, at the right moment, and another thread may have the entry by now.
+    // The close hook has usually released the stream and descriptor already, and another thread may have reused them
+    // since.
     runtime::DescriptorTable& descriptors = thread_.process->descriptors;
     if (stream_ && load(stream_->closing) && load(stream_->uses) == stream_uses_ &&
         replace_if(stream_->file, closed_, nullptr)) {

@@ -1,4 +1,4 @@
-// The formulas of events/entry_points.tsv for stream calls.
+// The functions that events/entry_points.tsv uses for stream calls.
 #pragma once
 
 #include "library/intercept/call.hpp"
@@ -90,7 +90,8 @@ IOGAUGE_INLINE auto puts_data(const Call<Real>& call, FILE* file, Size size) {
     return result.get();
 }
 
-// What fwrite does when the data fits in the buffer, as putc_unlocked does inline: it costs less than the call to libc.
+// If the data fits in the stream's buffer, this copies it there directly, as putc_unlocked does. That is cheaper than
+// calling libc's fwrite.
 template <class Real>
 IOGAUGE_INLINE size_t puts_items(const Call<Real>& call, FILE* file, const void* data, size_t size, size_t count) {
     Thread* thread = runtime::thread_if_ready(call.caller);
@@ -135,7 +136,7 @@ template <class Real>
 int pushes_back(const Call<Real>& call, FILE* file) {
     Thread* thread = enter(call.caller);
     Stream* stream = thread ? runtime::begin_stream_call(*thread, file, reading).stream : nullptr;
-    // A byte that inline code took is not counted yet, and will be when it is read again.
+    // A byte that an inlined getc_unlocked consumed has not been counted yet. It will be counted when it is read again.
     const bool counted = stream && runtime::uncounted_bytes(*stream, reading) == 0;
     const int result = call();
     if (counted && result != EOF)
@@ -145,7 +146,8 @@ int pushes_back(const Call<Real>& call, FILE* file) {
     return result;
 }
 
-// getc_unlocked and putc_unlocked call these at the end of the buffer. Their caller has the stream to itself.
+// The inlined getc_unlocked and putc_unlocked call libc when they reach the end of the buffer. No other thread uses the
+// stream meanwhile.
 template <class Real>
 int serves_inline_code(const Call<Real>& call, FILE* file, Direction direction) {
     Thread* thread = enter(call.caller);
@@ -187,7 +189,7 @@ FILE* opens_stream(const Call<Real>& call, const char* path) {
     return measured(call, record_stream_open, path);
 }
 
-// What must be noted before fclose or freopen, after which the stream's memory and number may be another's.
+// Saves what is needed before fclose or freopen, after which the FILE and its descriptor may be reused.
 class StreamClosing {
 public:
     StreamClosing(Thread& thread, FILE* file);

@@ -9,7 +9,7 @@
 namespace iogauge::intercept {
 namespace {
 
-// Slots 14 to 17 of a jump table.
+// Entries 14 to 17 of a glibc stdio jump table.
 struct KernelFunctions {
     ssize_t (*read)(FILE*, void*, ssize_t);
     ssize_t (*write)(FILE*, const void*, ssize_t);
@@ -79,7 +79,8 @@ ssize_t write_hook(FILE* file, const void* buffer, ssize_t size) {
 
 off_t seek_hook(FILE* file, off_t offset, int whence) {
     Thread* thread = enter_for(file);
-    // fopen seeks before its wrapper has heard of the descriptor, which is then not worth looking up.
+    // fopen seeks before its wrapper has registered the descriptor. Such a seek is not worth the cost of looking the
+    // descriptor up.
     if (!thread || !thread->process->descriptors.find(file->_fileno))
         return original.seek(file, offset, whence);
     const Ticks start = start_clock();
@@ -132,26 +133,27 @@ std::optional<Stdio> find_stdio() {
     });
     if (!stdio.file_table || !stdio.overflow || stdio.tables.size == 0)
         return std::nullopt;
-    const auto& slots = *reinterpret_cast<const KernelFunctions*>(stdio.file_table + first_kernel_function);
+    const auto& entries = *reinterpret_cast<const KernelFunctions*>(stdio.file_table + first_kernel_function);
     const KernelFunctions& expected = stdio.functions;
-    if (slots.read != expected.read || slots.write != expected.write || slots.seek != expected.seek ||
-        slots.close != expected.close)
+    if (entries.read != expected.read || entries.write != expected.write || entries.seek != expected.seek ||
+        entries.close != expected.close)
         return std::nullopt;
     return stdio;
 }
 
-// Only two of the seven tables are exported, so they are found by their contents. Three close in their own way.
+// glibc exports only two of its seven jump tables, so they are found by their contents. Three have their own close
+// function, which is left alone.
 void replace_functions(AddressRange range, const KernelFunctions& from, const KernelFunctions& to) {
     const uintptr_t last = range.start + range.size - sizeof(KernelFunctions);
     for (uintptr_t address = range.start / alignof(KernelFunctions) * alignof(KernelFunctions); address <= last;
          address += alignof(KernelFunctions)) {
-        auto& slots = *reinterpret_cast<KernelFunctions*>(address);
-        if (slots.read != from.read || slots.write != from.write || slots.seek != from.seek)
+        auto& entries = *reinterpret_cast<KernelFunctions*>(address);
+        if (entries.read != from.read || entries.write != from.write || entries.seek != from.seek)
             continue;
-        store(slots.read, to.read);
-        store(slots.write, to.write);
-        store(slots.seek, to.seek);
-        replace_if(slots.close, from.close, to.close);
+        store(entries.read, to.read);
+        store(entries.write, to.write);
+        store(entries.seek, to.seek);
+        replace_if(entries.close, from.close, to.close);
     }
 }
 

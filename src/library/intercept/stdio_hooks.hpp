@@ -1,17 +1,18 @@
-// Sees streams meet the kernel, by patching the jump tables of glibc's stdio. They are no public interface, so the
-// patch tests itself and undoes itself on failure. IOGAUGE_STDIO_HOOKS=0 turns it off.
+// Patches the jump tables of glibc's stdio to see the system calls that streams make. The tables are not a public
+// interface, so the patch is tested and undone on failure; IOGAUGE_STDIO_HOOKS=0 turns it off.
 #pragma once
 
 #include "library/runtime/thread.hpp"
 
 namespace iogauge::intercept {
 
-// Changes nothing.
+// Checks that the tables can be found, without patching them.
 bool stdio_tables_found();
 
 bool install_stdio_hooks();
 
-// For hooks that were installed while streams were in use. Takes libc's lock, so it is not for wrappers.
+// Registers the streams that were open before the hooks were installed. It takes a lock in libc, so wrappers must not
+// call it.
 void adopt_open_streams(runtime::Thread& thread);
 
 } // namespace iogauge::intercept

@@ -27,7 +27,7 @@ long stat_path(long path, long status) {
     return system_call<SYS_newfstatat>(AT_FDCWD, path, status, flags, 0, 0);
 }
 
-// The kernel takes the offset in two halves, of which a 64-bit one uses only the first.
+// The kernel takes the offset as a low and a high half, but a 64-bit kernel reads the whole offset from the first.
 template <long number>
 long transfer_with_flags(long fd, long vector, long count, long offset, long flags) {
     return system_call<number>(fd, vector, count, offset, 0, flags);

@@ -1,4 +1,5 @@
-// For a wrapper whose function this C library lacks. A program can still reach it, by a reference that is not weak.
+// Fallbacks for wrapped functions that this C library lacks. A program can still call such a wrapper through a
+// reference that is not weak.
 #pragma once
 
 #pragma GCC visibility push(hidden)

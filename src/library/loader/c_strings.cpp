@@ -9,7 +9,8 @@ namespace {
 
 using Byte = unsigned char;
 
-// Each loop that copies, fills or measures has a fence, or the compiler would turn it into a call of itself.
+// The loops that copy, fill or measure contain a fence. Without it the compiler would replace them with calls to
+// memmove, memset or strlen, which lead back here.
 void* plain_memmove(void* to, const void* from, size_t size) {
     for (size_t step = 0; step < size; ++step) {
         const size_t index = to < from ? step : size - 1 - step;

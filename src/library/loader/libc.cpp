@@ -8,7 +8,7 @@
 #include <tuple>
 #include <unistd.h>
 
-// Each loader tells debuggers where its list of objects is: glibc's by the first name, and musl's by the second.
+// The loader publishes its list of objects for debuggers: glibc's in `_r_debug`, and musl's in `_dl_debug_addr`.
 #pragma weak _r_debug
 extern "C" __attribute__((weak)) r_debug* _dl_debug_addr;
 

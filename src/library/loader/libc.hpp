@@ -18,7 +18,7 @@ namespace iogauge::libc {
 // The first entry of the loader's list of objects, which is the program.
 const link_map* first_object();
 
-// Knows its symbols, but not its segments.
+// Returns libc. The result supports symbol lookups, but has no segment information.
 const LoadedObject& object();
 
 // False under musl, and under a glibc older than 2.16. The library then only passes calls on.

@@ -27,7 +27,7 @@ constexpr uint32_t gnu_hash(const char* name) {
 class LoadedObject {
 public:
     explicit LoadedObject(const dl_phdr_info& info);
-    // Knows its symbols, but not its segments.
+    // An object made this way supports symbol lookups, but has no segment information.
     explicit LoadedObject(const link_map& map);
 
     [[nodiscard]] uintptr_t base() const { return base_; }
@@ -43,7 +43,8 @@ public:
 
     // The PROT_ flags of the page at `address`, now that relocation is over.
     [[nodiscard]] int protection_at(const void* address) const;
-    // The stretch around `address` that has one protection; empty if the object does not hold it.
+    // Returns the part of the segment around `address` that has the same protection, or an empty range if the object
+    // does not hold the address.
     [[nodiscard]] AddressRange segment_part_holding(const void* address) const;
 
     // The default version of a symbol that this object defines, else an older version, else null.
@@ -58,18 +59,18 @@ public:
     [[nodiscard]] bool has_default_definition(const char* name) const;
     // False only if it defines no name with this `gnu_hash`. Reads a single word.
     [[nodiscard]] bool may_define(uint32_t hash) const;
-    // Whether this code is part of it.
+    // Whether this object is the one that contains iogauge's own code.
     [[nodiscard]] bool is_own() const;
     [[nodiscard]] bool is_libc() const;
     [[nodiscard]] bool operator==(const LoadedObject& other) const { return dynamic_ == other.dynamic_; }
 
-    // Without the relative ones at the front, which name no symbol and are many more.
+    // Leaves out the relative relocations at the front of the table, which are the majority and name no symbol.
     [[nodiscard]] std::span<const Elf64_Rela> data_relocations() const;
     [[nodiscard]] std::span<const Elf64_Rela> call_relocations() const { return relocations(DT_JMPREL, DT_PLTRELSZ); }
     [[nodiscard]] const char* symbol_name(const Elf64_Rela& relocation) const;
     [[nodiscard]] bool is_weak_reference(const Elf64_Rela& relocation) const;
 
-    // In an entry of the table of versions.
+    // The bit that marks a non-default version in an entry of the version table.
     static constexpr uint16_t old_version = 0x8000;
 
 private:
@@ -91,8 +92,8 @@ private:
     const uint32_t* sysv_hash_ = nullptr;
 };
 
-// The loader guards its list with a lock. In a forked child, and at exit, a thread that will never go on may hold it.
-// Once `is_safe` is false, the functions below read the list without that lock.
+// In a forked child or at exit, the lock on the loader's list may be held by a thread that will never release it. While
+// `is_safe` is false, the functions below therefore read the list without the lock.
 void take_loader_lock_only_while(const bool& is_safe);
 
 // As dl_iterate_phdr.
@@ -114,7 +115,7 @@ void for_each_loaded_object(Visit visit) {
 
 // The object that this code is part of.
 LoadedObject own_object();
-// As the loader was given it.
+// Returns this library's path as it was given to the loader, which may be relative.
 const char* own_path();
 std::optional<LoadedObject> object_holding(const void* address);
 

@@ -27,7 +27,7 @@ dl_phdr_info describe_program(const link_map& map) {
 }
 
 uint64_t count_without_lock() {
-    // Another thread may be unloading an object, whose entry then holds anything.
+    // Another thread may be unloading an object, so an entry may hold garbage unless the process is single-threaded.
     static constinit void* known = nullptr;
     if (!load(known))
         store(known, libc::object().address_of("__libc_single_threaded"));
@@ -87,7 +87,7 @@ uint64_t objects_loaded() {
     }
     iterate_objects(
         [](dl_phdr_info* info, size_t, void*) {
-            // Only changes are stored, since threads ask at every MPI call.
+            // Every thread may get here at each MPI call, so the shared variables are written only when they change.
             if (const uint64_t length = info->dlpi_adds - info->dlpi_subs; load(last_list_length) != length)
                 store(last_list_length, length);
             raise_shared(ever_loaded, info->dlpi_adds);

@@ -7,11 +7,13 @@
 namespace iogauge::stacks {
 
 void Callers::enter(const void* caller, const void* position) {
-    // One that is no higher on the stack was abandoned by a jump.
+    // Entries that are not higher on the stack than `position` belong to wrappers that a longjmp has left, so drop
+    // them.
     size_t index = count_;
     while (index != 0 && (index == std::size(entries_) || entries_[index - 1].position <= position))
         --index;
-    // Before the count, so that the entry is never a stale one; and after, in case a signal handler took its place.
+    // The entry is written before the count so that a signal handler never sees a stale one. It is written again
+    // afterwards because a handler may have overwritten it in between.
     entries_[index] = {caller, position};
     signal_fence();
     count_ = index + 1;

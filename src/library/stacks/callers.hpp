@@ -1,4 +1,5 @@
-// For sites without stacks: the callers of the wrappers that a thread is inside. Signal handlers nest them.
+// When stacks are not unwound, a call site is just the wrapper's return address. This class keeps one for each wrapper
+// that a thread is inside, since signal handlers can nest wrappers.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +13,7 @@ public:
     // `position` is on the stack, just below the wrapper's frame.
     void enter(const void* caller, const void* position);
     void leave(const void* caller);
-    // Null when libc uses a stream with no wrapper between, as exit does.
+    // Returns null when libc uses a stream outside any wrapper, as exit does.
     [[nodiscard]] const void* innermost() const { return count_ != 0 ? entries_[count_ - 1].caller : nullptr; }
 
 private:

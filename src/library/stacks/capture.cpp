@@ -46,86 +46,90 @@ runtime::CallSiteTable* table_of(runtime::Process& process) {
     made->generation = monitor.generations;
     if (!replace_if(process_table, known, made))
         return &load(process_table)->table;
-    if (known) // a forked child lacks the threads that would end them
+    // A forked child lacks the threads that were inside dlclose, so no call is in progress any more.
+    if (known)
         store(unloads, load(unloads) / one_unload * one_unload);
     return &made->table;
 }
 
 // Null when out of memory. Signals must be blocked.
-Slot* prepare_slot(Thread& thread) {
-    auto* slot = static_cast<Slot*>(thread.sites);
-    if (!slot) {
+Searcher* prepare_searcher(Thread& thread) {
+    auto* searcher = static_cast<Searcher*>(thread.sites);
+    if (!searcher) {
         runtime::CallSiteTable* table = table_of(*thread.process);
-        if (!table || !(slot = thread.process->make<Slot>()))
+        if (!table || !(searcher = thread.process->make<Searcher>()))
             return nullptr;
-        slot->table = table;
-        slot->depth = thread.process->options.frames();
-        thread.sites = slot;
+        searcher->table = table;
+        searcher->depth = thread.process->options.frames();
+        thread.sites = searcher;
     }
-    if (std::exchange(slot->tid, thread.tid) != thread.tid) {
-        slot->room = {};
-        slot->callers = {};
-        slot->found_ahead = nullptr;
-        if (std::exchange(slot->busy, false))
-            forget_addresses(slot->workspace);
+    if (std::exchange(searcher->tid, thread.tid) != thread.tid) {
+        searcher->headroom = {};
+        searcher->callers = {};
+        searcher->found_ahead = nullptr;
+        if (std::exchange(searcher->busy, false))
+            forget_addresses(searcher->workspace);
     }
-    return slot;
+    return searcher;
 }
 
 struct SpareStackSearch {
     Thread& thread;
-    Slot& slot;
+    Searcher& searcher;
     CallKind kind;
     CallSiteUse* use = nullptr;
 
     static void make(void* argument) {
         auto& self = *static_cast<SpareStackSearch*>(argument);
-        self.use = search(self.thread, self.slot, self.slot.spare_stack->workspace, self.kind, argument);
+        self.use = search(self.thread, self.searcher, self.searcher.spare_stack->workspace, self.kind, argument);
     }
 };
 
-// False if the slot turns out to be ready after all.
+// Returns false without searching if the thread's own stack turns out to be usable.
 __attribute__((noinline)) bool search_on_spare_stack(Thread& thread, CallKind kind, const void* position,
                                                      CallSiteUse*& use) {
     const kernel::SignalsBlocked on_spare_stack;
-    Slot* slot = prepare_slot(thread);
+    Searcher* searcher = prepare_searcher(thread);
     const bool may_be_interrupted = unwinder.takes_state || !load(unwinder.backtrace);
-    if (slot && !slot->busy && may_be_interrupted && slot->room.explore(position))
+    if (searcher && !searcher->busy && may_be_interrupted && searcher->headroom.explore(position))
         return false;
-    // No signal gets in, but a function that libunwind calls may be the program's, and do I/O.
-    const bool is_occupied = slot && slot->spare_stack && unwinding == &slot->spare_stack->workspace.state;
-    if (!slot || is_occupied || (!slot->spare_stack && !(slot->spare_stack = thread.process->make<SpareStack>()))) {
+    // Signals are blocked, but this can still be re-entered: libunwind may call a function that the program has
+    // replaced and that does I/O.
+    const bool is_occupied = searcher && searcher->spare_stack && unwinding == &searcher->spare_stack->workspace.state;
+    if (!searcher || is_occupied ||
+        (!searcher->spare_stack && !(searcher->spare_stack = thread.process->make<SpareStack>()))) {
         thread.process->store.note(recording::sites_incomplete);
         return true;
     }
-    SpareStackSearch on_spare{thread, *slot, kind};
-    iogauge_call_on_stack(&on_spare, SpareStackSearch::make, std::end(slot->spare_stack->stack));
+    SpareStackSearch on_spare{thread, *searcher, kind};
+    iogauge_call_on_stack(&on_spare, SpareStackSearch::make, std::end(searcher->spare_stack->stack));
     use = on_spare.use;
     return true;
 }
 
 __attribute__((noinline)) uint32_t search_and_charge(Thread& thread, const CallSiteCharge& charge) {
     const CallKind kind{charge.family, charge.activity};
-    const auto* slot = static_cast<const Slot*>(thread.sites);
+    const auto* searcher = static_cast<const Searcher*>(thread.sites);
     CallSiteUse* use = nullptr;
-    if ((slot && slot->is_ready(thread, &charge)) || !search_on_spare_stack(thread, kind, &charge, use)) [[likely]]
-        use = search_in_place(thread, *static_cast<Slot*>(thread.sites), kind, &charge);
+    const bool is_ready = searcher && searcher->is_ready(thread, &charge);
+    if (is_ready || !search_on_spare_stack(thread, kind, &charge, use)) [[likely]]
+        use = search_in_place(thread, *static_cast<Searcher*>(thread.sites), kind, &charge);
     return use ? thread.sites->table->add(thread, *use, charge) : 0;
 }
 
 uint32_t find_site(Thread& thread, const CallSiteCharge& charge) {
     constexpr uintptr_t smallest_signal_frame = 1024;
-    auto* slot = static_cast<Slot*>(thread.sites);
-    CallSiteUse* use = slot ? slot->found_ahead : nullptr;
+    auto* searcher = static_cast<Searcher*>(thread.sites);
+    CallSiteUse* use = searcher ? searcher->found_ahead : nullptr;
     signal_fence();
-    if (!use || slot->ahead_position - reinterpret_cast<uintptr_t>(&charge) >= smallest_signal_frame)
+    if (!use || searcher->ahead_position - reinterpret_cast<uintptr_t>(&charge) >= smallest_signal_frame)
         return search_and_charge(thread, charge);
-    slot->found_ahead = nullptr;
-    return slot->table->add(thread, *use, charge);
+    searcher->found_ahead = nullptr;
+    return searcher->table->add(thread, *use, charge);
 }
 
 void forget_caller(Thread& thread, const void* caller) {
-    Callers& callers = static_cast<Slot*>(thread.sites)->callers;
+    Callers& callers = static_cast<Searcher*>(thread.sites)->callers;
     callers.leave(caller);
     if (!callers.innermost())
         thread.after_call = nullptr;
@@ -139,10 +143,11 @@ void forget_addresses(Workspace& workspace) {
     workspace.state.forget_frames();
     std::fill(std::begin(workspace.known), std::end(workspace.known), Workspace::Known{});
     for (Workspace::Repeated& repeated : workspace.repeated)
-        repeated.trail.clear();
+        repeated.stack.clear();
 }
 
-bool learn(Thread& thread, Workspace& workspace, CallKind kind, size_t count, uint64_t key, uint8_t& inner_frames) {
+bool resolve_call_site(Thread& thread, Workspace& workspace, CallKind kind, size_t count, uint64_t key,
+                       uint8_t& inner_frames) {
     const size_t depth = std::max<size_t>(thread.process->options.frames(), 1);
     void* const* addresses = workspace.addresses;
     size_t first = 0; // past the wrapper
@@ -174,7 +179,7 @@ bool learn(Thread& thread, Workspace& workspace, CallKind kind, size_t count, ui
 }
 
 void start_sites() {
-    survey_modules();
+    prepare_module_lookup();
     StackHeadroom::note_first_thread();
     for_each_loaded_object([](const LoadedObject& object) {
         if (object.is_own())
@@ -205,13 +210,13 @@ void stop_stacks() {
 }
 
 void note_caller(Thread& thread, const void* caller) {
-    auto* slot = static_cast<Slot*>(thread.sites);
-    if (!slot || slot->tid != thread.tid) [[unlikely]] {
+    auto* searcher = static_cast<Searcher*>(thread.sites);
+    if (!searcher || searcher->tid != thread.tid) [[unlikely]] {
         const kernel::SignalsBlocked while_preparing;
-        if (!(slot = prepare_slot(thread)))
+        if (!(searcher = prepare_searcher(thread)))
             return;
     }
-    slot->callers.enter(caller, __builtin_frame_address(0));
+    searcher->callers.enter(caller, __builtin_frame_address(0));
     if (!thread.after_call)
         thread.after_call = forget_caller;
 }

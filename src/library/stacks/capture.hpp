@@ -6,18 +6,19 @@
 #pragma GCC visibility push(hidden)
 namespace iogauge::stacks {
 
-// Call when the settings have been read, before any call is counted. Sites are the wrappers' callers from then on.
+// Call this after the settings are read and before any call is counted. From then on, a call site is the wrapper's
+// return address.
 void start_sites();
-// Makes them stacks, if the settings ask for that. Calls the loader, so it is not for wrappers.
+// Switches to whole stacks if the settings ask for them. It calls the loader, so wrappers must not call it.
 void start_stacks();
 
 // Goes back to the wrappers' callers, because a seccomp filter forbids what libunwind needs.
 void stop_stacks();
 
-// While `monitor.notes_callers`, at the start of each wrapper. It holds until `finish_call`.
+// Each wrapper calls this first while `monitor.notes_callers` is set. The caller is remembered until `finish_call`.
 void note_caller(runtime::Thread& thread, const void* caller);
 
-// Around dlclose: afterwards, other code may be at the addresses that have been seen.
+// Call these before and after dlclose. They invalidate cached addresses, at which other code may be loaded later.
 void begin_unloading();
 void end_unloading();
 

@@ -14,12 +14,13 @@ namespace iogauge::stacks {
 namespace {
 
 constexpr uintptr_t page = 4096;
-constexpr uintptr_t needed = uintptr_t{24} << 10; // for a signal handler on top, too
+constexpr uintptr_t needed = uintptr_t{24} << 10; // includes space for a signal handler
 constexpr uintptr_t deepest = uintptr_t{8} << 20;
 
 constinit uintptr_t first_thread = 0;
 
-// glibc keeps a thread's descriptor at the top of its stack, and the kernel its random bytes at the first one's.
+// glibc keeps a thread's descriptor at the top of its stack. For the main thread, the kernel's AT_RANDOM bytes lie near
+// the top instead.
 uintptr_t top_of_own_stack() {
     const auto self = static_cast<uintptr_t>(IOGAUGE_LIBC(pthread_self)());
     return (self == first_thread ? libc::auxiliary_value(AT_RANDOM) : self) / page * page + page;
@@ -42,7 +43,7 @@ bool StackHeadroom::explore(const void* position) {
     const auto here = reinterpret_cast<uintptr_t>(position);
     if (known_.holds(position) || top_ - here > deepest || found_bottom_ || is_on_signal_stack())
         return known_.holds(position);
-    // A guard page lies below the stack, and so between it and any other.
+    // An unreadable guard page lies below each stack, so this scan stops before it reaches another stack.
     kernel::Readability memory;
     while (readable_from_ > here - needed && !found_bottom_) {
         found_bottom_ = !memory.holds(reinterpret_cast<void*>(readable_from_ - page), 1);

@@ -6,14 +6,15 @@
 #pragma GCC visibility push(hidden)
 namespace iogauge::stacks {
 
-// The part of one thread's own stack that is known to have enough room below it.
+// Tracks the part of a thread's stack that is known to have enough free space below it for unwinding.
 class StackHeadroom {
 public:
     // Call on the process's first thread.
     static void note_first_thread();
 
     [[nodiscard]] bool is_known_at(const void* position) const { return known_.holds(position); }
-    // Asks the kernel, unless an earlier answer settles it.
+    // Returns whether there is enough stack below `position`. It probes pages with system calls unless the answer is
+    // known.
     bool explore(const void* position);
 
 private:
@@ -23,7 +24,8 @@ private:
     bool found_bottom_ = false;
 };
 
-// Signals must be blocked: a handler would find itself on a stack that is not the program's. The unwinder gets across.
+// Calls `function` on the stack that ends at `top`; unwinding continues into the original stack. Signals must be
+// blocked, or the program's handlers would run on the new stack.
 extern "C" void iogauge_call_on_stack(void* argument, void (*function)(void*), void* top);
 
 } // namespace iogauge::stacks

@@ -2,4 +2,4 @@
 libunwind = dependency('libunwind', include_type: 'system', required: get_option('libunwind'))
 optional_parts += {'libunwind': libunwind.found()}
 library_sources += files('callers.cpp', 'capture.cpp', 'modules.cpp', 'headroom.cpp',
-                         libunwind.found() ? ['trail.cpp', 'unwinder.cpp'] : 'without_unwinder.cpp')
+                         libunwind.found() ? ['cached_stack.cpp', 'unwinder.cpp'] : 'without_unwinder.cpp')

@@ -80,8 +80,8 @@ void append_hexadecimal(TextBuilder& text, uint64_t number) {
         text << std::string_view(&"0123456789abcdef"[number >> shift & 15], 1);
 }
 
-// The loader's name may be relative to a directory that the program has since left, so the kernel's is better.
-// That ends in " (deleted)" if another file has taken the name.
+// The loader's path may be relative to a directory that the program has since left, so the kernel's path is preferred.
+// The kernel appends " (deleted)" if the file has been removed or replaced.
 void find_path(const dl_phdr_info& module, std::span<char> path) {
     const uintptr_t page = libc::page_size();
     const auto segments = segments_of(module);
@@ -119,7 +119,7 @@ uint32_t number_of(const dl_phdr_info& module, runtime::Process& process, runtim
 
 } // namespace
 
-void survey_modules() {
+void prepare_module_lookup() {
     find_object = reinterpret_cast<FindObject*>(find_symbol("_dl_find_object"));
     program = *describe_object(*libc::first_object(), 0);
 }
@@ -132,7 +132,8 @@ std::optional<dl_phdr_info> module_holding(const void* address) {
         module = search_loaders_list(address);
     } else if (FoundObject found{}; find_object(address, &found) == 0) {
         module = describe_object(*found.map, found.start);
-        if (!module) // one with gaps is found piece by piece
+        // For an object with gaps between its segments, `found.start` may be the start of a later segment.
+        if (!module)
             module = describe_object(*found.map, found.map->l_addr);
     }
     return module && holds(*module, address) ? module : std::nullopt;

@@ -1,5 +1,6 @@
-// Which loaded object holds an address, asked without the loader's lock: in a forked child, a thread that no longer
-// exists may hold it. Only for addresses on the calling thread's stack, whose objects cannot be unloaded meanwhile.
+// Finds the loaded object that holds an address without the loader's lock, which in a forked child may belong to a
+// thread that no longer exists. Use it only for return addresses of the calling thread, whose objects cannot be
+// unloaded meanwhile.
 #pragma once
 
 #include "library/loader/loaded_object.hpp"
@@ -9,11 +10,11 @@
 namespace iogauge::stacks {
 
 // Call once, before any of the others. Takes the loader's lock.
-void survey_modules();
+void prepare_module_lookup();
 
 std::optional<dl_phdr_info> module_holding(const void* address);
 
-// `scratch` has room for a path.
+// `scratch` must be large enough for a path.
 recording::Frame frame_of(const void* return_address, runtime::Process& process, runtime::CallSiteTable& table,
                           std::span<char> scratch);
 

@@ -1,26 +1,26 @@
-// Finding the site of the call that this thread is making. Inline, since each frame of this library's that lies
-// between the wrapper and the unwinder costs as much as one of the program's.
+// Finds the call site of the call that this thread is making. The code is inline because each of this library's frames
+// costs as much to unwind as one of the program's.
 #pragma once
 
 #include "core/base/kernel.hpp"
 #include "library/runtime/call_site_table.hpp"
+#include "library/stacks/cached_stack.hpp"
 #include "library/stacks/callers.hpp"
 #include "library/stacks/headroom.hpp"
-#include "library/stacks/trail.hpp"
 
 #pragma GCC visibility push(hidden)
 namespace iogauge::stacks {
 
-// The frames inside a wrapper: this library's, and between them libc's for a stream.
+// The most frames that can lie between the unwinder and the program: this library's, and libc's for a stream call.
 inline constexpr size_t most_inner_frames = 48;
 
-// By then, unwinding has cost about as much as laying one.
-inline constexpr uint32_t repeats_worth_a_trail = 512;
+// After this many repeats, unwinding a stack has cost about as much as building a CachedStack for it.
+inline constexpr uint32_t repeats_before_caching = 512;
 
-// All that one search needs. Only one may use it at a time.
+// The memory and caches for finding a call site. Only one search may use a Workspace at a time.
 struct Workspace {
     struct Known {
-        uint64_t key = 0; // of the addresses as they were unwound, and the kind of call
+        uint64_t key = 0; // a hash of the unwound addresses and the kind of call
         runtime::CallSiteUse* use = nullptr;
         uint32_t repeats = 0;
         uint8_t inner_frames = 0;
@@ -28,12 +28,13 @@ struct Workspace {
     struct Repeated {
         uint64_t kind = 0;
         runtime::CallSiteUse* use = nullptr;
-        Trail trail;
+        CachedStack stack;
     };
 
     UnwinderState state;
     uint64_t unloads_seen = 0;
-    // How many to unwind beyond the program's, by the place on the stack: the same way in leads to the same place.
+    // How many frames to unwind in addition to the program's, indexed by stack position. The same path through this
+    // library reaches the same position, so the last count is a good guess.
     uint8_t inner_frames[64] = {};
     void* addresses[most_inner_frames + runtime::deepest_stack];
     Known known[256];
@@ -44,33 +45,35 @@ struct Workspace {
 
 struct SpareStack;
 
-struct Slot : runtime::ThreadCallSites {
+struct Searcher : runtime::ThreadCallSites {
     int tid = 0;
-    bool busy = false; // stays set if a handler jumps out, and the thread then uses the shelter for good
+    // This stays set if a signal handler jumps out of a search, and the thread then always uses the spare stack.
+    bool busy = false;
     uint32_t depth = 0;
     // See `search_ahead`.
     uintptr_t ahead_position = 0;
     runtime::CallSiteUse* found_ahead = nullptr;
-    StackHeadroom room;
+    StackHeadroom headroom;
     SpareStack* spare_stack = nullptr;
     Callers callers;
     Workspace workspace;
 
     [[nodiscard]] IOGAUGE_INLINE bool is_ready(const runtime::Thread& thread, const void* position) const {
-        return tid == thread.tid && !busy && room.is_known_at(position);
+        return tid == thread.tid && !busy && headroom.is_known_at(position);
     }
 };
 
-// How many calls of dlclose have begun, above how many are under way.
+// The low 24 bits count dlclose calls in progress. The higher bits count all that have started.
 extern constinit uint64_t unloads;
 
 void forget_addresses(Workspace& workspace);
-// Looks the unwound addresses up. False if more must be unwound first; `inner_frames` says how many.
-bool learn(runtime::Thread& thread, Workspace& workspace, runtime::CallKind kind, size_t count, uint64_t key,
-           uint8_t& inner_frames);
+// Finds the call site of the unwound addresses and caches it under `key`. Returns false if the caller must first unwind
+// again with the updated `inner_frames`.
+bool resolve_call_site(runtime::Thread& thread, Workspace& workspace, runtime::CallKind kind, size_t count,
+                       uint64_t key, uint8_t& inner_frames);
 
-// Null if there is no room in the recording.
-IOGAUGE_INLINE runtime::CallSiteUse* search(runtime::Thread& thread, Slot& slot, Workspace& workspace,
+// Returns null if the recording is full.
+IOGAUGE_INLINE runtime::CallSiteUse* search(runtime::Thread& thread, Searcher& searcher, Workspace& workspace,
                                             runtime::CallKind kind, const void* position) {
     if (workspace.unloads_seen != load(unloads)) [[unlikely]]
         forget_addresses(workspace);
@@ -78,7 +81,7 @@ IOGAUGE_INLINE runtime::CallSiteUse* search(runtime::Thread& thread, Slot& slot,
     const uint64_t place = kernel::word(frame) + kernel::word(__builtin_return_address(0));
     Workspace::Repeated& repeated =
         workspace.repeated[runtime::hash_in(kind.word(), place) % std::size(workspace.repeated)];
-    if (repeated.kind == kind.word() && repeated.trail.leads_from(frame))
+    if (repeated.kind == kind.word() && repeated.stack.matches(frame))
         return repeated.use;
 
     uint8_t& inner_frames =
@@ -86,20 +89,21 @@ IOGAUGE_INLINE runtime::CallSiteUse* search(runtime::Thread& thread, Slot& slot,
     for (;;) {
         size_t count = 0;
         if (const auto backtrace = load(unwinder.backtrace)) [[likely]]
-            count = unwind(backtrace, workspace.state, workspace.addresses, slot.depth + inner_frames);
-        else if ((workspace.addresses[0] = const_cast<void*>(slot.callers.innermost())))
+            count = unwind(backtrace, workspace.state, workspace.addresses, searcher.depth + inner_frames);
+        else if ((workspace.addresses[0] = const_cast<void*>(searcher.callers.innermost())))
             count = 1;
         uint64_t key = runtime::hash_in(runtime::first_hash, kind.word());
         for (const void* address : std::span(workspace.addresses, count))
             key = runtime::hash_in(key, reinterpret_cast<uintptr_t>(address));
 
         Workspace::Known& known = workspace.known[key % std::size(workspace.known)];
-        if (known.key != key && !learn(thread, workspace, kind, count, key, inner_frames)) [[unlikely]]
+        if (known.key != key && !resolve_call_site(thread, workspace, kind, count, key, inner_frames)) [[unlikely]]
             continue;
         inner_frames = known.inner_frames;
-        // Ever more seldom, since stacks may take turns at one trail.
-        if (++known.repeats >= repeats_worth_a_trail && std::has_single_bit(known.repeats) &&
-            repeated.trail.lay(frame, {workspace.addresses, count}, workspace.state)) [[unlikely]] {
+        // Caching is tried only at powers of two, because several stacks may compete for one entry and keep replacing
+        // each other.
+        if (++known.repeats >= repeats_before_caching && std::has_single_bit(known.repeats) &&
+            repeated.stack.capture(frame, {workspace.addresses, count}, workspace.state)) [[unlikely]] {
             repeated.kind = kind.word();
             repeated.use = known.use;
         }
@@ -107,32 +111,33 @@ IOGAUGE_INLINE runtime::CallSiteUse* search(runtime::Thread& thread, Slot& slot,
     }
 }
 
-// For a slot that `is_ready`.
-IOGAUGE_INLINE runtime::CallSiteUse* search_in_place(runtime::Thread& thread, Slot& slot, runtime::CallKind kind,
-                                                     const void* position) {
-    slot.busy = true;
+// The caller must have checked `searcher.is_ready`.
+IOGAUGE_INLINE runtime::CallSiteUse* search_in_place(runtime::Thread& thread, Searcher& searcher,
+                                                     runtime::CallKind kind, const void* position) {
+    searcher.busy = true;
     signal_fence();
-    runtime::CallSiteUse* use = search(thread, slot, slot.workspace, kind, position);
+    runtime::CallSiteUse* use = search(thread, searcher, searcher.workspace, kind, position);
     signal_fence();
-    slot.busy = false;
+    searcher.busy = false;
     return use;
 }
 
-// Searches from the wrapper's own frame, for the `charge_call_site` that `record` leads to. That knows the result for
-// its own by being just below `position`: a signal handler is much further down the stack.
+// Searches from the wrapper's own frame, and saves the result for the `charge_call_site` call that `record` makes. That
+// call uses the result only if it runs just below `position`, which rules out a signal handler's call much further down
+// the stack.
 template <class Record>
 IOGAUGE_INLINE void search_ahead(runtime::Thread& thread, IoOperation operation, const void* position, Record record) {
-    auto* slot = static_cast<Slot*>(thread.sites);
-    if (slot && slot->is_ready(thread, position)) [[likely]] {
+    auto* searcher = static_cast<Searcher*>(thread.sites);
+    if (searcher && searcher->is_ready(thread, position)) [[likely]] {
         runtime::CallSiteUse* use =
-            search_in_place(thread, *slot, {StateFamily::io, static_cast<uint32_t>(operation)}, position);
-        slot->ahead_position = reinterpret_cast<uintptr_t>(position);
+            search_in_place(thread, *searcher, {StateFamily::io, static_cast<uint32_t>(operation)}, position);
+        searcher->ahead_position = reinterpret_cast<uintptr_t>(position);
         signal_fence();
-        slot->found_ahead = use;
+        searcher->found_ahead = use;
     }
     record();
-    if (slot)
-        slot->found_ahead = nullptr;
+    if (searcher)
+        searcher->found_ahead = nullptr;
 }
 
 } // namespace iogauge::stacks

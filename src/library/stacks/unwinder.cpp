@@ -2,8 +2,8 @@
 
 #include "core/base/kernel.hpp"
 #include "library/loader/libc.hpp"
+#include "library/stacks/cached_stack.hpp"
 #include "library/stacks/modules.hpp"
-#include "library/stacks/trail.hpp"
 
 #include <cstring>
 #include <dlfcn.h>
@@ -26,14 +26,15 @@ constinit FindThreadLocal* loaders_thread_local = nullptr;
 // The program may use the same copy of libunwind, so each of these also works outside `unwind`.
 namespace replaced {
 
-// The pipe only serves to test addresses: libunwind reads a byte from it, and writes one from the address.
+// libunwind uses its pipe only to test whether an address is readable, by writing a byte from that address. The
+// replacements of `read` and `syscall` do the test without a pipe.
 int pipe2(int* ends, int) {
     ends[0] = ends[1] = -1;
     return 0;
 }
 
 ssize_t read(int, void*, size_t) {
-    errno = 0; // it repeats the call, even a good one, for as long as this is EINTR
+    errno = 0; // libunwind repeats even a successful read while errno is EINTR
     return 1;
 }
 
@@ -57,23 +58,24 @@ long syscall(long number, long a, long b, long c, long d, long e, long f) {
     return kernel::Readability().holds(reinterpret_cast<const void*>(b), 1) ? 1 : kernel::with_errno(-EFAULT);
 }
 
-// For a library whose tables have no index.
+// libunwind opens a library's file if its unwind tables have no index. That is refused inside a wrapper.
 int open(const char* path, int flags, int mode) {
     return static_cast<int>(
         kernel::with_errno(unwinding ? -EACCES : kernel::call(SYS_openat, AT_FDCWD, path, flags, mode)));
 }
 
-// A dlopen-ed library's thread-local data comes from malloc.
+// The loader would call malloc for the thread-local data of a library from dlopen, so UnwinderState supplies the
+// memory.
 void* tls_get_addr(const ThreadLocalIndex* index) {
     return unwinding ? unwinding->thread_local_block + index->offset : loaders_thread_local(index);
 }
 
-// Its destructor would free a cache that the slot's next thread goes on using.
+// The key's destructor would free the frame cache at thread exit, but the next thread in the slot reuses that cache.
 int pthread_setspecific(pthread_key_t key, const void* value) {
     return unwinding ? 0 : IOGAUGE_LIBC(pthread_setspecific)(key, value);
 }
 
-// Its callback's data begins with the address that it is looking for.
+// libunwind's `data` begins with the address that it is looking for, so only the module that holds it is visited.
 int dl_iterate_phdr(int (*callback)(dl_phdr_info*, size_t, void*), void* data) {
     if (!unwinding)
         return IOGAUGE_LIBC(dl_iterate_phdr)(callback, data);
@@ -81,8 +83,9 @@ int dl_iterate_phdr(int (*callback)(dl_phdr_info*, size_t, void*), void* data) {
     return module ? callback(&*module, offsetof(dl_phdr_info, dlpi_adds), data) : 0;
 }
 
-// The lock names its holder's process, so that a forked child can take it from a thread that it does not have. Signals
-// are blocked while it is held. Of what it guards, the free lists are whole at every step, and the cache is dropped.
+// The lock holds its owner's process id, so that a forked child can take it over from a thread that exists only in the
+// parent. That is safe because signals are blocked while the lock is held, the free lists that it guards are always
+// consistent, and the cache is flushed.
 int pthread_mutex_lock(int* holder) {
     constexpr timespec nap{0, 20'000};
     const int pid = kernel::process_id();
@@ -111,13 +114,13 @@ Function* replace(const LoadedObject& library, const char* name, Function* repla
             if ((type != arch::jump_slot_relocation && type != arch::got_relocation) ||
                 std::strcmp(library.symbol_name(relocation), name) != 0)
                 continue;
-            const AddressRange slot{library.base() + relocation.r_offset, sizeof replacement};
-            auto& bound = *reinterpret_cast<Function**>(slot.start);
+            const AddressRange got_entry{library.base() + relocation.r_offset, sizeof replacement};
+            auto& bound = *reinterpret_cast<Function**>(got_entry.start);
             const int protection = library.protection_at(&bound);
-            if (!protect(slot, protection | PROT_WRITE))
+            if (!protect(got_entry, protection | PROT_WRITE))
                 return nullptr;
             former = exchange(bound, replacement);
-            protect(slot, protection);
+            protect(got_entry, protection);
         }
     }
     return former;
@@ -130,7 +133,7 @@ bool has_small_thread_local_block(const dl_phdr_info& library) {
     return false;
 }
 
-// False if one of the replacements that safety rests on cannot be made.
+// Returns false if a replacement that is required for safety cannot be made.
 bool replace_imports(const dl_phdr_info& module) {
     const LoadedObject library(module);
     if (!replace(library, "dl_iterate_phdr", replaced::dl_iterate_phdr) ||
@@ -156,7 +159,7 @@ long first_free_descriptor() {
     return fd;
 }
 
-// Also sets libunwind up, so that no wrapper has to.
+// The trial also makes libunwind initialise itself, so that this never happens inside a wrapper.
 __attribute__((noinline)) bool passes_trial(int (*backtrace)(void**, int)) {
     const long free_before = first_free_descriptor();
     UnwinderState state;
@@ -176,7 +179,7 @@ void UnwinderState::forget_frames() {
 }
 
 bool load_unwinder() {
-    // Were it global, its _Unwind_ functions would take over the exceptions of C++ code that is loaded later.
+    // With RTLD_GLOBAL, libunwind's _Unwind_ functions would take over the exceptions of C++ code that is loaded later.
     void* library = libc::open_library("libunwind.so.8", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     const auto symbol = [&](const char* name) { return library ? libc::symbol_in(library, name) : nullptr; };
     void* const backtrace = symbol("unw_backtrace");
@@ -190,7 +193,7 @@ bool load_unwinder() {
     const kernel::SignalsBlocked during_trial;
     if (!replace_imports(*module) || !passes_trial(function))
         return false;
-    Trail::prepare(library);
+    CachedStack::prepare(library);
     store(unwinder.backtrace, function);
     return true;
 }

@@ -1,6 +1,6 @@
-// libunwind, made fit to run inside a wrapper. As it comes, it keeps a pipe on descriptors that the program may close
-// and reuse, allocates at a thread's first use, takes locks that a forked child inherits, and never forgets what it
-// learnt of an unloaded library. So the functions that it imports for these are replaced, in its own GOT alone.
+// Unmodified libunwind is unsafe inside a wrapper: it keeps a pipe that the program may close, allocates at a thread's
+// first use, takes locks that a forked child inherits, and caches data about unloaded libraries. The imports behind
+// these are therefore replaced, in libunwind's own GOT only.
 #pragma once
 
 #include "core/base/atomic.hpp"
@@ -11,12 +11,12 @@
 #pragma GCC visibility push(hidden)
 namespace iogauge::stacks {
 
-// What libunwind takes for a thread's own data. Only one unwinding may use it at a time.
+// Stands in for libunwind's thread-local data. Only one unwinding may use it at a time.
 struct UnwinderState {
     alignas(16) std::byte thread_local_block[128] = {};
     AddressRange frame_cache;
 
-    // For when code has been unloaded.
+    // Drops libunwind's caches, which are stale once code has been unloaded.
     void forget_frames();
 };
 
@@ -32,7 +32,7 @@ extern constinit thread_local UnwinderState* unwinding __attribute__((tls_model(
 // Calls the loader, so it is not for wrappers. False if libunwind is absent or fails a trial.
 bool load_unwinder();
 
-// Lasts while libunwind is being called.
+// While this object lives, libunwind's replaced imports use `state`. It also preserves errno.
 class Unwinding {
 public:
     IOGAUGE_INLINE explicit Unwinding(UnwinderState& state) : interrupted_(std::exchange(unwinding, &state)) {}

@@ -1,10 +1,10 @@
-#include "library/stacks/trail.hpp"
+#include "library/stacks/cached_stack.hpp"
 
 namespace iogauge::stacks {
 
 void UnwinderState::forget_frames() {}
 
-bool Trail::lay(const void*, std::span<void* const>, UnwinderState&) {
+bool CachedStack::capture(const void*, std::span<void* const>, UnwinderState&) {
     return false;
 }
 

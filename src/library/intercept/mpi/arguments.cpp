@@ -9,9 +9,9 @@ namespace {
 
 using runtime::mpi_arena;
 
-// Learnt at first need. Threads that race to learn it store the same value.
+// A value that is fetched from MPI on first use. Threads that race to fetch it store the same value.
 template <class T>
-struct Learnt {
+struct Cached {
     T value{};
     bool known = false;
 
@@ -25,14 +25,14 @@ struct Learnt {
 };
 
 struct Communicator {
-    Learnt<CommunicatorShape> shape;
-    Learnt<Neighbours> neighbours;
+    Cached<CommunicatorShape> shape;
+    Cached<Neighbours> neighbours;
     uint32_t times_freed = 0;
-    HandleMap<uint64_t>* world_ranks = nullptr; // of Translation
+    HandleMap<uint64_t>* world_ranks = nullptr; // each value holds a Translation
 };
 
 struct Translation {
-    uint32_t life; // `times_freed` plus 1, when it was made
+    uint32_t generation; // `times_freed` plus 1, when it was made
     int32_t world_rank;
 };
 
@@ -84,10 +84,10 @@ int translate_rank(Handle comm, int peer) {
     uint64_t* entry = known ? translation_of(*known, peer) : nullptr;
     if (!entry)
         return back_end.world_rank(comm, peer);
-    const uint32_t life = load(known->times_freed) + 1;
+    const uint32_t generation = load(known->times_freed) + 1;
     auto translation = std::bit_cast<Translation>(load(*entry));
-    if (translation.life != life) {
-        translation = {life, back_end.world_rank(comm, peer)};
+    if (translation.generation != generation) {
+        translation = {generation, back_end.world_rank(comm, peer)};
         store(*entry, std::bit_cast<uint64_t>(translation));
     }
     return translation.world_rank;

@@ -48,16 +48,16 @@ struct Statuses {
     Word& argument;
 
     [[nodiscard]] bool is_ignored() const { return argument == back_end.status_ignore; }
-    IOGAUGE_INLINE void if_ignored_use(uint64_t* room) const {
+    IOGAUGE_INLINE void if_ignored_use(uint64_t* own_status) const {
         if (is_ignored())
-            argument = reinterpret_cast<Word>(room);
+            argument = reinterpret_cast<Word>(own_status);
     }
     IOGAUGE_INLINE const void* operator[](int64_t index) const {
         return reinterpret_cast<const void*>(argument + static_cast<size_t>(index) * back_end.status_size);
     }
 };
 
-extern constinit HandleMap<uint64_t> type_sizes; // each plus 1; 0 if unknown
+extern constinit HandleMap<uint64_t> type_sizes; // each size plus 1; 0 if unknown
 uint64_t learn_type_size(Handle type);
 
 struct Buffer {
@@ -81,7 +81,7 @@ public:
     Blocks(Counts counts, Handles types) : counts_(counts), types_(types) {}
 
     [[nodiscard]] uint64_t bytes_of(int index) const;
-    // Of the first `blocks`, without those whose bit is set in `absent`.
+    // Returns the total bytes of the first `blocks` blocks, leaving out those whose bit is set in `absent`.
     [[nodiscard]] uint64_t bytes_of_first(int blocks, uint64_t absent = 0) const;
 
 private:
@@ -100,7 +100,7 @@ IOGAUGE_INLINE int world_rank_of(Handle comm, int peer) {
     return comm == back_end.world ? peer : translate_rank(comm, peer);
 }
 
-// The library gives a freed handle to the next new object.
+// These drop what is cached about a handle, because MPI reuses a freed handle for a new object.
 void forget_type(Handles freed);
 void forget_communicator(Handles freed);
 

@@ -21,7 +21,8 @@ static_assert(sizeof(MPI_File) == sizeof(Word));
 #define IOGAUGE_FILE_QUERIES(X) X(File_get_position) X(File_get_byte_offset)
 // clang-format on
 
-// The library's own definitions, so that neither the front nor another tool sees these calls.
+// These point directly at the MPI library's definitions, so that neither iogauge's wrappers nor another tool sees the
+// calls.
 struct {
 #define IOGAUGE_DECLARE(name) decltype(&PMPI_##name) name;
     IOGAUGE_QUERIES(IOGAUGE_DECLARE)

@@ -1,5 +1,5 @@
-// All that the front knows of one MPI's binary interface. The front includes no mpi.h; a back end includes nothing
-// else.
+// The interface between the MPI wrappers and a back end, which knows one MPI's binary interface. The wrappers never
+// include mpi.h, and a back end includes no other header of iogauge.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 namespace iogauge::intercept::mpi {
 
-// Any argument of an MPI function. Where that is narrower, the upper bits are undefined.
+// Holds any argument of an MPI function. If the argument is narrower than a word, the upper bits are undefined.
 using Word = uintptr_t;
 
 // A communicator, datatype, request and so on, without undefined bits.
@@ -57,7 +57,7 @@ struct BackEnd {
     void (*world_ranks)(Handle comm, bool remote, int first, int count, int* ranks);
     uint64_t (*bytes_in)(const void* status);
     bool (*was_cancelled)(const void* status);
-    // A call on several requests that fails in this way says in each status how that request fared.
+    // Whether the error is MPI_ERR_IN_STATUS, which means that each status holds the result of its own request.
     bool (*is_error_in_status)(int error);
     bool (*shows_success)(const void* status);
     bool (*is_complete)(Handle request, void* status);

@@ -9,17 +9,18 @@ constinit thread_local OutermostCall outermost __attribute__((tls_model("initial
 
 namespace {
 
-// The slot that counts this call, if any does.
+// Returns the slot that counts this call, or null if the call is nested in another MPI call or is not to be counted.
 IOGAUGE_INLINE Thread* program_thread(uintptr_t frame, const void* caller) {
     if (frame < outermost.frame)
         return nullptr;
-    if (outermost.frame != 0) [[unlikely]] // no deeper on the stack, so a jump has abandoned that call
+    // This call is not deeper on the stack than the recorded one, so a longjmp or an exception has left that one.
+    if (outermost.frame != 0) [[unlikely]]
         step_out(*outermost.thread);
     Thread* thread = enter(caller);
     return thread && thread->role == recording::Role::program ? thread : nullptr;
 }
 
-IOGAUGE_COLD void meet_library() {
+IOGAUGE_COLD void on_first_call() {
     const int saved_errno = errno;
     static constinit bool met = false;
     try_loading_back_end();
@@ -30,8 +31,8 @@ IOGAUGE_COLD void meet_library() {
     errno = saved_errno;
 }
 
-// A program may leave its error handler by longjmp or an exception, so the handler runs as if outside MPI.
-// It has no argument to say which one it is, so each needs an trampoline of its own.
+// A program may leave its error handler by longjmp or an exception, so the handler runs as if outside MPI. No argument
+// tells which handler MPI meant to call, so each handler needs its own trampoline.
 constexpr size_t most_handlers = 32;
 constinit Word handlers[most_handlers] = {};
 
@@ -104,7 +105,7 @@ int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, 
     bump(call.counters.calls);
     step_in({frame, thread, function});
     if (is_first) [[unlikely]]
-        meet_library();
+        on_first_call();
     if (thread->keeps_trace || thread->keeps_call_sites) {
         History history(*thread, function, call.counters);
         call.history = &history;
@@ -143,7 +144,7 @@ void wrap_error_handler(Word* function) {
         *function = trampoline_of(*function);
 }
 
-// A thread that the MPI library starts, to make progress, is the library's for life.
+// If the MPI library starts a thread, such as a progress thread, all I/O of that thread is counted as the library's.
 extern "C" IOGAUGE_EXPORT int replaced_pthread_create(pthread_t* id, const pthread_attr_t* attributes,
                                                       void* (*function)(void*), void* argument) asm("pthread_create");
 int replaced_pthread_create(pthread_t* id, const pthread_attr_t* attributes, void* (*function)(void*), void* argument) {

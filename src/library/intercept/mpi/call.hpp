@@ -70,7 +70,7 @@ IOGAUGE_INLINE void step_in(const OutermostCall& call) {
 }
 
 IOGAUGE_INLINE void step_out(Thread& thread) {
-    // The child of a fork inside the call has a slot of its own.
+    // If the call forked, the child already has a slot of its own and must keep it.
     if (thread_state.thread == thread.library_counters) [[likely]]
         thread_state.thread = &thread;
     thread.mpi->set_current_function(0);
@@ -79,10 +79,12 @@ IOGAUGE_INLINE void step_out(Thread& thread) {
 
 int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller);
 
-// The same for a call that makes a persistent request, which may still be in use when measuring begins.
+// Like `dispatch`, for a call that creates a persistent request. The rule runs even while the monitor is idle, because
+// the request may still be in use when measuring begins.
 int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller);
 
-// The same for point-to-point calls, where nanoseconds matter. All is inline after a thread's first call of a function.
+// Like `dispatch`, for point-to-point calls, where nanoseconds matter. After a thread's first call of a function, this
+// normally runs inline.
 template <Rule* rule>
 IOGAUGE_INLINE int dispatch_quickly(Symbol symbol, uint32_t function, Arguments arguments, const void* caller) {
     void* next = load(next_functions[symbol.index][symbol.is_profiling]);

@@ -13,15 +13,16 @@ using runtime::mpi_arena;
 
 // Threads that race to fill one in store the same name.
 struct Named {
-    uint64_t name = 0;      // 0 until it is known
-    uint32_t number = 0;    // 0 until it is recorded
-    uint32_t offspring = 0; // how many calls have made communicators from it
+    uint64_t name = 0;          // 0 until it is known
+    uint32_t number = 0;        // 0 until it is recorded
+    uint32_t derived_count = 0; // how many calls have made communicators from it
     uint16_t maker = 0;
     CommunicatorRecord::Origin origin = CommunicatorRecord::unseen;
 };
 
 constinit HandleMap<Named> names;
-constinit HandleMap<uint32_t> times_made; // by what names a communicator that has no single parent
+// Counts the communicators that have no single parent, by the hash of their members and context.
+constinit HandleMap<uint32_t> times_made;
 constinit uint32_t last_number = 0;
 
 // Never 0.
@@ -46,7 +47,7 @@ uint64_t hash_of_group(Handle comm, bool remote, int members) {
     return hash;
 }
 
-// Of each group's first `most` members. The two sides of an intercommunicator get the same.
+// Hashes the first `most` members of each group. Both sides of an intercommunicator get the same hash.
 uint64_t hash_of_members(Handle comm, int most = INT_MAX) {
     const CommunicatorShape shape = shape_of(comm);
     const uint64_t local = hash_of_group(comm, false, std::min(shape.size, most));
@@ -97,7 +98,7 @@ bool make_traced(Call& call) {
     return call.make() && call.history && call.history->is_traced();
 }
 
-// `alike` has the same members.
+// `alike` is a communicator with the same members as `comm`, and is queried in its place.
 void give_name(const Call& call, Handle comm, Handle alike, uint64_t name) {
     if (Named* known = names.find_or_add(key_of(comm), mpi_arena)) {
         *known = {.name = name, .maker = static_cast<uint16_t>(call.function), .origin = CommunicatorRecord::made};
@@ -105,13 +106,14 @@ void give_name(const Call& call, Handle comm, Handle alike, uint64_t name) {
     }
 }
 
-// A member that gets no communicator counts the call too.
-uint64_t next_offspring_of(Handle parent) {
+// Every member of `parent` must call this, even one that gets no new communicator, so that their counts agree.
+uint64_t next_derived_name(Handle parent) {
     Named* known = named(parent);
-    return known ? mix(known->name, fetch_add(known->offspring, 1)) : 0;
+    return known ? mix(known->name, fetch_add(known->derived_count, 1)) : 0;
 }
 
-// Only the new communicator's members have made this call, so only what they have in common can be counted.
+// Only the new communicator's members make this call, so the name is built from the member list and from how often that
+// list has been used.
 void name_by_members(const Call& call, Handle comm, uint64_t context) {
     const uint64_t key = mix(context, hash_of_members(comm));
     if (uint32_t* earlier = times_made.find_or_add(key, mpi_arena))
@@ -133,19 +135,19 @@ void forget_name(Handle comm) {
         *known = {};
 }
 
-// Asks nothing about the new one, which after MPI_Comm_idup is not ready.
+// This queries the parent, because the new communicator is not ready yet after MPI_Comm_idup.
 void duplicate(Call& call, Handle parent, Handles made) {
     if (make_traced(call))
-        give_name(call, made[0], parent, next_offspring_of(parent));
+        give_name(call, made[0], parent, next_derived_name(parent));
 }
 
 void divide(Call& call, Handle parent, Handles made) {
     if (!make_traced(call))
         return;
-    const uint64_t brood = next_offspring_of(parent);
-    // The parts have no member in common, so their first ones tell them apart.
+    const uint64_t common_name = next_derived_name(parent);
+    // The new communicators have no member in common, so the first member of each identifies it.
     if (made[0] != back_end.comm_null)
-        give_name(call, made[0], made[0], mix(brood, hash_of_members(made[0], 1)));
+        give_name(call, made[0], made[0], mix(common_name, hash_of_members(made[0], 1)));
 }
 
 void create_from_group(Call& call, Handle parent, int tag, Handles made) {

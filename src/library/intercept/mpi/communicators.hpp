@@ -1,4 +1,5 @@
-// Gives each communicator a name that all its members arrive at alone, since handles differ between them.
+// Handles differ between processes, so each communicator gets a name that all its members can compute without
+// communicating.
 #pragma once
 
 #include "library/intercept/mpi/arguments.hpp"
@@ -8,7 +9,8 @@ namespace iogauge::intercept::mpi {
 
 struct Call;
 
-// Its number in this process's trace; 0 if it has none. Only for a handle that the library has accepted.
+// Returns the communicator's number in this process's trace, or 0 if it has none. MPI must already have accepted the
+// handle.
 uint32_t number_of(Handle comm);
 void forget_name(Handle comm);
 

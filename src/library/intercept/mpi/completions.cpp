@@ -6,7 +6,8 @@
 namespace iogauge::intercept::mpi {
 namespace {
 
-// Taken before the real call if another thread may be given the handle as soon as the request is complete.
+// A snapshot of a request. It must be taken before the real call if another thread could be given the same handle as
+// soon as the request completes.
 struct Awaited {
     Request* request;
     uint64_t ticket;
@@ -19,7 +20,7 @@ struct Awaited {
 
     [[nodiscard]] IOGAUGE_INLINE Posting posting() const { return ticket != 0 ? request->posting : Posting{}; }
 
-    // `posted` is null if the request still holds it.
+    // Counts the bytes of the completed request. If `posted` is null, the request's own posting is used.
     IOGAUGE_INLINE void settle(const Call& call, const void* status, const Posting* posted = nullptr) const {
         if (ticket == 0 || (call.error != 0 && !back_end.shows_success(status)))
             return;
@@ -35,18 +36,19 @@ struct Awaited {
     }
 };
 
-// A Wait or a Test, with room for the statuses that the program does not want. A program may poll thousands of
-// requests, so if it is safe their handles are only copied, and just the completed ones are looked up.
+// A Wait or Test call, with scratch memory for the statuses that the program ignores. A program may poll thousands of
+// requests, so unless threads can overlap in MPI, the handles are only copied and just the completed ones are looked
+// up.
 class Completion {
 public:
     Completion(Call& call, int64_t count, Handles requests, Statuses statuses, int64_t status_count)
-        : call_(call), room_(call.slot) {
+        : call_(call), scratch_(call.slot) {
         if (count <= 0 || !requests)
             return;
         const bool may_overlap = load(calls_may_overlap);
         const size_t status_bytes = static_cast<size_t>(status_count) * sizeof(StatusBuffer);
         const size_t posting_bytes = may_overlap && call.history ? static_cast<size_t>(count) * sizeof(Posting) : 0;
-        auto* entries = room_.take<Awaited>(count, status_bytes + posting_bytes);
+        auto* entries = scratch_.take<Awaited>(count, status_bytes + posting_bytes);
         if (!entries)
             return;
         count_ = static_cast<size_t>(count);
@@ -81,7 +83,7 @@ public:
 
 private:
     Call& call_;
-    Room room_;
+    Scratch scratch_;
     size_t count_ = 0;
     const Awaited* awaited_ = nullptr;
     Posting* postings_ = nullptr;
@@ -92,9 +94,9 @@ private:
 
 void complete_one(Call& call, Handles request, const int* flag, Statuses status) {
     const Awaited awaited = request ? Awaited::of(request[0]) : Awaited{};
-    StatusBuffer room{};
+    StatusBuffer own_status{};
     if (awaited.ticket != 0)
-        status.if_ignored_use(room.data());
+        status.if_ignored_use(own_status.data());
     const Posting posting = call.history ? awaited.posting() : Posting{};
     if (!call.make() || (flag && !*flag))
         return;

@@ -1,4 +1,5 @@
-// MPI-IO. A file's counters take the size that was asked for, as Darshan's do; a function's take what was read.
+// The rules for MPI-IO. A file's counters get the requested size, as in Darshan, while a function's counters get the
+// bytes that were actually read.
 #include "library/intercept/mpi/rules.hpp"
 
 #include <cstring>
@@ -24,7 +25,7 @@ const File* file_of(Word handle) {
     return open && open->generation == runtime::fork_gate.generation ? open->file : nullptr;
 }
 
-// "ufs:" and the like choose a driver.
+// A prefix such as "ufs:" selects an MPI-IO driver and is not part of the path.
 const char* without_prefix(const char* name) {
     const char* end = name;
     while ((*end >= 'a' && *end <= 'z') || (*end >= 'A' && *end <= 'Z') || (*end >= '0' && *end <= '9'))
@@ -39,7 +40,8 @@ const char* without_prefix(const char* name) {
 }
 
 File* claim_for_program(const char* path) {
-    // Even if no event asks about files: only their names tell the program's I/O from the library's.
+    // Files must be told apart even if no event asks about them, because only a file's name separates the program's I/O
+    // from the MPI library's.
     if (!monitor.process.store.is_spilling()) {
         monitor.tells_files_apart = true;
         monitor.process.start_telling_files_apart();
@@ -56,7 +58,7 @@ const File* counted_file(Word handle) {
     return file ? file : monitor.process.file_at({.path = "/(opened before counting)"});
 }
 
-// Makes the real call. If it is unknown which file is the program's, all I/O in the call is taken to be.
+// Makes the real call. If the handle's file is unknown, all I/O inside the call is counted as the program's.
 bool make_on(Call& call, Word handle) {
     if (!file_of(handle))
         runtime::thread_state.thread = &call.slot.thread();
@@ -67,7 +69,8 @@ void count_meta_time(MpiFileCounters& counters, const Call& call) {
     bump(counters.meta_time, call.time.length());
 }
 
-// Before the real call, which moves the pointer. Asks only what cannot fail, since an error may be fatal.
+// Call this before the real call, which moves the file pointer. It makes only queries that cannot fail, because an MPI
+// error may be fatal.
 int64_t traced_offset(const Call& call, Word handle, int64_t position) {
     const OpenFile* open =
         call.history && call.history->is_traced() && file_of(handle) ? open_files.find(handle) : nullptr;
@@ -168,9 +171,9 @@ void set_view(Call& call, Word handle, Handle filetype, Handle info) {
 
 void access_file(Call& call, Word handle, int64_t position, Direction direction, mpiio::Form form, Buffer buffer,
                  Statuses status) {
-    StatusBuffer room{};
+    StatusBuffer own_status{};
     if (direction == reading)
-        status.if_ignored_use(room.data());
+        status.if_ignored_use(own_status.data());
     const int64_t offset = traced_offset(call, handle, position);
     uint64_t bytes = make_on(call, handle) ? count_access(call, handle, direction, form, buffer) : 0;
     if (direction == reading && call.error == 0 && status.argument != 0) {
@@ -201,9 +204,9 @@ void begin_access(Call& call, Word handle, int64_t position, Direction direction
 void end_access(Call& call, Word handle, Statuses status) {
     OpenFile* open = open_files.find(handle);
     const uint64_t requested = open ? std::exchange(open->split_size, 0) : 0;
-    StatusBuffer room{};
+    StatusBuffer own_status{};
     if (requested != 0)
-        status.if_ignored_use(room.data());
+        status.if_ignored_use(own_status.data());
     if (!make_on(call, handle) || requested == 0 || status.argument == 0)
         return;
     const uint64_t bytes = bytes_read(status, requested);

@@ -75,7 +75,7 @@ void History::send(Address address, uint64_t bytes) {
 Posting History::post_receive(Address address) {
     if (address.communicator == 0)
         return {};
-    // Receives match in this order, so no two may share a reading.
+    // Receives are matched in the order of these timestamps, so each must be later than the one before.
     Ticks& latest = thread_.mpi->last_posting;
     latest = std::max(latest + 1, start_);
     return {Posting::receives, 0, address, latest};

@@ -1,5 +1,5 @@
 // What is kept of an MPI call beyond its counters: its events in the trace, and its site.
-// These functions take no Call, so that the inline wrappers can keep theirs in registers.
+// These functions take no Call, so that the inline wrappers can keep their Call in registers.
 #pragma once
 
 #include "core/model/states.hpp"
@@ -16,7 +16,7 @@ struct Envelope {
     Handle comm{};
 };
 
-// The same in the trace's terms, which outlive the communicator's handle.
+// An Envelope as the trace stores it. It stays valid after the communicator's handle is freed.
 struct Address {
     uint32_t communicator = 0; // 0 if the message is not traced
     int peer = 0;
@@ -45,7 +45,7 @@ public:
     void enter(Ticks start);
     void leave(Ticks end, bool failed);
 
-    // All of these come between, after the real call.
+    // Call the following functions after the real call and before `leave`.
     [[nodiscard]] Address address_of(Envelope envelope) const;
     void send(Address address, uint64_t bytes);
     [[nodiscard]] const Posting& last_send() const { return last_send_; }
@@ -70,7 +70,8 @@ private:
     uint32_t function_;
     const MpiCalls& counters_;
     ByDirection<uint64_t> counted_before_;
-    ByDirection<uint64_t> traced_{}; // how much of what this call counts is in its messages and details
+    // The part of this call's counted bytes that its trace events already report.
+    ByDirection<uint64_t> traced_{};
     uint64_t completed_bytes_ = 0;
     const runtime::File* file_ = nullptr;
     Ticks start_ = 0;

@@ -14,14 +14,14 @@
 namespace iogauge::intercept::mpi {
 namespace {
 
-// Sorted. Pointers in place of the arrays would each cost a relocation at the start of every program.
+// The names are sorted. They are arrays because each pointer would cost a relocation at the start of every program.
 constexpr char profiling_names[][36] = {
 #include "library/intercept/mpi/generated_mpi_symbols.inc"
 };
 constexpr size_t name_count = std::size(profiling_names);
 
 // Every MPI library defines this, and tools that wrap MPI do not.
-constexpr const char* mark_of_mpi = "PMPI_Type_size";
+constexpr const char* mpi_marker_name = "PMPI_Type_size";
 
 struct KnownLibrary {
     char soname[24];
@@ -33,19 +33,21 @@ constexpr KnownLibrary known_libraries[] = {
     {"libmpi.so.12", "mpich.so"}, // the name under the MPICH ABI Compatibility Initiative
 };
 
-// From the folder of libiogauge.so: in a prefix, and in the build tree.
+// These are relative to the folder of libiogauge.so: the first for an installation, the second for the build tree.
 constexpr char back_end_folders[][24] = {"iogauge/", "library/intercept/mpi/"};
 
-constinit size_t linked_objects = 0; // those that every caller sees, which come first
+// The number of objects loaded at startup. They come first in the loader's list and are visible to every caller.
+constinit size_t linked_objects = 0;
 constinit AddressRange own_code;
-constinit const void* measured_mark = nullptr; // of the one MPI whose calls are counted
+// The address of `mpi_marker_name` in the one MPI library whose calls are counted.
+constinit const void* measured_marker = nullptr;
 
-// Whether the loader sends calls past this library.
+// Whether this library comes after MPI or libc in the lookup order, so that the loader binds calls to them directly.
 bool comes_too_late() {
     bool seen_mpi = false;
     bool follows_mpi = false;
     for_each_loaded_object([&](const LoadedObject& object) {
-        seen_mpi = seen_mpi || object.definition(mark_of_mpi);
+        seen_mpi = seen_mpi || object.definition(mpi_marker_name);
         follows_mpi = follows_mpi || (object.is_own() && seen_mpi);
     });
     return follows_mpi || !precedes_libc();
@@ -76,21 +78,21 @@ void note_linked_objects() {
     if (load(noted))
         return;
     size_t objects = 0;
-    const void* mark = nullptr;
+    const void* marker = nullptr;
     for_each_loaded_object([&](const LoadedObject& object) {
         ++objects;
-        mark = mark ? mark : object.address_of(mark_of_mpi);
+        marker = marker ? marker : object.address_of(mpi_marker_name);
         if (object.is_own())
             own_code = object.extent();
     });
     if (precedes_libc()) { // otherwise this library may itself come from dlopen
         linked_objects = objects;
-        replace_if(measured_mark, nullptr, mark);
+        replace_if(measured_marker, nullptr, marker);
     }
     store(noted, true);
 }
 
-// Counts from 0 in load order. After all others, if no object holds the address.
+// Returns the position in load order of the object that holds `address`, or the number of objects if none does.
 size_t load_order_of(const void* address) {
     size_t earlier = 0;
     bool found = false;
@@ -117,12 +119,13 @@ void* definition_near(const void* address, const char* name) {
     return unless_own(definition);
 }
 
-// As the loader would have bound `name`. Null if the caller could not have reached it, as after a tail call.
+// Returns the definition to which the loader would have bound `name` for `caller`. Returns null if the caller can see
+// none, which can happen when a tail call hides the true caller.
 void* definition_for(const void* caller, const char* name) {
     void* global = unless_own(libc::symbol_in(comes_too_late() ? RTLD_DEFAULT : RTLD_NEXT, name));
-    // Open MPI makes itself global in MPI_Init, by when the libraries loaded so far have been bound.
+    // Open MPI makes its symbols global only in MPI_Init. Libraries that were loaded earlier were bound without them.
     static constinit size_t bound_without_mpi = 0;
-    if (!libc::symbol_in(RTLD_DEFAULT, mark_of_mpi))
+    if (!libc::symbol_in(RTLD_DEFAULT, mpi_marker_name))
         store(bound_without_mpi, load_order_of(nullptr));
     if (global && load_order_of(caller) >= std::max(load_order_of(global), load(bound_without_mpi)))
         return global;
@@ -130,24 +133,26 @@ void* definition_for(const void* caller, const char* name) {
     return local ? local : global;
 }
 
-// For a function from dlopen, which other libraries may define as well.
+// Chooses the route to a function that was loaded by dlopen, since several such libraries may define it.
 Route choose_route(const char* name, const void* caller, void* first) {
     void* next = definition_for(caller, name);
     if (!next)
-        next = definition_near(load(measured_mark), name);
+        next = definition_near(load(measured_marker), name);
     if (!next)
         next = first;
     keep_loaded(next);
-    const void* mark = definition_near(next, mark_of_mpi);
-    if (!mark && next == libc::symbol_in(RTLD_DEFAULT, name)) // a tool, or the program itself, need not name its MPI
-        mark = libc::symbol_in(RTLD_DEFAULT, mark_of_mpi);
-    if (!mark)
+    const void* marker = definition_near(next, mpi_marker_name);
+    // A tool, or the program itself, may define the function without depending on an MPI library.
+    if (!marker && next == libc::symbol_in(RTLD_DEFAULT, name))
+        marker = libc::symbol_in(RTLD_DEFAULT, mpi_marker_name);
+    if (!marker)
         return {next, Route::serial_stub};
-    replace_if(measured_mark, nullptr, mark);
-    return {next, load(measured_mark) == mark ? Route::measured_mpi : Route::second_mpi};
+    replace_if(measured_marker, nullptr, marker);
+    return {next, load(measured_marker) == marker ? Route::measured_mpi : Route::second_mpi};
 }
 
-// Good until another object is loaded, perhaps in the caller's place. Threads that race store the same values.
+// An entry is valid until another object is loaded, possibly at the caller's address. Threads that race store the same
+// values.
 struct KnownRoute {
     uint64_t objects;
     Route route;
@@ -173,12 +178,12 @@ void* open_back_end_file(const char* file_name) {
 }
 
 const BackEnd* find_back_end() {
-    replace_if(measured_mark, nullptr, static_cast<const void*>(find_symbol(mark_of_mpi)));
-    const void* mark = load(measured_mark);
+    replace_if(measured_marker, nullptr, static_cast<const void*>(find_symbol(mpi_marker_name)));
+    const void* marker = load(measured_marker);
     for (const KnownLibrary& known : known_libraries) {
         // Behind a library that translates between binary interfaces, a known MPI is loaded but not the one called.
         void* library = libc::open_library(known.soname, RTLD_LAZY | RTLD_NOLOAD);
-        if (!library || libc::symbol_in(library, mark_of_mpi) != mark)
+        if (!library || libc::symbol_in(library, mpi_marker_name) != marker)
             continue;
         void* module = open_back_end_file(known.back_end);
         auto* open = reinterpret_cast<OpenBackEnd*>(module ? libc::symbol_in(module, open_back_end_name) : nullptr);
@@ -202,7 +207,8 @@ void* find_next(const char* name) {
 }
 
 Route find_route(void*& common, const char* name, const void* caller) {
-    // The last function that was reached may end in a jump to another one, which then seems to be called from here.
+    // If the last function that was called ends in a tail call to another MPI function, the return address lies in this
+    // library. That last function is then the true caller.
     static constinit thread_local const void* last_reached __attribute__((tls_model("initial-exec"))) = nullptr;
     note_linked_objects();
     if (own_code.holds(caller))
@@ -256,10 +262,10 @@ void engage() {
         return;
     MappedVector<const char*> names;
     MappedVector<void*> targets;
-    const void* mark = find_symbol(mark_of_mpi);
-    if (mark && comes_too_late() && names.grow_to(2 * name_count) && targets.grow_to(2 * name_count)) {
-        keep_loaded(mark);
-        const bool is_common = libc::symbol_in(RTLD_DEFAULT, mark_of_mpi) == mark;
+    const void* marker = find_symbol(mpi_marker_name);
+    if (marker && comes_too_late() && names.grow_to(2 * name_count) && targets.grow_to(2 * name_count)) {
+        keep_loaded(marker);
+        const bool is_common = libc::symbol_in(RTLD_DEFAULT, mpi_marker_name) == marker;
         for (size_t place = 0; place < names.size(); ++place) {
             const Symbol symbol{static_cast<uint16_t>(place % name_count), place >= name_count};
             names[place] = name_of(symbol);

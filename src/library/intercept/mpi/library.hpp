@@ -28,8 +28,8 @@ struct Route {
 
 Route find_route(void*& common, const char* name, const void* caller);
 
-// `common` keeps the function's definition if that is the same for every caller, as when the program was linked with
-// it.
+// `common` caches the function's definition if it is the same for every caller, as when the program was linked with
+// MPI.
 IOGAUGE_INLINE Route route_of(void*& common, const char* name, const void* caller) {
     if (void* next = load(common)) [[likely]]
         return {next};
@@ -38,7 +38,7 @@ IOGAUGE_INLINE Route route_of(void*& common, const char* name, const void* calle
 
 extern constinit void* next_functions[][2];
 
-// All zeroes until one is loaded, and for an unknown MPI.
+// This is all zeroes until a back end is loaded, and stays so for an unknown MPI.
 extern constinit BackEnd back_end;
 extern constinit bool back_end_loaded;
 

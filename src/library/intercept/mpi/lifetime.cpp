@@ -17,7 +17,7 @@ void note_initialised(Ticks moment) {
         process.size = world.size;
     }
     if (const recording::Store& recording = monitor.process.store; !recording.is_spilling()) {
-        recording.header().loaded_objects = objects_loaded(); // the job may never reach its exit
+        recording.header().loaded_objects = objects_loaded(); // the process may never reach its exit handler
         if (has_back_end())
             recording.header().rank = static_cast<int>(process.rank);
     }
@@ -30,7 +30,7 @@ void initialise(Call& call) {
         return;
     note_initialised(call.time.end);
     if (has_back_end() && call.history && call.history->is_traced())
-        number_of(back_end.world); // records that it is a member, even if it never uses it
+        number_of(back_end.world); // records this process as a member, even if it never uses MPI_COMM_WORLD
 }
 
 void finalise(Call& call) {

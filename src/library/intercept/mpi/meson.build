@@ -3,7 +3,7 @@ mpi_generated = custom_target('mpi_wrappers',
   command: [python, '-B', files('../../../../events/generate_mpi.py'), '@OUTPUT@'],
   depend_files: [table_reader, files('../../../../events/mpi.tsv')])
 
-# The front is part of libiogauge.so.
+# The wrappers are part of libiogauge.so.
 library_sources += [mpi_generated, files(
   'arguments.cpp', 'call.cpp', 'communicators.cpp', 'completions.cpp', 'files.cpp', 'history.cpp',
   'library.cpp', 'lifetime.cpp', 'requests.cpp', 'transfers.cpp')]

@@ -7,7 +7,7 @@ constinit HandleMap<Request> known_requests;
 
 namespace {
 
-// A matched probe posts the receive, and alone names its communicator.
+// A matched probe posts the receive, and only the probe is given the communicator, so its posting is kept here.
 constinit HandleMap<Posting> matched_messages;
 
 IOGAUGE_INLINE Request* follow(Handle handle) {
@@ -30,7 +30,7 @@ Address address_of(const Call& call, Envelope envelope, bool partitioned = false
     return address;
 }
 
-bool is_from_nobody(Handles message) {
+bool is_from_proc_null(Handles message) {
     return message && message[0] == back_end.message_no_proc;
 }
 
@@ -40,9 +40,9 @@ Posting take_posting(const Call& call, Handles message) {
 }
 
 // Makes the real call. Null if no bytes will come.
-IOGAUGE_INLINE Request* begin_receive(Call& call, bool from_nobody, Handles request) {
+IOGAUGE_INLINE Request* begin_receive(Call& call, bool from_proc_null, Handles request) {
     // All receives from MPI_PROC_NULL share one handle.
-    if (!call.make() || from_nobody) {
+    if (!call.make() || from_proc_null) {
         renew(call, request);
         return nullptr;
     }
@@ -93,18 +93,18 @@ void post_receive(Call& call, Envelope from, Handles request) {
 }
 
 void match_message(Call& call, Envelope from, const int* flag, Handles message) {
-    if (!call.make() || !call.history || (flag && !*flag) || is_from_nobody(message))
+    if (!call.make() || !call.history || (flag && !*flag) || is_from_proc_null(message))
         return;
     if (Posting* posting = matched_messages.find_or_add(key_of(message[0]), runtime::mpi_arena))
         *posting = call.history->post_receive(call.history->address_of(from));
 }
 
 void receive_matched(Call& call, Handles message, Statuses status) {
-    const bool from_nobody = is_from_nobody(message);
+    const bool from_proc_null = is_from_proc_null(message);
     const Posting posting = take_posting(call, message);
-    StatusBuffer room{};
-    status.if_ignored_use(room.data());
-    if (!call.make() || from_nobody)
+    StatusBuffer own_status{};
+    status.if_ignored_use(own_status.data());
+    if (!call.make() || from_proc_null)
         return;
     call.moved(reading, back_end.bytes_in(status[0]));
     if (call.history)
@@ -113,7 +113,7 @@ void receive_matched(Call& call, Handles message, Statuses status) {
 
 void post_matched(Call& call, Handles message, Handles request) {
     const Posting posting = take_posting(call, message);
-    if (Request* receive = begin_receive(call, is_from_nobody(message), request))
+    if (Request* receive = begin_receive(call, is_from_proc_null(message), request))
         receive->posting = posting;
 }
 
@@ -122,7 +122,8 @@ void post_exchange(Call& call, Buffer sent, Envelope to, Buffer received, Envelo
     renew(call, request);
     if (call.error != 0 || from.peer == back_end.proc_null)
         return;
-    // MPICH gives this request the status of an earlier one, so the buffer's size must stand for what arrives.
+    // MPICH gives this request the status of an earlier one, so the buffer's size is counted instead of the bytes
+    // received.
     call.moved(reading, received.bytes());
     if (Request* exchange = call.history ? follow(request[0]) : nullptr)
         exchange->await_for_trace(call.function,
@@ -161,8 +162,8 @@ void plan_transfer(const Call& call, Handles request, const MpiCalls& each) {
 
 void start(Call& call, int64_t count, Handles requests) {
     // Open MPI gives a request a new handle if it is still busy with the last buffered send.
-    Room room(call.slot);
-    Plan* plans = count > 0 && requests ? room.take<Plan>(count) : nullptr;
+    Scratch scratch(call.slot);
+    Plan* plans = count > 0 && requests ? scratch.take<Plan>(count) : nullptr;
     for (int64_t index = 0; plans && index < count; ++index) {
         const Request* request = known_requests.find(key_of(requests[index]));
         plans[index] = request ? request->plan : Plan{};

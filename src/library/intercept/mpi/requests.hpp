@@ -1,4 +1,5 @@
-// Requests whose bytes come later: receives, reads and persistent sends. Any thread may complete another's request.
+// Tracks requests whose bytes are counted later: receives, file reads and persistent sends. A thread may complete a
+// request that another thread started.
 #pragma once
 
 #include "library/intercept/mpi/rules.hpp"
@@ -10,7 +11,8 @@ namespace iogauge::intercept::mpi {
 
 inline constexpr uint64_t no_limit = UINT64_MAX;
 
-// What a request's completion will be counted under. The serial number tells it from later uses of the same handle.
+// Names the function under which a request's completion is counted. The serial number distinguishes the request from
+// later ones with the same handle.
 struct Ticket {
     uint32_t serial;
     uint32_t function;
@@ -29,10 +31,10 @@ struct Plan {
 
 struct Request {
     uint64_t ticket = 0; // 0 unless bytes are awaited
-    uint64_t limit = 0;  // 0 if only the trace awaits it
+    uint64_t limit = 0;  // the most bytes to count; 0 if only the trace needs the completion
     uint32_t serial = 0;
     Plan plan;
-    Posting posting; // kept up only for calls with a history
+    Posting posting; // valid only for calls that have a History
 
     void await_bytes(uint32_t function, uint64_t most) {
         limit = most;
@@ -54,16 +56,16 @@ struct Request {
 
 extern constinit HandleMap<Request> known_requests;
 
-// Memory for the length of one call.
-class Room {
+// Scratch memory for one call. Small amounts are on the stack, and larger ones borrow the thread's spare buffer.
+class Scratch {
 public:
-    explicit Room(runtime::ThreadMpi& slot) : slot_(slot) {}
-    ~Room() {
+    explicit Scratch(runtime::ThreadMpi& slot) : slot_(slot) {}
+    ~Scratch() {
         if (borrowed_)
             slot_.spare_words = borrowed_;
     }
-    Room(const Room&) = delete;
-    Room& operator=(const Room&) = delete;
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
 
     // Call once. Null when out of memory.
     template <class T>
@@ -74,7 +76,7 @@ public:
 
 private:
     uint64_t* borrow(size_t words) {
-        // An error handler may make another such call meanwhile.
+        // The buffer is taken out of the slot, because an error handler may make a nested call that needs one too.
         borrowed_ = std::exchange(slot_.spare_words, nullptr);
         if (!borrowed_)
             borrowed_ = runtime::mpi_arena.make<MappedVector<uint64_t>>();

@@ -1,5 +1,5 @@
-// The vocabulary of events/mpi.tsv. docs/reference/mpi-bytes.md states the rules in words.
-// A function that takes the Call makes the real call, unless it says otherwise.
+// The functions that the rules in events/mpi.tsv call; docs/reference/mpi-bytes.md describes the rules. A function that
+// takes a non-const Call makes the real call.
 #pragma once
 
 #include "library/intercept/mpi/arguments.hpp"
@@ -20,7 +20,7 @@ void abort_job(Call& call);
 void note_initialised(Ticks moment);
 void wrap_error_handler(Word* function);
 
-// After the real call.
+// Call this after the real call.
 IOGAUGE_INLINE void count_send(const Call& call, Buffer buffer, Envelope to) {
     if (to.peer == back_end.proc_null)
         return;
@@ -31,7 +31,7 @@ IOGAUGE_INLINE void count_send(const Call& call, Buffer buffer, Envelope to) {
         call.history->send(call.history->address_of(to), bytes);
 }
 
-// The same.
+// Call this after the real call.
 IOGAUGE_INLINE void count_receive(const Call& call, Envelope from, Statuses status) {
     if (from.peer == back_end.proc_null)
         return;
@@ -40,7 +40,7 @@ IOGAUGE_INLINE void count_receive(const Call& call, Envelope from, Statuses stat
         history->receive(history->post_receive(history->address_of(from)), status[0], call.time.end);
 }
 
-// The same. The generator adds it to the rule of each collective call that is not persistent.
+// The generator adds this after the rule of each collective call that is not persistent.
 IOGAUGE_INLINE void trace_collective(const Call& call, Handle comm, const int* root) {
     if (call.history && call.error == 0)
         call.history->collective(comm, root, call.time.end);
@@ -52,15 +52,15 @@ IOGAUGE_INLINE void send(Call& call, Buffer buffer, Envelope to) {
 }
 
 IOGAUGE_INLINE void receive(Call& call, Envelope from, Statuses status) {
-    StatusBuffer room{};
-    status.if_ignored_use(room.data());
+    StatusBuffer own_status{};
+    status.if_ignored_use(own_status.data());
     if (call.make())
         count_receive(call, from, status);
 }
 
 IOGAUGE_INLINE void send_and_receive(Call& call, Buffer sent, Envelope to, Envelope from, Statuses status) {
-    StatusBuffer room{};
-    status.if_ignored_use(room.data());
+    StatusBuffer own_status{};
+    status.if_ignored_use(own_status.data());
     if (!call.make())
         return;
     count_send(call, sent, to);
@@ -73,15 +73,16 @@ void receive_matched(Call& call, Handles message, Statuses status);
 void post_matched(Call& call, Handles message, Handles request);
 
 void one_sided(Call& call, int target_rank, Buffer sent, Buffer received);
-// Nothing, if the operation ignores it.
+// Returns `buffer`, or an empty one if the operation is MPI_NO_OP.
 Buffer operand(Handle op, Buffer buffer);
 
 void note_bytes_lost();
-// After the real call: it has made a request whose completion brings no bytes.
+// Call this after a real call that created a request with no bytes to count at completion. It clears what was known
+// about the handle.
 void renew(const Call& call, Handles request);
-// After the real call: it has started a read from a file.
+// Call this after a real call that started a read from a file.
 void await_read(const Call& call, Handles request, uint64_t requested);
-// After the real call: it has started a send.
+// Call this after a real call that started a send.
 void await_send(const Call& call, Handles request);
 void post_receive(Call& call, Envelope from, Handles request);
 void prepare_send(Call& call, Buffer buffer, Envelope to, Handles request, bool partitioned = false);
@@ -89,10 +90,10 @@ void prepare_receive(Call& call, Envelope from, Handles request);
 void post_exchange(Call& call, Buffer sent, Envelope to, Buffer received, Envelope from, Handles request);
 void prepare_sent_partitions(Call& call, Buffer buffer, Envelope to, Handles request);
 void prepare_received_partitions(Call& call, Buffer buffer, Envelope from, Handles request);
-// After the real call: each start of the request will move the bytes of `each`.
+// Call this after the real call, to note that each start of the request will move the bytes in `each`.
 void plan_transfer(const Call& call, Handles request, const MpiCalls& each);
 
-// The bytes that the blocking form's `rule` finds are kept for each start.
+// Runs the `rule` of the blocking form, and saves the bytes that it finds to be counted at each start of the request.
 template <class... Parameters>
 void prepare_collective(Call& call, Handles request, void (*rule)(Call&, Parameters...),
                         std::type_identity_t<Parameters>... arguments) {

@@ -4,28 +4,28 @@
 namespace iogauge::intercept::mpi {
 namespace {
 
-// A process's parts in a call with a root. Within one group the root is also a member; between two, the others in the
-// root's group are neither.
-struct Parts {
+// A process's roles in a collective call with a root. In an intracommunicator the root is also a member; in an
+// intercommunicator the other processes of the root's group have neither role.
+struct Roles {
     bool is_root;
     bool is_member;
 };
 
-Parts parts_in(const CommunicatorShape& shape, int root) {
+Roles roles_in(const CommunicatorShape& shape, int root) {
     if (shape.is_inter)
         return {root == back_end.root, root >= 0};
     return {root == shape.rank, true};
 }
 
-// Gather, or in the other direction Scatter.
+// Counts a Gather if `of_member` is `writing`, and a Scatter otherwise.
 void count_rooted(const Call& call, Direction of_member, Word own_address, Buffer own, const Blocks& all, int root,
                   Handle comm) {
     const CommunicatorShape shape = shape_of(comm);
-    const Parts parts = parts_in(shape, root);
-    if (parts.is_member)
+    const Roles roles = roles_in(shape, root);
+    if (roles.is_member)
         call.moved(of_member,
-                   parts.is_root && own_address == back_end.in_place ? all.bytes_of(shape.rank) : own.bytes());
-    if (parts.is_root)
+                   roles.is_root && own_address == back_end.in_place ? all.bytes_of(shape.rank) : own.bytes());
+    if (roles.is_root)
         call.moved(of_member == writing ? reading : writing, all.bytes_of_first(shape.peers));
 }
 
@@ -45,16 +45,16 @@ Buffer operand(Handle op, Buffer buffer) {
 void broadcast(Call& call, Buffer buffer, int root, Handle comm) {
     if (!call.make())
         return;
-    if (const Parts parts = parts_in(shape_of(comm), root); parts.is_root || parts.is_member)
-        call.moved(parts.is_root ? writing : reading, buffer.bytes());
+    if (const Roles roles = roles_in(shape_of(comm), root); roles.is_root || roles.is_member)
+        call.moved(roles.is_root ? writing : reading, buffer.bytes());
 }
 
 void reduce(Call& call, Buffer buffer, int root, Handle comm) {
     if (!call.make())
         return;
-    const Parts parts = parts_in(shape_of(comm), root);
-    call.moved(writing, parts.is_member ? buffer.bytes() : 0);
-    call.moved(reading, parts.is_root ? buffer.bytes() : 0);
+    const Roles roles = roles_in(shape_of(comm), root);
+    call.moved(writing, roles.is_member ? buffer.bytes() : 0);
+    call.moved(reading, roles.is_root ? buffer.bytes() : 0);
 }
 
 void reduce_to_all(Call& call, Buffer buffer) {

@@ -1,4 +1,4 @@
-// OpenMP's constructs are states and events like the program's own.
+// OpenMP constructs are recorded in the same way as the timer states and events that the program marks itself.
 #pragma once
 
 #include "library/intercept/regions/slot.hpp"

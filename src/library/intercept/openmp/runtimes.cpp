@@ -10,19 +10,19 @@
 namespace iogauge::intercept::openmp {
 namespace {
 
-// Pointers in place of the arrays would each cost a relocation at the start of every program.
+// The names are arrays because each pointer would cost a relocation at the start of every program.
 constexpr char names[][52] = {
 #include "library/intercept/regions/generated_openmp_names.inc"
 };
 
 // Every runtime defines this, and tools that wrap one do not.
-constexpr const char* mark_of_runtime = "omp_get_num_procs";
+constexpr const char* runtime_marker_name = "omp_get_num_procs";
 
 } // namespace
 
 struct Runtime {
     AddressRange extent;
-    const void* mark = nullptr;
+    const void* marker = nullptr;
     bool is_llvms = false;
     Runtime* next = nullptr;
     void* functions[std::size(names)] = {};
@@ -30,7 +30,8 @@ struct Runtime {
 
 namespace {
 
-// Good until another object is loaded, perhaps in the caller's place. Threads that race store the same values.
+// An entry is valid until another object is loaded, possibly at the caller's address. Threads that race store the same
+// values.
 struct Binding {
     uint64_t objects;
     const Runtime* runtime; // null if the caller has none of its own
@@ -72,9 +73,9 @@ const Runtime* runtime_holding(const void* address) {
     if (!library || !is_runtime(*library))
         return nullptr;
     const AddressRange extent = library->extent();
-    const void* mark = library->address_of(mark_of_runtime);
+    const void* marker = library->address_of(runtime_marker_name);
     for (const Runtime* known = load(runtimes); known; known = known->next)
-        if (known->mark == mark && known->extent.start == extent.start && known->extent.size == extent.size)
+        if (known->marker == marker && known->extent.start == extent.start && known->extent.size == extent.size)
             return known;
     static constinit Runtime first IOGAUGE_APART; // so that the usual program needs no more memory
     static constinit bool first_taken = false;
@@ -82,14 +83,14 @@ const Runtime* runtime_holding(const void* address) {
     if (!runtime)
         return nullptr;
     runtime->extent = extent;
-    runtime->mark = mark;
+    runtime->marker = marker;
     runtime->is_llvms = is_llvms_runtime(*library);
     find_functions(*runtime, *library);
     push_front(runtimes, runtime, &Runtime::next);
     return runtime;
 }
 
-// Where the loader has sent the object's calls that are not replaced.
+// Finds the object's runtime from where the loader bound those of its OpenMP calls that have no wrapper.
 const Runtime* runtime_bound_to(const LoadedObject& object) {
     for (const auto relocations : {object.call_relocations(), object.data_relocations()})
         for (const Elf64_Rela& relocation : relocations) {
@@ -105,38 +106,39 @@ const Runtime* runtime_bound_to(const LoadedObject& object) {
     return nullptr;
 }
 
-// As the loader would bind the object's calls now. Null if it could reach no runtime.
+// Returns the runtime to which the loader would bind the object's calls now, or null if there is none.
 const Runtime* runtime_in_scope_of(const LoadedObject& object) {
-    void* mark = libc::symbol_in(RTLD_DEFAULT, mark_of_runtime);
+    void* marker = libc::symbol_in(RTLD_DEFAULT, runtime_marker_name);
     if (void* library =
-            mark || object.path()[0] == '\0' ? nullptr : libc::open_library(object.path(), RTLD_LAZY | RTLD_NOLOAD)) {
-        mark = libc::symbol_in(library, mark_of_runtime);
+            marker || object.path()[0] == '\0' ? nullptr : libc::open_library(object.path(), RTLD_LAZY | RTLD_NOLOAD)) {
+        marker = libc::symbol_in(library, runtime_marker_name);
         libc::close_library(library);
     }
-    return runtime_holding(mark);
+    return runtime_holding(marker);
 }
 
-// A worker must not ask the loader: its master may hold the loader's lock, in a library's constructor.
+// A worker thread must not call dlopen or dlsym, because its master may be in a library's constructor and hold the
+// loader's lock.
 IOGAUGE_COLD const Runtime* choose_runtime(const std::optional<LoadedObject>& caller, bool starts_team) {
     size_t count = 0;
-    const void* mark = nullptr;
+    const void* marker = nullptr;
     for_each_loaded_object([&](const LoadedObject& object) {
         if (is_runtime(object) && ++count == 1)
-            mark = object.address_of(mark_of_runtime);
+            marker = object.address_of(runtime_marker_name);
     });
     if (count == 1) {
-        const Runtime* only = runtime_holding(mark);
+        const Runtime* only = runtime_holding(marker);
         if (starts_team && !routes.team.runtime) {
-            // Finding it this way also keeps it loaded.
-            if (libc::symbol_in(RTLD_DEFAULT, mark_of_runtime) == mark)
+            // A successful dlsym also keeps the runtime loaded.
+            if (libc::symbol_in(RTLD_DEFAULT, runtime_marker_name) == marker)
                 store(common, only);
         }
         return only;
     }
     if (!caller || caller->is_own())
         return nullptr;
-    if (is_runtime(*caller)) // it has run a task that ends in a jump
-        return runtime_holding(caller->address_of(mark_of_runtime));
+    if (is_runtime(*caller)) // the runtime ran a task that ended in a tail call
+        return runtime_holding(caller->address_of(runtime_marker_name));
     if (const Runtime* bound = runtime_bound_to(*caller))
         return bound;
     return starts_team || !routes.team.runtime ? runtime_in_scope_of(*caller) : nullptr;
@@ -159,7 +161,7 @@ Binding binding_of(const void* caller, bool starts_team) {
     return binding;
 }
 
-// For a caller that shows no runtime, or one that lacks the function. Null if none has it.
+// This is the fallback when the caller's runtime is unknown or lacks the function. Returns null if no runtime has it.
 IOGAUGE_COLD const Runtime* any_runtime_with(uint16_t function) {
     const void* found = nullptr;
     for_each_loaded_object([&](const LoadedObject& object) {
@@ -193,7 +195,8 @@ IOGAUGE_COLD void* last_resort(const char* name) {
     return function;
 }
 
-// A call that ends a function is a jump, which hides its caller. Those that can be one follow what they belong to.
+// A tail call hides its caller. Calls that can be tail calls, such as the end of a critical section, therefore go to
+// the runtime in which their construct began.
 const Runtime* runtime_for(Request request, Team* started) {
     ThreadRoutes& own = routes;
     if (request.role == Role::critical_end && own.locks != 0 && --own.locks < std::size(own.locked))
@@ -237,7 +240,7 @@ Team join(const Team& team) {
 }
 
 bool is_runtime(const LoadedObject& object) {
-    return object.definition(mark_of_runtime) != nullptr;
+    return object.definition(runtime_marker_name) != nullptr;
 }
 
 bool is_llvms_runtime(const LoadedObject& object) {

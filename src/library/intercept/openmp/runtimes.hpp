@@ -25,7 +25,8 @@ enum class Role : uint8_t {
 struct Request {
     uint16_t function; // its row in events/openmp.tsv
     Role role;
-    const void* caller; // of a parallel region, its body: the return address may be another library's
+    // For a parallel region this is its body, because the return address may lie in another library.
+    const void* caller;
 };
 
 struct Runtime;

@@ -29,8 +29,9 @@ constexpr int scope_end = 2;
 constexpr int task_implicit = 2;
 constexpr int mutex_critical = 5;
 
-// A worker hears of a region's end only when the next begins. So it joins a list in the region's data, and the master
-// leaves the time with each. A task's data points to that list for a master, and otherwise to one of these.
+// A worker learns that a region has ended only when the next one begins, so it joins a list in the region's data and
+// the master writes the end time for each worker in that list. A task's data points to the list for a master, and
+// otherwise to one of these two markers.
 constinit Data as_worker = nullptr;
 constinit Data alone = nullptr;
 
@@ -112,7 +113,8 @@ int initialize(LookUp* look_up, int, Data*) {
     return 1;
 }
 
-// The first definition after the object that holds `address`. A runtime's own only looks further.
+// Finds the next ompt_start_tool after the object that holds `address`. A runtime's own definition is skipped, because
+// it only forwards to the next one.
 void* tool_after(const void* address) {
     bool follows = false;
     void* found = nullptr;
@@ -124,7 +126,8 @@ void* tool_after(const void* address) {
     return found;
 }
 
-// Those that the runtime tries only if no loaded object offers one. It has one of its own for ThreadSanitizer.
+// Whether there are tools that the runtime tries only if no loaded object offers one: those in OMP_TOOL_LIBRARIES, and
+// its own tool for ThreadSanitizer.
 bool has_later_tools() {
     return !find_variable(libc::environment(), "OMP_TOOL_LIBRARIES").empty() || find_symbol("__tsan_init");
 }
@@ -150,7 +153,7 @@ void note_if_never_asked() {
         note_unseen();
 }
 
-// The runtime takes one tool, and the program's own comes first.
+// The runtime accepts only one tool, so a tool of the program's takes priority over this library's.
 extern "C" IOGAUGE_EXPORT void* ompt_start_tool(unsigned version, const char* runtime) {
     static constinit Tool own{initialize, [](Data*) {}, nullptr};
     store(was_asked, true);

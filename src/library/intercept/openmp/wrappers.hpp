@@ -18,7 +18,7 @@ struct Step {
 Step begin(Request request);
 void end(Role role);
 
-// Stands in for a parallel region's data.
+// The runtime is given this in place of a parallel region's data pointer.
 struct Fork {
     Word reductions = 0; // the runtime reads these from the data's first word
     Word body = 0;
@@ -27,7 +27,8 @@ struct Fork {
     bool is_counted = false;
     Team team = {};
 
-    // Returns the runtime's function, and replaces the body and data if each thread has something to do around them.
+    // Returns the runtime's function. If the threads must record the region or join its team, this also substitutes a
+    // wrapper for the body and data.
     void* prepare(Request request, Word& given_body, Word& given_data);
 };
 

@@ -1,4 +1,4 @@
-// What the macros of iogauge/states.h arrive at.
+// The macros of iogauge/states.h call the function in this file.
 #include "library/intercept/regions/slot.hpp"
 
 // Only the declarations are wanted.

@@ -1,4 +1,4 @@
-#include "library/stacks/trail.hpp"
+#include "library/stacks/cached_stack.hpp"
 
 #include "core/base/kernel.hpp"
 #include "library/loader/libc.hpp"
@@ -38,7 +38,7 @@ struct Register {
     }
 };
 
-// A frame that aligns the stack anew keeps a copy of its return address, at a varying distance from the real one.
+// A function that realigns the stack keeps a copy of its return address, at a varying distance from the real one.
 bool is_realigned(uintptr_t frame_pointer, const Register& return_address) {
     const auto* next = reinterpret_cast<const uintptr_t*>(frame_pointer) + 1;
     return frame_pointer % alignof(uintptr_t) == 0 && reinterpret_cast<uintptr_t>(next) != return_address.saved_at &&
@@ -55,8 +55,8 @@ Values values_of(unw_cursor_t* cursor) {
     return values;
 }
 
-// Hand-written code may keep its frame pointer in any register. That then points among the frame's saved registers,
-// where no variable lies. `cursor` has just stepped past the frame.
+// Hand-written code may use any register as its frame pointer, which shows as a register that points into the frame's
+// saved registers. `cursor` must have just stepped past the frame.
 bool has_other_frame_pointer(const Values& values, unw_cursor_t* cursor, uintptr_t bottom, uintptr_t top) {
     uintptr_t lowest_saved = top - sizeof(uintptr_t);
     for (int number = 0; number < UNW_REG_IP; ++number)
@@ -67,7 +67,7 @@ bool has_other_frame_pointer(const Values& values, unw_cursor_t* cursor, uintptr
 
 } // namespace
 
-void Trail::prepare(void* library) {
+void CachedStack::prepare(void* library) {
     // Valgrind would object to comparing a word that the program has not set.
     if (!arch::calls_push_return_address || kernel::Readability::under_valgrind)
         return;
@@ -80,14 +80,14 @@ void Trail::prepare(void* library) {
         steps = found;
 }
 
-bool Trail::mark(uintptr_t place, uintptr_t value) {
-    if (place == 0 || length_ == std::size(marks_))
+bool CachedStack::save_word(uintptr_t place, uintptr_t value) {
+    if (place == 0 || length_ == std::size(words_))
         return false;
-    marks_[length_++] = {reinterpret_cast<const uintptr_t*>(place), value};
+    words_[length_++] = {reinterpret_cast<const uintptr_t*>(place), value};
     return true;
 }
 
-bool Trail::follow(void* opaque_cursor, std::span<void* const> addresses) {
+bool CachedStack::save_frames(void* opaque_cursor, std::span<void* const> addresses) {
     auto* cursor = static_cast<unw_cursor_t*>(opaque_cursor);
     for (size_t index = 1; index < addresses.size(); ++index) {
         const uintptr_t bottom = Register(cursor, UNW_REG_SP).value;
@@ -102,18 +102,20 @@ bool Trail::follow(void* opaque_cursor, std::span<void* const> addresses) {
             return false;
         if (index > 1 && has_other_frame_pointer(others, cursor, bottom, top))
             return false;
-        // The size of such a frame may vary. The first one's pointer is `frame_`.
+        // A frame that uses a frame pointer may vary in size, so the pointer is saved too. The first frame's pointer is
+        // checked through `frame_`.
         const bool may_use_pointer = index > 1 && frame_pointer.value >= bottom && frame_pointer.value < top;
-        if (may_use_pointer &&
-            (is_realigned(frame_pointer.value, return_address) || !mark(frame_pointer.saved_at, frame_pointer.value)))
+        if (may_use_pointer && (is_realigned(frame_pointer.value, return_address) ||
+                                !save_word(frame_pointer.saved_at, frame_pointer.value)))
             return false;
-        if (!mark(return_address.saved_at, return_address.value))
+        if (!save_word(return_address.saved_at, return_address.value))
             return false;
     }
     return true;
 }
 
-__attribute__((noinline)) bool Trail::lay(const void* frame, std::span<void* const> addresses, UnwinderState& state) {
+__attribute__((noinline)) bool CachedStack::capture(const void* frame, std::span<void* const> addresses,
+                                                    UnwinderState& state) {
     clear();
     if (!steps.step || addresses.size() < 2)
         return false;
@@ -122,7 +124,7 @@ __attribute__((noinline)) bool Trail::lay(const void* frame, std::span<void* con
     unw_cursor_t cursor;
     length_ = 0;
     if (steps.getcontext(&context) != 0 || steps.init_local(&cursor, &context) != 0 || steps.step(&cursor) <= 0 ||
-        !follow(&cursor, addresses))
+        !save_frames(&cursor, addresses))
         return false;
     frame_ = frame;
     return true;
