@@ -5,7 +5,7 @@
 
 namespace iogauge::formats {
 
-// What a format could not hold, as plain sentences.
+// Sentences that tell the user what the output format could not hold.
 using Losses = std::vector<std::string>;
 
 // For telling formats apart.

@@ -30,7 +30,7 @@ void TraceFile::damaged(uint64_t offset, const std::string& what) const {
 }
 
 int64_t TraceFile::checked_time(double seconds, uint64_t offset) const {
-    // Leaves room for times since 1970, and for their differences in 64 bits.
+    // This limit admits times in seconds since 1970, and keeps their differences within 64 bits as nanoseconds.
     constexpr double latest = 4e9;
     if (!(std::abs(seconds) < latest))
         damaged(offset, fmt::format("the time {} is impossible", seconds));

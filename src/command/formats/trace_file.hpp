@@ -12,7 +12,7 @@ public:
     explicit TraceFile(std::filesystem::path path);
     [[noreturn]] void refuse(const std::string& cause) const;
     [[noreturn]] void damaged(uint64_t offset, const std::string& what) const;
-    // In nanoseconds, of the record at `offset`.
+    // Converts a time to nanoseconds. An impossible time is reported as damage at `offset`.
     [[nodiscard]] int64_t checked_time(double seconds, uint64_t offset) const;
 
     ~TraceFile();
@@ -24,7 +24,7 @@ public:
     class Window {
     public:
         Window(const TraceFile& file, size_t size) : file_(file), size_(size) {}
-        // Null if the file ends before them. They are valid until the next call.
+        // Returns `count` bytes, which stay valid until the next call, or null if the file is too short.
         const char* bytes_at(uint64_t offset, size_t count);
 
     private:

@@ -1,4 +1,4 @@
-// The words that OTF2 and Perfetto traces share. All results are printable UTF-8.
+// Builds the names and texts that OTF2 and Perfetto traces share. All results are printable UTF-8.
 #pragma once
 
 #include "command/analysis/trace/trace.hpp"

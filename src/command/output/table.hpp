@@ -39,7 +39,7 @@ struct Table {
     std::string name;
     std::string description;
     std::vector<Column> columns = {};
-    // It usually refers to the job, which must outlive the table.
+    // This function usually refers to the job, which must therefore outlive the table.
     std::function<void(const Sink<Row>&)> for_each_row = {};
     bool has_one_row = false;
     // Describes optional columns that are too many to list. The name is a regular expression.

@@ -11,7 +11,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 struct Described {
-    Table table; // It has the columns of both ways to ask for it, with and without --per-rank.
+    Table table; // The columns are those with and those without --per-rank.
     std::vector<std::string> views;
     std::map<std::string, std::string> conditions = {}; // Says for each optional column when it is there.
 };

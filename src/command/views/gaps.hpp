@@ -10,7 +10,7 @@ const char* gap_in_io(const analysis::Job& job);
 const char* gap_in_files(const analysis::Job& job, const ViewOptions& options);
 const char* gap_from_io_uring(bool was_used);
 
-// These tell whether calls of that kind would be in the job, had the program made any.
+// These tell whether the input would have recorded I/O or MPI calls if the program had made any.
 bool could_hold_io(const analysis::Job& job);
 bool could_hold_mpi(const analysis::Job& job);
 

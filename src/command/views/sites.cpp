@@ -18,7 +18,7 @@ struct Place : CallSiteRow {
     std::set<std::string_view> activities = {};
 };
 
-// Returns the costliest first.
+// Returns the places in order of cost, the costliest first.
 std::vector<Place> places_of(const Job& job, const ViewOptions& options, bool per_activity) {
     std::vector<Place> places;
     std::map<std::tuple<int, std::string_view, uint32_t, std::string_view, std::string_view>, size_t> indices;

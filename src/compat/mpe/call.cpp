@@ -1,4 +1,4 @@
-// States, and the wrappers that start, end and steer the log.
+// Implements the logging of states, and the MPI wrappers that start, finish and control the log.
 #include "call.hpp"
 
 #include "command/formats/clog2/cargo.hpp"
@@ -22,7 +22,8 @@ int state_number(std::string_view name) {
     for (const int32_t state : {send_started_state, receive_completed_state})
         if (name == library_state_name(state))
             return state;
-    // Functions that are newer than MPE get numbers far from any program's. They go by name, so that all ranks agree.
+    // MPI functions that MPE has no number for get one far above those that programs use. The number is a hash of the
+    // name, so that all ranks agree on it.
     constexpr uint32_t first_of_the_newer = 1 << 29;
     uint32_t hash = 0;
     for (const char letter : name)
@@ -39,7 +40,7 @@ int start(char*** arguments, Initialise initialise) {
     if (result == MPI_SUCCESS && depth == 1 && MPE_Init_log() == MPE_LOG_OK) {
         describe_library_event(communicator_made_event);
         describe_library_event(communicator_freed_event);
-        log_event(seat_in(MPI_COMM_WORLD), communicator_made_event);
+        log_event(place_in(MPI_COMM_WORLD), communicator_made_event);
         is_started = true;
     }
     --depth;
@@ -50,8 +51,8 @@ int free_communicator(State& state, MPI_Comm* comm, int (*real)(MPI_Comm*)) {
     const Call call(state, comm ? *comm : MPI_COMM_NULL);
     const int result = real(comm);
     if (call.is_logged && result == MPI_SUCCESS) {
-        log_freeing(call.seat);
-        log_event(call.seat, communicator_freed_event);
+        log_freeing(call.comm_place);
+        log_event(call.comm_place, communicator_freed_event);
     }
     return result;
 }
@@ -64,7 +65,7 @@ int peers_in(MPI_Comm comm) {
     return peers;
 }
 
-void load(Call& call, int64_t sent, int64_t received) {
+void set_byte_counts(Call& call, int64_t sent, int64_t received) {
     for (const int64_t bytes : {sent, received})
         pack(call.cargo, std::min<int64_t>(bytes, INT32_MAX), sizeof(int32_t));
     call.cargo.resize(cargo_size);
@@ -87,24 +88,24 @@ int State::start_event() {
 Call::Call(State& state, MPI_Comm comm)
     : is_outermost(depth++ == 0 && is_started), is_logged(is_outermost && logs_states) {
     if (is_outermost)
-        seat = seat_in(comm);
+        comm_place = place_in(comm);
     if (is_logged) {
         start_event_ = state.start_event();
-        log_event(seat, start_event_);
+        log_event(comm_place, start_event_);
     }
 }
 
 Call::~Call() {
     if (is_logged)
-        log_event(seat, start_event_ + 1, cargo.empty() ? nullptr : cargo.data());
+        log_event(comm_place, start_event_ + 1, cargo.empty() ? nullptr : cargo.data());
     --depth;
 }
 
 int Call::made(int result, const MPI_Comm* comm) const {
     if (is_outermost && result == MPI_SUCCESS && *comm != MPI_COMM_NULL) {
-        const Seat new_seat = add_communicator(*comm);
+        const CommPlace new_place = add_communicator(*comm);
         if (is_logged)
-            log_event(new_seat, communicator_made_event);
+            log_event(new_place, communicator_made_event);
     }
     return result;
 }
@@ -131,7 +132,7 @@ WRAPPER(Init_thread, int* count, char*** arguments, int required, int* provided)
 
 WRAPPER(Finalize) {
     if (is_started.exchange(false)) {
-        log_event(seat_in(MPI_COMM_WORLD), communicator_freed_event);
+        log_event(place_in(MPI_COMM_WORLD), communicator_freed_event);
         MPE_Finish_log(program);
     }
     return REAL(Finalize)();
@@ -159,7 +160,8 @@ WRAPPER(Alltoall, const void* out, int out_count, MPI_Datatype out_type, void* i
     const int result = REAL(Alltoall)(out, out_count, out_type, in, in_count, in_type, comm);
     if (call.is_logged && result == MPI_SUCCESS) {
         const int64_t received = peers_in(comm) * bytes_of(in_count, in_type);
-        load(call, out == MPI_IN_PLACE ? received : peers_in(comm) * bytes_of(out_count, out_type), received);
+        set_byte_counts(call, out == MPI_IN_PLACE ? received : peers_in(comm) * bytes_of(out_count, out_type),
+                        received);
     }
     return result;
 }
@@ -174,12 +176,13 @@ WRAPPER(Alltoallv, const void* out, const int* out_counts, const int* out_places
             return std::accumulate(counts, counts + peers_in(comm), int64_t{0});
         };
         const int64_t received = bytes_of(sum(in_counts), in_type);
-        load(call, out == MPI_IN_PLACE ? received : bytes_of(sum(out_counts), out_type), received);
+        set_byte_counts(call, out == MPI_IN_PLACE ? received : bytes_of(sum(out_counts), out_type), received);
     }
     return result;
 }
 
-// A Fortran program names none of the functions above, so without these the linker would drop this library as unneeded.
+// A Fortran program refers to none of the C functions above. Without these Fortran symbols, the linker would drop this
+// library as unneeded.
 #define FORTRAN_FORWARDER(name)                                                                                        \
     extern "C" [[gnu::visibility("default")]] void name(int* error) {                                                  \
         if (void* next = dlsym(RTLD_NEXT, #name))                                                                      \

@@ -1,4 +1,4 @@
-// What the MPI wrappers of liblmpe are made of.
+// The building blocks of liblmpe's MPI wrappers.
 #pragma once
 
 #include "log.hpp"
@@ -8,7 +8,8 @@
 
 namespace iogauge::mpe {
 
-// One for each function, or other state of the library. It is described when it is first used.
+// There is one State for each MPI function and for each other state that the library logs. Its definition is added to
+// the log on first use.
 class State {
 public:
     constexpr explicit State(std::string_view name, std::string_view format = {}) : name_(name), format_(format) {}
@@ -20,7 +21,8 @@ private:
     std::atomic<int> start_event_ = -1;
 };
 
-// Logs a state for as long as it lives, unless MPI itself made the call or MPI_Pcontrol has switched states off.
+// Logs a state from construction to destruction, unless MPI itself made the call or MPI_Pcontrol has switched states
+// off.
 class Call {
 public:
     explicit Call(State& state, MPI_Comm comm = MPI_COMM_WORLD);
@@ -28,13 +30,14 @@ public:
     Call(const Call&) = delete;
     Call& operator=(const Call&) = delete;
 
-    // A program's own call, logged or not.
+    // `is_outermost` is true for a call that the program itself made after the log started, even if states are switched
+    // off.
     const bool is_outermost;
     const bool is_logged;
-    Seat seat;
+    CommPlace comm_place;
     std::string cargo;
 
-    // After a call that made a communicator. Returns `result`.
+    // Registers the communicator that the call created, if the call succeeded, and returns `result`.
     int made(int result, const MPI_Comm* comm) const;
 
 private:
@@ -45,7 +48,7 @@ int64_t bytes_of(int64_t count, MPI_Datatype type);
 
 } // namespace iogauge::mpe
 
-// Open MPI's Fortran calls the second name, as does part of MPICH's.
+// Each wrapper is also exported as PMPI_name, because Open MPI's Fortran bindings and some of MPICH's call that name.
 #define WRAPPER(name, ...)                                                                                             \
     extern "C" [[gnu::visibility("default"), gnu::alias("MPI_" #name)]] int PMPI_##name(__VA_ARGS__);                  \
     extern "C" [[gnu::visibility("default")]] int MPI_##name(__VA_ARGS__)

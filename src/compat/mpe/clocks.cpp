@@ -24,7 +24,8 @@ double lead_of_rank_0(MPI_Comm world, size_t rounds) {
         }
         return 0;
     }
-    // Rank 0 reads its clock between the question and the answer, which bounds its lead.
+    // Rank 0 reads its clock between this rank's request and the reply, which bounds the difference between the two
+    // clocks.
     double least = std::numeric_limits<double>::lowest();
     double most = std::numeric_limits<double>::max();
     for (size_t round = 0; round < rounds; ++round) {

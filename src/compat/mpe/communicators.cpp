@@ -17,7 +17,7 @@ uint64_t mixed(uint64_t hash, uint64_t value) {
     return hash ^ hash >> 31;
 }
 
-// Of its members' world ranks, in order.
+// Hashes the world ranks of the group's members, in order.
 uint64_t hash_of_group(MPI_Comm comm, bool remote) {
     MPI_Group group = MPI_GROUP_NULL;
     MPI_Group world = MPI_GROUP_NULL;
@@ -49,47 +49,48 @@ int32_t Communicators::id_of(uint64_t hash, TableEntry::Kind kind) {
     return known->second;
 }
 
-std::optional<Seat> Communicators::find(MPI_Comm comm) const {
-    if ((comm == MPI_COMM_WORLD || comm == MPI_COMM_NULL) && !seats_.empty())
-        return seats_.front();
+std::optional<CommPlace> Communicators::find(MPI_Comm comm) const {
+    if ((comm == MPI_COMM_WORLD || comm == MPI_COMM_NULL) && !places_.empty())
+        return places_.front();
     void* index = nullptr;
     int found = 0;
     REAL(Comm_get_attr)(comm, key_, &index, &found);
-    return found != 0 ? std::optional(seats_[reinterpret_cast<size_t>(index)]) : std::nullopt;
+    return found != 0 ? std::optional(places_[reinterpret_cast<size_t>(index)]) : std::nullopt;
 }
 
-Seat Communicators::add(MPI_Comm comm, bool is_new, std::vector<Membership>& memberships) {
+CommPlace Communicators::add(MPI_Comm comm, bool is_new, std::vector<Membership>& memberships) {
     int is_inter = 0;
-    Seat seat;
+    CommPlace comm_place;
     REAL(Comm_test_inter)(comm, &is_inter);
-    REAL(Comm_rank)(comm, &seat.rank);
+    REAL(Comm_rank)(comm, &comm_place.rank);
     const uint64_t own = hash_of_group(comm, false);
     const uint64_t peers = is_inter != 0 ? hash_of_group(comm, true) : own;
-    // Those with the same members are made by the same processes, and so in the same order.
+    // Communicators with the same members are created by the same processes in the same order, so a count tells them
+    // apart consistently.
     const uint64_t members = mixed(std::min(own, peers), std::max(own, peers));
     const uint64_t hash = mixed(members, is_new ? ++made_[members] : 0);
     const auto join = [&](Membership::Kind kind, int32_t id, int32_t rank) {
         memberships.push_back({kind, id, rank, world_rank, table[id].global_id});
     };
     if (is_inter != 0) {
-        // As in MPE, each side has an id of its own for the whole.
-        seat.communicator = id_of(mixed(mixed(hash, own), 0), TableEntry::inter);
-        seat.group = id_of(mixed(hash, own), TableEntry::intra);
-        seat.peer_group = id_of(mixed(hash, peers), TableEntry::remote);
-        join(Membership::inter, seat.communicator, seat.rank);
-        join(Membership::local, seat.group, seat.rank);
-        join(Membership::remote, seat.peer_group, -1);
+        // As in MPE, each side of an intercommunicator has its own id for the intercommunicator as a whole.
+        comm_place.communicator = id_of(mixed(mixed(hash, own), 0), TableEntry::inter);
+        comm_place.group = id_of(mixed(hash, own), TableEntry::intra);
+        comm_place.peer_group = id_of(mixed(hash, peers), TableEntry::remote);
+        join(Membership::inter, comm_place.communicator, comm_place.rank);
+        join(Membership::local, comm_place.group, comm_place.rank);
+        join(Membership::remote, comm_place.peer_group, -1);
     } else {
-        seat.communicator = seat.group = seat.peer_group = id_of(hash, TableEntry::intra);
+        comm_place.communicator = comm_place.group = comm_place.peer_group = id_of(hash, TableEntry::intra);
         if (comm == MPI_COMM_SELF)
-            gethostname(table[seat.group].global_id.host, sizeof(clog2::GlobalId::host) - 1);
+            gethostname(table[comm_place.group].global_id.host, sizeof(clog2::GlobalId::host) - 1);
         join(comm == MPI_COMM_WORLD  ? Membership::world
              : comm == MPI_COMM_SELF ? Membership::self
                                      : Membership::intra,
-             seat.group, seat.rank);
+             comm_place.group, comm_place.rank);
     }
-    REAL(Comm_set_attr)(comm, key_, reinterpret_cast<void*>(seats_.size()));
-    return seats_.emplace_back(seat);
+    REAL(Comm_set_attr)(comm, key_, reinterpret_cast<void*>(places_.size()));
+    return places_.emplace_back(comm_place);
 }
 
 } // namespace iogauge::mpe

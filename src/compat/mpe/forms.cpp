@@ -1,4 +1,4 @@
-// The calls that are other forms of those in log.cpp, in C and in Fortran, and the packing of cargo.
+// Implements MPE's C and Fortran calls that are variants of those in log.cpp, and the packing of cargo.
 #include "command/formats/clog2/cargo.hpp"
 #include "log.hpp"
 
@@ -11,7 +11,7 @@ int MPE_Describe_state(int start, int final, const char* name, const char* color
     return MPE_Describe_info_state(start, final, name, color, nullptr);
 }
 
-// A definition holds on every communicator.
+// The communicator is ignored, because a definition applies to every communicator.
 int MPE_Describe_comm_state(MPI_Comm, int start, int final, const char* name, const char* color, const char* format) {
     return MPE_Describe_info_state(start, final, name, color, format);
 }
@@ -25,7 +25,7 @@ int MPE_Describe_comm_event(MPI_Comm, int event, const char* name, const char* c
 }
 
 int MPE_Log_comm_event(MPI_Comm comm, int event, const char* bytes) {
-    return log_event(seat_in(comm), event, bytes);
+    return log_event(place_in(comm), event, bytes);
 }
 
 int MPE_Log_event(int event, int, const char* bytes) {
@@ -42,11 +42,11 @@ int MPE_Log_info_event(int event, const char* bytes) {
 }
 
 int MPE_Log_comm_send(MPI_Comm comm, int receiver, int tag, int size) {
-    return log_message(seat_in(comm), MessageEnd::send, receiver, tag, size);
+    return log_message(place_in(comm), MessageEnd::send, receiver, tag, size);
 }
 
 int MPE_Log_comm_receive(MPI_Comm comm, int sender, int tag, int size) {
-    return log_message(seat_in(comm), MessageEnd::receive, sender, tag, size);
+    return log_message(place_in(comm), MessageEnd::receive, sender, tag, size);
 }
 
 int MPE_Log_send(int receiver, int tag, int size) {

@@ -12,7 +12,7 @@ namespace iogauge::mpe {
 
 namespace clog2 = formats::clog2;
 
-// A batch is encoded records, up to its end or to one that ends a block.
+// A batch is a string of encoded records. It ends with the string, or earlier at a record that ends a block.
 void append(std::string& batch, const clog2::Record& record);
 std::optional<clog2::Record> take_record(std::string_view& batch);
 
@@ -22,10 +22,10 @@ public:
 
     void add(const clog2::Record& record);
     [[nodiscard]] bool is_full() const { return batches_.size() > settings_.buffered_blocks && !cannot_spill_; }
-    // If there is no file to be had, the records stay in memory.
+    // Moves the records to the spill file. If that file cannot be created, they stay in memory.
     void spill();
 
-    // After `close`, gives all records once. Empty at the end.
+    // After `close`, repeated calls of `next_batch` return every record once, and then an empty string.
     void close(std::span<const clog2::TableEntry> table);
     std::string next_batch();
 

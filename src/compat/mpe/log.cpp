@@ -47,41 +47,41 @@ struct Log {
         for (const auto& [name, value] : {std::pair<const char*, int>{"MPI_PROC_NULL", MPI_PROC_NULL},
                                           {"MPI_ANY_SOURCE", MPI_ANY_SOURCE},
                                           {"MPI_ANY_TAG", MPI_ANY_TAG}})
-            add(own_seat(), Constant{.value = value, .name = {name}});
+            add(own_place(), Constant{.value = value, .name = {name}});
         if (settings.logs_spilling)
             define_state(spilling_state, library_state_name(spilling_state), {});
     }
 
-    [[nodiscard]] Seat own_seat() const { return {.rank = communicators.world_rank}; }
+    [[nodiscard]] CommPlace own_place() const { return {.rank = communicators.world_rank}; }
 
     [[nodiscard]] double measure_shift() const {
         return settings.synchronises ? origin + lead_of_rank_0(world, settings.clock_rounds) - origin_of_rank_0 : 0;
     }
 
-    void add_shift(double shift) { add(own_seat(), TimeShift{shift}); }
+    void add_shift(double shift) { add(own_place(), TimeShift{shift}); }
 
-    void stamp(Seat seat, const auto& body) {
-        records.add(Record::of(now() - origin, {seat.group, seat.rank, thread_number()}, body));
+    void stamp(CommPlace comm_place, const auto& body) {
+        records.add(Record::of(now() - origin, {comm_place.group, comm_place.rank, thread_number()}, body));
     }
 
-    void add(Seat seat, const auto& body) {
-        stamp(seat, body);
+    void add(CommPlace comm_place, const auto& body) {
+        stamp(comm_place, body);
         if (!records.is_full())
             return;
         if (settings.logs_spilling)
-            stamp(own_seat(), BareEvent{2 * spilling_state});
+            stamp(own_place(), BareEvent{2 * spilling_state});
         records.spill();
         if (settings.logs_spilling)
-            stamp(own_seat(), BareEvent{2 * spilling_state + 1});
+            stamp(own_place(), BareEvent{2 * spilling_state + 1});
     }
 
-    // Also while logging is stopped, since later records would make no sense without.
-    Seat add_communicator(MPI_Comm comm, bool is_new) {
+    // Memberships are logged even while logging is stopped, since later records cannot be interpreted without them.
+    CommPlace add_communicator(MPI_Comm comm, bool is_new) {
         std::vector<Membership> memberships;
-        const Seat seat = communicators.add(comm, is_new, memberships);
+        const CommPlace comm_place = communicators.add(comm, is_new, memberships);
         for (const Membership& membership : memberships)
-            add(own_seat(), membership);
-        return seat;
+            add(own_place(), membership);
+        return comm_place;
     }
 
     void define_state(int state, std::string_view name, std::string_view format) {
@@ -142,40 +142,40 @@ Record described(Definition definition, const char* name, const char* colour, co
 
 } // namespace
 
-Seat seat_in(MPI_Comm comm) {
-    Seat seat;
+CommPlace place_in(MPI_Comm comm) {
+    CommPlace comm_place;
     with_log([&](Log& log) {
-        const std::optional<Seat> known = log.communicators.find(comm);
-        seat = known ? *known : log.add_communicator(comm, false);
+        const std::optional<CommPlace> known = log.communicators.find(comm);
+        comm_place = known ? *known : log.add_communicator(comm, false);
     });
-    return seat;
+    return comm_place;
 }
 
-Seat add_communicator(MPI_Comm comm) {
-    Seat seat;
-    with_log([&](Log& log) { seat = log.add_communicator(comm, true); });
-    return seat;
+CommPlace add_communicator(MPI_Comm comm) {
+    CommPlace comm_place;
+    with_log([&](Log& log) { comm_place = log.add_communicator(comm, true); });
+    return comm_place;
 }
 
-int log_event(Seat seat, int event, const char* cargo) {
+int log_event(CommPlace comm_place, int event, const char* cargo) {
     if (!cargo)
-        return if_logging([&](Log& log) { log.add(seat, BareEvent{event}); });
+        return if_logging([&](Log& log) { log.add(comm_place, BareEvent{event}); });
     CargoEvent loaded{event};
     std::memcpy(loaded.cargo.data(), cargo, cargo_size);
-    return if_logging([&](Log& log) { log.add(seat, loaded); });
+    return if_logging([&](Log& log) { log.add(comm_place, loaded); });
 }
 
-int log_message(Seat seat, MessageEnd::Kind kind, int peer, int tag, int64_t bytes) {
+int log_message(CommPlace comm_place, MessageEnd::Kind kind, int peer, int tag, int64_t bytes) {
     const auto size = static_cast<int32_t>(std::clamp<int64_t>(bytes, 0, INT32_MAX));
     return if_logging([&](Log& log) {
         if (peer != MPI_PROC_NULL)
-            log.add(seat, MessageEnd{kind, seat.peer_group, peer, tag, size});
+            log.add(comm_place, MessageEnd{kind, comm_place.peer_group, peer, tag, size});
     });
 }
 
-int log_freeing(Seat seat) {
-    seat.group = seat.communicator;
-    return if_logging([&](Log& log) { log.add(seat, Membership{Membership::freed, unknown_id, -1, -1, {}}); });
+int log_freeing(CommPlace comm_place) {
+    comm_place.group = comm_place.communicator;
+    return if_logging([&](Log& log) { log.add(comm_place, Membership{Membership::freed, unknown_id, -1, -1, {}}); });
 }
 
 void describe_library_state(int state, std::string_view name, std::string_view format) {
@@ -215,7 +215,8 @@ int MPE_Init_log() try {
 }
 
 int MPE_Log_sync_clocks() {
-    // Not under the lock: another thread may have to log before another rank can get here.
+    // The shift is measured without holding the lock. Measuring waits for other ranks, and they may be waiting for
+    // another thread of this process that needs to log.
     const Log* log = nullptr;
     if (const int result = with_log([&](Log& open) { log = &open; }); !log || !log->settings.synchronises)
         return result;

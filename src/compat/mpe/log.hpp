@@ -1,4 +1,4 @@
-// A process's log, as both libraries use it. Any thread may call these.
+// The process's log, which libmpe and liblmpe share. Any thread may call these functions.
 #pragma once
 
 #include "command/formats/clog2/records.hpp"
@@ -9,24 +9,25 @@ namespace iogauge::mpe {
 
 namespace clog2 = formats::clog2;
 
-// This process in a communicator, by the ids of its own log.
-struct Seat {
+// This process's place in a communicator. The ids are local to this process's log.
+struct CommPlace {
     int32_t communicator = clog2::world_id;
-    int32_t group = clog2::world_id; // the same, but for an intercommunicator
+    int32_t group = clog2::world_id; // differs from `communicator` only in an intercommunicator
     int32_t peer_group = clog2::world_id;
     int32_t rank = 0;
 };
 
-// The world's for a null handle.
-Seat seat_in(MPI_Comm comm);
-// Every member must call this, or none. Without it, communicators with the same members cannot be told apart.
-Seat add_communicator(MPI_Comm comm);
+// A null handle is treated as MPI_COMM_WORLD.
+CommPlace place_in(MPI_Comm comm);
+// Either all members of the communicator must call this function or none. Without the call, communicators with the same
+// members cannot be told apart.
+CommPlace add_communicator(MPI_Comm comm);
 
 // Each returns one of MPE's codes.
-int log_event(Seat seat, int event, const char* cargo = nullptr);
-int log_message(Seat seat, clog2::MessageEnd::Kind kind, int peer, int tag, int64_t bytes);
-int log_freeing(Seat seat);
-// These are kept while logging is stopped, too.
+int log_event(CommPlace comm_place, int event, const char* cargo = nullptr);
+int log_message(CommPlace comm_place, clog2::MessageEnd::Kind kind, int peer, int tag, int64_t bytes);
+int log_freeing(CommPlace comm_place);
+// These definitions are recorded even while logging is stopped.
 void describe_library_state(int state, std::string_view name, std::string_view format = {});
 void describe_library_event(int event);
 

@@ -12,7 +12,7 @@ namespace {
 
 using namespace clog2;
 
-// Synchronous, so that rank 0 is never sent more than it has asked for.
+// The send is synchronous, so that batches do not pile up at rank 0 before it is ready for them.
 void send(MPI_Comm world, std::string_view bytes) {
     REAL(Ssend)(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, 0, 0, world);
 }
@@ -55,7 +55,7 @@ public:
 
 private:
     struct Rank {
-        std::vector<int32_t> ids; // the file's, by its own
+        std::vector<int32_t> ids; // the merged file's communicator ids, indexed by the rank's own ids
         std::string batch;
         std::string_view rest;
         double shift = 0;
@@ -79,7 +79,8 @@ private:
         const auto state = definition.as<StateDefinition>();
         const int32_t first = is_state ? state.start : definition.as<EventDefinition>().event;
         const int32_t last = is_state ? state.final : first;
-        // Jumpshot takes the ids that the preamble counts for pairs and for solo events, whatever is defined later.
+        // Jumpshot treats the ids within the preamble's counts as state pairs or solo events, whatever the definitions
+        // say. The counts are therefore cleared if a definition does not follow MPE's numbering.
         const auto is_for_pairs = [](int32_t event) { return event >= 0 && event < first_user_solo_event; };
         if (is_state ? first % 2 != 0 || last - 1 != first || !is_for_pairs(first) : is_for_pairs(first)) {
             Preamble& preamble = out_.preamble;
@@ -168,7 +169,8 @@ bool merge_logs(MPI_Comm world, const std::string& path, const Contribution& own
     REAL(Comm_rank)(world, &rank);
     own.records.close(own.table);
     if (rank == 0) {
-        // It takes the others' records even if it cannot write them, since they wait for that.
+        // Rank 0 receives the other ranks' records even if it cannot write the file, because those ranks block until it
+        // does.
         std::ofstream out(path, std::ios::binary);
         const int opening_error = out ? 0 : errno;
         Merger(world, out, own).merge();

@@ -7,7 +7,7 @@
 
 namespace iogauge::mpe {
 
-// What a rank brings to the merging.
+// The data that one rank contributes to the merged log.
 struct Contribution {
     LocalLog& records;
     const std::string& definitions; // a batch
@@ -15,7 +15,8 @@ struct Contribution {
     clog2::Preamble preamble;
 };
 
-// Collective. Rank 0 writes the file, and holds one batch of each rank at a time. Says whether all of it was written.
+// All ranks must call this function. Rank 0 writes the file, holding one batch of each rank at a time, and the result
+// tells whether every record was written.
 bool merge_logs(MPI_Comm world, const std::string& path, const Contribution& own);
 
 // Collective. Rank 0 writes a line for each rank.

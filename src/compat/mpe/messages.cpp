@@ -1,4 +1,4 @@
-// The wrappers that log the ends of arrows.
+// The MPI wrappers that log sends and receives.
 #include "call.hpp"
 
 #include <map>
@@ -12,10 +12,10 @@ using clog2::MessageEnd;
 
 namespace {
 
-// A request or a matched message, of which a later call will log an end.
+// A request or a probed message whose send or receive will be logged by a later call.
 struct Pending {
-    Seat seat;
-    int peer = MPI_PROC_NULL; // of a receive, this alone matters
+    CommPlace comm_place;
+    int peer = MPI_PROC_NULL; // For a receive, it matters only whether this is MPI_PROC_NULL.
     bool is_send = false;
     bool is_active = false;
     int tag = 0;
@@ -30,7 +30,8 @@ public:
         all_[handle] = pending;
     }
 
-    // Before the call that may free the handle, for another thread can be given it at once.
+    // This must be called before the MPI call that may free the handle, because MPI can give a freed handle to another
+    // thread at once.
     std::optional<Pending> take(Handle handle) {
         const std::lock_guard held(lock_);
         const auto node = all_.extract(handle);
@@ -48,23 +49,23 @@ auto& messages = *new Pendings<MPI_Message>;
 
 void log_send(const Call& call, int count, MPI_Datatype type, int receiver, int tag) {
     if (call.is_logged)
-        log_message(call.seat, MessageEnd::send, receiver, tag, bytes_of(count, type));
+        log_message(call.comm_place, MessageEnd::send, receiver, tag, bytes_of(count, type));
 }
 
-void log_receive(Seat seat, const MPI_Status& status) {
+void log_receive(CommPlace comm_place, const MPI_Status& status) {
     MPI_Count bytes = 0;
     REAL(Get_elements_x)(&status, MPI_BYTE, &bytes);
-    log_message(seat, MessageEnd::receive, status.MPI_SOURCE, status.MPI_TAG, bytes);
+    log_message(comm_place, MessageEnd::receive, status.MPI_SOURCE, status.MPI_TAG, bytes);
 }
 
-// `make` is given a status, also if the program ignores it.
+// `make` performs the receive. It always gets a real status, even if the program passed MPI_STATUS_IGNORE.
 template <class Make>
-int receive(const Call& call, Seat seat, int sender, MPI_Status* status, Make make) {
+int receive(const Call& call, CommPlace comm_place, int sender, MPI_Status* status, Make make) {
     MPI_Status own;
     status = status == MPI_STATUS_IGNORE ? &own : status;
     const int result = make(status);
     if (call.is_logged && result == MPI_SUCCESS && sender != MPI_PROC_NULL)
-        log_receive(seat, *status);
+        log_receive(comm_place, *status);
     return result;
 }
 
@@ -82,13 +83,14 @@ void start(const Call& call, MPI_Request request) {
     pending->is_active = !pending->is_send;
     requests.put(request, *pending);
     if (pending->is_send && call.is_logged) {
-        log_event(pending->seat, started.start_event());
-        log_message(pending->seat, MessageEnd::send, pending->peer, pending->tag, pending->bytes);
-        log_event(pending->seat, started.start_event() + 1);
+        log_event(pending->comm_place, started.start_event());
+        log_message(pending->comm_place, MessageEnd::send, pending->peer, pending->tag, pending->bytes);
+        log_event(pending->comm_place, started.start_event() + 1);
     }
 }
 
-// Lives around a wait or test.
+// An object of this class exists for the duration of a wait or test call, and logs the receives that the call
+// completes.
 class Completion {
 public:
     Completion(State& state, int count, const MPI_Request* handles, MPI_Status* given, int status_count)
@@ -142,10 +144,10 @@ private:
         REAL(Test_cancelled)(&statuses[place], &is_cancelled);
         if (is_cancelled != 0 || !call_.is_logged)
             return;
-        const Seat seat = pending->second.seat;
-        log_event(seat, completed.start_event());
-        log_receive(seat, statuses[place]);
-        log_event(seat, completed.start_event() + 1);
+        const CommPlace comm_place = pending->second.comm_place;
+        log_event(comm_place, completed.start_event());
+        log_receive(comm_place, statuses[place]);
+        log_event(comm_place, completed.start_event() + 1);
     }
 
     Call call_;
@@ -179,7 +181,7 @@ Pending take_message(const Call& call, const MPI_Message* message) {
         static State state("MPI_" #blocking "_init");                                                                  \
         const Call call(state, comm);                                                                                  \
         return remember(call, REAL(blocking##_init)(buffer, count, type, receiver, tag, comm, request), request,       \
-                        {call.seat, receiver, true, false, tag, bytes_of(count, type)});                               \
+                        {call.comm_place, receiver, true, false, tag, bytes_of(count, type)});                         \
     }
 
 SEND_MODE(Send, Isend)
@@ -190,7 +192,7 @@ SEND_MODE(Ssend, Issend)
 WRAPPER(Recv, void* buffer, int count, MPI_Datatype type, int sender, int tag, MPI_Comm comm, MPI_Status* status) {
     static State state("MPI_Recv");
     const Call call(state, comm);
-    return receive(call, call.seat, sender, status,
+    return receive(call, call.comm_place, sender, status,
                    [&](MPI_Status* used) { return REAL(Recv)(buffer, count, type, sender, tag, comm, used); });
 }
 
@@ -199,7 +201,7 @@ WRAPPER(Sendrecv, const void* out, int out_count, MPI_Datatype out_type, int rec
     static State state("MPI_Sendrecv");
     const Call call(state, comm);
     log_send(call, out_count, out_type, receiver, out_tag);
-    return receive(call, call.seat, sender, status, [&](MPI_Status* used) {
+    return receive(call, call.comm_place, sender, status, [&](MPI_Status* used) {
         return REAL(Sendrecv)(out, out_count, out_type, receiver, out_tag, in, in_count, in_type, sender, in_tag, comm,
                               used);
     });
@@ -210,7 +212,7 @@ WRAPPER(Sendrecv_replace, void* buffer, int count, MPI_Datatype type, int receiv
     static State state("MPI_Sendrecv_replace");
     const Call call(state, comm);
     log_send(call, count, type, receiver, out_tag);
-    return receive(call, call.seat, sender, status, [&](MPI_Status* used) {
+    return receive(call, call.comm_place, sender, status, [&](MPI_Status* used) {
         return REAL(Sendrecv_replace)(buffer, count, type, receiver, out_tag, sender, in_tag, comm, used);
     });
 }
@@ -219,7 +221,7 @@ WRAPPER(Irecv, void* buffer, int count, MPI_Datatype type, int sender, int tag, 
     static State state("MPI_Irecv");
     const Call call(state, comm);
     return remember(call, REAL(Irecv)(buffer, count, type, sender, tag, comm, request), request,
-                    {.seat = call.seat, .peer = sender, .is_active = true});
+                    {.comm_place = call.comm_place, .peer = sender, .is_active = true});
 }
 
 WRAPPER(Recv_init, void* buffer, int count, MPI_Datatype type, int sender, int tag, MPI_Comm comm,
@@ -227,7 +229,7 @@ WRAPPER(Recv_init, void* buffer, int count, MPI_Datatype type, int sender, int t
     static State state("MPI_Recv_init");
     const Call call(state, comm);
     return remember(call, REAL(Recv_init)(buffer, count, type, sender, tag, comm, request), request,
-                    {call.seat, sender});
+                    {call.comm_place, sender});
 }
 
 WRAPPER(Mprobe, int sender, int tag, MPI_Comm comm, MPI_Message* message, MPI_Status* status) {
@@ -235,7 +237,7 @@ WRAPPER(Mprobe, int sender, int tag, MPI_Comm comm, MPI_Message* message, MPI_St
     const Call call(state, comm);
     const int result = REAL(Mprobe)(sender, tag, comm, message, status);
     if (call.is_outermost && result == MPI_SUCCESS)
-        messages.put(*message, {.seat = call.seat, .peer = sender, .is_active = true});
+        messages.put(*message, {.comm_place = call.comm_place, .peer = sender, .is_active = true});
     return result;
 }
 
@@ -244,7 +246,7 @@ WRAPPER(Improbe, int sender, int tag, MPI_Comm comm, int* flag, MPI_Message* mes
     const Call call(state, comm);
     const int result = REAL(Improbe)(sender, tag, comm, flag, message, status);
     if (call.is_outermost && result == MPI_SUCCESS && *flag != 0)
-        messages.put(*message, {.seat = call.seat, .peer = sender, .is_active = true});
+        messages.put(*message, {.comm_place = call.comm_place, .peer = sender, .is_active = true});
     return result;
 }
 
@@ -252,7 +254,7 @@ WRAPPER(Mrecv, void* buffer, int count, MPI_Datatype type, MPI_Message* message,
     static State state("MPI_Mrecv");
     const Call call(state);
     const Pending probed = take_message(call, message);
-    return receive(call, probed.seat, probed.peer, status,
+    return receive(call, probed.comm_place, probed.peer, status,
                    [&](MPI_Status* used) { return REAL(Mrecv)(buffer, count, type, message, used); });
 }
 

@@ -7,7 +7,7 @@
 namespace iogauge::mpe {
 namespace {
 
-// Its handles would be misread.
+// Exits if the program uses a different MPI than this library was built for, because the handles would be misread.
 void refuse_other_mpi(void* library) {
 #ifdef OPEN_MPI
     constexpr bool built_for_open_mpi = true;

@@ -1,4 +1,5 @@
-// MPI's own functions, past every wrapper: what the logging does is neither logged nor counted as the program's.
+// Calls MPI's own functions directly, bypassing all wrappers, so that the logger's MPI calls are neither logged nor
+// counted as the program's.
 #pragma once
 
 #define MPICH_SKIP_MPICXX

@@ -41,7 +41,7 @@ void read_spill_directory(Settings& settings) {
 } // namespace
 
 Settings Settings::agreed() {
-    constexpr size_t smallest_block = 256; // has room for any record
+    constexpr size_t smallest_block = 256; // large enough for any record
     Settings settings;
     int rank = 0;
     REAL(Comm_rank)(MPI_COMM_WORLD, &rank);

@@ -18,7 +18,7 @@ namespace {
 using namespace iogauge::formats::tlog;
 using Clock = std::chrono::steady_clock;
 
-// Apart from its neighbours in the cache, since each has its own thread.
+// Each line is written by its own thread, so lines are aligned to avoid false sharing.
 struct alignas(128) Line {
     std::deque<Block> blocks;
     size_t used = block_size; // of the last block
@@ -31,7 +31,7 @@ struct Log {
     std::atomic<uint64_t> dropped = 0;
 };
 
-// Has no destructor, so that an exit handler can still finalize.
+// The log is held by a plain pointer with no destructor, so that an exit handler can still call tlog_finalize.
 Log* open_log = nullptr;
 
 bool write_blocks(const Log& log, FILE* file) {

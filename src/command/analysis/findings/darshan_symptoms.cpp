@@ -36,8 +36,9 @@ void add_layers(SymptomCollector& collector, std::span<const LayerRecord> layers
             slowest = detail.spreads[main].slowest;
     }
     for (StreamTransfers& stream : file.counters.stream.transfers)
-        stream.kernel_calls = 0; // which Darshan does not see
-    // MPI-IO's record may be summed while those of the POSIX calls beneath it, on the aggregators alone, are not.
+        stream.kernel_calls = 0; // Darshan does not see a stream's system calls.
+    // A file's MPI-IO record may be summed over all ranks while the POSIX calls beneath it have a record for each
+    // aggregator rank. Those POSIX calls are dropped here, so that their time is not counted twice.
     if (under_mpiio && !file.counters.has_layer[IoLayer::mpiio]) {
         file.counters.transfers = {};
         file.counters.dup_map_sync_rename = {};

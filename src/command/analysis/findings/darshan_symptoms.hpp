@@ -1,4 +1,5 @@
-// The evidence in a Darshan log, which has a record for each layer of a file, and may sum one over all ranks.
+// Gathers the evidence for findings from a Darshan log. A log has a record for each layer of a file, and a record may
+// be summed over all ranks.
 #pragma once
 
 #include "command/analysis/job.hpp"

@@ -48,7 +48,7 @@ std::string blind_spot(const Job& job, uint64_t run) {
     if (has_much_unseen_io(job))
         return "much of the I/O was not seen";
     constexpr uint64_t losses = recording::detail_lost | recording::calls_lost | recording::stdio_unhooked;
-    // Where there is the kernel's account, it has said how much such a program did.
+    // If the kernel's totals are available, `has_much_unseen_io` has already judged the I/O of an unmeasured program.
     const bool lost_a_program = !job.unseen && job.has_process_that(Fate::unmeasured_exec);
     if (job.lacks_processes() || job.spilled_processes != 0 || job.uncounted_calls != 0 || (job.notes & losses) != 0 ||
         lost_a_program || job.is_partial)

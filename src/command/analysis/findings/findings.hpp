@@ -5,7 +5,7 @@
 
 namespace iogauge::analysis {
 
-// Texts are plain sentences that may hold users' bytes.
+// The texts may contain paths and names from the measured program, which need not be printable or valid UTF-8.
 struct Finding {
     std::string kind; // a fixed name for scripts, such as "small_writes"
     std::string title;
@@ -13,7 +13,7 @@ struct Finding {
     double share = 0;  // of the run
     std::optional<int> rank;
     std::string path;   // the costliest file; empty if it concerns none
-    uint64_t files = 0; // that have the pattern, on that rank
+    uint64_t files = 0; // how many of that rank's files have the pattern
     std::optional<SourceLine> site;
     std::string evidence;
     std::string advice;
@@ -28,7 +28,7 @@ struct Verdict {
     Health health = Health::unknown;
 };
 
-// What `judge` needs of a job, added to `options`.
+// Returns `options`, extended to load the parts of a job that `judge` needs.
 LoadOptions for_findings(LoadOptions options);
 Verdict judge(const Job& job);
 

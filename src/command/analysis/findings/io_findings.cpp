@@ -111,7 +111,8 @@ bool site_fits(const CallSiteRow& site, Pattern pattern, const Symptom& symptom)
     return does(pattern == Pattern::frequent_syncs ? "sync" : symptom.in_file.direction == reading ? "read" : "write");
 }
 
-// A pattern of many calls is at the line that made most. The others are at the line that took longest.
+// Returns the source line to blame. For a pattern that consists of many calls it is the line that made the most calls,
+// and for other patterns it is the line that took the most time.
 std::optional<SourceLine> site_of(const Job& job, Pattern pattern, const Symptom& symptom) {
     const bool by_time = pattern == Pattern::plain_reads || pattern == Pattern::plain_writes ||
                          pattern == Pattern::straggler || pattern == Pattern::rereading;
@@ -193,7 +194,8 @@ private:
         finding.advice = std::string(rule.advice) + (worst->is_mpi && all_.mpi_ranks > 1 ? rule.mpi_advice : "");
     }
 
-    // A rank that does I/O while the others compute holds nobody up.
+    // Returns the mean time that the other ranks spent in MPI, or the whole run if that is unknown. This limits what a
+    // rank's I/O can cost the job, because I/O that overlaps the others' computing delays nobody.
     [[nodiscard]] uint64_t time_others_waited(int rank) const {
         uint64_t sum = 0;
         for (const MpiRank& other : job_.mpi) {
@@ -251,7 +253,8 @@ private:
         const Lane* worst = nullptr;
         uint64_t most = 0;
         for (const Lane& lane : all_.lanes) {
-            // Ranks that each lag on a different file end together.
+            // A rank is also compared with the others over all files, because ranks that each lag on a different file
+            // still finish together.
             const uint64_t others = excess(all_plain_time(), lane.plain_time()) / (all_.mpi_ranks - 1);
             const uint64_t time =
                 within_run(std::min(lane.at_stake(Pattern::straggler), excess(lane.plain_time(), others)), lane);

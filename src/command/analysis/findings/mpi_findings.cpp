@@ -1,5 +1,5 @@
-// A rank that waits in MPI is the echo of another's delay, so each second of waiting goes to one cause: first to I/O,
-// then to a late partner, then to load imbalance, and what is left to the collectives.
+// A rank waits in MPI because another rank is delayed, so each second of waiting is charged to only one cause. The
+// causes are tried in this order: I/O, a late partner, load imbalance, and collectives.
 #include "command/analysis/findings/rules.hpp"
 #include "command/analysis/findings/symptoms.hpp"
 #include "command/analysis/human.hpp"
@@ -30,7 +30,7 @@ Lead lead_in(const std::map<int, uint64_t>& by_rank) {
     return lead;
 }
 
-// One pattern, on the rank that it holds up longest.
+// The waits of one pattern, on the rank that lost the most time to that pattern.
 struct Waiting {
     uint64_t time = 0;
     uint64_t calls = 0;
@@ -54,7 +54,8 @@ public:
         if (auto busy = busy_times()) {
             (*busy)[io_rank] = excess((*busy)[io_rank], io_delay);
             work_ = lead_in(*busy);
-            // One idle rank among many, such as a master, does not put its whole wait at stake.
+            // The job cannot gain more than the run's length less the ranks' usual work. Without this limit, the whole
+            // wait of one idle rank, such as a master, would count as lost time.
             unexplained_ = std::min(unexplained_, excess(longest_run(), io_delay + work_.others));
         }
         const uint64_t by_partners = find_late_partner(WaitPattern::late_sender);
@@ -64,7 +65,8 @@ public:
     }
 
 private:
-    // The rank with most I/O time, and as much of its lead as I/O findings account for.
+    // Returns the rank with the most I/O time, and the part of its excess over the other ranks that the I/O findings
+    // explain.
     [[nodiscard]] std::pair<int, uint64_t> delay_by(std::span<const Finding> io) const {
         if (job_.mpi.empty())
             return {};
@@ -76,7 +78,7 @@ private:
         return {claimed != 0 ? lead.rank : job_.mpi.front().rank, std::min(claimed, lead.margin())};
     }
 
-    // Computing, and I/O that waits for no other rank.
+    // Returns each rank's time in computing and in I/O that does not wait for other ranks.
     [[nodiscard]] std::optional<std::map<int, uint64_t>> busy_times() const {
         std::map<int, uint64_t> busy;
         for (const MpiRank& rank : job_.mpi) {
@@ -100,7 +102,7 @@ private:
 
     [[nodiscard]] std::span<const Wait> waits() const { return job_.waits ? *job_.waits : std::span<const Wait>{}; }
 
-    // By rank, for one thread of it.
+    // Returns each rank's waiting time, divided by its number of threads.
     [[nodiscard]] std::map<int, uint64_t> waited(std::optional<WaitPattern> pattern) const {
         std::map<int, uint64_t> times;
         for (const Wait& wait : waits())
@@ -125,7 +127,7 @@ private:
         return worst;
     }
 
-    // Null if too little of the waiting is left to it.
+    // Adds a finding, or returns null if earlier findings leave too little of the waiting time unexplained.
     Finding* raise(const Waiting& waiting, uint64_t time, std::string_view cause) {
         time = std::min({time, unexplained_, run_});
         if (!waiting.longest || !is_worth_raising(time, run_))
@@ -162,9 +164,9 @@ private:
         return finding->time;
     }
 
-    // Returns the time that it claims.
+    // Returns the time charged to load imbalance. `claimed` is the time already charged to late partners.
     uint64_t find_imbalance(uint64_t claimed) {
-        constexpr uint64_t parts_of_work = 20; // less than one of which is no more than noise
+        constexpr uint64_t parts_of_work = 20; // An imbalance below 1/20 of the work is noise.
         const uint64_t time = std::min(excess(work_.margin(), claimed), run_);
         if (!is_worth_raising(time, run_) || time < work_.most / parts_of_work)
             return 0;
@@ -203,7 +205,7 @@ private:
     std::map<int, size_t> threads_;
     std::map<int, uint64_t> io_times_;
     Lead work_;
-    uint64_t unexplained_ = 0; // of the waiting
+    uint64_t unexplained_ = 0; // waiting time that no finding explains yet
     std::vector<Finding> findings_;
 };
 

@@ -16,7 +16,7 @@ struct CostModel {
     double call_bytes;
     double bytes_per_ns;
 };
-// The kernel reads ahead of consecutive calls and gathers their writes, so that less is left to gain.
+// The kernel reads ahead and merges writes when calls are consecutive, so less can be gained than for scattered calls.
 constexpr CostModel in_order{10 << 10, 4 << 10, 1};
 constexpr CostModel scattered{100 << 10, 16 << 10, 8};
 constexpr CostModel syncing{1 << 20, 256 << 10, 8};
@@ -34,7 +34,8 @@ uint64_t sum_of(std::span<const uint64_t> counts) {
     return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
 }
 
-// One stall is no pattern, so the slowest call counts like the others.
+// Returns the total time with the slowest call replaced by the mean of the others, so that a single stall does not
+// cause a finding.
 uint64_t usual_time(uint64_t time, uint64_t slowest, uint64_t calls) {
     return calls < 2 ? time : std::min(time, scaled(excess(time, slowest), ratio(calls, calls - 1)));
 }
@@ -66,7 +67,7 @@ Amounts small_ones(const Calls& calls, uint64_t largest) {
     return small;
 }
 
-// What gathering the small calls would save, given that `needed` of them must stay.
+// Estimates what merging the small calls into larger ones would save, if `needed` calls must remain.
 Amounts waste_in(const Calls& calls, uint64_t needed, const CostModel& model) {
     Amounts small = calls.count != 0 ? small_ones(calls, model.largest_small) : Amounts{};
     if (small.calls <= needed)
@@ -109,7 +110,7 @@ private:
         return direction == reading ? Pattern::small_reads : Pattern::small_writes;
     }
 
-    // Each opening needs a call, and a reader one more to meet the file's end.
+    // Each open of the file needs at least one transfer, and a reader needs one more to find the end of the file.
     [[nodiscard]] uint64_t needed_calls(Direction direction) const { return opens_ * (direction == reading ? 2 : 1); }
 
     uint64_t claim(Pattern pattern, Direction direction, const Amounts& amounts) {
@@ -148,7 +149,8 @@ private:
         return estimated;
     }
 
-    // Takes the time of reading bytes again out of `calls`. What the process wrote meanwhile is new.
+    // Subtracts the time spent rereading bytes from `calls`, and returns that time. Reading as many bytes as the
+    // process itself wrote does not count as rereading.
     uint64_t examine_rereading(Calls& calls, uint64_t bytes, uint64_t max_byte) {
         const uint64_t written = counters_.transfers[writing].bytes + counters_.stream.transfers[writing].bytes;
         const uint64_t distinct = std::max((max_byte + 1) * ranks_, written);
@@ -160,7 +162,7 @@ private:
         return again;
     }
 
-    // The commonest gap, if a few gaps explain most of the jumps.
+    // Returns the most common stride if the four most common ones explain at least half of the jumps, and otherwise 0.
     [[nodiscard]] uint64_t regular_gap(uint64_t jumps) const {
         std::vector<ValueCount> gaps = file_.tables[strides_table];
         const TopFour common = top_four(std::span(gaps).first(combine_values(gaps)));
@@ -179,7 +181,8 @@ private:
         uint64_t claimed = direction == reading ? examine_rereading(calls, side.bytes, side.max_byte) : 0;
 
         const uint64_t jumps = excess(calls.count, side.consecutive + opens_);
-        // Calls that return to the one place, as to a header, jump but go nowhere.
+        // Calls that keep returning to the same small range, such as a header, are not consecutive, but they are not
+        // random access either.
         const bool stays = side.max_byte / 4 < side.bytes / calls.count;
         if (is_one_file_ && !stays && jumps >= calls.count - jumps) {
             const uint64_t gap = regular_gap(jumps);
@@ -196,7 +199,8 @@ private:
         const StreamTransfers& side = counters_.stream.transfers[direction];
         if (side.time == 0)
             return;
-        // Where the buffer's meetings with the kernel were not seen, only flushes are known to be such.
+        // If the system calls that fill or flush the stream's buffer were not seen, only explicit flushes are known to
+        // have reached the kernel.
         const bool seen = side.kernel_calls != 0;
         const uint64_t flushes = direction == writing ? std::min(counters_.stream.flushes, side.calls) : 0;
         Calls calls{seen ? side.kernel_calls : flushes, seen ? side.kernel_bytes : side.bytes, side.time};
@@ -212,14 +216,16 @@ private:
         return calls[mpiio::collective] + calls[mpiio::split] > sum_of(calls) / 2;
     }
 
-    // The POSIX calls beneath are the library's choice, and their time is part of MPI's.
+    // A file used through MPI-IO is not judged by `examine_posix`, because the MPI library chooses the POSIX calls and
+    // their time is already part of the MPI calls' time.
     void examine_mpiio(Direction direction, uint64_t not_transferring) {
         const MpiTransfers& side = counters_.mpi.transfers[direction];
         Calls calls = calls_of(side, file_.tables[mpi_file_sizes_table]);
         Calls beneath = calls_of(counters_.transfers[direction], file_.tables[sizes_table]);
         if (calls.count == 0)
             return;
-        if (is_collective(direction)) { // its own time holds the wait for other ranks
+        if (is_collective(direction)) {
+            // A collective call's time includes waiting for other ranks, so the POSIX calls beneath it are judged.
             beneath.time = excess(beneath.time, not_transferring);
             claim(small(direction), direction, waste_in(beneath, needed_calls(direction), in_order));
             return;
@@ -265,7 +271,7 @@ bool is_storage(const FileData& file) {
         return false;
     if (file.kind != FileKind::unknown || path == recording::other_files)
         return true;
-    // Darshan keeps no kinds, and has names like <STDOUT>.
+    // Darshan does not record a file's kind, so the kind is guessed from the name, which may be one like <STDOUT>.
     return !path.starts_with('<') && !path.starts_with('(') &&
            (!path.starts_with("/dev/") || path.starts_with("/dev/shm/"));
 }

@@ -13,7 +13,8 @@ enum class Pattern : uint8_t {
     rereading,
     frequent_syncs,
     independent_mpiio,
-    // What the patterns above leave: the time that the bytes need anyway. Collective MPI-IO is not in it.
+    // Plain time is the transfer time that no pattern above explains, so moving the bytes needs it anyway. It excludes
+    // collective MPI-IO.
     plain_reads,
     plain_writes,
     metadata_storm,
@@ -30,7 +31,7 @@ struct ByPattern : std::array<T, static_cast<size_t>(Pattern::straggler) + 1> {
 // Every field is a sum.
 struct Amounts {
     uint64_t at_stake = 0; // what a fix would save
-    uint64_t spent = 0;    // in the calls concerned
+    uint64_t spent = 0;    // time in the calls that have the pattern
     uint64_t calls = 0;
     uint64_t bytes = 0;
     uint64_t files = 0;
@@ -43,7 +44,7 @@ struct FilePattern {
     Amounts amounts;
     Direction direction = reading;
     uint64_t gap = 0;          // between strided calls
-    uint64_t others_bytes = 0; // beside a straggler: their mean
+    uint64_t others_bytes = 0; // for a straggler, the mean bytes of the other ranks
 };
 
 // `ranks` is the number of processes whose counters are summed in `file`.

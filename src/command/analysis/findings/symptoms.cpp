@@ -46,7 +46,7 @@ uint64_t time_in(const Lane& lane, std::span<const Pattern> patterns) {
     return sum;
 }
 
-// Threads run side by side, so no more is at stake than the busiest of them spent.
+// Threads run concurrently, so the time at stake is scaled down to the time that the busiest thread spent.
 void limit_to_one_thread(Lane& lane, std::span<const Pattern> patterns, std::span<const Totals> threads,
                          uint64_t (*time_of)(const Totals&)) {
     uint64_t busiest = 0;
@@ -76,14 +76,16 @@ uint64_t metadata_time(const Totals& totals) {
     return totals.opens.time + totals.closes.time + totals.stats.time + totals.other_metadata.time;
 }
 
-// Totals also hold the calls that belong to no file: those that failed, and those on directories and names.
+// Metadata is counted from the totals, because they include calls that belong to no file's counters: failed calls, and
+// calls on directories and names.
 void count_metadata(Lane& lane, const Totals& totals, uint64_t waiting) {
     Tally lookups = totals.opens;
     add_sums(lookups, totals.stats);
     lookups.time = excess(lookups.time, waiting);
-    // These include waits for locks, which are no storm.
+    // The other metadata calls include waits for locks, which are not a metadata storm. Their time is therefore capped
+    // at a multiple of the mean time of an open or stat.
     Tally other = totals.other_metadata;
-    constexpr double dearest_other = 10; // lookups
+    constexpr double dearest_other = 10; // times the mean open or stat
     other.time = std::min(other.time, scaled(other.calls, dearest_other * ratio(lookups.time, lookups.calls)));
     const uint64_t left_out = totals.other_metadata.time - other.time;
     lane.unjudged_time = are_many(other.calls, left_out) ? left_out : 0;
@@ -96,7 +98,8 @@ void count_metadata(Lane& lane, const Totals& totals, uint64_t waiting) {
     failing = std::min(failing, excess(whole, storm.at_stake));
 
     storm.at_stake = storm.spent = std::max(storm.at_stake, whole - failing);
-    // Most are the likes of readdir, which rarely reach the kernel. They count only where they are the cost.
+    // Most other metadata calls are ones like readdir, which rarely reach the kernel. They are added to the number of
+    // calls only if they are slow and take most of the time.
     constexpr uint64_t dear_ns = 5000;
     const bool others_are_dear = other.time > 4 * lookups.time && other.time >= other.calls * dear_ns;
     storm.calls = lookups.successes() + (others_are_dear ? other.successes() : 0);
@@ -231,7 +234,8 @@ void SymptomCollector::note_straggler(const Sharing& file, Lane& lane) {
     const uint64_t others = excess(file.all.time, file.slowest.time) / (file.ranks - 1);
     const uint64_t others_bytes = excess(file.all.bytes, file.slowest.bytes) / (file.ranks - 1);
     const bool has_more = has_more_bytes(file.slowest.bytes, others_bytes);
-    // Times vary by themselves, so a smaller lead counts only if bytes explain it.
+    // Times are noisy, so a rank must take twice as long as the others. A smaller difference counts only if the rank
+    // also moved more bytes.
     if (ratio(others, file.slowest.time) > (has_more ? 0.8 : 0.5))
         return;
     // A rank that is slow could be as fast as the others, but extra bytes would still have to be moved by some rank.

@@ -1,4 +1,5 @@
-// The evidence on a job's I/O, gathered for each rank while its files stream past. Times are in nanoseconds.
+// Gathers the evidence for a job's I/O findings, rank by rank, while the files' counters are read. Times are in
+// nanoseconds.
 #pragma once
 
 #include "command/analysis/findings/patterns.hpp"
@@ -11,24 +12,26 @@ namespace iogauge::analysis {
 // One pattern, over all of a lane's files.
 struct Symptom {
     Amounts amounts;
-    int rank = 0; // the process that gave most
+    int rank = 0; // the process that used the costliest file
     uint64_t processes = 0;
     // The costliest file.
     std::string path;
     FilePattern in_file;
 };
 
-// Work whose times add up: an MPI rank, or other processes that ran one after another, like a script's commands.
+// A lane is a sequence of work whose times can be added up. It is either an MPI rank, or other processes that ran one
+// after another, such as a script's commands.
 struct Lane {
     int rank = 0;
     bool is_mpi = false;
-    bool has_threads = false; // that did I/O side by side
+    bool has_threads = false; // Several threads did I/O concurrently.
     ByPattern<Symptom> symptoms{};
-    uint64_t unjudged_time = 0; // in many metadata calls that were slow, or else waited for locks
+    // Time in metadata calls that may have been slow or may have waited for locks; the counters cannot tell which.
+    uint64_t unjudged_time = 0;
 
     [[nodiscard]] uint64_t at_stake(Pattern pattern) const { return symptoms[pattern].amounts.at_stake; }
     [[nodiscard]] uint64_t plain_time() const;
-    // On storage, but for collective MPI-IO.
+    // Returns the time in transfers and metadata calls on storage, excluding collective MPI-IO.
     [[nodiscard]] uint64_t io_time() const;
 };
 
@@ -38,8 +41,8 @@ inline bool has_more_bytes(uint64_t stragglers, uint64_t others) {
 
 struct Symptoms {
     std::vector<Lane> lanes;
-    uint64_t mpi_ranks = 0;            // with those that have no lane
-    ByPattern<Amounts> of_mpi_ranks{}; // summed over all those
+    uint64_t mpi_ranks = 0;            // including ranks that have no lane
+    ByPattern<Amounts> of_mpi_ranks{}; // summed over all MPI ranks
     uint64_t last_moment = 0;
 };
 
@@ -56,22 +59,23 @@ public:
     void add_file(int rank, bool is_mpi, const recording::FileData& file);
     // For a record that sums all the `ranks` of an MPI job. `slowest` is for the outermost layer.
     void add_shared_file(const recording::FileData& file, uint64_t ranks, const RankSpread::Extreme& slowest);
-    // Optional, after each program's files. Ranks come in order, and other processes in the order of their starts.
+    // May be called after a program's files have been added. MPI ranks must come in rank order, and other processes in
+    // the order in which they started.
     void end_program(int rank, bool is_mpi, const ProgramFacts& facts);
 
     std::shared_ptr<const Symptoms> finish(uint64_t mpi_ranks);
 
 private:
-    // The plain time on one file.
+    // The ranks' plain time (see Pattern::plain_reads) on one file, which is used to find a straggler.
     struct Sharing {
-        std::string path; // from the second rank on
+        std::string path; // empty until a second rank uses the file
         uint64_t ranks = 0;
         RankSpread::Extreme all; // its rank is the last one added
         RankSpread::Extreme slowest;
     };
     struct Pending {
         Lane lane;
-        uint64_t waiting = 0; // metadata time on what is no storage, as in opening a FIFO
+        uint64_t waiting = 0; // metadata time on files that are not storage, such as opening a FIFO
     };
 
     Lane& pending_lane(int rank, bool is_mpi);
@@ -85,7 +89,7 @@ private:
     std::optional<int> last_rank_;
     size_t last_lane_ = 0;
     uint64_t last_end_ = 0;
-    std::multimap<uint64_t, size_t> free_lanes_; // by the moment since when
+    std::multimap<uint64_t, size_t> free_lanes_; // by the time at which the lane became free
 };
 
 } // namespace iogauge::analysis

@@ -30,7 +30,8 @@ std::string function_name(Dwarf_Die& entry) {
 
 std::string source_path(Dwarf_Die& unit, const char* file) {
     const char* directory = text_of(unit, DW_AT_comp_dir);
-    // A relative directory comes from a build that hid its place, and libdw has put it in front already.
+    // A relative compilation directory comes from a build that remapped its paths. libdw has already prepended such a
+    // directory to `file`.
     return (std::filesystem::path(directory && directory[0] == '/' ? directory : "") / file).lexically_normal();
 }
 
@@ -43,7 +44,7 @@ const char* calling_file(Dwarf_Die& inlined) {
     return dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), nullptr, nullptr);
 }
 
-// Outermost first.
+// Appends the inlined functions that contain `address` to `chain`, outermost first.
 void add_inlined(std::vector<Dwarf_Die>& chain, Dwarf_Die parent, uint64_t address, int depth) {
     Dwarf_Die child;
     for (int more = dwarf_child(&parent, &child); more == 0 && depth < deepest_nesting;

@@ -8,7 +8,7 @@
 
 namespace iogauge::analysis {
 
-// The name itself if it is not C++'s.
+// Returns the name unchanged if it is not a mangled C++ name.
 std::string demangled(const char* name);
 
 class DebugInformation {
@@ -30,7 +30,8 @@ private:
     static std::optional<Dwarf_Die> find(const Ranges& ranges, uint64_t address);
     const Ranges& functions_of(Dwarf_Die unit);
 
-    // libdw's own searches need tables that clang leaves out, and do not look inside namespaces or modules.
+    // Address ranges are indexed here because libdw's own lookups need tables that clang omits, and do not search
+    // inside namespaces or modules.
     Ranges units_;
     std::map<Dwarf_Off, Ranges> functions_; // by unit
 };

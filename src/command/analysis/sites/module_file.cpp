@@ -1,4 +1,4 @@
-// Uses libdw's lower layer alone: the upper one, libdwfl, would ask debuginfod servers for files.
+// This file avoids libdw's higher-level interface, libdwfl, because libdwfl would ask debuginfod servers for files.
 #include "command/analysis/sites/module_file.hpp"
 
 #include "command/analysis/sites/debug_information.hpp"
@@ -36,7 +36,8 @@ bool is_same(Elf* elf, const struct stat& status, const recording::ModuleRecord&
            std::equal(wanted.begin(), wanted.end(), static_cast<const uint8_t*>(found));
 }
 
-// Holds no descriptor afterwards. The path comes from a recording, and may name anything.
+// Opens the file only if it matches the recorded module, and leaves no descriptor open. The path comes from a
+// recording, so it may name anything, such as a FIFO or a device.
 LineGap open_if_same(ElfFile& file, const fs::path& path, const recording::ModuleRecord& module) {
     struct stat status {};
     const bool is_regular = stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size != 0;
@@ -54,7 +55,8 @@ LineGap open_if_same(ElfFile& file, const fs::path& path, const recording::Modul
     return file.elf ? LineGap::no_debug_information : LineGap::file_changed;
 }
 
-// Where debuggers look. Only a build id can show that such a file belongs.
+// Returns the paths at which debuggers look for a separate debug file. There are none without a build id, since only
+// that id can show that a debug file matches the module.
 std::vector<fs::path> debug_file_places(const fs::path& path, Elf* elf, std::span<const uint8_t> build_id) {
     if (build_id.empty())
         return {};

@@ -11,7 +11,8 @@ struct Symbol {
     std::string name;
 };
 
-// Knows nothing, unless a file is found that is the very one that ran, or was split off it.
+// This base class answers every query with nothing. A subclass gives real answers if it finds the exact file that ran,
+// or that file's separate debug file.
 class ModuleFile {
 public:
     explicit ModuleFile(LineGap reason) : gap(reason) {}
@@ -23,7 +24,7 @@ public:
     // Whether this is the code through which signal handlers return.
     virtual bool is_signal_return(uint64_t) { return false; }
 
-    LineGap gap;             // for an address without a line
+    LineGap gap;             // why an address has no line
     bool holds_libc = false; // a static program
 };
 

@@ -5,7 +5,7 @@
 namespace iogauge::analysis {
 namespace {
 
-// Lists are of words with a blank after each.
+// Each list in this file is a string in which every word, including the last, is followed by a space.
 template <class Matches>
 bool any_word(std::string_view words, Matches matches) {
     for (size_t end = 0; (end = words.find(' ')) != std::string_view::npos; words.remove_prefix(end + 1))
@@ -22,7 +22,7 @@ bool contains_any(std::string_view text, std::string_view words) {
     return any_word(words, [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
 }
 
-// Sites install these anywhere, so their folders say nothing.
+// Clusters install these libraries in any directory, so they are recognised by name rather than by path.
 constexpr std::string_view libraries =
     "libstdc++. libc++. libc++abi. libgcc_s. libgfortran. libquadmath. libifcore libflang libFortranRuntime libnvf. "
     "libpgf90 libgomp. libomp. libiomp5. libasan. libtsan. libpython python2 python3 libjvm. libjava. libnio. "
@@ -36,7 +36,7 @@ constexpr std::string_view library_functions =
     "std:: __gnu_cxx:: _gfortran MPI_ PMPI_ MPIR_ MPID ADIO ompi_ opal_ H5 GOMP_ "
     "syscall. os. io. bufio. fmt. net. runtime. runtime/ internal/ ";
 
-// Those without a leading underscore through which libc comes to do I/O.
+// These are the libc functions without a leading underscore that can be on the stack of an I/O call.
 constexpr std::string_view libc_functions =
     "read write pread pwrite readv writev preadv pwritev open openat creat close lseek stat fstat lstat fstatat fsync "
     "fdatasync ftruncate mmap poll select send sendto sendmsg recv recvfrom recvmsg sendfile copy_file_range syscall "
@@ -69,7 +69,8 @@ Owner owner_of_symbol(std::string_view name, bool module_holds_libc) {
     if (starts_with_any(head.substr(head.rfind(' ') + 1), library_functions))
         return Owner::library;
     const bool is_listed = any_word(libc_functions, [&](std::string_view word) { return word == name; });
-    const bool is_reserved = name.starts_with('_') && name.find("_MOD_") == std::string_view::npos; // Fortran's
+    const bool is_reserved =
+        name.starts_with('_') && name.find("_MOD_") == std::string_view::npos; // _MOD_ marks Fortran modules
     return name == "_start" || (module_holds_libc && (is_reserved || is_listed)) ? Owner::libc : Owner::user;
 }
 

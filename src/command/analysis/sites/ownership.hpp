@@ -5,7 +5,8 @@
 
 namespace iogauge::analysis {
 
-// A site is shown at its innermost frame of the first of these that it has.
+// The owners are in order of preference: a call site is shown at the innermost frame of the first owner that appears in
+// its stack.
 enum class Owner : uint8_t { user, library, libc, monitor };
 
 Owner owner_of_module(std::string_view path);

@@ -47,7 +47,8 @@ const StackResolver::Address& StackResolver::resolve(Module& module, uint64_t ad
         module.file = open_module_file(module.path, module.record);
     ModuleFile& file = *module.file;
 
-    // What follows a call may belong to the next line.
+    // A return address points after the call instruction and may belong to the next source line, so the byte before it
+    // is looked up.
     const uint64_t instruction = was_interrupted ? address : address - 1;
     resolved.is_signal_return = file.is_signal_return(instruction);
     const auto symbol = file.symbol_at(instruction);
@@ -98,8 +99,9 @@ std::map<uint32_t, uint32_t> StackResolver::stacks_by_site(const recording::Proc
 }
 
 const StackResolver::Frame& StackResolver::users_frame(const Stack& stack) const {
-    // In a static program that has lines at all, the libraries are what lacks them. When main has returned, and libc
-    // flushes the streams, `exit` says more than its helpers do.
+    // In a static program, a frame without a source line probably belongs to a linked library, so frames with lines are
+    // preferred. Among libc's frames `exit` is preferred, because it best explains the flushing of streams after main
+    // returns.
     const auto distance = [&](uint32_t number) {
         const Frame& frame = frames_[number];
         const std::string& name = frame.line.function;

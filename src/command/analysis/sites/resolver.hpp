@@ -10,7 +10,8 @@ namespace iogauge::analysis {
 
 class StackResolver {
 public:
-    // Numbers the stacks of a process's sites. Those that read alike share a number; 0 is the empty one's.
+    // Maps each of a process's call sites to a stack number. Stacks that resolve to the same frames share a number, and
+    // the empty stack has number 0.
     std::map<uint32_t, uint32_t> stacks_by_site(const recording::ProcessFile& file);
 
     // Fills in `place`, `stack` and `gap`.

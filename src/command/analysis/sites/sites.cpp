@@ -14,7 +14,8 @@ std::string activity_name(StateFamily family, uint32_t activity) {
     return family == StateFamily::mpi && activity < mpi_functions().size() ? mpi_functions()[activity].name : "unknown";
 }
 
-// By CallSiteTotals::file, for only those that it names: a process may have millions.
+// Returns paths by CallSiteTotals::file. Only the files that call sites refer to are included, since a process may have
+// millions of files.
 std::map<uint32_t, std::string_view> paths_of_sites(const recording::ProcessFile& file) {
     std::map<uint32_t, std::string_view> paths;
     for (const recording::Record& record : file.records_of(recording::Kind::site_totals))

@@ -16,7 +16,7 @@ struct CallSiteRow {
     std::vector<SourceLine> stack; // innermost first, with inlined frames
     StateFamily family = StateFamily::io;
     std::string activity; // one of `io_operation_names`, or an MPI function
-    std::string path;     // empty if none, or if the site has used too many
+    std::string path;     // empty if there is no file, or if the call site used too many files
     uint64_t calls = 0;
     uint64_t failures = 0;
     uint64_t bytes = 0;
@@ -46,7 +46,7 @@ private:
     std::map<Key, CallSiteRow> rows_;
 };
 
-// For traces.
+// Resolves the call sites of a trace to source lines.
 class SiteLines {
 public:
     SiteLines();

@@ -4,8 +4,9 @@
 
 namespace iogauge::analysis {
 
-// Gives the reads and writes that are in the totals but at no site a row of unknown site. A signal handler that jumps
-// out of a call leaves such a one. Ranks that use MPI get none, since the calls beneath MPI's rightly have no site.
+// Adds rows with an unknown call site for reads and writes that are in the totals but at no call site, as when a signal
+// handler jumps out of a call. MPI ranks get no such rows, because the I/O beneath an MPI call has no call site by
+// design.
 void add_unplaced_calls(Job& job, bool per_rank);
 
 } // namespace iogauge::analysis

@@ -36,7 +36,7 @@ public:
             });
     }
 
-    // `no_index` if no receive is left for it.
+    // Returns the arrow of the earliest unmatched receive that fits this send, or `no_index` if there is none.
     uint32_t take(const StoredEvent& send, const Message& message) {
         Inbox* inbox = inbox_of(message, message.peer_member);
         if (!inbox)
@@ -74,14 +74,15 @@ private:
     std::vector<Inbox> by_process_;
 };
 
-// In such a call no member leaves before all have entered. Each member is compared with the first.
-class Meetings {
+// Compares clocks by means of collectives, such as MPI_Barrier, that no member can leave before all have entered. Each
+// member's calls are compared with those of the first member seen.
+class SynchronisingCalls {
 public:
-    Meetings(const Trace& trace, Clocks& clocks) : trace_(trace), clocks_(clocks) {}
+    SynchronisingCalls(const Trace& trace, Clocks& clocks) : trace_(trace), clocks_(clocks) {}
 
     void add(uint32_t process, uint32_t clock, uint32_t function, Ticks start, const StoredEvent& collective) {
         const Membership* own = collective.membership();
-        if (!own || trace_.communicators[own->communicator].first_group != 0 || !is_meeting(function, collective))
+        if (!own || trace_.communicators[own->communicator].first_group != 0 || !is_synchronising(function, collective))
             return;
         FirstMember& first = by_communicator_.try_emplace(own->communicator, process, clock).first->second;
         if (first.process == process)
@@ -106,7 +107,7 @@ private:
         size_t compared_calls = 0;
     };
 
-    static bool is_meeting(uint32_t function, const StoredEvent& collective) {
+    static bool is_synchronising(uint32_t function, const StoredEvent& collective) {
         const std::string_view name = function < mpi_functions().size() ? mpi_functions()[function].name : "";
         return name == "MPI_Barrier" ||
                (collective.words[3] != 0 &&
@@ -124,7 +125,8 @@ std::string count_of(uint64_t count, std::string_view thing) {
 
 } // namespace
 
-// Reads each location as far as the sends of its receives are known. Moving a receive moves all that follows it.
+// Delays receives so that none comes before its send. Each location is read until it reaches a receive whose send has
+// no final time yet, because delaying a receive can also delay the sends that follow it.
 class Arrows::Settling {
 public:
     Settling(Arrows& arrows, Trace& trace) : arrows_(arrows), trace_(trace), readers_(trace.locations.size()) {}
@@ -135,7 +137,8 @@ public:
             readers_[location].head = readers_[location].stream->next();
             read_from(location);
         }
-        // Only a wrong pairing can make receives wait for each other.
+        // Receives that are still stalled wait for each other in a cycle, which means that a pairing was wrong. The
+        // earliest one loses its arrow.
         while (!stalled_.empty()) {
             const size_t location = stalled_.begin()->second;
             const uint64_t arrow = *readers_[location].head->message.arrow;
@@ -179,7 +182,7 @@ private:
         }
     }
 
-    // False if the event must wait.
+    // Returns false if the event is a receive whose send has no final time yet.
     bool pass(size_t location, Reader& reader) {
         const TraceEvent& event = *reader.head;
         reader.time = std::max(reader.time, event.time);
@@ -257,7 +260,7 @@ void Arrows::match(const Trace& trace, std::span<const ProcessLines> processes) 
 }
 
 void Arrows::compare_clocks(const Trace& trace, std::span<const ProcessLines> processes, Clocks& clocks) const {
-    Meetings meetings(trace, clocks);
+    SynchronisingCalls synchronising_calls(trace, clocks);
     for (uint32_t index = 0; index < processes.size(); ++index) {
         const ProcessLines& process = processes[index];
         if (!process.has_messages && !process.has_collectives)
@@ -267,7 +270,7 @@ void Arrows::compare_clocks(const Trace& trace, std::span<const ProcessLines> pr
             if (event.kind() == EventKind::enter && event.is_of_mpi()) {
                 calls[line] = {static_cast<uint32_t>(event.head.subject), event.time()};
             } else if (event.kind() == EventKind::collective) {
-                meetings.add(index, process.clock, calls[line].first, calls[line].second, event);
+                synchronising_calls.add(index, process.clock, calls[line].first, calls[line].second, event);
             } else if (event.kind() == EventKind::receive) {
                 const auto arrow = of_receive(process.first_location + line, event);
                 if (const auto message = arrow ? event.message() : std::nullopt; arrow && message) {

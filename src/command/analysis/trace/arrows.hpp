@@ -6,16 +6,19 @@
 
 namespace iogauge::analysis {
 
-// An arrow's number is that of its receive, counting through all locations.
+// An arrow is a matched send and receive, as a trace viewer draws it. Its number is the index of its receive, counted
+// over all locations.
 class Arrows {
 public:
     void match(const Trace& trace, std::span<const ProcessLines> processes);
-    // Between `match` and `settle`: tells `clocks` what the messages and the collective calls show.
+    // Tells `clocks` which order of events the messages and collective calls prove. It must be called after `match` and
+    // before `settle`.
     void compare_clocks(const Trace& trace, std::span<const ProcessLines> processes, Clocks& clocks) const;
-    // Finds when each message was sent, if no receive may come before its send. Sets the trace's end, and adds notes.
+    // Computes each message's final send time, after delaying every receive that would come before its send. It also
+    // sets the trace's end and adds notes.
     void settle(Trace& trace);
 
-    // For a send or an awaited send.
+    // `event` is a send, or the `awaited_send` event of a wait that completed one.
     [[nodiscard]] std::optional<uint64_t> of_send(size_t location, const StoredEvent& event) const;
     [[nodiscard]] std::optional<uint64_t> of_receive(size_t location, const StoredEvent& event) const;
     // 0 until `settle` is done.
@@ -28,7 +31,7 @@ private:
     struct Ends {
         uint64_t first_receive = 0;
         uint64_t receives = 0;
-        std::array<std::vector<uint32_t>, 2> sends; // their arrows: MPI's, and the program's own
+        std::array<std::vector<uint32_t>, 2> sends; // arrows of MPI's sends, and of the program's own
     };
     class Settling;
 

@@ -20,7 +20,8 @@ struct Bounds {
     std::vector<Bound> lower;
     std::vector<Bound> upper;
 
-    // The shifts at moment 0 that keep to all bounds, if the shift grows at this rate. Empty if first > second.
+    // Returns the range of shifts at moment 0 that satisfy all bounds, if the shift grows at the rate `drift`. The
+    // range is empty if first > second.
     [[nodiscard]] std::pair<double, double> range(double drift) const {
         std::pair range{-unbounded, unbounded};
         for (const Bound& bound : lower)
@@ -30,16 +31,17 @@ struct Bounds {
         return range;
     }
 
-    [[nodiscard]] double room(double drift) const { return range(drift).second - range(drift).first; }
+    [[nodiscard]] double range_width(double drift) const { return range(drift).second - range(drift).first; }
 
-    // The room is concave in the drift.
-    [[nodiscard]] double roomiest_drift() const {
+    // Finds the drift with the widest range of shifts. A ternary search works because the width is concave in the
+    // drift.
+    [[nodiscard]] double drift_with_widest_range() const {
         constexpr double most_drift = 2e-3; // more than NTP's slewing and a poorly measured rate together
         double low = -most_drift;
         double high = most_drift;
         for (int step = 0; step < 60; ++step) {
             const double third = (high - low) / 3;
-            if (room(low + third) < room(high - third))
+            if (range_width(low + third) < range_width(high - third))
                 low += third;
             else
                 high -= third;
@@ -54,7 +56,8 @@ double Clocks::Clock::since_origin(Ticks reading) const {
     return static_cast<double>(Timebase{ns_per_tick}.duration(Interval{origin, reading}.length()));
 }
 
-// Containers on different machines may have one host name, and a machine may have been restarted.
+// An equal host name does not prove that the clock is the same: containers on different machines may share a name, and
+// a machine may have been restarted.
 bool Clocks::Clock::agrees_with(const recording::Header& header) const {
     constexpr double tolerance = 0.01;
     constexpr double longest_interruption_ns = 1e8;
@@ -81,7 +84,8 @@ uint32_t Clocks::add(const recording::Header& header) {
 
 void Clocks::add_to(uint32_t clock, const recording::Header& header) {
     Clock& known = clocks_[clock];
-    // A process measures the rate anew when its recording grows, and when it ends.
+    // A process measures the tick rate again when its recording grows and when it ends, so the longest-lived process,
+    // and then the largest recording, has the most accurate rate.
     const std::pair merit{Interval{header.start_ticks, header.end_ticks}.length(), header.used};
     if (merit > known.rate_merit && header.ns_per_tick != 0) {
         known.rate_merit = merit;
@@ -100,7 +104,8 @@ void Clocks::note_reading(uint32_t clock, Ticks reading) {
 }
 
 void Clocks::note_order(uint32_t first_clock, Ticks earlier, uint32_t second_clock, Ticks later) {
-    constexpr size_t enough_partners = 8; // or memory would grow with the square of the hosts
+    // Without this limit, memory would grow with the square of the number of hosts.
+    constexpr size_t enough_partners = 8;
     Clock& first = clocks_[first_clock];
     Clock& second = clocks_[second_clock];
     if (first_clock == second_clock)
@@ -128,16 +133,16 @@ double Clocks::place(uint32_t clock) {
             continue;
         const double lead =
             static_cast<double>(other.origin_realtime_ns - own.origin_realtime_ns) + static_cast<double>(other.shift);
-        const auto meeting = [&](double own_moment, double other_moment) {
+        const auto bound_at = [&](double own_moment, double other_moment) {
             return Bounds::Bound{own_moment, lead + other_moment * (1 + other.drift) - own_moment};
         };
         for (const auto& [window, order] : orders_[{partner, clock}])
-            bounds.lower.push_back(meeting(order.later, order.earlier));
+            bounds.lower.push_back(bound_at(order.later, order.earlier));
         for (const auto& [window, order] : orders_[{clock, partner}])
-            bounds.upper.push_back(meeting(order.earlier, order.later));
+            bounds.upper.push_back(bound_at(order.earlier, order.later));
     }
     own.is_placed = true;
-    own.drift = bounds.room(0) < 0 ? bounds.roomiest_drift() : 0;
+    own.drift = bounds.range_width(0) < 0 ? bounds.drift_with_widest_range() : 0;
     const auto [least, most] = bounds.range(own.drift);
     if (own.drift == 0 && least <= 0 && most >= 0)
         return 0;
@@ -148,7 +153,8 @@ double Clocks::place(uint32_t clock) {
     return is_one_sided ? unbounded : std::max(std::abs(most - least) / 2, 1.0);
 }
 
-// The start may have been taken from a wall clock that was wrong.
+// Moves the trace's start along with the earliest clock, since the start may have been read from a wall clock that was
+// wrong.
 void Clocks::keep_start() {
     int64_t earliest = INT64_MAX;
     int64_t earliest_shifted = INT64_MAX;
@@ -162,9 +168,9 @@ void Clocks::keep_start() {
 std::optional<std::string> Clocks::align() {
     size_t moved = 0;
     double farthest = 0;
-    double doubt = 0;
+    double largest_error = 0;
     for (const uint32_t root : traced_) {
-        // Clocks with traffic in both directions go first, since they can be placed well.
+        // Clocks with messages in both directions are placed first, since their shift is bounded on both sides.
         std::deque<uint32_t> both_ways{root};
         std::deque<uint32_t> one_way;
         while (!both_ways.empty() || !one_way.empty()) {
@@ -175,7 +181,7 @@ std::optional<std::string> Clocks::align() {
                 continue;
             const double error = place(clock);
             moved += error != 0;
-            doubt = std::max(doubt, error);
+            largest_error = std::max(largest_error, error);
             farthest = std::max(farthest, std::abs(static_cast<double>(clocks_[clock].shift)));
             for (const uint32_t partner : clocks_[clock].partners) {
                 const bool is_mutual = !orders_[{clock, partner}].empty() && !orders_[{partner, clock}].empty();
@@ -187,11 +193,11 @@ std::optional<std::string> Clocks::align() {
     if (moved == 0)
         return std::nullopt;
     keep_start();
-    return fmt::format("the clock{} of {} host{} contradicted the job's messages and {} shifted by up to {:.6f} s; {}",
-                       moved == 1 ? "" : "s", moved, moved == 1 ? "" : "s", moved == 1 ? "was" : "were",
-                       farthest / ns_per_second,
-                       doubt == unbounded ? "where messages went only one way, the error that remains is unknown"
-                                          : fmt::format("about {:.6f} s of error may remain", doubt / ns_per_second));
+    return fmt::format(
+        "the clock{} of {} host{} contradicted the job's messages and {} shifted by up to {:.6f} s; {}",
+        moved == 1 ? "" : "s", moved, moved == 1 ? "" : "s", moved == 1 ? "was" : "were", farthest / ns_per_second,
+        largest_error == unbounded ? "where messages went only one way, the error that remains is unknown"
+                                   : fmt::format("about {:.6f} s of error may remain", largest_error / ns_per_second));
 }
 
 Timebase Clocks::timebase(uint32_t clock) const {

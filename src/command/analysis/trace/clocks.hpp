@@ -1,5 +1,5 @@
-// Puts all processes on one clock. Those of a host share its cycle counter; hosts are aligned by their wall clocks,
-// unless the job's own traffic shows that to be wrong.
+// Puts all processes on one clock. Processes on the same host share its cycle counter, and hosts are aligned by their
+// wall clocks unless the job's MPI traffic contradicts those clocks.
 #pragma once
 
 #include "core/model/timebase.hpp"
@@ -16,15 +16,17 @@ class Clocks {
 public:
     explicit Clocks(int64_t start_realtime_ns) : start_realtime_ns_(start_realtime_ns) {}
 
-    // The clock that this process read.
+    // Returns the index of the clock that this process read, and adds that clock if it is new.
     uint32_t add(const recording::Header& header);
-    // For a further program in the same process.
+    // Adds the header of another program that the same process ran through exec.
     void add_to(uint32_t clock, const recording::Header& header);
-    // A traced process read this from the clock. The first clock named here is the one that the others follow.
+    // Notes a time that a traced process read from the clock. The first clock passed here is the reference to which the
+    // others are aligned.
     void note_reading(uint32_t clock, Ticks reading);
     [[nodiscard]] bool are_several() const { return traced_.size() > 1; }
 
-    // After all of the above: `earlier` on one clock cannot have come after `later` on another.
+    // Notes that `earlier` on one clock cannot have come after `later` on another. All calls of `add`, `add_to` and
+    // `note_reading` must come first.
     void note_order(uint32_t first_clock, Ticks earlier, uint32_t second_clock, Ticks later);
     // Returns a note, if any clock was moved.
     std::optional<std::string> align();
@@ -36,7 +38,7 @@ public:
 private:
     struct Clock {
         double ns_per_tick = 0;
-        std::pair<Ticks, uint64_t> rate_merit{}; // the life and the size of the recording that the rate is from
+        std::pair<Ticks, uint64_t> rate_merit{}; // lifetime and recording size of the process that measured the rate
         Ticks origin = 0;
         int64_t origin_realtime_ns = 0;
         Ticks latest = 0; // 0 unless a traced process read it
@@ -54,7 +56,8 @@ private:
     };
     static constexpr uint32_t windows = 16;
 
-    // Returns how far off it may still be; 0 if it was left as it was.
+    // Shifts the clock to agree with the clocks already placed. Returns the error that may remain, or 0 if the clock
+    // needed no change.
     double place(uint32_t clock);
     void keep_start();
 
@@ -62,7 +65,7 @@ private:
     std::vector<Clock> clocks_;
     std::vector<uint32_t> traced_;
     std::map<std::string, std::vector<uint32_t>, std::less<>> by_host_;
-    // By the two clocks, the closest pair in each window of time.
+    // For each ordered pair of clocks, this holds the tightest constraint in each window of time.
     std::map<std::pair<uint32_t, uint32_t>, std::map<uint32_t, Order>> orders_;
 };
 

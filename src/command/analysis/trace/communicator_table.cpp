@@ -21,7 +21,8 @@ std::string name_of(const CommunicatorRecord& record, size_t index) {
 
 } // namespace
 
-// A script may launch one job after another. A rank's second process belongs to the second job of that size.
+// A script may launch several MPI jobs in turn. The k-th process with a given rank and job size is taken to belong to
+// the k-th job of that size.
 uint32_t CommunicatorTable::world_of(const MpiProcess& process) {
     const uint32_t run = runs_of_rank_[{process.size, process.rank}]++;
     return worlds_.try_emplace({process.size, run}, worlds_.size()).first->second;
@@ -41,7 +42,7 @@ void CommunicatorTable::add(uint32_t process, TracedImage& image, const recordin
     }
 }
 
-bool CommunicatorTable::afford(uint64_t members) {
+bool CommunicatorTable::reserve_members(uint64_t members) {
     if (members > members_left_)
         return false;
     members_left_ -= members;
@@ -50,7 +51,7 @@ bool CommunicatorTable::afford(uint64_t members) {
 
 void CommunicatorTable::define_programs_own(Trace& trace) {
     const auto ranks = static_cast<uint32_t>(trace.processes.back().rank) + 1;
-    if (with_own_messages_.empty() || !afford(ranks))
+    if (with_own_messages_.empty() || !reserve_members(ranks))
         return;
     const auto index = static_cast<uint32_t>(trace.communicators.size());
     auto& members = trace.communicators.emplace_back(Communicator{programs_own_messages, {}}).members;
@@ -59,13 +60,14 @@ void CommunicatorTable::define_programs_own(Trace& trace) {
         members[trace.processes[process].rank] = process;
     for (const auto& [process, image] : with_own_messages_) {
         const auto rank = static_cast<uint32_t>(trace.processes[process].rank);
-        members[rank] = process; // of a rank's processes, one that takes part
+        members[rank] = process; // If a rank has several processes, one with messages is preferred.
         image->communicators[recording::programs_own_communicator] = {index, rank, 0, ranks};
     }
 }
 
 void CommunicatorTable::finish(Trace& trace) {
-    // Members that left no record take memory too, and a damaged size claims any number of them.
+    // The total number of members is limited, because members that left no record take memory too, and a damaged record
+    // can claim any size.
     constexpr uint64_t most_absent_members = 1 << 23;
     members_left_ = most_absent_members + 4 * claims_.size();
     std::map<std::tuple<uint32_t, uint64_t, uint32_t, uint32_t>, uint32_t> indices;
@@ -76,7 +78,7 @@ void CommunicatorTable::finish(Trace& trace) {
         const uint32_t first_group = is_second ? record.remote_size : record.size;
         const uint32_t second_group = is_second ? record.size : record.remote_size;
         const auto [known, is_new] = indices.try_emplace({world, record.name, first_group, second_group}, no_index);
-        if (is_new && afford(uint64_t{first_group} + second_group)) {
+        if (is_new && reserve_members(uint64_t{first_group} + second_group)) {
             known->second = static_cast<uint32_t>(trace.communicators.size());
             trace.communicators.push_back({name_of(record, known->second),
                                            std::vector<uint32_t>(first_group + second_group, no_index),

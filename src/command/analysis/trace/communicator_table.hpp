@@ -13,7 +13,7 @@ inline constexpr const char* programs_own_messages = "the program's own messages
 
 class CommunicatorTable {
 public:
-    // Call in the order of the processes. `image` must stay where it is.
+    // Processes must be added in order. The table keeps a pointer to `image`, which must stay valid until `finish`.
     void add(uint32_t process, TracedImage& image, const recording::ProcessFile& file, bool has_own_messages);
     // Fills in the trace's communicators and the images' memberships.
     void finish(Trace& trace);
@@ -28,7 +28,7 @@ private:
     };
 
     uint32_t world_of(const MpiProcess& process);
-    bool afford(uint64_t members);
+    bool reserve_members(uint64_t members);
     void define_programs_own(Trace& trace);
 
     std::deque<Claim> claims_;

@@ -28,10 +28,11 @@ public:
     bool arrows_to_receive_start = false;
 };
 
-// Reads the recording through several times. What a running job adds after the first is never looked at.
-class Opening {
+// Builds the trace in several passes over the recording. Events that a running job adds after the first pass are
+// ignored.
+class TraceLoader {
 public:
-    Opening(const Inventory& inventory, RecordedTrace& trace)
+    TraceLoader(const Inventory& inventory, RecordedTrace& trace)
         : inventory_(inventory), trace_(trace), clocks_(inventory.start_realtime_ns()) {}
 
     void run() {
@@ -95,7 +96,7 @@ private:
         RegionNames regions;
         for (const recording::Record& record : file.records_of(recording::Kind::region_name))
             regions.emplace(record.tag.subject, record);
-        // Every location may have to hold a piece at once.
+        // All locations may hold a piece in memory at the same time, so large jobs get smaller pieces.
         const size_t most_words = inventory_.processes.size() > 256 ? 256 : recording::largest_payload / 8;
         std::vector<SlotRun> runs;
         bool has_own_messages = false;
@@ -154,7 +155,8 @@ private:
             child_ends_.emplace(clock, child.pid, child.ticks);
     }
 
-    // They live longest, so they know their clock's rate best; and they have seen their children end.
+    // Launchers are added because they live longest and so measure the tick rate best, and because they record when
+    // their children ended.
     void add_launchers() {
         const bool any_killed =
             std::any_of(sources_.begin(), sources_.end(), [](const Source& source) { return source.image->end == 0; });
@@ -176,7 +178,8 @@ private:
         }
     }
 
-    // For a program that did not note its own end, so that a call in which it hung is as long as it was.
+    // Estimates the end of a program that did not record one, so that a call in which the program hung is shown at its
+    // full length.
     [[nodiscard]] Ticks presumed_end(size_t index) const {
         const auto& [image, header, process] = sources_[index];
         if (index + 1 < sources_.size() && sources_[index + 1].process == process)
@@ -239,8 +242,9 @@ std::unique_ptr<Trace> open_recorded_trace(const std::filesystem::path& input, c
     if (std::none_of(inventory.processes.begin(), inventory.processes.end(), is_traced))
         return nullptr;
     auto trace = std::make_unique<RecordedTrace>();
-    Opening(inventory, *trace).run();
-    trace->arrows_to_receive_start = options.arrows_to_receive_start; // opening needs the receives' ends
+    TraceLoader(inventory, *trace).run();
+    // This is set last, because the loader needs the times at which receives completed.
+    trace->arrows_to_receive_start = options.arrows_to_receive_start;
     return trace;
 }
 

@@ -12,7 +12,8 @@ struct TraceOptions {
     bool arrows_to_receive_start = false;
 };
 
-// Null if no process kept one. Throws if `input` is no recording; a file in it that cannot be read is in `errors`.
+// Returns null if no process recorded a trace, and throws if `input` is not a recording. Unreadable files within the
+// recording are listed in the trace's `errors`.
 std::unique_ptr<Trace> open_recorded_trace(const std::filesystem::path& input, const TraceOptions& options);
 
 } // namespace iogauge::analysis

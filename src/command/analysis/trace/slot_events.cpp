@@ -61,7 +61,8 @@ void SlotEvents::leave_to(size_t depth, Ticks time) {
         mpi_depth_ = SIZE_MAX;
 }
 
-// A call is stored when it ends, so one that a signal handler interrupted comes after the handler's. It is cut to fit.
+// A call is stored when it ends, so a call that a signal handler interrupted is stored after the handler's calls. Its
+// state is shortened so that times never decrease.
 void SlotEvents::translate_io(const StoredEvent& event) {
     const uint32_t state = context_.states.state_of(event);
     if (state == no_index)
@@ -86,7 +87,8 @@ void SlotEvents::enter(const StoredEvent& event) {
     const uint32_t state = context_.states.state_of(event);
     if (state == no_index)
         return;
-    if (event.is_of_mpi() && mpi_depth_ != SIZE_MAX) // an error handler runs, or has jumped out of that call
+    // If an MPI call is still open, its error handler is running or has jumped out of it, so that call is ended here.
+    if (event.is_of_mpi() && mpi_depth_ != SIZE_MAX)
         leave_to(mpi_depth_, 0);
     if (event.is_of_mpi()) {
         mpi_depth_ = open_states_.size();
@@ -150,7 +152,7 @@ void SlotEvents::receive(const StoredEvent& event) {
         emit(Kind::receive, std::max(moment(event.time()), sent)).message = *message;
 }
 
-// One call may complete several receives, in any order.
+// The held receives are sorted by time, because one call may complete several receives in any order.
 void SlotEvents::release_receives() {
     if (held_receives_.empty())
         return;

@@ -22,7 +22,7 @@ public:
     const TraceEvent* next() override;
 
 private:
-    // What is stored ahead of an MPI call's leave.
+    // The details of an MPI call are stored as separate events before its leave event, and are collected here.
     struct MpiDetails {
         std::optional<IoDetail> io;
         std::optional<CollectiveDetail> collective;

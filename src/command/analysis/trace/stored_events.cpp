@@ -7,7 +7,8 @@ using recording::EventKind;
 using recording::TracePiece;
 
 std::vector<TracePiece> finished_pieces(const SlotRun& run, bool may_be_running, size_t most_words) {
-    // Only a jump out of a signal handler leaves a gap for good, so many gaps are damage.
+    // Only a jump out of a signal handler leaves an event unfinished for good, so many gaps mean that the file is
+    // damaged.
     constexpr size_t most_gaps = 16;
     std::vector<TracePiece> finished;
     std::vector<uint64_t> words;
@@ -18,7 +19,8 @@ std::vector<TracePiece> finished_pieces(const SlotRun& run, bool may_be_running,
         size_t last_end = SIZE_MAX;
         for (size_t index = 0; index < words.size();) {
             const auto head = std::bit_cast<EventHead>(words[index]);
-            // Zeroes are room that has not been written. What follows may have been, while it was being read.
+            // A zero head marks space that has not been written. In a piece that is still being written, reading stops
+            // there, because the words after it may have changed during the read.
             if ((head.words == 0 && is_being_written) || index + head.words > words.size())
                 break;
             if (head.words != 0 && head.kind() != EventKind::unfinished) {

@@ -1,4 +1,4 @@
-// The events that a recording's threads have stored, as they are.
+// Reads the events that a recording's threads have stored, in their raw form.
 #pragma once
 
 #include "command/analysis/trace/trace.hpp"
@@ -14,20 +14,20 @@ namespace iogauge::analysis {
 struct Membership {
     uint32_t communicator = 0;
     uint32_t own_member = 0;
-    uint32_t first_peer = 0; // the member that its messages and roots call rank 0
+    uint32_t first_peer = 0; // the member that the process's messages and roots refer to as rank 0
     uint32_t peers = 0;
 };
 
-// What one program's numbers mean in the whole trace.
+// Maps the numbers that one program used for files, call sites, states and communicators to indices in the whole trace.
 struct TracedImage {
     recording::Stored stored;
     const recording::Schema* schema = nullptr;
     Timebase timebase = {};
-    Ticks stop = 0; // of its trace; 0 if that is whole
+    Ticks stop = 0; // when tracing stopped early; 0 if it did not
     Ticks end = 0;  // 0 if unknown
     std::unordered_map<uint32_t, uint32_t> files = {};
     std::unordered_map<uint32_t, uint32_t> sites = {};
-    std::unordered_map<uint32_t, uint32_t> regions = {}; // states, as are moments
+    std::unordered_map<uint32_t, uint32_t> regions = {}; // This and `moments` map to indices of states.
     std::unordered_map<uint32_t, uint32_t> moments = {};
     std::unordered_map<uint32_t, Membership> communicators = {};
 };
@@ -37,7 +37,7 @@ struct SlotRun {
     std::vector<recording::TracePiece> pieces;
 };
 
-// A location's runs: one for each program that its process has been.
+// A location has one run of events for each program that its process executed.
 using Line = std::vector<SlotRun>;
 
 // The parts of `run` that hold finished events, which no writer changes again. None is longer than `most_words`.
@@ -47,7 +47,8 @@ struct StoredEvent {
     const TracedImage* image = nullptr;
     recording::EventHead head{};
     std::array<uint64_t, 5> words{};
-    // Its place among the location's receives, its MPI sends, or its own sends.
+    // This is the event's index among the location's receives, its MPI sends, or the program's own sends. Each of the
+    // three is counted separately.
     uint64_t ordinal = 0;
 
     [[nodiscard]] recording::EventKind kind() const { return head.kind(); }
@@ -56,7 +57,8 @@ struct StoredEvent {
     [[nodiscard]] bool is_programs_own() const { return head.subject == recording::programs_own_communicator; }
     // Null if its communicator is unknown.
     [[nodiscard]] const Membership* membership() const;
-    // Of a send or receive, without arrow and posting. Empty if its communicator or its peer is unknown.
+    // Returns the message of a send or receive, with `arrow` and `posted` unset. It is empty if the communicator or the
+    // peer is unknown.
     [[nodiscard]] std::optional<Message> message() const;
 };
 
@@ -64,7 +66,7 @@ class StoredEvents {
 public:
     explicit StoredEvents(std::span<const SlotRun> runs) : runs_(runs) {}
 
-    // Null at the end. Leaves out what follows the trace's stop.
+    // Returns null at the end. Events from after the time at which tracing stopped are skipped.
     const StoredEvent* next();
 
 private:

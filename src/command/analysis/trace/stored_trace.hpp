@@ -4,7 +4,7 @@
 
 namespace iogauge::analysis {
 
-// A trace that is small enough to be kept whole. Whoever fills it keeps to EventStream's rules.
+// A trace that is held entirely in memory. The code that fills `events` must follow the rules stated at EventStream.
 class StoredTrace : public Trace {
 public:
     std::vector<std::vector<TraceEvent>> events; // by location

@@ -14,7 +14,8 @@ namespace iogauge::analysis {
 
 inline constexpr uint32_t no_index = UINT32_MAX;
 
-// What a thread can be in, or a kind of moment. Texts are users' bytes, and need not be UTF-8.
+// A kind of state, which has a duration, or of moment, which has none. The texts come from the measured program and
+// need not be UTF-8.
 struct StateType {
     std::string name;
     StateFamily family = StateFamily::region;
@@ -33,7 +34,7 @@ struct TraceProcess {
     int64_t clock_shift = 0; // what was added to its own clock's readings
 };
 
-// One thread's line. Threads that never ran at the same time may share one.
+// A location is one thread's line in the timeline. Threads that never ran at the same time may share a location.
 struct Location {
     uint32_t process = 0;
     uint32_t thread = 0; // 0, 1, ... within the process
@@ -75,9 +76,10 @@ struct Message {
     uint32_t peer_member = 0;
     int32_t tag = 0;
     uint64_t bytes = 0;
-    // Shared by one send and one receive, which is no earlier. Empty if the other end is not in the trace.
+    // This id is shared by a send and its receive, and the receive is never earlier than the send. It is empty if the
+    // other end is not in the trace.
     std::optional<uint64_t> arrow = {};
-    uint64_t posted = 0; // of a receive
+    uint64_t posted = 0; // when a receive was posted
 };
 
 struct TraceEvent {
@@ -85,7 +87,7 @@ struct TraceEvent {
 
     Kind kind = Kind::enter;
     uint64_t time = 0;
-    uint32_t state = no_index;                       // but for a send or receive
+    uint32_t state = no_index;                       // unset for a send or receive
     uint32_t site = no_index;                        // on a leave or a moment
     bool unfinished = false;                         // on a leave that was made up: the real one was never recorded
     std::optional<IoDetail> io = {};                 // on a leave
@@ -93,7 +95,8 @@ struct TraceEvent {
     Message message{};
     std::optional<int64_t> value = {}; // the program's own number
     std::string cargo = {};            // packed as the state's `cargo_format` says
-    // On an MPI call's leave: what it received and sent in no message or detail, as one-sided calls do.
+    // On the leave of an MPI call, these are the bytes received and sent that no message or other detail holds, such as
+    // those of one-sided calls.
     ByDirection<uint64_t> other_bytes{};
     std::optional<uint64_t> awaited_arrow = {}; // on the leave of an MPI_Wait that completed a send
 };
@@ -107,7 +110,7 @@ public:
     virtual const TraceEvent* next() = 0;
 };
 
-// The definitions are whole before any event is read. Events are streamed, and may be read any number of times.
+// All definitions are complete before any event is read. Events are streamed, and may be read any number of times.
 class Trace {
 public:
     virtual ~Trace() = default;
@@ -123,7 +126,7 @@ public:
     std::vector<Communicator> communicators;
     std::vector<std::string> files;
     std::vector<SourceLine> sites;
-    // What is missing or doubtful, as plain sentences. Every reader of the trace passes them on.
+    // These sentences say what is missing or doubtful. All code that uses the trace must pass them on to the user.
     std::vector<std::string> notes;
     std::vector<std::string> errors; // one for each of a recording's files that could not be read
 };

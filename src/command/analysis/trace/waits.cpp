@@ -23,7 +23,7 @@ enum class Waiting : uint8_t {
     probed_sender,
     all_members,
     root,
-    first_other_member, // if it is the root
+    first_other_member, // Only the root waits.
     lower_ranks,
     some_members,
 };
@@ -76,7 +76,8 @@ struct Call {
     uint32_t site = no_index;
 };
 
-// When a rank did what another may have waited for.
+// The time at which a rank began a send, posted a receive or entered a collective that another rank may have waited
+// for.
 struct Arrival {
     uint64_t time = 0;
     int rank = 0;
@@ -230,7 +231,7 @@ private:
             const size_t first = arrivals_.front() == part.arrival() ? 1 : 0;
             return part.root == part.member && first < arrivals_.size() ? arrivals_[first] : Arrival{};
         }
-        // It is unknown whom the call needed, but it was not one that came after the call had returned.
+        // The members that the call needed are unknown, so the last one to arrive before the call returned is blamed.
         const auto later = std::upper_bound(arrivals_.begin(), arrivals_.end(), Arrival{part.call.time.end, INT32_MAX});
         return waiting == Waiting::some_members && later != arrivals_.begin() ? later[-1] : Arrival{};
     }
@@ -267,14 +268,14 @@ private:
         Waiting waiting = Waiting::nobody;
         Arrival last_sender;
         std::optional<uint64_t> sent_arrow;
-        std::vector<std::pair<uint64_t, Arrival>> late_receivers; // by arrow: those that were posted during the call
+        std::vector<std::pair<uint64_t, Arrival>> late_receivers; // arrows whose receive was posted during the call
         std::optional<Call> probe;                                // the latest, until a receive follows
     };
 
     struct UnderWay {
         size_t location = 0;
         uint64_t sent = 0;
-        std::optional<Call> awaited_in = {}; // a call that has returned
+        std::optional<Call> awaited_in = {}; // the call that waited for this send, once it has returned
     };
 
     static std::vector<Waiting> waiting_by_state(const Trace& trace) {
@@ -322,7 +323,8 @@ private:
         if (found) {
             sender = {found.mapped().sent, rank_at(found.mapped().location)};
             note_receiver(arrow, found.mapped(), {event.message.posted, rank_at(location)});
-        } else { // its send has the same time
+        } else {
+            // The send has not been seen yet, so it has the same time as this receive.
             received_first_.insert(arrow);
             if (const auto rank = rank_of_peer(event.message))
                 sender = {event.time, *rank};

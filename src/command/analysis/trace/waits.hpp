@@ -14,7 +14,7 @@ struct Wait {
     std::string function;
     std::optional<SourceLine> site;
     int awaited_rank = 0; // the one that it waited for longest
-    uint64_t calls = 0;   // that waited
+    uint64_t calls = 0;   // only the calls that had to wait
     uint64_t time = 0;
 };
 

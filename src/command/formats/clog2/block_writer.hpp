@@ -19,7 +19,8 @@ struct Preamble {
     size_t buffered_blocks = 128;
     int32_t ranks = 1;
     int32_t threads = 1;
-    // Jumpshot takes the events that these counts cover for defined, as pairs or solo events.
+    // Jumpshot assumes that the event ids within these counts are defined, either as the pairs of a state or as solo
+    // events.
     int32_t library_states = 300;
     int32_t user_states = 0;
     int32_t library_solo_events = 0;
@@ -29,7 +30,7 @@ struct Preamble {
 
 class BlockWriter {
 public:
-    // `out` can seek. Failures show in its state.
+    // `out` must be seekable. Write errors are reported only through the stream's state.
     BlockWriter(std::ostream& out, const Preamble& first);
 
     void add(const Record& record);

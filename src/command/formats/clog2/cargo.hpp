@@ -6,12 +6,13 @@
 
 namespace iogauge::formats::clog2 {
 
-// What iogauge writes, and knows again when it reads. A failed call's bytes are -errno, and an unknown offset is -1.
+// iogauge writes these formats and recognises them when it reads. A failed call's bytes are -errno, and an unknown
+// offset is -1.
 inline constexpr std::string_view io_format = "bytes=%l offset=%l file=%s";
 inline constexpr std::string_view collective_format = "sent=%l received=%l";
 inline constexpr std::string_view value_format = "value=%l";
 
-// Of one value, or of a string's length. 0 if there is no such token.
+// Returns the size in bytes of a token's value, or of the length field for a string. It returns 0 for an unknown token.
 inline size_t token_size(char token) {
     switch (token) {
     case 'h':
@@ -55,7 +56,7 @@ struct IoCargo {
     std::string_view file;
 };
 
-// The longest start of `format` in which every % begins a token.
+// Returns the longest prefix of `format` in which every % begins a valid token.
 inline std::string_view valid_part(std::string_view format) {
     for (size_t at = format.find('%'); at != std::string_view::npos; at = format.find('%', at + 2))
         if (at + 1 == format.size() || token_size(format[at + 1]) == 0)

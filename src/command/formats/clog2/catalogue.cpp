@@ -20,7 +20,8 @@ StateType type_of(const Definition& definition) {
             .cargo_format = std::string(definition.format.view())};
 }
 
-// Only names tell what a state is.
+// CLOG2 does not store a state's family, so it is inferred from the name and the format. Returns the I/O operation, if
+// the state is one.
 std::optional<IoOperation> classify(StateType& type) {
     const auto* io_name = std::find(io_operation_names.begin(), io_operation_names.end(), type.name);
     const bool has_io_cargo = type.cargo_format == io_format;
@@ -114,7 +115,7 @@ void Catalogue::take_membership(const Membership& member) {
     Group& group = groups_[member.communicator];
     group.world_ranks[member.rank] = member.world_rank;
     group.size = std::max(group.size, member.rank + 1);
-    room_for_members_ += 4;
+    members_left_ += 4;
     analysis::TraceProcess& process = ranks_[member.world_rank];
     if (member.kind == Membership::self)
         process.host.assign(member.global_id.host, strnlen(member.global_id.host, sizeof member.global_id.host));
@@ -136,7 +137,7 @@ void Catalogue::define(int32_t start, std::optional<int32_t> final, StateType ty
     Role role{final ? Kind::enter : Kind::moment, start, no_index, type.cargo_format, classify(type)};
     const auto [known, is_new] =
         states_.try_emplace({type.name, type.colour, type.cargo_format, type.is_moment}, trace_.states.size());
-    // These come back as the fields that they were written from.
+    // Cargo in one of iogauge's own formats is decoded into the event's fields, so the state needs no cargo format.
     if (role.operation || role.format == collective_format || role.format == value_format)
         type.cargo_format.clear();
     if (is_new)
@@ -185,7 +186,7 @@ uint64_t Catalogue::time_of(uint64_t offset, const Record& record) const {
     return file_.checked_time(record.time + shift, offset) - origin_;
 }
 
-// A spill file leaves the peer's communicator to the merging.
+// In a spill file the peer's communicator may be unknown, because MPE fills it in only when it merges the ranks' files.
 int32_t Catalogue::peer_group(const Record& record) const {
     const int32_t own = record.place.communicator;
     if (record.type != Type::message)
@@ -198,16 +199,16 @@ int32_t Catalogue::peer_group(const Record& record) const {
 
 void Catalogue::add_members(uint64_t offset, int32_t id, std::vector<uint32_t>& members) {
     const Group& group = groups_[id];
-    if (group.size > static_cast<int64_t>(room_for_members_))
+    if (group.size > static_cast<int64_t>(members_left_))
         file_.damaged(offset, "its communicators have millions of members that it says nothing of");
-    room_for_members_ -= group.size;
+    members_left_ -= group.size;
     const size_t first = members.size();
     members.resize(first + group.size, no_index);
     for (const auto& [rank, world_rank] : group.world_ranks)
         members[first + rank] = processes_.at(world_rank);
 }
 
-Seat Catalogue::learn_seat(uint64_t offset, const Record& record) {
+Endpoints Catalogue::learn_endpoints(uint64_t offset, const Record& record) {
     const int32_t own = record.place.communicator;
     const int32_t peer = peer_group(record);
     const int32_t peer_rank = record.type == Type::message ? record.as<MessageEnd>().peer_rank : 0;
@@ -226,10 +227,10 @@ Seat Catalogue::learn_seat(uint64_t offset, const Record& record) {
             add_members(offset, groups.second, communicator.members);
         }
     }
-    return seat(record);
+    return endpoints(record);
 }
 
-Seat Catalogue::seat(const Record& record) const {
+Endpoints Catalogue::endpoints(const Record& record) const {
     const int32_t own = record.place.communicator;
     const int32_t peer = peer_group(record);
     const uint32_t index = index_in(communicators_, Groups(std::minmax(own, peer)));

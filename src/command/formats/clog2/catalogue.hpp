@@ -10,34 +10,36 @@ namespace iogauge::formats::clog2 {
 
 struct Role {
     analysis::TraceEvent::Kind kind = analysis::TraceEvent::Kind::moment;
-    int32_t start = 0; // the event that tells its state from others, even of the same name
+    int32_t start = 0; // the start event, which identifies the state even if names are equal
     uint32_t state = analysis::no_index;
     std::string format;
     std::optional<IoOperation> operation; // if its cargo is iogauge's for an I/O call
 };
 
-struct Seat {
+struct Endpoints {
     uint32_t communicator = analysis::no_index;
     uint32_t own_member = 0;
     uint32_t peer_member = 0;
 };
 
-// Each `learn` function may add to the trace; after it, the function of the same name knows the answer.
+// Each `learn_X` function may add a definition to the trace. Afterwards the const function `X` can look the same thing
+// up.
 class Catalogue {
 public:
     // Reads the whole file, since definitions may come last.
     Catalogue(const LogFile& file, analysis::Trace& trace);
 
     [[nodiscard]] std::optional<uint32_t> process_of(Place place) const;
-    // Since the trace's start.
+    // Returns the record's time in nanoseconds since the trace's start.
     [[nodiscard]] uint64_t time_of(uint64_t offset, const Record& record) const;
 
     const Role& learn_role(int32_t event);
     [[nodiscard]] const Role& role(int32_t event) const;
 
-    // Of a message, or else of the record's communicator alone. Has no communicator if the peer is impossible.
-    Seat learn_seat(uint64_t offset, const Record& record);
-    [[nodiscard]] Seat seat(const Record& record) const;
+    // Returns the record's communicator and the member that logged it, and for a message also the peer. The
+    // communicator is `no_index` if the peer is invalid.
+    Endpoints learn_endpoints(uint64_t offset, const Record& record);
+    [[nodiscard]] Endpoints endpoints(const Record& record) const;
 
     void learn_site(const SourceLocation& line);
     [[nodiscard]] uint32_t site(const SourceLocation& line) const;
@@ -49,7 +51,7 @@ public:
     uint64_t undefined_events = 0;
 
 private:
-    using Groups = std::pair<int32_t, int32_t>; // twice the same id, but for an intercommunicator
+    using Groups = std::pair<int32_t, int32_t>; // The two ids differ only for an intercommunicator.
 
     struct Group {
         std::map<int32_t, int32_t> world_ranks; // by rank
@@ -73,8 +75,8 @@ private:
     std::map<int32_t, analysis::TraceProcess> ranks_;
     std::unordered_map<int32_t, uint32_t> processes_; // by world rank
     std::map<Groups, uint32_t> communicators_;
-    uint64_t room_for_members_ = 2 * uint64_t{most_ranks};
-    std::map<uint64_t, double> shifts_{{0, 0}}; // of a spill file, from each offset on
+    uint64_t members_left_ = 2 * uint64_t{most_ranks};
+    std::map<uint64_t, double> shifts_{{0, 0}}; // a spill file's clock shifts, by the offset at which each begins
     int64_t origin_ = 0;
     std::map<std::pair<std::string, int32_t>, uint32_t> sites_;
     std::map<std::string, uint32_t, std::less<>> files_;

@@ -33,7 +33,7 @@ public:
 private:
     struct Line {
         std::unique_ptr<analysis::EventStream> events;
-        const TraceEvent* end = nullptr; // of an arrow
+        const TraceEvent* end = nullptr; // the next send or receive that has an arrow
         uint64_t now = 0;
     };
 
@@ -65,7 +65,8 @@ private:
         advance(location);
     }
 
-    // Each waits for another, so one of the arrows joins the wrong ends.
+    // Every remaining location waits for another one, so some arrow joins the wrong send and receive. One arrow is
+    // dropped to break the cycle.
     void break_a_cycle() {
         const auto receiver = stalled_.extract(stalled_.begin());
         index_.has_both_ends[receiver.key()] = false;

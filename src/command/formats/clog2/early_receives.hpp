@@ -4,8 +4,8 @@
 
 namespace iogauge::formats::clog2 {
 
-// Where clocks disagreed, a receive was logged before its send. Finds the least delays after which no arrow points
-// backwards, for the index from which `trace` streams.
+// If clocks disagreed, a receive may have been logged before its send. This finds the smallest delays that put every
+// receive at or after its send, and stores them in `index`, from which `trace` reads its events.
 void put_off_early_receives(analysis::Trace& trace, Index& index);
 
 } // namespace iogauge::formats::clog2

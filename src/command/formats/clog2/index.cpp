@@ -19,7 +19,7 @@ public:
     Index build() {
         file_.for_each_record([&](uint64_t offset, const Record& record) { take(offset, record); });
         list_locations();
-        // Events may then have other times than were seen here.
+        // Records whose time went backwards are moved later when they are read, which may put a send after its receive.
         index_.has_early_receives |= stepped_back_ != 0;
         write_notes();
         return std::move(index_);
@@ -40,8 +40,10 @@ private:
         RecordList records;
         uint64_t latest = 0;
         std::vector<Start> open;
-        std::map<int32_t, uint64_t> open_counts;             // by start event
-        std::map<int32_t, std::vector<uint64_t>> outlasting; // the offsets of their starts
+        std::map<int32_t, uint64_t> open_counts; // by start event
+        // This holds, by start event, the start offsets of states that were still open when the state around them
+        // ended.
+        std::map<int32_t, std::vector<uint64_t>> outlasting;
         std::vector<SideLine> side_lines;
     };
 
@@ -57,7 +59,7 @@ private:
             return;
         const std::optional<uint32_t> process = catalogue_.process_of(record.place);
         if (!process) {
-            ++homeless_;
+            ++unknown_process_records_;
             return;
         }
         Line& line = lines_[{*process, record.place.thread}];
@@ -70,7 +72,7 @@ private:
         if (record.type == Type::message)
             return take_message(line, offset, record);
         if (record.type == Type::collective)
-            catalogue_.learn_seat(offset, record);
+            catalogue_.learn_endpoints(offset, record);
         else
             catalogue_.learn_site(record.as<SourceLocation>());
         line.records.add_offset(offset);
@@ -82,7 +84,7 @@ private:
         if (role.operation)
             catalogue_.learn_file(IoCargo({event.cargo.data(), cargo_size}).file);
         if (trace_.states[role.state].kind == MpiKind::coll && !catalogue_.has_collective_records) {
-            catalogue_.learn_seat(offset, record);
+            catalogue_.learn_endpoints(offset, record);
             has_bare_collectives_ = true;
         }
         if (role.kind == Kind::enter) {
@@ -130,18 +132,19 @@ private:
     }
 
     void take_message(Line& line, uint64_t offset, const Record& record) {
-        const Seat seat = catalogue_.learn_seat(offset, record);
-        if (seat.communicator == no_index) {
+        const Endpoints endpoints = catalogue_.learn_endpoints(offset, record);
+        if (endpoints.communicator == no_index) {
             ++peerless_;
             return;
         }
         const auto message = record.as<MessageEnd>();
         negative_sizes_ += message.bytes < 0;
         End end{index_.has_both_ends.size(), line.latest, message.kind == MessageEnd::send};
-        const auto channel = channels_
-                                 .try_emplace({seat.communicator, end.is_send ? seat.own_member : seat.peer_member,
-                                               end.is_send ? seat.peer_member : seat.own_member, message.tag})
-                                 .first;
+        const auto channel =
+            channels_
+                .try_emplace({endpoints.communicator, end.is_send ? endpoints.own_member : endpoints.peer_member,
+                              end.is_send ? endpoints.peer_member : endpoints.own_member, message.tag})
+                .first;
         std::list<End>& waiting = channel->second;
         if (waiting.empty() || waiting.front().is_send == end.is_send) {
             waiting.push_back(end);
@@ -198,7 +201,7 @@ private:
                    "sends and receives whose other end is not in the file");
         note_count(notes, peerless_, "sends and receives that are left out, since their peer is no rank");
         note_count(notes, negative_sizes_, "sends and receives whose size had overflowed, and counts as 0");
-        note_count(notes, homeless_,
+        note_count(notes, unknown_process_records_,
                    "records that are left out, since the file does not say whose their communicator is");
         note_count(notes, stepped_back_, "records that are earlier than the one before them, and are given its time");
     }
@@ -208,14 +211,14 @@ private:
     analysis::Trace& trace_;
     Index index_;
     std::map<std::pair<uint32_t, uint32_t>, Line> lines_; // by process and thread
-    // By communicator, sender, receiver and tag: the ends that wait for their other one.
+    // This holds the sends or receives that are not matched yet, by communicator, sender, receiver and tag.
     std::map<std::tuple<uint32_t, uint32_t, uint32_t, int32_t>, std::list<End>> channels_;
     bool has_bare_collectives_ = false;
     uint64_t unfinished_ = 0;
     uint64_t startless_ = 0;
     uint64_t peerless_ = 0;
     uint64_t negative_sizes_ = 0;
-    uint64_t homeless_ = 0;
+    uint64_t unknown_process_records_ = 0;
     uint64_t stepped_back_ = 0;
 };
 

@@ -7,7 +7,8 @@
 
 namespace iogauge::formats::clog2 {
 
-// Rising offsets, a send's or receive's followed by its arrow. Most take one byte.
+// A list of increasing file offsets, in which the offset of a send or receive is followed by its arrow number. Offsets
+// are stored as variable-length differences, so most take one byte.
 class RecordList {
 public:
     void add_offset(uint64_t offset) { add(offset - std::exchange(last_offset_, offset)); }
@@ -37,7 +38,8 @@ private:
 
 struct Index {
     std::vector<RecordList> records; // by location
-    // MPE lets states overlap. One that outlasts the state around it moves to a further location of its process.
+    // MPE lets states overlap without nesting. A state that outlasts the state around it is moved to an extra location
+    // of its process.
     struct Move {
         uint64_t start_offset;
         size_t location;
@@ -45,7 +47,7 @@ struct Index {
     std::vector<Move> moves;         // by offset
     std::vector<bool> has_both_ends; // by arrow
     bool has_early_receives = false;
-    std::unordered_map<uint64_t, uint64_t> put_off; // by arrow, the time of a receive that was logged before its send
+    std::unordered_map<uint64_t, uint64_t> put_off; // by arrow, the corrected time of an early receive
 };
 
 // Also gives the trace its locations and its end.

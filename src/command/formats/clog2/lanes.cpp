@@ -26,14 +26,14 @@ void Lanes::survey(const TraceEvent& end) {
             out_of_turn_.push_back(self.arrow);
             waiting_.emplace(self.arrow, std::nullopt);
         } else {
-            waiting_.emplace(self.arrow, Spot{&ends, ends.insert(ends.end(), self)});
+            waiting_.emplace(self.arrow, QueuePosition{&ends, ends.insert(ends.end(), self)});
         }
         return;
     }
-    if (const std::optional<Spot> spot = other->second) {
-        if (spot->queue != &ends || spot->end != ends.begin())
+    if (const std::optional<QueuePosition> position = other->second) {
+        if (position->queue != &ends || position->end != ends.begin())
             out_of_turn_.push_back(self.arrow);
-        spot->queue->erase(spot->end);
+        position->queue->erase(position->end);
     }
     waiting_.erase(other);
     if (ends.empty())

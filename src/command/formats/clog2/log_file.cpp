@@ -84,7 +84,8 @@ void LogFile::read_preamble() {
     preamble.table_offset = units * unit + fields.untitled_number("table offset", 0);
 }
 
-// The records say all else that the table does, so a file can do without it.
+// Only aliases of communicator ids are read from the table. The records hold everything else, so a file without a table
+// can still be read.
 void LogFile::read_table() {
     Window window(*this, scanning_window);
     const char* bytes = preamble.table_offset > preamble_size ? window.bytes_at(preamble.table_offset, 4) : nullptr;
@@ -163,7 +164,8 @@ std::optional<uint64_t> LogFile::for_each_record(const std::function<void(uint64
         if (offset + size_of(record->type) > block_end)
             damaged(offset, "a record crosses the end of its block");
         if (record->type == Type::end_log) {
-            // Zeroes read as this record.
+            // Zeroed bytes decode as an end_log record, so this one may be damage or unwritten space rather than the
+            // real end.
             if (block_end < preamble.table_offset)
                 damaged(offset, fmt::format("the log ends, but its blocks go on to offset {}", preamble.table_offset));
             return record->time == 0 && preamble.table_offset == 0 ? std::optional(offset) : std::nullopt;

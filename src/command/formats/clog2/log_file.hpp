@@ -1,4 +1,4 @@
-// A CLOG2 file as a sequence of sound records.
+// Reads a CLOG2 file as a sequence of validated records.
 #pragma once
 
 #include "command/formats/clog2/block_writer.hpp"
@@ -16,9 +16,11 @@ class LogFile : public TraceFile {
 public:
     explicit LogFile(const std::filesystem::path& path);
 
-    // Visits all but the ends of blocks. Returns where the records stop, if that is before the end of the log.
+    // Visits every record except the end markers. If the file is truncated, it returns the offset at which the records
+    // stop.
     std::optional<uint64_t> for_each_record(const std::function<void(uint64_t offset, const Record&)>& visit) const;
-    // Its communicators have their ids from the table. Empty if the file ends first.
+    // Returns the record with its communicator ids resolved through the table, or nothing if the file ends before the
+    // record does.
     std::optional<Record> record_at(Window& window, uint64_t offset) const;
 
     Preamble preamble;

@@ -5,7 +5,8 @@
 namespace iogauge::formats::clog2 {
 namespace {
 
-// By state. MPE defines them at a file's end, which a spill file or a truncated one lacks.
+// These are the names of MPE's states, indexed by state number. MPE writes their definitions at the end of a file, so a
+// spill file or a truncated file lacks them.
 // clang-format off
 constexpr std::string_view functions[] = {
     "Allgather", "Allgatherv", "Allreduce", "Alltoall", "Alltoallv", "Barrier", "Bcast", "Gather", "Gatherv",
@@ -72,7 +73,7 @@ std::optional<int32_t> library_state_of(std::string_view name) {
 }
 
 std::string_view colour_of(std::string_view name) {
-    // Those that MPE's users know by sight.
+    // Common states get fixed colours, so that MPE's users recognise them.
     constexpr std::pair<std::string_view, std::string_view> customary[] = {
         {"MPI_Send", "blue"},         {"MPI_Recv", "green"},        {"MPI_Isend", "SkyBlue"},
         {"MPI_Irecv", "PaleGreen"},   {"MPI_Sendrecv", "SeaGreen"}, {"MPI_Wait", "red"},

@@ -25,7 +25,7 @@ std::string library_state_name(int32_t state);
 std::string library_event_name(int32_t event);
 std::optional<int32_t> library_state_of(std::string_view name);
 
-// An X11 name, the same in every file.
+// Returns an X11 colour name that depends only on `name`, so a state has the same colour in every file.
 std::string_view colour_of(std::string_view name);
 
 } // namespace iogauge::formats::clog2

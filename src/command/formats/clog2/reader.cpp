@@ -55,7 +55,8 @@ private:
         std::optional<analysis::CollectiveDetail> collective = {};
     };
 
-    // Among many locations, a large window would hold little but the others' records.
+    // The records of all locations are interleaved, so with many locations a large read buffer would mostly hold other
+    // locations' records.
     static size_t window_size(size_t locations) { return locations <= 64 ? 16384 : 1024; }
 
     [[nodiscard]] bool has_moved_away(uint64_t offset) const {
@@ -93,7 +94,8 @@ private:
         return event_;
     }
 
-    // No record refers to a source line. It is that of a solo event right after it, or else of the state around it.
+    // A source line record is not linked to any event. It belongs to the solo event right after it if there is one, and
+    // otherwise to the enclosing state.
     void settle_site() {
         if (site_ != no_index && !open_.empty())
             open_.back().site = site_;
@@ -113,7 +115,7 @@ private:
         } else if (record.type == Type::collective && !open_.empty()) {
             const auto call = record.as<Collective>();
             analysis::CollectiveDetail& detail = open_.back().collective.emplace();
-            detail.communicator = trace_.catalogue.seat(record).communicator;
+            detail.communicator = trace_.catalogue.endpoints(record).communicator;
             const bool has_root = detail.communicator != no_index && call.root >= 0 &&
                                   call.root < std::ssize(trace_.communicators[detail.communicator].members);
             detail.root = has_root ? call.root : no_index;
@@ -136,16 +138,16 @@ private:
             start_time = open_.back().time;
             leave_innermost();
             if (trace_.states[role.state].kind == MpiKind::coll && !trace_.catalogue.has_collective_records)
-                event_.collective = {.communicator = trace_.catalogue.seat(record).communicator};
+                event_.collective = {.communicator = trace_.catalogue.endpoints(record).communicator};
         } else {
             return false;
         }
         if (record.type == Type::cargo_event)
-            unload(role, {logged.cargo.data(), cargo_size}, start_time);
+            decode_cargo(role, {logged.cargo.data(), cargo_size}, start_time);
         return true;
     }
 
-    void unload(const Role& role, std::string_view cargo, uint64_t start_time) {
+    void decode_cargo(const Role& role, std::string_view cargo, uint64_t start_time) {
         if (role.operation) {
             if (event_.kind == Kind::leave)
                 event_.io = io_detail(*role.operation, IoCargo(cargo), start_time);
@@ -189,15 +191,15 @@ private:
         const Index& index = trace_.index;
         const auto logged = record.as<MessageEnd>();
         const bool is_send = logged.kind == MessageEnd::send;
-        const Seat seat = trace_.catalogue.seat(record);
+        const Endpoints endpoints = trace_.catalogue.endpoints(record);
         const uint64_t arrow = records_.next_arrow();
         if (const auto later = index.put_off.find(arrow); later != index.put_off.end() && !is_send)
             now_ = std::max(now_, later->second);
         event_ = {.kind = is_send ? Kind::send : Kind::receive,
                   .time = now_,
-                  .message = {.communicator = seat.communicator,
-                              .own_member = seat.own_member,
-                              .peer_member = seat.peer_member,
+                  .message = {.communicator = endpoints.communicator,
+                              .own_member = endpoints.own_member,
+                              .peer_member = endpoints.peer_member,
                               .tag = logged.tag,
                               .bytes = static_cast<uint64_t>(std::max(logged.bytes, 0)),
                               .arrow = index.has_both_ends.at(arrow) ? std::optional(arrow) : std::nullopt,

@@ -28,7 +28,7 @@ inline constexpr int32_t world_id = 0;
 inline constexpr int32_t unknown_id = -999'999'999;
 inline constexpr size_t cargo_size = 32;
 
-// A string that is cut to fit. In a file, what follows its NUL is stale.
+// A string of fixed size, to which longer text is truncated. In a file, the bytes after its NUL may be garbage.
 template <size_t size>
 struct Text {
     static constexpr size_t longest = size - 1;
@@ -42,7 +42,7 @@ using Colour = Text<24>;
 using Name = Text<32>;
 using Format = Text<40>;
 
-// What all members of a communicator know it by.
+// The id by which all members of a communicator identify it.
 struct [[gnu::packed]] GlobalId {
     int32_t random = 0;
     double created = 0;
@@ -160,10 +160,10 @@ struct TableEntry {
     int32_t kind = intra;
 };
 
-// With its head; 0 if there is no such type.
+// Returns a record's size including its head, or 0 for an unknown type.
 size_t size_of(Type type);
 
-// Files are written big-endian. `bytes` has room for the record's size.
+// Records are written big-endian. `bytes` must be large enough for the whole record.
 void encode(const Record& record, char* bytes);
 void encode(const TableEntry& entry, char* bytes);
 

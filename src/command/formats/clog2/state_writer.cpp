@@ -13,7 +13,7 @@ using Kind = TraceEvent::Kind;
 constexpr uint32_t most_depths = 256;
 constexpr size_t longest_path = cargo_size - 8 - 8 - 2;
 
-// Does not split a UTF-8 character.
+// Returns at most the first `size` bytes of a longer text, without splitting a UTF-8 character.
 std::string start_of(const std::string& text, size_t size) {
     constexpr size_t longest_tail = 3;
     for (size_t dropped = 0; dropped < longest_tail && (text[size] & 0xc0) == 0x80; ++dropped)
@@ -32,7 +32,7 @@ std::string_view usable_colour(const analysis::StateType& type) {
 
 } // namespace
 
-// Names that differ stay different.
+// Shortens a name to CLOG2's limit, and adds a suffix such as ~2 if needed to keep different names distinct.
 std::string StateWriter::fitting_name(std::string name) {
     std::replace(name.begin(), name.end(), '\0', ' ');
     if (name.empty())
@@ -93,7 +93,8 @@ void StateWriter::write_definitions() {
     }
 }
 
-// Defines it if need be: a job that is still running may have gone on since the survey.
+// Returns the start event of a state at this depth, and writes its definition if it is new. That can happen after the
+// survey too, because a running job may have added events.
 int32_t StateWriter::start_event(uint32_t index, uint32_t depth, double time) {
     constexpr int32_t pairs_below_solo_events = (first_user_solo_event - first_user_event) / 2;
     constexpr int32_t beyond_solo_events = 1 << 30;
@@ -147,7 +148,8 @@ std::string StateWriter::cargo_of(const State& state, const TraceEvent& event) {
             cargo = event.cargo.substr(0, cargo_size);
         dropped_values_ += !fits;
     }
-    // Those of a format that came from CLOG2 are in the cargo.
+    // A value does not count as dropped if the state has `value_format`, because the cargo then already holds the
+    // value.
     dropped_values_ += event.value && state.carries != State::value && state.format != value_format;
     return cargo;
 }

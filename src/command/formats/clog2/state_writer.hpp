@@ -14,7 +14,7 @@ class StateWriter {
 public:
     StateWriter(const analysis::Trace& trace, BlockWriter& out) : trace_(trace), out_(out) {}
 
-    // Is given all enters, leaves and moments, first to `survey`, then again to `write`.
+    // All enters, leaves and moments must be passed first to `survey` and then again to `write`.
     void survey(size_t location, const analysis::TraceEvent& event);
     void write_definitions();
     void write(size_t location, Place place, double time, const analysis::TraceEvent& event);
@@ -26,11 +26,12 @@ private:
     struct State {
         enum Carries : uint8_t { nothing, value, collective, io, own_cargo };
         Carries carries = nothing;
-        uint32_t depths = 0; // how many of it are open at most on one thread
+        uint32_t depths = 0; // the deepest nesting of this state within itself
         bool is_moment = false;
         std::string name;
         std::string format;
-        // Jumpshot ends the oldest open state of a kind, so each depth is a kind of its own.
+        // Jumpshot pairs an end event with the oldest open state of its type, so each nesting depth is defined as a
+        // separate type.
         std::vector<int32_t> start_events;
         std::optional<int32_t> solo_event;
     };

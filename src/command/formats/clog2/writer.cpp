@@ -23,7 +23,7 @@ bool is_message(const TraceEvent& event) {
     return event.kind == Kind::send || event.kind == Kind::receive;
 }
 
-// States are logged on the world, and messages and collectives on their communicators.
+// States are logged on MPI_COMM_WORLD, while messages and collectives are logged on their own communicators.
 class TraceWriter {
 public:
     TraceWriter(std::ostream& out, const Trace& trace) : trace_(trace), out_(out, {}), states_(trace, out_) {}
@@ -90,7 +90,7 @@ private:
 
     void write_ranks() {
         static const analysis::TraceProcess nameless;
-        // Definitions are rank 0's.
+        // Definitions are logged as rank 0, so that rank must exist even if the trace lacks it.
         first_processes_.try_emplace(0, &nameless);
         new_communicator(first_processes_[0]->host);
         for (const auto& [rank, process] : first_processes_) {
@@ -98,7 +98,7 @@ private:
             join(0, Membership::self, new_communicator(process->host), 0, rank);
             out_.add(Record::of(0, {world_id, rank}, TimeShift{static_cast<double>(process->clock_shift) / -1e9}));
         }
-        // MPICH's values. No record uses them.
+        // These constants have MPICH's values. No other record refers to them.
         for (const auto& [name, value] : {std::pair{"MPI_PROC_NULL", -1}, {"MPI_ANY_SOURCE", -2}, {"MPI_ANY_TAG", -1}})
             out_.add(Record::of(0, {}, Constant{.value = value, .name = {name}}));
     }
@@ -184,7 +184,7 @@ private:
     void write_message(size_t location, double time, const TraceEvent& event) {
         const analysis::Message& message = event.message;
         if (!can_hold(location, message)) {
-            ++placeless_;
+            ++unknown_communicator_ends_;
             return;
         }
         lone_ends_ += !message.arrow;
@@ -225,7 +225,8 @@ private:
                    "messages whose arrows will be joined wrongly, since too many overtook at once");
         note_count(losses, lone_ends_,
                    "sends and receives that lack their other end, and appear in a duplicate of their communicator");
-        note_count(losses, placeless_, "sends and receives that are left out, since their communicator is unknown");
+        note_count(losses, unknown_communicator_ends_,
+                   "sends and receives that are left out, since their communicator is unknown");
         return losses;
     }
 
@@ -245,7 +246,7 @@ private:
     uint64_t oversized_ = 0;
     uint64_t other_bytes_ = 0;
     uint64_t lone_ends_ = 0;
-    uint64_t placeless_ = 0;
+    uint64_t unknown_communicator_ends_ = 0;
 };
 
 } // namespace

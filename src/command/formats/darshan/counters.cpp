@@ -14,7 +14,7 @@ double variance_scale(const Event& counter) {
     return counter.unit == Unit::nsec_squared ? 1e18 : 1;
 }
 
-// A record's counters in our units. What our fields cannot hold is 0.
+// Gives a record's counters in iogauge's units. A value that iogauge's fields cannot hold is given as 0.
 class RecordValues {
 public:
     RecordValues(Family family, std::span<const uint64_t> words) : counters_(events_of(family)), words_(words) {}
@@ -60,7 +60,8 @@ std::vector<ValueCount> table_of(const TopFour& top) {
     return table;
 }
 
-// They are the sum of the histogram, unless the log says otherwise.
+// Returns the number of POSIX reads or writes. It is the sum of the size histogram, unless the log states a different
+// count.
 uint64_t posix_calls(const FileDetail& detail, Direction direction) {
     static const ByDirection<const Event*> counters{find_event("POSIX_READS"), find_event("POSIX_WRITES")};
     const auto stated = detail.stated_bits(*counters[direction]);
@@ -76,7 +77,7 @@ FileDetail detail_of(Family family, std::span<const uint64_t> words) {
     FileRankings rankings;
     counters.has_layer[layer_of(family)] = true;
     set_fields(family, counters, rankings, values);
-    // Darshan does not see where a stream meets the kernel.
+    // Darshan does not see the system calls beneath a stream, so the program's own calls stand in for them.
     for (StreamTransfers& stream : counters.stream.transfers) {
         stream.kernel_calls = stream.calls;
         stream.kernel_bytes = stream.bytes;

@@ -5,7 +5,8 @@
 
 namespace iogauge::formats::darshan {
 
-// `words` are the bits of the family's counters, in their table's order. `words_of` gives them back.
+// `words` holds the raw bits of the family's counters, in the order of the family's table. `words_of` is the inverse of
+// `detail_of`.
 analysis::FileDetail detail_of(Family family, std::span<const uint64_t> words);
 std::vector<uint64_t> words_of(Family family, const analysis::FileDetail& detail);
 
@@ -13,7 +14,8 @@ std::vector<uint64_t> words_of(Family family, const analysis::FileDetail& detail
 analysis::Cost cost_of_record(const analysis::FileDetail& detail);
 Totals totals_of_record(const analysis::FileDetail& detail);
 
-// Whether a count or a sum of times is negative, or no number. -1 is so only for bytes.
+// Tells whether a count or a sum of times is negative or not a valid number. The value -1 means "not measured" and is
+// accepted, except in a count of bytes.
 bool has_impossible_sums(const analysis::FileDetail& detail);
 
 } // namespace iogauge::formats::darshan

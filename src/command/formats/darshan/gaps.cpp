@@ -24,7 +24,8 @@ std::set<Module> partial_modules(const Job& job, const analysis::Trace* trace, c
     const analysis::PartialLayers flagged = job.partial_layers.value_or(analysis::PartialLayers{});
     std::set<Module> partial;
     for (const auto& [module, layer, is_trace] : layer_modules) {
-        // POSIX's modules carry the flag even when they are empty, so that there is always one that does.
+        // The POSIX modules are flagged even when they are empty, so that an incomplete log always has at least one
+        // flagged module.
         const bool can_tell = written.contains(module) || layer == IoLayer::posix;
         if ((is_trace ? flagged.traces : flagged.counters).contains(layer) ||
             (can_tell && (is_trace ? lacks_events : lacks_files)))

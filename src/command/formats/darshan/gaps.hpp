@@ -1,4 +1,4 @@
-// What a log must say that it lacks, so that incomplete data is not handed on as complete.
+// Decides which modules of a log to flag as partial, so that incomplete data is not passed on as complete.
 #pragma once
 
 #include "command/analysis/job.hpp"
@@ -8,7 +8,7 @@
 
 namespace iogauge::formats::darshan {
 
-// Those to flag as partial. `written` have records.
+// `written` holds the modules that have records.
 std::set<Module> partial_modules(const analysis::Job& job, const analysis::Trace* trace,
                                  const std::set<Module>& written);
 

@@ -27,7 +27,7 @@ enum class Module : uint8_t {
     dxt_mpiio = 11,
     heatmap = 15,
 };
-inline constexpr size_t module_slots = 64;
+inline constexpr size_t max_modules = 64;
 std::string name_of(Module module);
 
 struct CounterModule {
@@ -38,7 +38,7 @@ struct CounterModule {
 inline constexpr std::array<CounterModule, 3> counter_modules{
     {{Module::posix, Family::posix, 4}, {Module::mpiio, Family::mpiio, 3}, {Module::stdio, Family::stdio, 2}}};
 
-// The modules whose flag of being partial is kept.
+// For these modules, the "partial" flag is preserved when a log is read and written again.
 struct LayerModule {
     Module module;
     IoLayer layer;
@@ -58,12 +58,13 @@ struct Segment {
     double end = 0;
 };
 
-// Lines of the job's metadata by which a log of ours says what the format cannot.
+// iogauge adds these lines to the job's metadata to state facts for which the format has no field.
 inline constexpr std::string_view escapes_line = "iogauge_escapes=1"; // \xNN stands for a byte
 inline constexpr std::string_view untimed_line = "iogauge_untimed=1";
 inline constexpr std::string_view unended_line = "iogauge_unended=1"; // the end time is made up
 
-// Darshan's tools need valid UTF-8, and split their output at control characters. `also` are escaped too.
+// Darshan's tools need valid UTF-8 and split their output at control characters, so offending bytes are written as
+// \xNN. The characters in `also` are escaped too.
 std::string escaped(std::string_view bytes, std::string_view also = {});
 std::string unescaped(std::string_view text);
 
@@ -71,7 +72,7 @@ std::string unescaped(std::string_view text);
 uint64_t id_of(std::string_view name);
 
 inline constexpr double longest_seconds = 4e9;
-// 0 for what cannot be a time.
+// Returns 0 for a value that is negative, too large or not a number.
 uint64_t nanoseconds(double seconds);
 inline double seconds(uint64_t ns) {
     return static_cast<double>(ns) / 1e9;

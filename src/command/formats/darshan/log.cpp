@@ -9,7 +9,7 @@
 namespace iogauge::formats::darshan {
 namespace {
 
-// 0 for any other text.
+// Returns the log's format version, such as 341 for "3.41", or 0 if it is not a supported one.
 int version_in(std::string_view start) {
     for (const int version : {300, 310, 320, 321, 341})
         if (start.starts_with(fmt::format("3.{:02}{}", version % 100, '\0')))
@@ -24,14 +24,14 @@ uint64_t magic_in(std::string_view start) {
     return word;
 }
 
-// Modules that came later were put between the older ones.
-Module module_in_slot(size_t slot, int version) {
-    slot += version < 320 && slot >= static_cast<size_t>(Module::h5d);
-    slot += version < 341 && slot >= static_cast<size_t>(Module::pnetcdf_var);
-    return static_cast<Module>(slot);
+// Newer formats inserted modules between the existing ones, so an older log's module index must be shifted.
+Module module_at_index(size_t index, int version) {
+    index += version < 320 && index >= static_cast<size_t>(Module::h5d);
+    index += version < 341 && index >= static_cast<size_t>(Module::pnetcdf_var);
+    return static_cast<Module>(index);
 }
 
-// 0 for a module that is skipped.
+// Returns 0 for a module that iogauge does not read.
 uint32_t newest_version(Module module) {
     for (const CounterModule& known : counter_modules)
         if (known.module == module)
@@ -39,7 +39,8 @@ uint32_t newest_version(Module module) {
     return module == Module::dxt_posix ? 2 : module == Module::dxt_mpiio ? 3 : module == Module::heatmap ? 1 : 0;
 }
 
-// What a record of an older version has in place of a counter that it lacks.
+// Returns the value to substitute for a counter that this older version lacks, or nothing if the version has the
+// counter.
 std::optional<uint64_t> filler_for(const Event& counter, uint32_t version) {
     constexpr std::pair<std::string_view, uint32_t> arrivals[] = {
         {"POSIX_FILENOS", 4},    {"POSIX_DUPS", 4},          {"POSIX_RENAME", 4},     {"POSIX_F_CLOSE_START", 3},
@@ -114,14 +115,14 @@ void Log::read_header() {
         return extent;
     };
     names_extent_ = read_extent();
-    std::vector<Extent> extents(is_wide ? module_slots : 16);
+    std::vector<Extent> extents(is_wide ? max_modules : 16);
     std::generate(extents.begin(), extents.end(), read_extent);
     uint64_t job_end = names_extent_.offset;
     for (size_t index = 0; index < extents.size(); ++index) {
-        const Slot slot{extents[index], header.half_word(), (partial >> index & 1) != 0};
-        if (slot.extent.length != 0 || slot.partial)
-            slots_[module_in_slot(index, version_)] = slot;
-        job_end = job_end != 0 ? job_end : slot.extent.offset;
+        const ModuleEntry entry{extents[index], header.half_word(), (partial >> index & 1) != 0};
+        if (entry.extent.length != 0 || entry.partial)
+            modules_[module_at_index(index, version_)] = entry;
+        job_end = job_end != 0 ? job_end : entry.extent.offset;
     }
     job_extent_ = {header_size, analysis::excess(job_end != 0 ? job_end : storage_.size, header_size)};
     storage_.compression = compression;
@@ -149,7 +150,7 @@ void Log::read_job() {
     job_.id = region.integer();
     const std::string metadata = before_nul(region.bytes(metadata_size));
     const std::string text = before_nul(region.up_to(job_region_size - metadata_size));
-    // Only at its end is a stream's checksum tested.
+    // The region must be read to its end, because a compressed stream's checksum is verified only there.
     if (storage_.compression != Compression::none && !region.at_end())
         region.fail(fmt::format("the job's description is longer than {} bytes", job_region_size));
     read_job_text(metadata, text);
@@ -200,13 +201,13 @@ const std::string& Log::name(uint64_t id) {
 }
 
 bool Log::can_read(Module module) const {
-    const auto slot = slots_.find(module);
-    return slot != slots_.end() && slot->second.extent.length != 0 && slot->second.version != 0 &&
-           slot->second.version <= newest_version(module);
+    const auto entry = modules_.find(module);
+    return entry != modules_.end() && entry->second.extent.length != 0 && entry->second.version != 0 &&
+           entry->second.version <= newest_version(module);
 }
 
 Region Log::region_of(Module module) const {
-    return {storage_, slots_.at(module).extent, name_of(module) + " region"};
+    return {storage_, modules_.at(module).extent, name_of(module) + " region"};
 }
 
 RecordHead Log::read_head(Region& region, bool may_be_shared) const {
@@ -224,12 +225,12 @@ void Log::read_counters(const CounterModule& module,
                         const std::function<void(RecordHead, std::span<const uint64_t>)>& visit) {
     if (!can_read(module.module))
         return;
-    const uint32_t version = slots_.at(module.module).version;
+    const uint32_t version = modules_.at(module.module).version;
     const std::span<const Event> counters = events_of(module.family);
     std::vector<std::optional<uint64_t>> fillers;
     for (const Event& counter : counters)
         fillers.push_back(filler_for(counter, version));
-    // The first POSIX records also counted streams: opens, reads, writes and seeks.
+    // Version 1 of the POSIX record has four extra counters for streams: opens, reads, writes and seeks.
     const Event* after_streams = module.module == Module::posix && version == 1 ? find_event("POSIX_FSYNCS") : nullptr;
 
     std::vector<uint64_t> words(counters.size());
@@ -255,7 +256,7 @@ void Log::read_calls(Module module, const std::function<void(RecordHead, const s
                      const std::function<void(const TracedCall&)>& visit) const {
     if (!can_read(module))
         return;
-    const uint32_t version = slots_.at(module).version;
+    const uint32_t version = modules_.at(module).version;
     const bool has_threads = version == newest_version(module);
     const bool has_offsets = module == Module::dxt_posix || version > 1;
     for (Region region = region_of(module); !region.at_end();) {
@@ -298,23 +299,23 @@ void Log::read_heat(const std::function<void(RecordHead, Direction, Interval, ui
 }
 
 void Log::check_skipped_modules() const {
-    for (const auto& [module, slot] : slots_)
-        if (!can_read(module) && slot.extent.length > analysis::excess(storage_.size, slot.extent.offset))
+    for (const auto& [module, entry] : modules_)
+        if (!can_read(module) && entry.extent.length > analysis::excess(storage_.size, entry.extent.offset))
             storage_.fail(storage_.size, fmt::format("the file ends before the {} region does", name_of(module)));
 }
 
 std::vector<std::string> Log::remarks() const {
     std::vector<std::string> remarks;
     std::vector<std::string> skipped;
-    for (const auto& [module, slot] : slots_) {
-        if (slot.partial)
+    for (const auto& [module, entry] : modules_) {
+        if (entry.partial)
             remarks.push_back(
                 fmt::format("the log's {} module is incomplete (partial): its writer ran out of room or lost data, "
                             "so some of the job's I/O is missing there",
                             name_of(module)));
-        if (slot.extent.length != 0 && !can_read(module))
+        if (entry.extent.length != 0 && !can_read(module))
             skipped.push_back(name_of(module) +
-                              (newest_version(module) != 0 ? fmt::format(" (unknown version {})", slot.version) : ""));
+                              (newest_version(module) != 0 ? fmt::format(" (unknown version {})", entry.version) : ""));
     }
     if (!skipped.empty())
         remarks.push_back(fmt::format("these modules of the log were skipped: {}", fmt::join(skipped, ", ")));
@@ -336,7 +337,8 @@ std::vector<std::string> Log::remarks() const {
 
 namespace iogauge::formats {
 
-// Either sign is enough, so that damage to the other gets a fitting error.
+// Either the magic number or the version is enough, so that a log with one of them damaged is reported as a damaged
+// Darshan log.
 bool is_darshan(const FileStart& start) {
     const uint64_t word = darshan::magic_in(start.bytes);
     return word == darshan::magic || __builtin_bswap64(word) == darshan::magic || darshan::version_in(start.bytes) != 0;

@@ -37,15 +37,19 @@ struct TracedCall {
     [[nodiscard]] Interval time() const;
 };
 
-// The constructor and each `read_` throw recording::BadRecording at damage, the latter after visiting what precedes it.
+// The constructor and the `read_` functions throw recording::BadRecording if the log is damaged. A `read_` function
+// first visits the records that precede the damage.
 class Log {
 public:
     explicit Log(const std::filesystem::path& file);
 
     [[nodiscard]] const JobRecord& job() const { return job_; }
     [[nodiscard]] bool can_read(Module module) const;
-    [[nodiscard]] bool is_partial(Module module) const { return slots_.contains(module) && slots_.at(module).partial; }
-    // Makes one up for an id that has none. It lasts as long as the log.
+    [[nodiscard]] bool is_partial(Module module) const {
+        return modules_.contains(module) && modules_.at(module).partial;
+    }
+    // Returns the name for a record id, or a placeholder if the log has none. The reference stays valid as long as the
+    // log does.
     const std::string& name(uint64_t id);
 
     // The counters are in the order of their family's table.
@@ -55,14 +59,14 @@ public:
                     const std::function<void(const TracedCall&)>& visit) const;
     // Visits the bins that are not empty.
     void read_heat(const std::function<void(RecordHead, Direction, Interval, uint64_t bytes)>& visit) const;
-    // Throws if the file ends before a module that is skipped does.
+    // Throws if the file is truncated within or before a module that is not read.
     void check_skipped_modules() const;
 
-    // What was skipped or is doubtful in all that has been read.
+    // Returns notes on what was skipped or is doubtful in the parts that have been read so far.
     [[nodiscard]] std::vector<std::string> remarks() const;
 
 private:
-    struct Slot {
+    struct ModuleEntry {
         Extent extent;
         uint32_t version = 0;
         bool partial = false;
@@ -80,7 +84,7 @@ private:
     bool has_escapes_ = false;
     Extent job_extent_;
     Extent names_extent_;
-    std::map<Module, Slot> slots_; // those in use
+    std::map<Module, ModuleEntry> modules_; // those in use
     JobRecord job_;
     std::unordered_map<uint64_t, std::string> names_;
     size_t nameless_ = 0;

@@ -18,7 +18,7 @@ using analysis::Job;
 using analysis::ProcessRow;
 using analysis::several_ranks;
 
-// A few bytes of a log can claim any number of processes. Beyond this, only those with records get a row.
+// A tiny log can claim any number of processes. Above this number, only processes that have records get a row.
 constexpr int most_idle_rows = 32768;
 
 struct Record {
@@ -48,7 +48,7 @@ public:
             log_.read_counters(module, [&](RecordHead head, std::span<const uint64_t> words) {
                 add_record(head, detail_of(module.family, words));
             });
-        // The counters stand without the rest.
+        // The counters are useful by themselves, so damage in the remaining modules is reported but is not fatal.
         salvage([&] { read_posix_calls(); });
         salvage([&] { log_.read_calls(Module::dxt_mpiio, note_host(), [](const TracedCall&) {}); });
         salvage([&] { read_heat(); });
@@ -76,7 +76,8 @@ private:
     void describe_job() {
         const JobRecord& record = log_.job();
         job_.command = record.command;
-        // Of two mounts at one point, Darshan means the first and a job the last.
+        // If two mounts have the same mount point, the first applies in a Darshan log but the last in a Job, so the
+        // order is reversed.
         for (auto mount = record.mounts.rbegin(); mount != record.mounts.rend(); ++mount)
             job_.mounts.push_back({mount->first, mount->second});
         job_.level = record.timed ? Level::time : Level::count;
@@ -142,7 +143,7 @@ private:
             });
     }
 
-    // MPI-IO's bytes are in POSIX's as well.
+    // The MPI-IO heat map is skipped, because the POSIX heat map already includes its bytes.
     [[nodiscard]] bool is_wanted_heat(RecordHead head) const {
         return options_.heat && (head.id == posix_heat_ || head.id == stdio_heat_);
     }
@@ -217,7 +218,8 @@ private:
         return &traced->second;
     }
 
-    // A merged record does not say what each rank did, but its trace does.
+    // A record that is summed over ranks does not say what each rank did, so the ranks' totals are taken from the
+    // file's DXT trace if that is complete.
     void share_out_transfers() {
         for (const Activity& activity : activities_) {
             if (activity.head.rank != several_ranks || log_.job().processes == 1)
@@ -235,7 +237,7 @@ private:
     void make_process_rows() {
         share_out_transfers();
         const JobRecord& record = log_.job();
-        // A killed process leaves a log of its own rank alone.
+        // The log of a killed process covers only its own rank, so the other ranks are missing rather than idle.
         const bool lists_all = record.processes <= most_idle_rows && (!record.killed || processes_.empty());
         for (int rank = 0; lists_all && rank < record.processes; ++rank)
             processes_[rank];

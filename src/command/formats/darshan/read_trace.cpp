@@ -147,18 +147,18 @@ private:
             return std::tuple(a.time.start, !a.is_mpi, a.time.end) < std::tuple(b.time.start, !b.is_mpi, b.time.end);
         });
         struct Busy {
-            uint64_t in_posix = 0; // until when
+            uint64_t in_posix = 0; // the time until which the line is busy
             uint64_t in_mpi = 0;
         };
         std::vector<Busy> busy;
         const size_t first_line = lines_.size();
         for (const Call& call : calls) {
-            const auto has_room = [&](const Busy& line) {
+            const auto is_free = [&](const Busy& line) {
                 return call.time.start >= line.in_posix &&
                        (call.time.start >= line.in_mpi || (!call.is_mpi && call.time.end <= line.in_mpi));
             };
             const size_t line =
-                std::min<size_t>(std::find_if(busy.begin(), busy.end(), has_room) - busy.begin(), most_lines - 1);
+                std::min<size_t>(std::find_if(busy.begin(), busy.end(), is_free) - busy.begin(), most_lines - 1);
             if (line == busy.size()) {
                 busy.emplace_back();
                 lines_.emplace_back();

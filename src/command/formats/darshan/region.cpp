@@ -31,28 +31,28 @@ public:
     Unpacker(const Unpacker&) = delete;
     Unpacker& operator=(const Unpacker&) = delete;
 
-    // Leaves in both spans what it has not used.
-    State step(std::span<char>& input, std::span<char>& room) {
+    // Advances `input` past the bytes consumed and `output` past the bytes produced.
+    State step(std::span<char>& input, std::span<char>& output) {
         if (is_zlib_) {
-            const int status = run(zlib_, input, room, [](z_stream* stream) { return inflate(stream, Z_NO_FLUSH); });
+            const int status = run(zlib_, input, output, [](z_stream* stream) { return inflate(stream, Z_NO_FLUSH); });
             return status == Z_STREAM_END                    ? State::ended
                    : status == Z_OK || status == Z_BUF_ERROR ? State::going
                                                              : State::damaged;
         }
-        const int status = run(bzip2_, input, room, BZ2_bzDecompress);
+        const int status = run(bzip2_, input, output, BZ2_bzDecompress);
         return status == BZ_STREAM_END ? State::ended : status == BZ_OK ? State::going : State::damaged;
     }
 
 private:
     template <class Stream, class Function>
-    static int run(Stream& stream, std::span<char>& input, std::span<char>& room, Function function) {
+    static int run(Stream& stream, std::span<char>& input, std::span<char>& output, Function function) {
         stream.next_in = reinterpret_cast<decltype(stream.next_in)>(input.data());
         stream.avail_in = input.size();
-        stream.next_out = reinterpret_cast<decltype(stream.next_out)>(room.data());
-        stream.avail_out = room.size();
+        stream.next_out = reinterpret_cast<decltype(stream.next_out)>(output.data());
+        stream.avail_out = output.size();
         const int status = function(&stream);
         input = input.last(stream.avail_in);
-        room = room.last(stream.avail_out);
+        output = output.last(stream.avail_out);
         return status;
     }
 
@@ -94,9 +94,9 @@ void Region::unpack() {
     if (!unpacker_)
         unpacker_ = std::make_unique<Unpacker>(storage_.compression);
     const bool had_input = !waiting_.empty();
-    std::span<char> room = output_;
-    const Unpacker::State state = unpacker_->step(waiting_, room);
-    ready_ = std::span(output_).first(output_.size() - room.size());
+    std::span<char> output = output_;
+    const Unpacker::State state = unpacker_->step(waiting_, output);
+    ready_ = std::span(output_).first(output_.size() - output.size());
     if (state == Unpacker::State::damaged)
         fail_in_stored("cannot be unpacked");
     if (state == Unpacker::State::ended)

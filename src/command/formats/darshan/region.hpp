@@ -27,7 +27,8 @@ struct Storage {
 // Every method throws recording::BadRecording at damage.
 class Region {
 public:
-    // A region may unpack to `free_bytes`, and `most_growth` times its stored length. Real ones stay far below.
+    // A region may unpack to at most `free_bytes` plus `most_growth` times its stored length. Real logs stay far below
+    // this limit.
     static constexpr uint64_t free_bytes = uint64_t{32} << 20;
     static constexpr uint64_t most_growth = 256;
 
@@ -35,7 +36,7 @@ public:
     ~Region();
 
     bool at_end();
-    // Shorter only at the region's end.
+    // Returns `size` bytes, or fewer if the region ends first.
     std::string up_to(size_t size);
     std::string bytes(size_t size);
     std::string until_nul(size_t longest);
@@ -44,7 +45,7 @@ public:
     int64_t integer() { return static_cast<int64_t>(word()); }
     double real() { return std::bit_cast<double>(word()); }
 
-    // `fail` blames what begins here.
+    // Marks the current position as the one that `fail` reports.
     void begin_record() { record_start_ = unpacked_ - ready_.size(); }
     [[noreturn]] void fail(const std::string& cause) const;
 

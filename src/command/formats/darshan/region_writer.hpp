@@ -27,7 +27,7 @@ public:
             put(value);
     }
 
-    // All zero, and nothing is written, if nothing was put.
+    // Returns the region's place in the file. If nothing was put, it writes nothing and returns a zero extent.
     Extent finish();
 
 private:

@@ -25,8 +25,8 @@ struct Header {
     uint64_t compression = 0; // zlib
     uint64_t partial = 0;
     Extent names;
-    std::array<Extent, module_slots> modules{};
-    std::array<uint32_t, module_slots> versions{};
+    std::array<Extent, max_modules> modules{};
+    std::array<uint32_t, max_modules> versions{};
 };
 static_assert(sizeof(Header) == 1328);
 
@@ -44,7 +44,7 @@ class LogWriter {
 public:
     LogWriter(std::ostream& out, const Job& job, const analysis::Trace* trace) : out_(out), job_(job), trace_(trace) {
         ranks_ = std::max<size_t>(analysis::rank_count(job), 1);
-        // PyDarshan divides by it.
+        // The elapsed time must not be 0, because PyDarshan divides by it.
         elapsed_ = std::max<uint64_t>(job.elapsed.value_or(trace ? trace->end : 0), 1000);
         for (const FileRow& row : job.files)
             add_row(row);
@@ -137,10 +137,10 @@ private:
     }
 
     void write_module(Module module, uint32_t version, const Fill& fill) {
-        const auto slot = static_cast<size_t>(module);
-        header_.modules[slot] = write_region(fill);
-        header_.versions[slot] = header_.modules[slot].length != 0 ? version : 0;
-        if (header_.modules[slot].length != 0)
+        const auto index = static_cast<size_t>(module);
+        header_.modules[index] = write_region(fill);
+        header_.versions[index] = header_.modules[index].length != 0 ? version : 0;
+        if (header_.modules[index].length != 0)
             written_.insert(module);
     }
 
@@ -159,7 +159,7 @@ private:
         region.put(labelled("uid", owner));
         region.put_each(std::array<uint64_t, 5>{start / ns_per_second, start % ns_per_second, end / ns_per_second,
                                                 end % ns_per_second, ranks_});
-        // Without a scheduler, Darshan too takes the first process's id.
+        // Without a job id, the first process's pid is used, as Darshan does when there is no scheduler.
         region.put(labelled("jobid", job_.processes.empty() ? 0 : job_.processes.front().pid));
         std::string metadata = fmt::format("lib_ver=3.5.0\nh=\nwriter=iogauge\n{}\n", escapes_line);
         if (!job_.is_timed())
@@ -168,17 +168,18 @@ private:
             metadata += fmt::format("{}\n", unended_line);
         region.put_padded(metadata, metadata_size);
 
-        constexpr size_t room = job_region_size - 7 * sizeof(int64_t) - metadata_size - 1;
+        constexpr size_t max_bytes = job_region_size - 7 * sizeof(int64_t) - metadata_size - 1;
         const std::string command = escaped(fmt::format("{}", fmt::join(job_.command, " ")));
-        const std::string mounts = mount_lines(room - std::min(command.size(), room / 2));
-        const std::string kept = cut_to(command, room - mounts.size());
+        const std::string mounts = mount_lines(max_bytes - std::min(command.size(), max_bytes / 2));
+        const std::string kept = cut_to(command, max_bytes - mounts.size());
         if (kept.size() < command.size())
             losses_.push_back(fmt::format("the command line is cut to its first {} bytes", kept.size()));
         region.put_bytes(kept + mounts + '\0');
     }
 
-    // Those that hold a file, each before the ones that it lies in.
-    std::string mount_lines(size_t room) {
+    // Lists the mounts that hold a recorded file, in at most `max_bytes`. A nested mount comes before the mounts that
+    // contain it.
+    std::string mount_lines(size_t max_bytes) {
         std::map<std::string_view, std::string_view> types;
         for (const recording::Mount& mount : job_.mounts)
             types[mount.point] = mount.type;
@@ -189,14 +190,14 @@ private:
             if (mount->first != "/" && (first == ids_.end() || !first->first.starts_with(mount->first)))
                 continue;
             const std::string line = fmt::format("\n{}\t{}", escaped(mount->second, " "), escaped(mount->first, " "));
-            if (lines.size() + line.size() <= room)
+            if (lines.size() + line.size() <= max_bytes)
                 lines += line;
             else
                 ++dropped;
         }
         if (dropped != 0)
             losses_.push_back(fmt::format("{} mounts do not fit, so their files may show another's", dropped));
-        // Without any, Darshan's tools show no command line.
+        // Darshan's tools show no command line if the mount table is empty, so a placeholder is written.
         return lines.empty() ? "\nUNKNOWN\t/" : lines;
     }
 
@@ -208,7 +209,8 @@ private:
             region.put(id);
             region.put_bytes(name + '\0');
         }
-        // Even without a heat map: the region's offset marks the end of the job's, and it cannot be empty.
+        // The heat map's name is always written, so that the name region is never empty. Readers use this region's
+        // offset to find the end of the job region.
         region.put(id_of(heat_name));
         region.put_padded(std::string(heat_name), heat_name.size() + 1);
         if (changed != 0)

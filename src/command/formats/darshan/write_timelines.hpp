@@ -11,7 +11,7 @@ inline constexpr std::string_view heat_name = "heatmap:POSIX";
 
 struct TraceCensus {
     uint64_t mpiio_calls = 0;
-    uint64_t other_transfers = 0; // of streams, or of what has no record
+    uint64_t other_transfers = 0; // on streams, or on files that have no record
     uint64_t other_events = 0;
 };
 

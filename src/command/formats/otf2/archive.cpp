@@ -7,7 +7,7 @@
 namespace iogauge::formats::otf2 {
 namespace {
 
-// libotf2 reports some errors only to its callback, and later ones hide the cause.
+// The first error is saved, because libotf2 reports some errors only to its callback and later errors hide the cause.
 thread_local OTF2_ErrorCode first_error = OTF2_SUCCESS;
 
 OTF2_ErrorCode note_error(void*, const char*, uint64_t, const char*, OTF2_ErrorCode code, const char*, va_list) {
@@ -20,7 +20,8 @@ OTF2_FlushType always_flush(void*, OTF2_FileType, OTF2_LocationRef, void*, bool)
     return OTF2_FLUSH;
 }
 
-// Refusing a buffer its second chunk makes libotf2 write the first. By itself it would gather 128 MiB.
+// Each buffer gets only one chunk, which forces libotf2 to flush that chunk when it is full. By default libotf2 would
+// buffer 128 MiB.
 void* allocate_chunk(void*, OTF2_FileType, OTF2_LocationRef, void** chunk, uint64_t size) {
     return *chunk ? nullptr : *chunk = std::malloc(size);
 }

@@ -22,13 +22,14 @@ public:
     Archive(const std::filesystem::path& folder, const std::string& name, size_t largest_group);
 
     [[nodiscard]] OTF2_GlobalDefWriter* definitions() const;
-    // One location at a time. Closing it returns the number of its events.
+    // Only one location may be open at a time. `close_location` returns the number of events written to it.
     OTF2_EvtWriter* open_location(OTF2_LocationRef location);
     uint64_t close_location(OTF2_LocationRef location, OTF2_EvtWriter* events);
     void finish(const std::string& description);
 
 private:
-    // Abandoned after an error: closing would write on, through buffers that the failure has freed.
+    // The archive is deliberately leaked after an error, because closing it would write through buffers that libotf2
+    // has already freed.
     OTF2_Archive* archive_;
 };
 

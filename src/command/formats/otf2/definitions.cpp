@@ -46,7 +46,7 @@ const Collective* collective_of(const StateType& state) {
 }
 
 OTF2_RegionRole role_of(const StateType& state) {
-    // By Construct.
+    // This array is indexed by Construct.
     constexpr OTF2_RegionRole constructs[] = {
         OTF2_REGION_ROLE_CODE, OTF2_REGION_ROLE_PARALLEL,  OTF2_REGION_ROLE_BARRIER, OTF2_REGION_ROLE_CRITICAL,
         OTF2_REGION_ROLE_LOOP, OTF2_REGION_ROLE_WORKSHARE, OTF2_REGION_ROLE_SECTION, OTF2_REGION_ROLE_SINGLE};
@@ -96,7 +96,8 @@ Definitions::Definitions(Archive& archive, const analysis::Trace& trace)
 }
 
 OTF2_StringRef Definitions::string(const std::string& text) {
-    // Every event may bring a text of its own, and one that is written twice does no harm.
+    // The cache of strings is bounded because every event may have a different text. Defining a string twice is
+    // harmless.
     constexpr size_t most_remembered = 100'000;
     if (recent_strings_.size() == most_remembered)
         recent_strings_.clear();
@@ -168,7 +169,8 @@ void Definitions::add_processes() {
 }
 
 void Definitions::add_regions() {
-    // By StateFamily. In OTF2, I/O has paradigms of its own, which belong to handles and not to regions.
+    // This array is indexed by StateFamily. I/O regions get no paradigm, because OTF2 attaches I/O paradigms to handles
+    // instead.
     constexpr std::pair<OTF2_Paradigm, std::string_view> families[] = {{OTF2_PARADIGM_NONE, "POSIX I/O"},
                                                                        {OTF2_PARADIGM_MPI, "MPI"},
                                                                        {OTF2_PARADIGM_USER, "user"},
@@ -223,7 +225,8 @@ OTF2_GroupRef Definitions::add_group(OTF2_GroupType type, const std::vector<uint
     return group_count_++;
 }
 
-// A communicator's groups hold places in one list of all MPI processes' first locations.
+// In OTF2, a communicator's groups hold indices into one global list, which has the first location of every MPI
+// process.
 void Definitions::add_communicators() {
     if (trace_.locations.empty())
         add_stand_in(); // readers refuse an archive without a location

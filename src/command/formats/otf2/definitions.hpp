@@ -34,11 +34,12 @@ public:
 
     // The text must be printable.
     OTF2_StringRef string(const std::string& text);
-    // Stands for all of the process's descriptors of the file. Processes must come one after another.
+    // One handle stands for all of a process's descriptors of a file in one layer. All calls for one process must come
+    // before those for the next.
     OTF2_IoHandleRef handle(uint32_t process, const analysis::IoDetail& call);
 
     void add_location(size_t location, uint64_t events);
-    // After all locations.
+    // This must be called after all locations have been added.
     void add_communicators();
 
     [[nodiscard]] uint64_t cut_texts() const { return cut_texts_; }

@@ -11,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Each of an archive's files starts with a chunk's mark and a byte order. The anchor's magic word follows.
+// Every file of an archive starts with a chunk marker and a byte-order mark. In the anchor file, a magic word follows
+// them.
 bool starts_as_otf2(const fs::path& file, std::string_view magic) {
     if (!fs::is_regular_file(fs::symlink_status(file)))
         return false;
@@ -73,7 +74,8 @@ void Destination::check_replaceable() const {
 
 void Destination::finish() {
     check_replaceable();
-    // The anchor goes first and comes last, so that it never names a mixture of two archives.
+    // The old anchor file is moved away first and the new one is moved in last, so that an anchor never refers to a
+    // mixture of two archives.
     std::vector<std::pair<fs::path, fs::path>> moves;
     const fs::path earlier = aside_ / (name() == "earlier" ? "earlier_" : "earlier");
     fs::create_directory(earlier);

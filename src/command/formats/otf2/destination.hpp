@@ -1,4 +1,5 @@
-// Where an archive goes. It is written in a folder aside, and takes its three names only once it is whole.
+// An archive is written in a temporary folder. Its anchor file, definitions and folder are moved to their final names
+// only when it is complete.
 #pragma once
 
 #include <filesystem>

@@ -1,5 +1,5 @@
-// A trace has a call's details on its leave, but OTF2 wants them at its start. This stream reads ahead, and copies them
-// to the enter too, unless the call holds very many other events.
+// A trace has a call's details on its leave event, but OTF2 needs them at the call's start. This stream reads up to
+// `reach` events ahead and copies the details to the enter event.
 #pragma once
 
 #include "command/analysis/trace/trace.hpp"

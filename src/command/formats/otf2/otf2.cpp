@@ -64,7 +64,7 @@ private:
         definitions_.add_location(location, archive_.close_location(location, events_));
     }
 
-    // Writing an event empties the list.
+    // libotf2 clears this list each time it writes an event.
     [[nodiscard]] OTF2_AttributeList* attributes() const { return attributes_.get(); }
 
     void add_text(Attribute attribute, const std::string& text) {
@@ -95,7 +95,7 @@ private:
                event.collective->communicator < trace_.communicators.size();
     }
 
-    // Returns whether there were any.
+    // Writes the begin records of the event's collective or I/O operation, and returns whether it wrote any.
     bool begin_operations(const TraceEvent& event) {
         if (is_known_collective(event))
             check(OTF2_EvtWriter_MpiCollectiveBegin(events_, nullptr, event.time));
@@ -112,7 +112,7 @@ private:
         return true;
     }
 
-    // No other that is under way has the same location and depth.
+    // The location and the nesting depth together are unique among the operations in progress.
     [[nodiscard]] uint64_t operation_id() const { return location_ << 32 | begun_.size(); }
 
     void leave(const TraceEvent& event) {
@@ -210,7 +210,8 @@ private:
                     message.communicator, static_cast<uint32_t>(message.tag), message.bytes));
     }
 
-    // MPI matches receives in the order of their posting, but a viewer in the order in which it meets them.
+    // Counts receives that a viewer may pair wrongly. MPI matches receives in the order of their posting, but a viewer
+    // matches them in the order of their events.
     void check_order(const analysis::Message& receive) {
         constexpr size_t most_channels = 100'000;
         if (last_posted_.size() == most_channels)
@@ -250,7 +251,7 @@ private:
     OTF2_EvtWriter* events_ = nullptr;
     uint64_t location_ = 0;
     uint32_t process_ = 0;
-    std::vector<bool> begun_;                // for each open state, whether its operations have been
+    std::vector<bool> begun_;                // for each open state, whether its begin records are written
     std::map<uint32_t, size_t> own_members_; // by intercommunicator
     std::map<std::tuple<uint32_t, uint32_t, int32_t>, uint64_t> last_posted_; // by communicator, sender and tag
 

@@ -1,5 +1,5 @@
-// All locations' events by time, and at equal times a send before its receive: Perfetto drops an arrow whose end it
-// meets first.
+// Gives the events of all locations in time order, and a send before its receive if their times are equal. Perfetto
+// drops an arrow if it reads the receive first.
 #pragma once
 
 #include "command/analysis/trace/trace.hpp"
@@ -16,7 +16,7 @@ public:
     struct Step {
         size_t location;
         const analysis::TraceEvent& event; // valid until the next step
-        bool ends_arrow;                   // a receive whose send has been given
+        bool ends_arrow;                   // true for a receive whose send was returned earlier
     };
 
     explicit CausalOrder(const analysis::Trace& trace) : lines_(trace.locations.size()) {
@@ -47,7 +47,8 @@ public:
         }
         if (waiting_.empty())
             return std::nullopt;
-        // Receives at this very time wait for each other's sends, so one must go without.
+        // The remaining receives at this time wait for each other's sends, so one of them is returned without its
+        // arrow.
         return give(waiting_.extract(waiting_.begin()).mapped(), false);
     }
 

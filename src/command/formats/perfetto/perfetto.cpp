@@ -1,5 +1,5 @@
-// Every slice is a pair of `B` and `E`. Perfetto nests those by their order alone, whereas it guesses from the times
-// for `X` and `i`, and guesses wrongly when times are equal.
+// Every slice is written as a `B` (begin) and an `E` (end) event, which Perfetto nests by their order alone. For `X`
+// (complete) and `i` (instant) events it infers the nesting from the times, and gets it wrong when times are equal.
 #include "command/formats/perfetto/perfetto.hpp"
 
 #include "command/formats/note_count.hpp"
@@ -69,7 +69,8 @@ public:
     }
 
 private:
-    // Real ids recur on other hosts. Threads are numbered from 1, and a process has its first thread's number.
+    // Real pids are not used because they can repeat across hosts. Threads are numbered from 1, and a process has its
+    // first thread's number.
     struct Ids {
         size_t pid;
         size_t tid;
@@ -214,7 +215,8 @@ private:
             argument(role, trace_.processes[members[member]].rank);
     }
 
-    // An arrow joins slices, not moments. A slice of no length for each end puts it at its time, in a state or not.
+    // Perfetto attaches arrows to slices, so each send and receive gets a slice of zero length. This puts the arrow's
+    // end at the exact time, even outside any state.
     void write_message(Ids ids, const TraceEvent& event, bool ends_arrow) {
         const analysis::Message& message = event.message;
         const bool sends = event.kind == Kind::send;
@@ -242,7 +244,7 @@ private:
         return lost;
     }
 
-    // Each is a slice as long as the trace, so that nobody overlooks it.
+    // Each note is written as a slice that spans the whole trace, so that nobody overlooks it.
     void write_notes(const Losses& lost) {
         const size_t pid = trace_.locations.size() + 1;
         size_t tid = pid;

@@ -5,7 +5,7 @@
 namespace iogauge::formats::perfetto {
 namespace {
 
-// Large jobs get fewer, which bounds the memory.
+// Jobs with many processes get fewer intervals, which bounds the memory.
 uint64_t intervals_for(size_t processes) {
     return std::clamp<uint64_t>(1'000'000 / std::max<size_t>(processes, 1), 10, 1000);
 }

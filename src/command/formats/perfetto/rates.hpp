@@ -14,7 +14,7 @@ public:
 
     void add(uint32_t process, const analysis::IoDetail& call);
 
-    // Each track ends at 0.
+    // The last rate that `for_each_change` gives for each track is 0.
     using Visit = std::function<void(uint32_t process, std::string_view track, uint64_t time, double rate)>;
     void for_each_change(const Visit& visit) const;
 

@@ -20,7 +20,7 @@ struct Dialect {
     TlogLayout types;
 };
 
-// There is no magic number, but the first record is always the start of id 0.
+// tlog has no magic number, so a file is recognised by its first record, which is always the "log start" of id 0.
 std::optional<Dialect> dialect_of(std::string_view start) {
     if (start.starts_with("\2\0\0\0"sv))
         return Dialect{false, TlogLayout::classic};
@@ -175,7 +175,7 @@ private:
     void take(Line& line, uint64_t offset, const Record& record) {
         const Meaning& meaning = checked_meaning(offset, record);
         const int64_t time = file_.checked_time(record.time, offset);
-        // Clocks that were aligned to rank 0's may start before it.
+        // Times can be negative, because a clock that was aligned to rank 0's may start before rank 0's clock does.
         origin_ = std::min(origin_, time);
         end = std::max(static_cast<int64_t>(end), time);
         stepped_back_ += time < line.latest;
@@ -234,7 +234,7 @@ private:
 } // namespace tlog
 
 bool is_tlog(const FileStart& start) {
-    // The start has no arguments.
+    // The first record, "log start", has no arguments, so its arg2 must be 0.
     constexpr std::string_view no_arg2("\0\0\0\0", 4);
     return tlog::dialect_of(start.bytes) && start.bytes.substr(4, 4) == no_arg2;
 }

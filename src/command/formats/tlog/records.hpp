@@ -15,7 +15,7 @@ inline constexpr size_t most_threads = 64; // of the classic layout
 
 using Block = std::array<char, block_size>;
 
-// The types 1 and 2 of the later layout are the other way round.
+// In the later layout these two are swapped: type 1 is the start and type 2 is the end.
 inline constexpr uint8_t padding_type = 0;
 inline constexpr uint8_t classic_end = 1;
 inline constexpr uint8_t classic_start = 2;
@@ -28,7 +28,7 @@ struct Record {
     double time = 0;
 };
 
-// The later layout gives one byte of arg1 to the id. Both are big-endian.
+// With `wide_id`, as in the later layout, the id takes two bytes and arg1 only one. Both layouts are big-endian.
 inline void encode(const Record& record, bool wide_id, char* bytes) {
     const auto arg1 = static_cast<uint16_t>(record.arg1);
     const uint64_t head = wide_id ? uint64_t{record.id} << 16 | uint64_t{record.type} << 8 | (arg1 & 0xffU)

@@ -7,15 +7,15 @@
 
 namespace iogauge::formats::tlog {
 
-// Both arguments of a record are its event's cargo, unless they are 0.
+// A record's two arguments become its event's cargo in this format, unless both are 0.
 inline constexpr std::string_view arguments_format = "arg1=%h arg2=%d";
 
 struct Meaning {
     uint8_t type;
-    bool is_state; // the next type ends it
+    bool is_state; // A record of `type + 1` ends the state.
     std::string_view name;
     Construct construct = Construct::none;
-    bool is_numbered = false; // arg1 tells one from another, and follows the name
+    bool is_numbered = false; // arg1 identifies the state or event, and is appended to the name.
 };
 
 inline constexpr std::string_view start_name = "log start";

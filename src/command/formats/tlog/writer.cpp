@@ -15,7 +15,7 @@ using analysis::Trace;
 using analysis::TraceEvent;
 using Kind = TraceEvent::Kind;
 
-// The type that a state was read from, or that stands for its OpenMP construct.
+// Returns the tlog type from which a state was read or which stands for its OpenMP construct, or null if there is none.
 const Meaning* own_meaning(const StateType& state, TlogLayout layout) {
     for (const Meaning& meaning : meanings_of(layout)) {
         const bool has_its_name =
@@ -33,7 +33,8 @@ std::string_view nearest_classic_name(const StateType& state, bool is_moment) {
     return is_moment ? "event" : state.family == StateFamily::region ? "function" : "interval";
 }
 
-// Today's viewer draws only the states from task to gmove.
+// The current tlogview draws only the states from "task" to "gmove" in `later_meanings`, so every state is mapped to
+// one of those.
 std::string_view nearest_later_name(const StateType& state, bool is_moment) {
     constexpr std::string_view points[] = {"point 1", "point 2", "point 3", "point 4"};
     if (is_moment)
@@ -60,7 +61,8 @@ public:
 
     Losses write() {
         std::vector<Line> lines = open_lines();
-        // A rank's blocks are adjacent; those of threads take turns.
+        // In the later layout, all of a rank's blocks are adjacent. In the classic layout, the threads' blocks are
+        // interleaved.
         for (bool more = true; more;) {
             more = false;
             for (Line& line : lines) {
@@ -85,7 +87,7 @@ private:
 
     struct Coding {
         const Meaning* meaning = nullptr;
-        int32_t number = 0; // tells apart the states that share a type which is not their own
+        int32_t number = 0; // distinguishes states that have no tlog type of their own; otherwise 0
     };
 
     // Threads or ranks keep their numbers if those tell all locations apart.
@@ -170,7 +172,8 @@ private:
         return record;
     }
 
-    // A trace that came from tlog has the start and the end as moments.
+    // Every line gets a new end record, and a new start record where the layout needs one. A trace that was read from
+    // tlog already has these as moments, which are skipped.
     Record next_record(Line& line) {
         if (line.stage == Line::unstarted) {
             line.stage = Line::running;

@@ -1,4 +1,5 @@
-// The charts' data. Neighbouring ranks share a row when there are many, so its size does not depend on the job's.
+// Writes the charts' data. Neighbouring ranks share a row when there are many, so that the data's size does not grow
+// with the job.
 #include "command/output/html/data.hpp"
 #include "command/views/summary.hpp"
 
@@ -149,7 +150,8 @@ void write_times(std::ostream& out, const Job& job, RankRows rows) {
 }
 
 void write_heat(std::ostream& out, const Job& job, const RankRows& rows) {
-    // The map ends with the last transfer, but the chart with the run.
+    // The heat map ends with the last transfer, but the chart spans the whole run, so columns are joined until the run
+    // fits.
     uint64_t joined = 1;
     while (job.elapsed.value_or(0) / job.heat.column_ns / joined >= analysis::HeatMap::most_columns)
         joined *= 2;

@@ -7,8 +7,9 @@ namespace {
 
 using analysis::Job;
 
-// Returns the indices of the rows that may be listed, the most deserving first. Those are the `leaders` largest of each
-// column, so that sorting the page's table by any column finds the job's largest, and then the table's first rows.
+// Returns the indices of the rows that may be listed, in order of priority. The `leaders` largest rows of each column
+// come first, so that sorting the page's table by any column shows the job's largest values, and the table's first rows
+// follow.
 std::vector<size_t> candidates(const Table& table, size_t leaders, size_t first_rows) {
     using Leader = std::pair<uint64_t, size_t>; // Holds a value and the index of its row.
     std::vector<std::vector<Leader>> largest(table.columns.size());

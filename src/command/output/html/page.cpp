@@ -78,7 +78,7 @@ analysis::LoadOptions for_page(analysis::LoadOptions options) {
 }
 
 void write_page(std::ostream& out, const analysis::Job& job, const ViewOptions& options) {
-    // Each table is written with a comma before it, so the object starts with an empty one.
+    // Each table is written with a comma before it, so the object starts with an empty dummy table.
     out << html::before_data << "{\"start\":[]";
     html::write_facts(out, job);
     html::write_data(out, operations_table(job));

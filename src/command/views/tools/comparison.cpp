@@ -43,7 +43,7 @@ struct Section {
     std::vector<Column> measures =
         {}; // Entries are ordered by their change in the first, then in the second, and so on.
     std::vector<Entry> entries = {};
-    size_t rows = 0; // Counts the equal ones too.
+    size_t rows = 0; // This count includes the rows that do not differ.
 
     // Rows are matched by the column `key`, unless that is empty.
     void compare(const std::array<Table, 2>& tables, const std::string& key, const std::vector<std::string>& names) {
@@ -77,7 +77,7 @@ struct Section {
         return column.is_measured && cell.is_known() && !is_too_uncertain ? Value(cell.amount()) : Value();
     }
 
-    // Puts the largest change first.
+    // Drops the entries that are equal in both jobs, and sorts the rest with the largest change first.
     void keep_changes() {
         std::erase_if(entries, [](const Entry& entry) { return entry.sides[0] == entry.sides[1]; });
         std::sort(entries.begin(), entries.end(), [&](const Entry& one, const Entry& other) {

@@ -22,7 +22,7 @@ using Lines = std::vector<std::string>;
 std::vector<int> live_ranks(const Job& job) {
     char here[sizeof recording::Header{}.host] = {};
     recording::host_name(here);
-    std::vector<int> ranks; // It has one for each process, in order.
+    std::vector<int> ranks; // A rank appears once for each of its running processes.
     for (const analysis::ProcessRow& process : job.processes)
         if (process.fate == Fate::running ||
             (process.fate == Fate::unknown && !job.elapsed && process.host != text_of(here)))
@@ -104,7 +104,8 @@ Activity::Activity(const Job& before, const Job& after, double seconds)
     files_of(before).for_each_row([&](const Row& row) { earlier.emplace(row.back().text(), amounts_of(row)); });
     files_of(after).for_each_row([&](const Row& row) {
         const Amounts moved = growth(earlier[row.back().text()], amounts_of(row));
-        // A longer time alone is no activity, since a process may have measured its clock's rate anew.
+        // A file whose time grew but whose counts did not is not active, since a process may only have measured its
+        // clock's rate again.
         if (std::get<1>(weight(moved)) + std::get<2>(weight(moved)) != 0)
             files_.push_back({row.back().text(), moved});
     });

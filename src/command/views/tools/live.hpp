@@ -32,7 +32,7 @@ private:
     Amounts moved_;
     size_t running_ = 0;
     std::vector<BusyFile> files_;                                     // The busiest comes first.
-    std::vector<std::pair<std::string, std::vector<int>>> mpi_calls_; // Each has its ranks. The rarest is first.
+    std::vector<std::pair<std::string, std::vector<int>>> mpi_calls_; // the ranks in each call, rarest call first
 };
 
 // Returns the notes on what is not seen, without those on the present state of processes, which keep changing.

@@ -17,7 +17,7 @@ Reading unknown(std::string why) {
     return {std::nullopt, std::move(why)};
 }
 
-// Returns `text` for a name that is no number of the totals.
+// Returns the type of the totals' column of that name, or Type::text if there is no such column.
 Type type_in_totals(std::string_view name) {
     const Job empty;
     const Table totals = totals_table(empty);
@@ -80,7 +80,8 @@ std::optional<long double> number_in(const Cell& cell) {
     return cell.number() == -1 ? std::nullopt : cell.number();
 }
 
-// Such a counter compares one file's ranks, or describes the file, and no rule merges it.
+// Tells whether a counter compares one file's ranks or describes the file itself. Such a counter cannot be merged over
+// several files.
 bool is_of_one_file(std::string_view name) {
     return name.find("_RANK") != std::string_view::npos || name.ends_with("_MODE") ||
            name.ends_with("_FILE_ALIGNMENT") || name.ends_with("_RENAMED_FROM");
