@@ -14,8 +14,10 @@ if get_option('command')
   seccomp = dependency('libseccomp', include_type: 'system')
   meson.get_compiler('cpp').has_header('utf8cpp/utf8.h', required: true)
 endif
-testing = get_option('tests').require(get_option('command') and get_option('papi'),
-  error_message: 'the tests need the command and PAPI')
+compat_libraries = get_option('compat').require(get_option('command'),
+  error_message: 'the stand-ins for MPE and tlog share code with the command')
+testing = get_option('tests').require(compat_libraries.allowed() and get_option('papi'),
+  error_message: 'the tests need the command, PAPI and the stand-ins')
 catch2 = dependency('catch2', include_type: 'system', required: testing)
 
 public_headers = include_directories('include')
@@ -27,8 +29,10 @@ if get_option('papi')
   subdir('component')
 endif
 if get_option('command')
-  subdir('src/compat')
   subdir('packaging')
+endif
+if compat_libraries.allowed()
+  subdir('src/compat')
 endif
 if catch2.found()
   add_languages('fortran', native: false)

@@ -133,7 +133,7 @@ private:
             std::memcpy(record.build_id, build_id, record.build_id_size = size);
         else
             runtime::note_file_version(record, path_from_outside(tid_, path).c_str());
-        const uint64_t key = runtime::hash_in(runtime::version_of(record), path);
+        const uint64_t key = runtime::hash_text(runtime::version_of(record), path);
         described.number = table_.find_module(key);
         if (described.number == 0)
             described.number = table_.add_module(process_, key, record, path);

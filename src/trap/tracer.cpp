@@ -72,7 +72,7 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid) {
 
 Tracer::Task& Tracer::add_task(int tid, std::shared_ptr<Program> program) {
     Task& task = tasks_[tid] = {};
-    task.thread = program ? program->process.add_thread(tid) : nullptr;
+    task.thread = program ? program->process.threads.add(tid) : nullptr;
     if (task.thread && task.thread->keeps_call_sites)
         program->sites.serve(*task.thread);
     task.program = std::move(program);
@@ -204,7 +204,7 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
         if (is_stop_signal(signal) ? ignores(tid, signal) : signal != SIGCONT || !task.was_job_stopped)
             on_needless_wakeup(tid, task);
     } else if (task.program && (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)) {
-        task.program->process.invalidate_positions();
+        task.program->process.open_files.invalidate_positions();
     }
     resume(tid, task, delivered);
 }
@@ -221,7 +221,7 @@ void Tracer::on_end(int tid, int status) {
     else
         program->process.store.note_end(Ending::exited, WEXITSTATUS(status));
     if (const auto parent = tasks_.find(program->parent_pid); parent != tasks_.end() && parent->second.program)
-        parent->second.program->process.invalidate_positions();
+        parent->second.program->process.open_files.invalidate_positions();
 }
 
 // waitpid always reports the first waiting tracee, so busy ones could starve the rest. For fairness, all waiting

@@ -199,13 +199,25 @@ Cost FileMerger::add(int rank, const recording::FileData& file, bool maybe_io_ur
     return cost;
 }
 
-void FileMerger::add_unattributed(int rank, const Cost& cost) {
+void FileMerger::add_remainder(int rank, const Totals& totals, const Cost& attributed) {
+    Cost rest;
+    for (const Direction direction : directions) {
+        const Flow flow = kernel_flow(totals, direction);
+        rest.bytes[direction] = excess(flow.bytes, attributed.bytes[direction]);
+        rest.calls[direction] = excess(flow.calls - flow.errors, attributed.calls[direction]);
+    }
+    rest.opens = excess(totals.opens.successes(), attributed.opens);
+    rest.time = excess(kernel_flow(totals, reading).time + kernel_flow(totals, writing).time + totals.opens.time +
+                           totals.closes.time + totals.syncs.time,
+                       attributed.time);
+    if (rest.bytes[reading] + rest.bytes[writing] + rest.opens == 0)
+        return;
     const size_t index = row_for(rank, recording::other_files);
-    rows_[index].cost += cost;
+    rows_[index].cost += rest;
     FileDetail detail;
     detail.counters.has_layer[IoLayer::posix] = true;
     for (const Direction direction : directions)
-        detail.counters.transfers[direction].bytes = cost.bytes[direction];
+        detail.counters.transfers[direction].bytes = rest.bytes[direction];
     add_detail(index, rank, detail);
 }
 

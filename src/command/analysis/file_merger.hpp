@@ -51,8 +51,8 @@ public:
 
     // The file's times must be in nanoseconds already. Returns its cost.
     Cost add(int rank, const recording::FileData& file, bool maybe_io_uring);
-    // For what a process counted but could not tie to a file.
-    void add_unattributed(int rank, const Cost& cost);
+    // Gives the row of other files whatever a process's totals hold beyond what was `attributed` to its files.
+    void add_remainder(int rank, const Totals& totals, const Cost& attributed);
 
     std::deque<FileRow> finish();
 

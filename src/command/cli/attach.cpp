@@ -1,3 +1,5 @@
+#include "command/cli/shared_options.hpp"
+#include "command/cli/subcommands.hpp"
 #include "command/launch/new_recording.hpp"
 #include "command/launch/pipe.hpp"
 #include "core/base/kernel.hpp"
@@ -13,6 +15,17 @@
 
 namespace iogauge::cli {
 namespace {
+
+constexpr const char* attach_notes =
+    R"(Ends at Ctrl-C, after --duration, or with the process. Every system call of the process is slower meanwhile.
+Afterwards it runs on as before, even if iogauge is killed. Attaching can cut a long blocking write short.)";
+
+struct AttachOptions {
+    RecordOptions record;
+    int pid = 0;
+    double seconds = 0; // 0 for no limit
+    bool serve = false;
+};
 
 // The tracer has a thread of its own, because a thread's end detaches it without disturbing the process.
 class Attachment {
@@ -140,8 +153,6 @@ int serve(int pid) {
     return 0;
 }
 
-} // namespace
-
 int attach(const AttachOptions& options) {
     const int pid = process_meant_by(options.pid);
     if (options.serve)
@@ -172,6 +183,21 @@ int attach(const AttachOptions& options) {
     recording.store().note_end(recording::Ending::detached, 0);
     recording.finish();
     return 0;
+}
+
+} // namespace
+
+Subcommand add_attach(CLI::App& app) {
+    const auto options = std::make_shared<AttachOptions>();
+    CLI::App* command = app.add_subcommand("attach", "Measure a running process, and the children that it starts");
+    command->add_option("PID", options->pid)->required()->check(CLI::Range(1, INT_MAX).description(""));
+    declare_recording(*command, options->record);
+    command->add_option("--duration", options->seconds, "Stop after this many seconds")
+        ->check(CLI::Range(1e-6, 1e9).description(""))
+        ->type_name("S");
+    command->add_flag("--serve", options->serve)->group(""); // for the PAPI component
+    command->footer(attach_notes);
+    return {command, [options] { return attach(*options); }};
 }
 
 } // namespace iogauge::cli

@@ -1,4 +1,4 @@
-#include "command/cli/commands.hpp"
+#include "command/cli/subcommands.hpp"
 #include "command/launch/budget_file.hpp"
 #include "command/launch/pack.hpp"
 #include "core/base/cluster.hpp"
@@ -12,6 +12,12 @@
 
 namespace iogauge::cli {
 namespace {
+
+struct CollectOptions {
+    std::string directory;
+    std::string job;
+    std::optional<uint32_t> user;
+};
 
 namespace fs = std::filesystem;
 
@@ -56,8 +62,6 @@ bool collect_file(Pack& pack, const fs::path& path) {
         return true;
     }
 }
-
-} // namespace
 
 int collect(const CollectOptions& options) {
     constexpr size_t longest_id = sizeof(recording::PackHeader::job) - 1;
@@ -114,6 +118,22 @@ int collect(const CollectOptions& options) {
         complain(fmt::format("{} of the job's processes still run, and are packed as they stand; collect again later",
                              running));
     return all_read ? 0 : 1;
+}
+
+} // namespace
+
+Subcommand add_collect(CLI::App& app) {
+    const auto options = std::make_shared<CollectOptions>();
+    CLI::App* command =
+        app.add_subcommand("collect", "Pack what a job recorded on this node into one file, and clean up");
+    command->add_option("-o,--output", options->directory, "The job's directory, the same on every node")
+        ->required()
+        ->type_name("DIR");
+    command->add_option("--job", options->job, "The job's id (default: the scheduler's)")->type_name("ID");
+    command->add_option("--uid", options->user, "For root: the job's user, whom it becomes first")
+        ->envname("SLURM_JOB_UID")
+        ->type_name("UID");
+    return {command, [options] { return collect(*options); }};
 }
 
 } // namespace iogauge::cli

@@ -1,9 +1,11 @@
-#include "command/cli/commands.hpp"
+#include "command/cli/subcommands.hpp"
 #include "core/base/text.hpp"
+#include "core/model/event.hpp"
 
 #include <fmt/format.h>
 
 namespace iogauge::cli {
+namespace {
 
 int list_events(const std::string& pattern) {
     // Qualifiers and the component's prefix are allowed, so that a name can be pasted as it is.
@@ -24,6 +26,15 @@ int list_events(const std::string& pattern) {
     if (!found)
         throw std::runtime_error(fmt::format("unknown event '{}'; `iogauge events` lists them all", pattern));
     return 0;
+}
+
+} // namespace
+
+Subcommand add_events(CLI::App& app) {
+    const auto pattern = std::make_shared<std::string>();
+    CLI::App* command = app.add_subcommand("events", "List the PAPI events");
+    command->add_option("PATTERN", *pattern, "Part of a name, or a glob");
+    return {command, [pattern] { return list_events(*pattern); }};
 }
 
 } // namespace iogauge::cli

@@ -1,5 +1,6 @@
-#include "command/cli/commands.hpp"
 #include "command/cli/output_file.hpp"
+#include "command/cli/shared_options.hpp"
+#include "command/cli/subcommands.hpp"
 #include "command/formats/clog2/clog2.hpp"
 #include "command/formats/darshan/darshan.hpp"
 #include "command/formats/otf2/otf2.hpp"
@@ -14,6 +15,15 @@
 namespace iogauge::cli {
 namespace {
 
+enum class ExportFormat : uint8_t { darshan, clog2, tlog, classic_tlog, otf2, perfetto };
+
+struct ExportOptions {
+    std::string input;
+    std::string output;
+    ExportFormat format = ExportFormat::perfetto;
+    bool arrows_to_receive_start = false;
+};
+
 using formats::Losses;
 
 Losses write_trace(std::ostream& out, const analysis::Trace& trace, ExportFormat format) {
@@ -24,8 +34,6 @@ Losses write_trace(std::ostream& out, const analysis::Trace& trace, ExportFormat
     using enum formats::TlogLayout;
     return formats::write_tlog(out, trace, format == ExportFormat::classic_tlog ? classic : later);
 }
-
-} // namespace
 
 int export_input(const ExportOptions& options) {
     const auto trace = formats::open_trace(options.input, {.arrows_to_receive_start = options.arrows_to_receive_start});
@@ -70,6 +78,28 @@ int export_input(const ExportOptions& options) {
     for (const std::string& error : errors)
         complain(error);
     return errors.empty() ? 0 : 1;
+}
+
+} // namespace
+
+Subcommand add_export(CLI::App& app) {
+    const auto options = std::make_shared<ExportOptions>();
+    using enum ExportFormat;
+    CLI::App* command = app.add_subcommand("export", "Write a recording, or another tool's file, for a viewer");
+    command->add_option("INPUT", options->input, input_help)->required();
+    add_choice(*command, "--to", options->format,
+               {{"darshan", darshan},
+                {"clog2", clog2},
+                {"tlog", tlog},
+                {"tlog-classic", classic_tlog},
+                {"otf2", otf2},
+                {"perfetto", perfetto}},
+               "The format; all but darshan need a trace")
+        ->required();
+    command->add_option("-o,--output", options->output, "The file to write")->required()->type_name("FILE");
+    command->add_flag("--arrows-to-receive-start", options->arrows_to_receive_start,
+                      "End each arrow where its receive began, not where it completed");
+    return {command, [options] { return export_input(*options); }};
 }
 
 } // namespace iogauge::cli

@@ -1,5 +1,7 @@
-#include "command/cli/commands.hpp"
+#include "command/views/report.hpp"
 #include "command/cli/output_file.hpp"
+#include "command/cli/shared_options.hpp"
+#include "command/cli/subcommands.hpp"
 #include "command/load/input.hpp"
 #include "command/views/tools/budget.hpp"
 
@@ -10,6 +12,13 @@
 
 namespace iogauge::cli {
 namespace {
+
+struct ReportOptions : report::Request {
+    std::string input;
+    std::string output;
+    std::optional<size_t> top;
+    std::vector<std::string> budgets;
+};
 
 using report::Format;
 
@@ -37,8 +46,6 @@ int check_budgets(const std::vector<report::Budget>& budgets, const analysis::Jo
     }
     return status;
 }
-
-} // namespace
 
 int report(ReportOptions options) {
     constexpr size_t rows_in_view = 20;
@@ -78,6 +85,40 @@ int report(ReportOptions options) {
     else if (!std::cout.flush())
         throw std::runtime_error(fmt::format("cannot write the report: {}", std::strerror(errno)));
     return check_budgets(budgets, job, options.files);
+}
+
+} // namespace
+
+Subcommand add_report(CLI::App& app) {
+    const auto options = std::make_shared<ReportOptions>();
+    using report::Format;
+    CLI::App* command = app.add_subcommand("report", "Show a recording, finished or not");
+    command->add_option("INPUT", options->input, input_help)->required();
+    std::vector<std::pair<std::string, const report::View*>> views;
+    views.reserve(report::all_views.size());
+    for (const report::View* view : report::all_views)
+        views.emplace_back(view->name, view);
+    add_choice(*command, "--view", options->view, views, "What to show (default: summary)");
+    add_choice(*command, "--format", options->format,
+               {{"text", Format::text},
+                {"csv", Format::csv},
+                {"json", Format::json},
+                {"html", Format::html},
+                {"darshan-text", Format::darshan_text},
+                {"folded", Format::folded}},
+               "How to show it (default: text)");
+    command->add_option("-o,--output", options->output, "Write here instead of to standard output")->type_name("FILE");
+    command->add_flag("--per-rank", options->files.per_rank, "Keep processes apart");
+    declare_filters(*command, options->files);
+    add_repeated(*command, "--fail-if", options->budgets,
+                 "Exit with status 3 if it holds, as in 'POSIX_OPENS>1000'; may be repeated")
+        ->type_name("CONDITION");
+    command->add_flag("--counters", options->files.counters, "Add Darshan's counters to the files in CSV and JSON");
+    command
+        ->add_option("--top", options->top,
+                     "Files, ranks or pairs to list in text; 0 for all (default: 20, in the summary 5)")
+        ->type_name("N");
+    return {command, [options] { return report(*options); }};
 }
 
 } // namespace iogauge::cli

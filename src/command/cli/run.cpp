@@ -1,15 +1,34 @@
+#include "command/cli/shared_options.hpp"
+#include "command/cli/subcommands.hpp"
 #include "command/launch/child.hpp"
 #include "command/launch/new_recording.hpp"
 #include "command/launch/outer_recording.hpp"
 #include "command/launch/tracer_process.hpp"
 #include "core/base/preload.hpp"
 #include "core/base/proc.hpp"
+#include "core/base/text.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
 
 namespace iogauge::cli {
 namespace {
+
+constexpr const char* run_notes =
+    R"(The exit status is COMMAND's. For a parallel job: mpirun -n 4096 iogauge run -o DIR -- ./app
+
+--trap also sees static programs, Go programs and raw system calls, but makes each I/O call tens of microseconds
+slower. The filter that it installs cannot be removed, so if the tracer dies, the kernel kills the program and its
+descendants rather than let their calls fail. They cannot be debugged meanwhile, and unless you are root, setuid
+programs among them gain no privileges. A signal that the program ignores can cut a long blocking write short.)";
+
+struct RunOptions {
+    RecordOptions record;
+    Staging staging = Staging::automatic;
+    double copy_seconds = 10;
+    bool trap = false;
+    std::vector<std::string> command;
+};
 
 namespace fs = std::filesystem;
 
@@ -100,8 +119,9 @@ Child make_child(const RunOptions& options) {
 // Runs in the command's process, before exec.
 int prepare_trapping(const RunOptions& options, const std::optional<TracerProcess>& tracer) {
     // A site's preloaded library would record too, and its calls would be trapped.
-    if (find_variable(environ, "LD_PRELOAD").find("libiogauge.so") != std::string_view::npos)
-        setenv("IOGAUGE_LEVEL", "none", 1);
+    for (std::string_view item, rest = find_variable(environ, "LD_PRELOAD"); !(item = take_preload_item(rest)).empty();)
+        if (names_library(item))
+            setenv("IOGAUGE_LEVEL", "none", 1);
     // An `iogauge run` among the command's descendants would take this run's directory for its own -o.
     if (find_variable(environ, "IOGAUGE_OUTPUT") == options.record.directory)
         unsetenv("IOGAUGE_OUTPUT");
@@ -191,8 +211,6 @@ int run_command(const RunOptions& options, OuterRecording& outer, Child& child,
     return child.end_like(status);
 }
 
-} // namespace
-
 int run(RunOptions options) {
     // An IOGAUGE_OUTPUT that names the outer recording was inherited, and is no wish of the user's.
     OuterRecording outer(options.record.memory_budget);
@@ -209,6 +227,51 @@ int run(RunOptions options) {
         complain(error.what());
         return error.status;
     }
+}
+
+// The command's words are taken straight from argv, so that no parser can alter them.
+std::vector<std::string> command_words(const CLI::App& run_command, std::span<char*> before, std::span<char*> after) {
+    const std::vector<std::string> unparsed = run_command.remaining();
+    if (!unparsed.empty() && unparsed.front().starts_with('-'))
+        throw CLI::ExtrasError({unparsed.front()});
+    // Without a leading "--", the command starts at the first word that is no option, and may hold a "--" of its own.
+    char** first =
+        unparsed.empty() ? after.data() + (after.empty() ? 0 : 1) : before.data() + before.size() - unparsed.size();
+    if (!unparsed.empty() && std::string_view(first[-1]) == "--stacks" && parse_count(*first))
+        throw CLI::ValidationError("--stacks",
+                                   "give the depth with an equals sign, as in --stacks=" + unparsed.front());
+    return {first, after.data() + after.size()};
+}
+
+} // namespace
+
+Subcommand add_run(CLI::App& app, std::span<char*> parsed, std::span<char*> unparsed) {
+    const auto options = std::make_shared<RunOptions>();
+    CLI::App* command =
+        app.add_subcommand("run", "Measure a command and its children: iogauge run [OPTIONS] -- COMMAND...");
+    declare_recording(*command, options->record);
+    command->add_flag("--trap", options->trap, "Trap system calls instead of replacing functions")
+        ->envname("IOGAUGE_TRAP");
+    add_choice(*command, "--stage", options->staging,
+               {{"auto", Staging::automatic}, {"always", Staging::always}, {"never", Staging::never}},
+               "Record in this node's memory and copy to DIR (default: auto, on a network file system)")
+        ->envname("IOGAUGE_STAGE");
+    command->add_option("--stage-interval", options->copy_seconds, "Seconds between those copies")
+        ->envname("IOGAUGE_STAGE_INTERVAL")
+        ->check(CLI::Range(0.01, 1e6).description(""))
+        ->capture_default_str()
+        ->type_name("S");
+    command->prefix_command()->footer(run_notes);
+    command->callback([=] {
+        options->command = command_words(*command, parsed, unparsed);
+        if (options->command.empty())
+            throw CLI::RequiredError("a command to run, as in `iogauge run -- ./app`,");
+        // The parser puts a variable's value among the results, but not in the order of the words.
+        const auto& typed = command->parse_order();
+        options->record.is_directory_from_variable =
+            std::ranges::find(typed, command->get_option("--output")) == typed.end();
+    });
+    return {command, [options] { return run(*options); }};
 }
 
 } // namespace iogauge::cli

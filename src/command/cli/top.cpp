@@ -1,5 +1,5 @@
-#include "command/cli/commands.hpp"
 #include "command/cli/screen.hpp"
+#include "command/cli/subcommands.hpp"
 #include "command/views/notes.hpp"
 #include "command/views/tools/live.hpp"
 #include "core/base/proc.hpp"
@@ -15,6 +15,11 @@
 
 namespace iogauge::cli {
 namespace {
+
+struct TopOptions {
+    std::string target; // a directory, or a process id
+    double seconds = 1;
+};
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
@@ -155,8 +160,6 @@ private:
     std::set<std::string> said_;
 };
 
-} // namespace
-
 int top(const TopOptions& options) {
     Watcher watcher(first_sample(options.target), options.seconds);
     const std::string closing_message = watcher.watch();
@@ -166,6 +169,20 @@ int top(const TopOptions& options) {
     if (!closing_message.empty())
         complain(closing_message);
     return watcher.errors().empty() ? 0 : 1;
+}
+
+} // namespace
+
+Subcommand add_top(CLI::App& app) {
+    const auto options = std::make_shared<TopOptions>();
+    CLI::App* command = app.add_subcommand("top", "Watch a running job: rates, busiest files and current MPI calls");
+    command->add_option("JOB", options->target, "Its recording's directory, or the id of one of its processes")
+        ->required();
+    command->add_option("--interval", options->seconds, "Seconds between readings")
+        ->check(CLI::Range(0.01, 1e6).description(""))
+        ->capture_default_str()
+        ->type_name("S");
+    return {command, [options] { return top(*options); }};
 }
 
 } // namespace iogauge::cli

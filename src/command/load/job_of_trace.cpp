@@ -17,18 +17,6 @@ Tally& tally_of(Totals& totals, IoOperation operation) {
     return *tallies[static_cast<size_t>(operation) - static_cast<size_t>(IoOperation::open)];
 }
 
-void add_difference(RegionRow& row, const Activity& start, const Activity& end) {
-    row.time += end.time - start.time;
-    row.io_calls += end.io_calls - start.io_calls;
-    row.io_time += end.io_time - start.io_time;
-    row.mpi_calls += end.mpi_calls - start.mpi_calls;
-    row.mpi_time += end.mpi_time - start.mpi_time;
-    for (const Direction direction : directions) {
-        row.io_bytes[direction] += end.io_bytes[direction] - start.io_bytes[direction];
-        row.mpi_bytes[direction] += end.mpi_bytes[direction] - start.mpi_bytes[direction];
-    }
-}
-
 class JobBuilder {
 public:
     JobBuilder(const Trace& trace, const LoadOptions& options)
@@ -160,7 +148,7 @@ private:
             region.row.unfinished += event.unfinished;
             region.row.self_time += time - std::exchange(open.time_in_regions, time);
             if (--region.depth == 0)
-                add_difference(region.row, open.start, thread.progress);
+                region.row.inside = region.row.inside + (thread.progress - open.start);
         } else if (options_.sites && event.site != no_index) {
             add_site(thread, event, open.start);
         }
@@ -248,8 +236,7 @@ private:
 
     void add_site(const Thread& thread, const TraceEvent& event, const Activity& start) {
         CallSiteRow& row = sites_[{shown_rank(thread), event.site, event.state, event.io ? event.io->file : no_index}];
-        RegionRow inside;
-        add_difference(inside, start, thread.progress);
+        const Activity inside = thread.progress - start;
         const auto& bytes = trace_.states[event.state].family == StateFamily::io ? inside.io_bytes : inside.mpi_bytes;
         ++row.calls;
         row.failures += event.io && event.io->failed;

@@ -34,7 +34,7 @@ std::vector<fs::path> recording_files(const fs::path& input) {
     return files;
 }
 
-// A process can be in a pack and in its own file, or in a pack twice. The last word on it counts.
+// A process can be in a pack and in its own file, or in a pack twice. The most recent copy counts.
 class LatestCopies {
 public:
     void add(recording::Listed copy) {
@@ -176,16 +176,23 @@ Inventory take_inventory(const fs::path& input) {
     return inventory;
 }
 
+std::vector<const Image*> Inventory::in_merging_order() const {
+    std::vector<const Image*> order;
+    const auto add = [&](const std::vector<Image>& images) {
+        for (const Image& image : images)
+            order.push_back(&image);
+    };
+    add(launchers);
+    add(job_launchers);
+    for (const ProcessImages& process : processes)
+        add(process.images);
+    return order;
+}
+
 int64_t Inventory::start_realtime_ns() const {
     int64_t start = INT64_MAX;
-    const auto consider = [&](const std::vector<Image>& images) {
-        for (const Image& image : images)
-            start = std::min(start, image.header.start_realtime_ns);
-    };
-    consider(launchers);
-    consider(job_launchers);
-    for (const ProcessImages& process : processes)
-        consider(process.images);
+    for (const Image* image : in_merging_order())
+        start = std::min(start, image->header.start_realtime_ns);
     return start;
 }
 

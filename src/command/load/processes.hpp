@@ -27,6 +27,7 @@ struct Inventory {
     std::vector<std::string> errors;
     std::vector<std::string> unbegun;
 
+    [[nodiscard]] std::vector<const Image*> in_merging_order() const;
     [[nodiscard]] int64_t start_realtime_ns() const;
 };
 

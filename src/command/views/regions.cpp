@@ -31,14 +31,19 @@ Table regions_table(const Job& job, const ViewOptions& options) {
         column.adds_up = false;
         return column;
     };
-    const auto time = [](uint64_t RegionRow::*ns) { return [ns](const RegionRow& row) { return Seconds{row.*ns}; }; };
+    const auto count = [](uint64_t Activity::*field) {
+        return [field](const RegionRow& row) { return row.inside.*field; };
+    };
+    const auto time = [](uint64_t Activity::*ns) {
+        return [ns](const RegionRow& row) { return Seconds{row.inside.*ns}; };
+    };
     const auto io_bytes = [](Direction direction) {
-        return [direction](const RegionRow& row) { return row.io_bytes[direction]; };
+        return [direction](const RegionRow& row) { return row.inside.io_bytes[direction]; };
     };
     const auto mpi_bytes = [&job](Direction direction) {
         return [&job, direction](const RegionRow& row) {
-            const bool may_lack_some = row.mpi_calls != 0 && !job.holds.bytes_of(MpiKind::coll);
-            return at_least(row.mpi_bytes[direction], may_lack_some ? "some calls' bytes are unknown" : nullptr);
+            const bool may_lack_some = row.inside.mpi_calls != 0 && !job.holds.bytes_of(MpiKind::coll);
+            return at_least(row.inside.mpi_bytes[direction], may_lack_some ? "some calls' bytes are unknown" : nullptr);
         };
     };
     const bool timed = job.is_timed();
@@ -54,21 +59,22 @@ Table regions_table(const Job& job, const ViewOptions& options) {
               [](const RegionRow& row) { return construct_names.at(static_cast<size_t>(row.type.construct)); });
     table.add("calls", Type::count, "How often it was entered", &RegionRow::calls);
     add_inside("seconds", Type::seconds, "Summed time, with the states inside. A state inside itself counts once.",
-               time(&RegionRow::time), timed);
-    add_inside("self_seconds", Type::seconds, "Summed time, without the states inside", time(&RegionRow::self_time),
-               timed)
+               time(&Activity::time), timed);
+    add_inside(
+        "self_seconds", Type::seconds, "Summed time, without the states inside",
+        [](const RegionRow& row) { return Seconds{row.self_time}; }, timed)
         .adds_up = true;
     add_inside("bytes_read", Type::bytes, "Bytes read from the kernel", io_bytes(reading), holds.io);
     add_inside("bytes_written", Type::bytes, "Bytes written to the kernel", io_bytes(writing), holds.io);
     add_inside("io_calls", Type::count, "Those transfers, and opens, closes, seeks, syncs and other metadata calls",
-               &RegionRow::io_calls, holds.io);
-    add_inside("io_seconds", Type::seconds, "Summed time in those calls", time(&RegionRow::io_time), holds.io && timed);
+               count(&Activity::io_calls), holds.io);
+    add_inside("io_seconds", Type::seconds, "Summed time in those calls", time(&Activity::io_time), holds.io && timed);
     add_inside("bytes_sent", Type::bytes, "Bytes sent by MPI calls", mpi_bytes(writing), true).bounds =
         Bounds::withheld;
     add_inside("bytes_received", Type::bytes, "Bytes received by MPI calls", mpi_bytes(reading), true).bounds =
         Bounds::withheld;
-    add_inside("mpi_calls", Type::count, "MPI calls", &RegionRow::mpi_calls, holds.mpi_calls);
-    add_inside("mpi_seconds", Type::seconds, "Summed time in MPI calls", time(&RegionRow::mpi_time),
+    add_inside("mpi_calls", Type::count, "MPI calls", count(&Activity::mpi_calls), holds.mpi_calls);
+    add_inside("mpi_seconds", Type::seconds, "Summed time in MPI calls", time(&Activity::mpi_time),
                holds.mpi_calls && timed);
     add_inside("unfinished", Type::count, "Entries that had no exit of their own", &RegionRow::unfinished, true)
         .hides_zero = true;
@@ -83,12 +89,12 @@ void write_regions_text(std::ostream& out, const Job& job, const ViewOptions& op
         out << "No timer states or OpenMP constructs were recorded.\n";
         return;
     }
-    const auto has_any = [&](uint64_t RegionRow::*count) {
-        return std::ranges::any_of(job.regions, [&](const RegionRow& row) { return row.*count != 0; });
+    const auto has_any = [&](uint64_t Activity::*count) {
+        return std::ranges::any_of(job.regions, [&](const RegionRow& row) { return row.inside.*count != 0; });
     };
-    const bool io = has_any(&RegionRow::io_calls);
-    const bool mpi = has_any(&RegionRow::mpi_calls);
-    const bool unfinished = has_any(&RegionRow::unfinished);
+    const bool io = has_any(&Activity::io_calls);
+    const bool mpi = has_any(&Activity::mpi_calls);
+    const bool unfinished = std::ranges::any_of(job.regions, &RegionRow::unfinished);
     const Table table = pick(regions_table(job, options), {{"seconds", "summed time"},
                                                            {"self_seconds", "self"},
                                                            {"calls"},

@@ -1,5 +1,7 @@
 #include "communicators.hpp"
 
+#include "core/base/hash.hpp"
+
 #include <numeric>
 #include <unistd.h>
 
@@ -11,7 +13,7 @@ using clog2::TableEntry;
 
 // SplitMix64's finaliser.
 uint64_t mixed(uint64_t hash, uint64_t value) {
-    hash += 0x9e3779b97f4a7c15 * (value + 1);
+    hash += hash_multiplier * (value + 1);
     hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
     hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;
     return hash ^ hash >> 31;

@@ -1,4 +1,4 @@
-// Everything that depends on the processor, but for what only a tracer needs: see arch_registers.hpp.
+// Everything that depends on the processor, but for what only a tracer needs: see trap/arch_registers.hpp.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,9 @@
 #define IOGAUGE_EXPORT __attribute__((visibility("default")))
 #define IOGAUGE_INLINE inline __attribute__((always_inline))
 #define IOGAUGE_COLD __attribute__((cold, noinline))
+// Unlike [[likely]], these hold for one operand of a condition, and survive inlining.
+#define IOGAUGE_LIKELY(condition) __builtin_expect(static_cast<bool>(condition), true)
+#define IOGAUGE_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), false)
 // For a large static buffer. The linker sorts by alignment, so this keeps it from between the small variables, which
 // every process touches.
 #define IOGAUGE_APART __attribute__((aligned(64)))
@@ -52,12 +55,6 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, lon
                  : "+a"(number)
                  : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                  : "rcx", "r11", "memory");
-    return number;
-}
-
-// With three arguments, which leaves more registers free.
-IOGAUGE_INLINE long system_call(long number, long a, long b, long c) {
-    asm volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c) : "rcx", "r11", "memory");
     return number;
 }
 
@@ -114,10 +111,6 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, lon
     register long x5 asm("x5") = f;
     asm volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
     return x0;
-}
-
-IOGAUGE_INLINE long system_call(long number, long a, long b, long c) {
-    return system_call(number, a, b, c, 0, 0, 0);
 }
 
 // `hint 34` is `bti c`, without which branch protection stops a call that comes through a pointer.

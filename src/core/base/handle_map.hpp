@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/arena.hpp"
+#include "core/base/hash.hpp"
 
 namespace iogauge {
 
@@ -35,7 +36,7 @@ private:
     };
 
     IOGAUGE_INLINE Place place_of(uint64_t key) {
-        const uint64_t hash = key * 0x9e37'79b9'7f4a'7c15;
+        const uint64_t hash = key * hash_multiplier;
         Node** link = &roots_[hash >> (64 - root_bits)];
         for (uint64_t bits = hash << root_bits;; bits <<= child_bits) {
             Node* node = load(*link);

@@ -1,4 +1,4 @@
-// What a source, a replaced function or a trapped system call, says about one call.
+// The description of one call, which comes from a replaced function or from a trapped system call.
 #pragma once
 
 #include "core/base/clock.hpp"

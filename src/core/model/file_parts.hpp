@@ -12,7 +12,7 @@ namespace iogauge {
 
 enum class FileKind : uint8_t { unknown, regular, block_device, directory, device, pipe, socket, other };
 
-// Pipes, sockets and the like share one row a kind and, as in Darshan, have no POSIX counters.
+// All pipes share one row, as do all sockets and the like, and, as in Darshan, have no POSIX counters.
 inline bool is_nameless(FileKind kind, const char* path) {
     return kind >= FileKind::pipe && path[0] != '/';
 }
@@ -57,7 +57,7 @@ IOGAUGE_INLINE void extend(Interval& span, Interval call) {
 }
 
 IOGAUGE_INLINE void reach(uint64_t& max_byte, int64_t end) {
-    if (end > 0 && static_cast<uint64_t>(end - 1) > max_byte)
+    if (IOGAUGE_LIKELY(end > 0 && static_cast<uint64_t>(end - 1) > max_byte))
         max_byte = static_cast<uint64_t>(end - 1);
 }
 
@@ -86,22 +86,23 @@ IOGAUGE_INLINE uint64_t count(Transfers& transfers, Cursor& cursor, const Access
     cursor.last[access.direction] = end - 1;
 
     bump(transfers.bytes, access.size);
-    bump(transfers.sizes[size_bucket(access.size)]);
-    if (access.size != 0)
+    if (IOGAUGE_LIKELY(access.size != 0))
         reach(transfers.max_byte, end);
     if (cursor.previous != access.direction + 1) [[unlikely]] {
         bump(transfers.switches, cursor.previous != 0);
         cursor.previous = access.direction + 1;
     }
-    bump(transfers.memory_unaligned, access.buffer % memory_alignment != 0);
+    if (IOGAUGE_UNLIKELY(access.buffer % memory_alignment != 0))
+        bump(transfers.memory_unaligned);
     bump(transfers.file_unaligned, is_misaligned(offset, access.file_alignment));
 
     count_time(transfers, access.time, access.size);
 
-    if (access.offset <= last)
-        return 0;
-    const uint64_t gap = offset - static_cast<uint64_t>(last) - 1;
-    bump(gap == 0 ? transfers.consecutive : transfers.skips);
+    const uint64_t gap = access.offset > last ? offset - static_cast<uint64_t>(last) - 1 : 0;
+    bump(transfers.consecutive, access.offset == last + 1);
+    if (gap != 0)
+        bump(transfers.skips);
+    bump(transfers.sizes[size_bucket(access.size)]);
     return last == 0 ? 0 : gap;
 }
 

@@ -77,7 +77,7 @@ struct RegionTotals {
     uint64_t cut_short = 0; // entries that ended with an outer state, or with their thread
     uint64_t depth = 0;     // how many times it is open
     Ticks latest = 0;       // its last entry, exit or moment
-    Ticks ends_by = 0;      // unless 0, the slot's open states were over by then, though it has not been told
+    Ticks ends_by = 0;      // Unless 0, the slot's open states had ended by then without an exit.
     Stopwatch self;
     Activity closed; // while `depth` is 0, the sum
     Activity opened; // otherwise, the sum less the reading at the outermost entry

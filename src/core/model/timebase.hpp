@@ -17,7 +17,7 @@ struct Timebase {
         return static_cast<uint64_t>(std::min(static_cast<double>(ticks) * ns_per_tick, longest));
     }
 
-    // Keeps 0, "never", apart from every real moment.
+    // 0 means "never", and stays 0. Every real moment comes out above it.
     [[nodiscard]] uint64_t moment(Ticks ticks) const {
         return ticks == 0 ? 0 : std::max<uint64_t>(1, origin_ns + duration(Interval{origin, ticks}.length()));
     }

@@ -36,7 +36,8 @@ uint64_t part_for(Detail detail, uint64_t limit) {
     return limit - limit / (detail == Detail::trace ? 4 : 8);
 }
 
-// It stops at 0, since several launchers may give back the same bytes, or some from a budget that has been removed.
+// The count stops at 0. Several launchers may give back the same bytes, or bytes that were taken from a budget that has
+// since been removed.
 void subtract(uint64_t& count, uint64_t amount) {
     for (uint64_t old = load(count); !replace_if(count, old, old - std::min(old, amount));)
         old = load(count);
@@ -168,7 +169,7 @@ bool Budget::take_working(int64_t bytes) {
 
 // The arena is never refused, since exact totals depend on it. It stays small because `allows` is asked first.
 void Budget::add_block(size_t bytes) {
-    // The first block comes with every process, which is spared the questions about its limits.
+    // Every process needs the first block, so that one is granted without asking the kernel for the process's limits.
     if (load(working_) + bytes <= free_working_bytes || !take_addresses(bytes))
         fetch_add(mapped_, bytes);
     fetch_add(working_, bytes);
@@ -220,7 +221,7 @@ uint64_t Budget::next_image(int pid) const {
 void Budget::note_image(int pid, uint64_t image) {
     if (shared_ && image == 0 && load(shared_->first_pid) == 0)
         store(shared_->first_pid, pid);
-    // The short chains of ordinary processes would keep pushing a long one's entry out.
+    // Only long chains of execs are noted. The short chains of ordinary processes would keep overwriting their entries.
     constexpr uint64_t longest_ordinary_chain = 4;
     if (shared_ && image >= longest_ordinary_chain)
         store(shared_->next_images[pid % std::size(shared_->next_images)], with_pid(pid, image + 1));

@@ -11,7 +11,8 @@ namespace iogauge::recording {
 // The budget's file is this and the host's name. It is no part of the recording.
 inline constexpr std::string_view budget_prefix = ".budget@";
 
-// The file's contents. All zeroes is valid, so whoever comes first can create it, and nobody waits for that.
+// The file's contents. All zeroes is a valid state, so the first process only has to create the file, and the others
+// need not wait for it to fill anything in.
 struct SharedBudget {
     uint64_t default_limit; // 0 until the first process has worked it out
     uint64_t used;
@@ -21,7 +22,7 @@ struct SharedBudget {
     uint32_t compactions_asked;
     uint32_t compactions_done;
     uint64_t programs_started;
-    uint64_t first_pid; // whose first file takes the totals of programs that can create none, not even a shared one
+    uint64_t first_pid; // Its first file takes the totals of programs that can create no file at all.
     // A pid in the top 24 bits, and below it the number in the name of that pid's next file.
     uint64_t next_images[64];
     // A pid in the top 24 bits, and below it the KiB that its process holds only while it runs.
@@ -30,7 +31,8 @@ struct SharedBudget {
 };
 static_assert(sizeof(SharedBudget) <= 4096);
 
-// What stops first as the budget runs out, so that some is left for the totals of new threads and processes.
+// The kinds of detail that stop being recorded as the budget runs low. That leaves some of it for the totals of new
+// threads and processes.
 enum class Detail : uint8_t { trace, files };
 
 // One process's share. All zeroes has no limit but that of the address space.

@@ -18,7 +18,7 @@ struct ModuleRecord {
 
 // A site's record is an array of these, innermost first. Its subject is the site's number, from 1.
 struct Frame {
-    uint64_t address : 48; // that the call returns to, as the module's file counts
+    uint64_t address : 48; // the return address, relative to the module's file
     uint64_t module : 16;  // 0 if the address is in none
 };
 static_assert(sizeof(Frame) == sizeof(uint64_t));

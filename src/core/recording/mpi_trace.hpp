@@ -5,10 +5,11 @@
 
 namespace iogauge::recording {
 
-// Each member stores only its own place, so the size is the same in any job. The reader puts the members together.
+// Each member of a communicator stores only its own rank, so the record does not grow with the job. The reader puts the
+// members together.
 struct CommunicatorRecord {
     enum Origin : uint8_t {
-        unseen, // its making was not seen, so another with the same members has the same name
+        unseen, // Its creation was not seen, so all such with the same members share one name.
         world,
         self,
         made,

@@ -35,7 +35,7 @@ int hex_value(char digit) {
 Refusal decode_glob(std::string_view text, char* out) {
     if (text.empty())
         return ":path needs a glob, as in :path=*.h5";
-    // The high-level API passes this suffix on when it follows another '='. Taken as part of a path, it would match
+    // PAPI's high-level API leaves this suffix on a name that has another '='. As part of a path, it would match
     // nothing and count 0.
     if (text.ends_with("=instant") || text.ends_with("=delta"))
         return "PAPI takes =instant and =delta only after the first '='; write :path(GLOB)=instant";

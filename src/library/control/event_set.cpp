@@ -167,14 +167,14 @@ void EventSet::bind(Group& group) {
     group.thread_is_lost = false;
     if (!group.whole_process && !(group.other && group.other->is_from_proc())) {
         if (attached_tid_ != 0 && !group.other)
-            monitor.process.reserve_thread(attached_tid_);
+            monitor.process.threads.reserve(attached_tid_);
         slot = attached_tid_ != 0 ? slot_of_thread(store, attached_tid_, &group.attached_thread) : thread_->index;
     }
     // The slot may have had earlier threads. Their counts can be subtracted from a sum, but not from a highest offset,
     // so a set with such events gives the thread fresh parts.
     uint64_t own_parts = 0;
     if (group.has_state_events && !group.whole_process && attached_tid_ == 0) {
-        own_parts = thread_->separate_from_predecessors();
+        own_parts = thread_->files.separate_from_predecessors();
         runtime::forget_stream_counters(*thread_);
     }
     group.selection.bind(store, slot, own_parts);

@@ -29,7 +29,7 @@ long long read_event(void* argument) {
         return -1;
     runtime::settle_own_streams(*own);
     uint64_t count = 0;
-    for (const runtime::Thread* thread = monitor.process.threads(); thread; thread = thread->next)
+    for (const runtime::Thread* thread = monitor.process.threads.first(); thread; thread = thread->next)
         if (whole_process || thread == own)
             count += event.formula().of_totals(*thread->totals);
     return Scale(event.unit, (event.needs & needs_clock) != 0 ? own_ns_per_tick() : 0)(count);
@@ -60,7 +60,8 @@ void register_events() {
     fetch_add(monitor.clock_users, 1);
     void* library = init("iogauge");
     for (const Event& event : all_events()) {
-        // Means and levels do not survive PAPI's subtraction, and nothing says when to probe for blocking.
+        // PAPI subtracts two readings, which would make means and levels wrong. It also does not say when an event is
+        // in use, which probing for blocked calls needs to know.
         if (!event.formula().of_totals || event.behaviour != Behaviour::sum || (event.needs & needs_probe) != 0)
             continue;
         char thread_name[96];

@@ -20,7 +20,7 @@ namespace iogauge::intercept {
 bool is_not_ready(int fd, Direction direction);
 
 IOGAUGE_INLINE bool probe(int fd, Direction direction) {
-    return __builtin_expect(monitor.probe_users != 0, false) && is_not_ready(fd, direction);
+    return IOGAUGE_UNLIKELY(monitor.probe_users != 0) && is_not_ready(fd, direction);
 }
 
 // Finds the call's site from as near the wrapper as it can, since each frame in between must be unwound.
@@ -44,22 +44,21 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
     const ssize_t result = number >= 0 && *monitor.may_skip_libc
                                ? kernel::with_errno(kernel::call_for_program(number, fd, buffer, size, offset))
                                : call();
-    const Outcome outcome = outcome_since(start, result);
-    const auto described = [&]() __attribute__((always_inline)) {
+    const Ticks end = IOGAUGE_LIKELY(start != 0) ? now() : 0;
+    // Each use builds its own from plain values. One that is copied would be kept in memory, even on the inline path.
+    const auto described = [&](int error) __attribute__((always_inline)) {
         return Transfer{.direction = direction,
                         .fd = fd,
                         .offset = offset,
                         .requested = size,
                         .buffer = reinterpret_cast<uintptr_t>(buffer),
-                        .outcome = outcome,
+                        .outcome = {result, error, {start, end}},
                         .not_ready = not_ready};
     };
-    if (thread->keeps_call_sites) [[unlikely]]
-        record_with_site(*thread, described());
-    else if (number >= 0 && result > 0 && !not_ready) [[likely]]
-        runtime::count_transfer(*thread, monitor.process, described());
-    else
-        runtime::record_transfer(*thread, described());
+    if (IOGAUGE_UNLIKELY(thread->keeps_call_sites))
+        record_with_site(*thread, described(result < 0 ? errno : 0));
+    else if (number < 0 || IOGAUGE_UNLIKELY(!runtime::record_ordinary_transfer(*thread, monitor.process, described(0))))
+        runtime::record_transfer(*thread, described(result < 0 ? errno : 0));
     thread->finish_call(call.caller);
     return result;
 }
@@ -143,7 +142,7 @@ int replaces_standard_descriptors(const Call<Real>& call, int closed_fd) {
     if (Thread* thread = enter(call.caller)) {
         thread->process->descriptors.forget_range(0, 2);
         thread->process->descriptors.forget(closed_fd);
-        thread->process->invalidate_working_directory();
+        thread->process->names.invalidate_working_directory();
         thread->finish_call(call.caller);
     }
     return result;
@@ -152,7 +151,7 @@ int replaces_standard_descriptors(const Call<Real>& call, int closed_fd) {
 template <class Real>
 auto walks_tree(const Call<Real>& call, bool changes_directory) {
     if (changes_directory)
-        monitor.process.never_trust_working_directory();
+        monitor.process.names.never_trust_working_directory();
     return call();
 }
 

@@ -79,7 +79,7 @@ int execute_list(Entry entry, Entry with_variables, const char* path, char* firs
 }
 
 int after_child(int result) {
-    monitor.process.invalidate_positions();
+    monitor.process.open_files.invalidate_positions();
     return result;
 }
 

@@ -8,7 +8,7 @@ namespace iogauge::intercept {
 namespace {
 
 StreamCounters* counters_of(Thread& thread, const FILE* file) {
-    return thread.stream(thread.process->file_of(file->_fileno));
+    return thread.files.stream(thread.process->open_files.file_of(file->_fileno));
 }
 
 bool appends(const FILE* file) {
@@ -32,7 +32,7 @@ void record_stream_seek(Thread& thread, FILE* file, bool failed, int64_t offset)
     // The seek hook adds the time, if the kernel was asked.
     const Outcome outcome{.result = failed ? -1 : 0, .error = failed ? errno : 0, .time = {}};
     runtime::count_seek(thread, file->_fileno, outcome, offset);
-    remember(thread, IoOperation::seek, failed ? nullptr : thread.process->file_of(file->_fileno), outcome,
+    remember(thread, IoOperation::seek, failed ? nullptr : thread.process->open_files.file_of(file->_fileno), outcome,
              IoLayer::stdio);
     if (StreamCounters* counters = failed ? nullptr : counters_of(thread, file))
         bump(counters->seeks);
@@ -45,7 +45,7 @@ void record_stream_open(Thread& thread, const Outcome& outcome, const char* path
     }
     auto* file = reinterpret_cast<FILE*>(outcome.result);
     runtime::Description* description =
-        thread.process->note_opened(file->_fileno, {.path = path}, appends(file) ? O_APPEND : O_TRUNC);
+        thread.process->open_files.note_opened(file->_fileno, {.path = path}, appends(file) ? O_APPEND : O_TRUNC);
     count_call(thread, descriptor_totals(thread, file->_fileno), &Totals::opens, outcome);
     runtime::stream_opened(thread, file);
     remember(thread, IoOperation::open, description ? description->file : nullptr, outcome, IoLayer::stdio);
@@ -57,7 +57,7 @@ void record_stream_open(Thread& thread, const Outcome& outcome, const char* path
         runtime::record_mmap(thread, {}, file->_fileno, status.st_size);
     if (appends(file)) // libc has moved to the end
         description->epoch = 0;
-    if (StreamCounters* counters = thread.stream(description->file))
+    if (StreamCounters* counters = thread.files.stream(description->file))
         count_opening(*counters, counters->opens, outcome);
 }
 
@@ -82,7 +82,7 @@ StreamClosing::StreamClosing(Thread& thread, FILE* file)
         closed_ = file;
         // A standard stream that was never used gets no record for being closed.
         if (descriptors.find(fd_) || file->_IO_write_ptr > file->_IO_write_base)
-            file_ = thread.process->file_of(fd_);
+            file_ = thread.process->open_files.file_of(fd_);
         descriptor_changes_ = descriptors.entry(fd_)->changes;
     }
     write_time_ = thread.totals->buffer[writing].time;
@@ -108,7 +108,7 @@ Outcome StreamClosing::finish(int64_t result) {
 void StreamClosing::record_close(const Outcome& outcome) {
     count_call(thread_, file_totals(thread_, [&] { return file_; }), &Totals::closes, outcome);
     remember(thread_, IoOperation::close, file_, outcome, IoLayer::stdio);
-    if (StreamCounters* counters = thread_.stream(file_)) {
+    if (StreamCounters* counters = thread_.files.stream(file_)) {
         bump(counters->meta_time, outcome.time.length());
         extend(counters->closing, outcome.time);
     }

@@ -89,9 +89,9 @@ off_t seek_hook(FILE* file, off_t offset, int whence) {
     bump(thread->totals->seeks.time, time);
     if (Totals* of_file = descriptor_totals(*thread, file->_fileno))
         bump(of_file->seeks.time, time);
-    if (runtime::Description* description = result < 0 ? nullptr : thread->process->named(file->_fileno)) {
-        thread->process->note_position(*description, result);
-        if (StreamCounters* counters = thread->stream(description->file))
+    if (runtime::Description* description = result < 0 ? nullptr : thread->process->open_files.named(file->_fileno)) {
+        description->move_to(result);
+        if (StreamCounters* counters = thread->files.stream(description->file))
             bump(counters->meta_time, time);
     }
     return result;

@@ -1,19 +1,16 @@
 // The modules and stacks that a process has called from, each stored once. Safe in any thread and any signal handler.
 #pragma once
 
+#include "core/base/hash.hpp"
 #include "core/recording/call_sites.hpp"
 #include "library/runtime/call_sites.hpp"
 #include "library/runtime/process.hpp"
 
 namespace iogauge::runtime {
 
-// Things are told apart by this hash alone: among a million, two are alike once in thirty million runs.
+// Modules and stacks are told apart by their hash alone. Among a million, two collide once in thirty million runs.
 inline constexpr uint64_t first_hash = 0x243f6a8885a308d3;
-IOGAUGE_INLINE uint64_t hash_in(uint64_t hash, uint64_t word) {
-    const __uint128_t product = static_cast<__uint128_t>(hash ^ word) * 0x9e3779b97f4a7c15;
-    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
-}
-uint64_t hash_in(uint64_t hash, std::string_view bytes);
+uint64_t hash_text(uint64_t hash, std::string_view bytes);
 
 struct CallKind {
     StateFamily family;
@@ -49,7 +46,7 @@ public:
     [[nodiscard]] uint32_t find_module(uint64_t key);
     uint32_t add_module(Process& process, uint64_t key, const recording::ModuleRecord& module, std::string_view path);
 
-    // With no frames, or no room for them, it is the use of site 0. Null if there is no room at all.
+    // If there are no frames, or they cannot be stored, the call counts for site 0. Null if even that cannot be stored.
     CallSiteUse* use_of(Thread& thread, std::span<const recording::Frame> frames, CallKind kind);
 
     // Returns the site's number.

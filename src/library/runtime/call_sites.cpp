@@ -28,7 +28,7 @@ Numbered* find(Numbered*& root, uint64_t key) {
     return node && node->key == key ? node : nullptr;
 }
 
-// Returns another's node if that got there first.
+// If another thread has inserted the same key first, returns that thread's node.
 template <class Node>
 Node* insert(Process& process, Numbered*& root, uint64_t key, uint32_t number) {
     Node* node = process.make<Node>();
@@ -57,7 +57,7 @@ uint32_t no_site(Thread&, const CallSiteCharge&) {
 
 constinit CallSiteFinder* site_finder = no_site;
 
-uint64_t hash_in(uint64_t hash, std::string_view bytes) {
+uint64_t hash_text(uint64_t hash, std::string_view bytes) {
     for (size_t at = 0; at < bytes.size(); at += sizeof(uint64_t)) {
         uint64_t word = 0;
         std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
@@ -75,7 +75,7 @@ void note_file_version(ModuleRecord& module, const char* path) {
 
 uint64_t version_of(const ModuleRecord& module) {
     const std::string_view build_id(reinterpret_cast<const char*>(module.build_id), module.build_id_size);
-    return hash_in(hash_in(hash_in(first_hash, build_id), module.file_size), module.modified_ns);
+    return hash_in(hash_in(hash_text(first_hash, build_id), module.file_size), module.modified_ns);
 }
 
 uint32_t CallSiteTable::find_module(uint64_t key) {

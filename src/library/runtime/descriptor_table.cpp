@@ -15,7 +15,7 @@ T* get_or_make(T*& link, Arena& arena, bool create) {
 DescriptorEntry* DescriptorTable::high_entry(int fd, bool create) {
     if (fd < 0)
         return nullptr;
-    Book* book = get_or_make(books_[fd / page_size / page_size], arena_, create);
+    PageTable* book = get_or_make(page_tables_[fd / page_size / page_size], arena_, create);
     Page* page = book ? get_or_make(book->pages[fd / page_size % page_size], arena_, create) : nullptr;
     return page ? &page->entries[fd % page_size] : nullptr;
 }

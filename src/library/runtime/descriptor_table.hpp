@@ -16,7 +16,7 @@ struct alignas(arch::cache_line) Description {
     uint32_t file_alignment = 0;
     FileKind kind = FileKind::unknown; // unknown until the kernel has been asked
     bool appends = false;
-    uint8_t doubts = 0; // times that it could not be told from another description
+    uint8_t comparisons = 0; // with another description, from which it could not be told
     uint32_t references = 0;
     uint64_t inode = 0; // a hash of device and inode number
     Description* next_free = nullptr;
@@ -25,12 +25,14 @@ struct alignas(arch::cache_line) Description {
 
     // Returns the position before the move. While one thread alone moves it, that needs no locked instruction.
     IOGAUGE_INLINE int64_t advance(const Thread& mover, int64_t size) {
-        if (first_mover != &mover && !has_several_movers && !replace_if(first_mover, nullptr, &mover)) [[unlikely]]
+        if (IOGAUGE_UNLIKELY(first_mover != &mover) && !has_several_movers && !replace_if(first_mover, nullptr, &mover))
             store(has_several_movers, true);
-        if (has_several_movers) [[unlikely]]
+        if (IOGAUGE_UNLIKELY(has_several_movers))
             return fetch_add(position, size);
         return static_cast<int64_t>(arch::fetch_add_unshared(reinterpret_cast<uint64_t&>(position), size));
     }
+
+    void move_to(int64_t offset) { store(position, offset); }
 
     [[nodiscard]] IOGAUGE_INLINE bool has_position() const {
         return kind == FileKind::regular || kind == FileKind::block_device;
@@ -50,9 +52,9 @@ public:
         return static_cast<uint32_t>(fd) < page_size ? &first_page_.entries[fd] : high_entry(fd, false);
     }
 
-    // The same with no call, for the first thousand only.
+    // The same, but null past the first page of entries, so that a wrapper can have it inline without any call.
     [[nodiscard]] IOGAUGE_INLINE const DescriptorEntry* low_entry(int fd) const {
-        return static_cast<uint32_t>(fd) < page_size ? &first_page_.entries[fd] : nullptr;
+        return IOGAUGE_LIKELY(static_cast<uint32_t>(fd) < page_size) ? &first_page_.entries[fd] : nullptr;
     }
 
     [[nodiscard]] IOGAUGE_INLINE Description* find(int fd) {
@@ -78,7 +80,7 @@ private:
     struct Page {
         DescriptorEntry entries[page_size];
     };
-    struct Book {
+    struct PageTable {
         Page* pages[page_size] = {};
     };
 
@@ -90,7 +92,7 @@ private:
     FreeList<Description> unused_;
     int highest_ = 0;
     Page first_page_;
-    Book* books_[(1U << 31) / page_size / page_size] = {};
+    PageTable* page_tables_[(1U << 31) / page_size / page_size] = {};
 };
 
 } // namespace iogauge::runtime

@@ -1,5 +1,7 @@
 #include "library/runtime/file_table.hpp"
 
+#include "core/base/hash.hpp"
+
 #include <algorithm>
 #include <cstring>
 
@@ -92,10 +94,10 @@ FileTable::Bucket* FileTable::bucket_at(int level, uint64_t hash, bool create) {
         replace_if(levels_[level], nullptr,
                    static_cast<Bucket*>(arena_->allocate(sizeof(Bucket) << bits, alignof(Bucket))));
     Bucket* buckets = load(levels_[level]);
-    return buckets ? &buckets[hash * 0x9e3779b97f4a7c15 >> (64 - bits)] : nullptr;
+    return buckets ? &buckets[hash_index(hash, bits)] : nullptr;
 }
 
-// If the name is not there, `newcomer` takes its place. Null without one, or without room.
+// If the name is not there, `newcomer` is inserted and returned. Null if that is null, or memory has run out.
 File* FileTable::search(const Name& name, File* newcomer) {
     constexpr uint64_t address_mask = (uint64_t{1} << 48) - 1;
     const uint64_t mark = name.hash() << 48;
@@ -137,7 +139,7 @@ File* FileTable::create(const Name& name) {
 }
 
 File* FileTable::insert(const Name& name) {
-    // The loser of a race leaves a name that nothing refers to, which readers pass over.
+    // If two threads add the same name at once, one of them leaves a record that nothing refers to. Readers skip it.
     File* created = create(name);
     File* file = created ? search(name, created) : nullptr;
     if (created && !file)

@@ -25,13 +25,13 @@ public:
     void reset(recording::Store& store, Arena& arena, uint32_t limit, uint16_t generation);
 
     // `path` is taken below `directory`, if there is one. As in Darshan, "//" and "/./" become "/", while ".." and
-    // links stay. Past the limit every name gives the one file `other_files`. Null if the recording has no room.
+    // links stay. Past the limit every name gives the one file `other_files`. Null if the recording cannot grow.
     File* intern(const File* directory, const char* path);
     [[nodiscard]] File* find(const File* directory, const char* path);
 
 private:
     class Name;
-    // An entry is a File's address, below 16 bits of its hash.
+    // An entry's low 48 bits are a File's address, and its high 16 bits are from the name's hash.
     struct alignas(arch::cache_line) Bucket {
         uint64_t entries[8];
     };

@@ -13,7 +13,8 @@ Totals* path_totals(Thread& thread, PathAt at, const Outcome& outcome) {
     if (!may_read_path(thread, outcome))
         return nullptr;
     return file_totals(thread, [&] {
-        return at.path && at.path[0] != '\0' ? thread.process->file_at(at) : thread.process->file_of(at.directory);
+        return at.path && at.path[0] != '\0' ? thread.process->names.file_at(at)
+                                             : thread.process->open_files.file_of(at.directory);
     });
 }
 

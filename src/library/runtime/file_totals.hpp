@@ -10,11 +10,11 @@ namespace iogauge::runtime {
 // Null unless the totals are being kept. Only then is `find_file` called, since looking for a file takes time.
 template <class FindFile>
 IOGAUGE_INLINE Totals* file_totals(Thread& thread, FindFile find_file) {
-    return __builtin_expect(thread.process->file_totals_users != 0, false) ? thread.totals_of(find_file()) : nullptr;
+    return __builtin_expect(thread.process->file_totals_users != 0, false) ? thread.files.totals(find_file()) : nullptr;
 }
 
 IOGAUGE_INLINE Totals* descriptor_totals(Thread& thread, int fd) {
-    return file_totals(thread, [&] { return thread.process->file_of(fd); });
+    return file_totals(thread, [&] { return thread.process->open_files.file_of(fd); });
 }
 
 // The name that a failed call was given is read only for these totals.
@@ -34,7 +34,9 @@ void count_seek(Thread& thread, int fd, const Outcome& outcome, int64_t offset);
 
 // Whether a transfer did more or less than move the bytes that it asked for.
 IOGAUGE_INLINE bool is_irregular(const Transfer& call) {
-    return call.outcome.result <= 0 || static_cast<uint64_t>(call.outcome.result) != call.requested || call.not_ready;
+    return IOGAUGE_UNLIKELY(call.outcome.result <= 0) ||
+           IOGAUGE_UNLIKELY(static_cast<uint64_t>(call.outcome.result) != call.requested) ||
+           IOGAUGE_UNLIKELY(call.not_ready);
 }
 
 // Counts an irregular transfer in `flow`, except for what the file's layer counts too.

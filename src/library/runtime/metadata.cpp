@@ -23,10 +23,10 @@ void count_stat(Thread& thread, const Outcome& outcome, PathAt at, std::optional
     Process& process = *thread.process;
     File* file = nullptr;
     if (device)
-        file = at.path && at.path[0] != '\0' ? process.file_at(at) : process.file_of(at.directory);
+        file = at.path && at.path[0] != '\0' ? process.names.file_at(at) : process.open_files.file_of(at.directory);
     remember(thread, IoOperation::stat, file, outcome);
-    if (OpenSeekStat* counters = thread.open_seek_stat(file)) {
-        process.note_regular_file(*file, *device);
+    if (OpenSeekStat* counters = thread.files.open_seek_stat(file)) {
+        process.open_files.note_regular_file(*file, *device);
         bump(counters->stats);
         bump(counters->meta_time, outcome.time.length());
     }
@@ -36,12 +36,13 @@ void count_stat(Thread& thread, const Outcome& outcome, PathAt at, std::optional
 
 void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, unsigned mode) {
     const Description* description =
-        outcome.failed() ? nullptr : thread.process->note_opened(static_cast<int>(outcome.result), at, flags);
+        outcome.failed() ? nullptr
+                         : thread.process->open_files.note_opened(static_cast<int>(outcome.result), at, flags);
     File* file = description ? description->file : nullptr;
     Totals* of_file = file ? file_totals(thread, [&] { return file; }) : path_totals(thread, at, outcome);
     count_call(thread, of_file, &Totals::opens, outcome);
     remember(thread, IoOperation::open, file, outcome);
-    OpenSeekStat* counters = thread.open_seek_stat_at_boundary(file);
+    OpenSeekStat* counters = thread.files.open_seek_stat_at_boundary(file);
     if (!counters)
         return;
     bump(counters->opens);
@@ -53,7 +54,7 @@ void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, u
 File* begin_close(Thread& thread, int fd) {
     // A descriptor that was never used is not looked up: programs close thousands blindly.
     Process& process = *thread.process;
-    File* file = process.descriptors.find(fd) ? process.file_of(fd) : nullptr;
+    File* file = process.descriptors.find(fd) ? process.open_files.file_of(fd) : nullptr;
     process.descriptors.forget(fd);
     return file;
 }
@@ -61,7 +62,7 @@ File* begin_close(Thread& thread, int fd) {
 void record_close(Thread& thread, const Outcome& outcome, File* file) {
     count_call(thread, file_totals(thread, [&] { return file; }), &Totals::closes, outcome);
     remember(thread, IoOperation::close, file, outcome);
-    if (OpenSeekStat* counters = thread.open_seek_stat_at_boundary(file)) {
+    if (OpenSeekStat* counters = thread.files.open_seek_stat_at_boundary(file)) {
         bump(counters->meta_time, outcome.time.length());
         extend(counters->closing, outcome.time);
     }
@@ -80,15 +81,15 @@ void record_dup(Thread& thread, const Outcome& outcome, int old_fd) {
         return;
     Process& process = *thread.process;
     const auto new_fd = static_cast<int>(outcome.result);
-    Description* description = process.named(old_fd);
+    Description* description = process.open_files.named(old_fd);
     if (!description) {
         process.descriptors.forget(new_fd);
         return;
     }
     process.descriptors.attach(new_fd, description);
-    if (DupMapSyncRename* counters = thread.dup_map_sync_rename(description->file)) {
+    if (DupMapSyncRename* counters = thread.files.dup_map_sync_rename(description->file)) {
         bump(counters->dups);
-        count_as_opening(thread.open_seek_stat(description->file), outcome);
+        count_as_opening(thread.files.open_seek_stat(description->file), outcome);
     }
 }
 
@@ -104,10 +105,10 @@ void record_fcntl(Thread& thread, const Outcome& outcome, int fd, int command, u
 }
 
 void record_fileno(Thread& thread, const Outcome& outcome) {
-    File* file = outcome.failed() ? nullptr : thread.process->file_of(static_cast<int>(outcome.result));
-    if (DupMapSyncRename* counters = thread.dup_map_sync_rename(file)) {
+    File* file = outcome.failed() ? nullptr : thread.process->open_files.file_of(static_cast<int>(outcome.result));
+    if (DupMapSyncRename* counters = thread.files.dup_map_sync_rename(file)) {
         bump(counters->filenos);
-        count_as_opening(thread.open_seek_stat(file), outcome);
+        count_as_opening(thread.files.open_seek_stat(file), outcome);
     }
 }
 
@@ -126,12 +127,13 @@ void record_new_pair(Thread& thread, const Outcome& outcome, const int* pair) {
 void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset) {
     count_seek(thread, fd, outcome, offset);
     Process& process = *thread.process;
-    Description* description = outcome.failed() || !process.tells_files_apart() ? nullptr : process.named(fd);
+    Description* description =
+        outcome.failed() || !process.tells_files_apart() ? nullptr : process.open_files.named(fd);
     remember(thread, IoOperation::seek, description ? description->file : nullptr, outcome);
     if (!description)
         return;
-    process.note_position(*description, outcome.result);
-    if (OpenSeekStat* counters = thread.open_seek_stat(description->file)) {
+    description->move_to(outcome.result);
+    if (OpenSeekStat* counters = thread.files.open_seek_stat(description->file)) {
         bump(counters->seeks);
         bump(counters->meta_time, outcome.time.length());
     }
@@ -140,7 +142,7 @@ void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset)
 void record_stat(Thread& thread, const Outcome& outcome, PathAt at, const struct stat* status) {
     const bool is_regular = !outcome.failed() && status && S_ISREG(status->st_mode);
     if (is_regular && (!at.path || at.path[0] == '\0'))
-        thread.process->note_status(at.directory, *status);
+        thread.process->open_files.note_status(at.directory, *status);
     count_stat(thread, outcome, at, is_regular ? std::optional(status->st_dev) : std::nullopt);
 }
 
@@ -153,14 +155,14 @@ void record_statx(Thread& thread, const Outcome& outcome, PathAt at, const struc
 void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind) {
     if (Totals* of_file = outcome.failed() ? descriptor_totals(thread, fd) : nullptr)
         count(of_file->syncs, outcome);
-    record_sync_of(thread, outcome, outcome.failed() ? nullptr : thread.process->file_of(fd), kind);
+    record_sync_of(thread, outcome, outcome.failed() ? nullptr : thread.process->open_files.file_of(fd), kind);
 }
 
 void record_sync_of(Thread& thread, const Outcome& outcome, File* file, Sync kind) {
     count_call(thread, file_totals(thread, [&] { return file; }), &Totals::syncs, outcome);
     remember(thread, IoOperation::sync, file, outcome);
     if (DupMapSyncRename* counters =
-            outcome.failed() || kind == Sync::other ? nullptr : thread.dup_map_sync_rename(file)) {
+            outcome.failed() || kind == Sync::other ? nullptr : thread.files.dup_map_sync_rename(file)) {
         bump(kind == Sync::fsync ? counters->fsyncs : counters->fdsyncs);
         bump(counters->sync_time, outcome.time.length());
     }
@@ -171,13 +173,13 @@ void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt t
     if (outcome.failed() || !from.path || !to.path)
         return;
     Process& process = *thread.process;
-    if (File* source = process.known_file_at(from); source && source->has_descriptor_calls) {
-        if (DupMapSyncRename* counters = thread.dup_map_sync_rename(source))
+    if (File* source = process.names.known_file_at(from); source && source->has_descriptor_calls) {
+        if (DupMapSyncRename* counters = thread.files.dup_map_sync_rename(source))
             bump(counters->rename_sources);
-        if (OpenSeekStat* counters = thread.open_seek_stat(source))
+        if (OpenSeekStat* counters = thread.files.open_seek_stat(source))
             bump(counters->meta_time, outcome.time.length());
-        File* target = process.file_at(to);
-        if (DupMapSyncRename* counters = thread.dup_map_sync_rename(target)) {
+        File* target = process.names.file_at(to);
+        if (DupMapSyncRename* counters = thread.files.dup_map_sync_rename(target)) {
             *target->name = *source->name;
             bump(counters->rename_targets);
             if (counters->renamed_from == 0)
@@ -186,17 +188,17 @@ void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt t
         if (source->name->kind == FileKind::regular)
             return;
     }
-    process.invalidate_working_directory(); // it may have been the one that moved
+    process.names.invalidate_working_directory(); // it may have been the one that moved
 }
 
 void record_resize(Thread& thread, const Outcome& outcome) {
     record_other(thread, outcome);
-    thread.process->invalidate_sizes();
+    thread.process->open_files.invalidate_sizes();
 }
 
 void record_chdir(Thread& thread, const Outcome& outcome) {
     record_other(thread, outcome);
-    thread.process->invalidate_working_directory();
+    thread.process->names.invalidate_working_directory();
 }
 
 void record_other(Thread& thread, const Outcome& outcome) {
@@ -213,7 +215,7 @@ void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size) 
     if (outcome.failed())
         return;
     bump(thread.totals->mapped_bytes, size);
-    if (DupMapSyncRename* counters = thread.dup_map_sync_rename(thread.process->file_of(fd))) {
+    if (DupMapSyncRename* counters = thread.files.dup_map_sync_rename(thread.process->open_files.file_of(fd))) {
         bump(counters->mmaps);
         bump(counters->mapped_bytes, size);
     }
@@ -226,7 +228,7 @@ void record_io_uring(Thread& thread, const Outcome& outcome) {
 
 void record_child_end(Process& process, int pid, int status) {
     using recording::Ending;
-    process.invalidate_positions();
+    process.open_files.invalidate_positions();
     // A child that exits says so itself. Only its parent can know of a signal.
     if (!WIFSIGNALED(status) || process.store.path()[0] == '\0')
         return;

@@ -15,7 +15,7 @@ void record_close_range(Thread& thread, const Outcome& outcome, unsigned first, 
 void record_dup(Thread& thread, const Outcome& outcome, int old_fd);
 void record_fcntl(Thread& thread, const Outcome& outcome, int fd, int command, uintptr_t argument);
 void record_fileno(Thread& thread, const Outcome& outcome);
-// The numbers may have been closed where no wrapper saw it.
+// These forget what was known of the new numbers, whose earlier descriptors may have been closed unseen.
 void record_new_descriptor(Thread& thread, const Outcome& outcome);
 void record_new_pair(Thread& thread, const Outcome& outcome, const int* pair);
 

@@ -121,7 +121,7 @@ IOGAUGE_COLD Thread* first_call_of_thread() {
 
     const uint32_t generation = load(fork_gate.generation);
     if (generation != 0 && thread_state.generation != generation) {
-        Thread* thread = monitor.process.add_thread(kernel::thread_id());
+        Thread* thread = monitor.process.threads.add(kernel::thread_id());
         if (!thread) {
             fetch_add(monitor.process.store.header().uncounted_calls, 1);
             return nullptr;
@@ -183,7 +183,7 @@ Thread* find_thread(const void* caller) {
     if (thread_state.pid_checks_due == 0 && !load(monitor.notes_callers))
         thread_state.unchecked_generation = thread_state.generation;
     Thread* thread = thread_state.thread;
-    return monitor.papi_code.holds(caller) ? monitor.process.library_counters_of(*thread) : thread;
+    return monitor.papi_code.holds(caller) ? monitor.process.threads.library_counters_of(*thread) : thread;
 }
 
 void expect_shared_memory_child() {
@@ -193,7 +193,7 @@ void expect_shared_memory_child() {
         return;
     thread_state.pid_checks_due = checks;
     thread_state.unchecked_generation = UINT32_MAX;
-    monitor.process.invalidate_positions();
+    monitor.process.open_files.invalidate_positions();
 }
 
 recording::Store* own_store() {

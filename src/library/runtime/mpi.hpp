@@ -1,5 +1,5 @@
 // The MPI records of this process and of each thread's slot. Each is appended when it is first needed. If there is no
-// room, counting goes on in memory that nobody reads.
+// space, counting goes on in memory that nobody reads.
 #pragma once
 
 #include "core/base/handle_map.hpp"
@@ -14,7 +14,7 @@ inline constexpr size_t most_mpi_functions = 320;
 // Outlives a fork, as the MPI library's handles do.
 extern constinit Arena mpi_arena;
 
-// Call with a thread's slot in hand, which shows that this process has a recording.
+// Call only once the thread has a slot, which shows that this process has a recording.
 MpiProcess& mpi_process();
 
 // A successful MPI-IO transfer, of the size that was asked for.
@@ -58,7 +58,7 @@ struct ThreadMpi {
     MpiFileCounters& counters_of(const File& file);
     void count_access(const File& file, const MpiAccess& access);
 
-    // Room for a call on many requests, which takes it away while it runs.
+    // Scratch memory for a call on many requests. The call takes it out of here while it runs.
     MappedVector<uint64_t>* spare_words = nullptr;
     uint64_t traced_sends = 0;
     Ticks last_posting = 0; // of a receive

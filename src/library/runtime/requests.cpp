@@ -20,11 +20,8 @@ struct PendingRequest {
 
 namespace {
 
-RequestList& list_of(Process& process, RequestKey key) {
-    constexpr uint64_t mixer = 0x9e3779b97f4a7c15;
-    const uint64_t hash = (key.block ^ key.data * mixer) * mixer >> 58;
-    static_assert(sizeof process.pending_requests / sizeof(RequestList) == 1 << (64 - 58));
-    return process.pending_requests[hash];
+PendingRequests::List& list_of(Process& process, RequestKey key) {
+    return process.requests.lists[hash_index(hash_in(key.block, key.data), PendingRequests::list_bits)];
 }
 
 PendingRequest* claim(PendingRequest* list, uintptr_t block, std::optional<uint64_t> data) {
@@ -35,8 +32,9 @@ PendingRequest* claim(PendingRequest* list, uintptr_t block, std::optional<uint6
     return nullptr;
 }
 
-// A program that takes results straight from the kernel's ring leaves every request pending, so the room must end.
-PendingRequest* claim_room(Process& process, RequestList& list) {
+// A program that takes results straight from the kernel's ring leaves every request pending, so their number
+// needs a limit.
+PendingRequest* claim_entry(Process& process, PendingRequests::List& list) {
     constexpr uint32_t most_requests = 1 << 17;
     if (load(list.unused) > 0) {
         if (PendingRequest* unused = claim(load(list.first), PendingRequest::unused, std::nullopt)) {
@@ -44,9 +42,9 @@ PendingRequest* claim_room(Process& process, RequestList& list) {
             return unused;
         }
     }
-    auto* added = load(process.request_places) < most_requests ? process.make<PendingRequest>() : nullptr;
+    auto* added = load(process.requests.count) < most_requests ? process.make<PendingRequest>() : nullptr;
     if (added) {
-        fetch_add(process.request_places, 1);
+        fetch_add(process.requests.count, 1);
         push_front(list.first, added, &PendingRequest::next);
     }
     return added;
@@ -55,7 +53,7 @@ PendingRequest* claim_room(Process& process, RequestList& list) {
 std::optional<PendingRequest> take(Process& process, RequestKey key) {
     if (key.block <= PendingRequest::changing)
         return std::nullopt;
-    RequestList& list = list_of(process, key);
+    PendingRequests::List& list = list_of(process, key);
     PendingRequest* pending = claim(load(list.first), key.block, key.data);
     if (!pending)
         return std::nullopt;
@@ -69,12 +67,12 @@ std::optional<PendingRequest> take(Process& process, RequestKey key) {
 
 void begin_request(Thread& thread, RequestKey key, const Request& request) {
     Process& process = *thread.process;
-    PendingRequest* pending = claim_room(process, list_of(process, key));
+    PendingRequest* pending = claim_entry(process, list_of(process, key));
     if (!pending) {
         fetch_add(process.store.header().uncounted_calls, 1);
         return;
     }
-    const Description* description = process.examined(request.transfer.fd, 0);
+    const Description* description = process.open_files.examined(request.transfer.fd, 0);
     pending->data = key.data;
     pending->request = request;
     pending->file = description ? description->file : nullptr;
@@ -100,10 +98,10 @@ void complete_request(Thread& thread, RequestKey key, int64_t result, int error,
     }
     if (call.direction == writing && result >= 0) {
         Process& process = *thread.process;
-        process.invalidate_sizes();
+        process.open_files.invalidate_sizes();
         Description* description = process.descriptors.find(call.fd);
         if (description && description->file == pending->file && description->has_position())
-            call.offset = process.place(thread, *description, call);
+            call.offset = process.open_files.place(thread, *description, call);
     }
     record_placed_transfer(thread, call, pending->file, pending->kind, pending->file_alignment);
 }

@@ -27,20 +27,20 @@ void Settings::keep(char*& entry) {
         text_used_ + variable.size() + 2 > sizeof text_)
         return;
     char* const copy = text_ + text_used_;
-    std::span<char> room(copy, std::end(text_));
+    std::span<char> space(copy, std::end(text_));
     if (consume(variable, output_name)) {
-        TextBuilder(room) << output_name;
-        room = room.subspan(output_name.size());
+        TextBuilder(space) << output_name;
+        space = space.subspan(output_name.size());
         if (!variable.starts_with('/')) {
-            if (!own_inspector().working_directory(room.first(room.size() - variable.size() - 1)))
+            if (!own_inspector().working_directory(space.first(space.size() - variable.size() - 1)))
                 return;
-            room = room.subspan(std::strlen(room.data()));
-            room[0] = '/';
+            space = space.subspan(std::strlen(space.data()));
+            space[0] = '/';
             entry = copy; // so that a child which starts in another directory records in the same place
-            room = room.subspan(1);
+            space = space.subspan(1);
         }
     }
-    TextBuilder(room) << variable;
+    TextBuilder(space) << variable;
     variables_[variable_count_++] = copy;
     text_used_ += std::strlen(copy) + 1;
 }
@@ -57,9 +57,9 @@ const char* Settings::find_job_directory(char* const* variables) {
     const std::string_view job = find_scheduler_job(variables);
     if (job.empty() || find_variable(variables, "LD_PRELOAD").find("libiogauge.so") == std::string_view::npos)
         return nullptr;
-    const std::span<char> room(text_ + text_used_, std::end(text_));
-    return !room.empty() && name_job_directory(room, variables, libc::auxiliary_value(AT_EUID), job) ? room.data()
-                                                                                                     : nullptr;
+    const std::span<char> space(text_ + text_used_, std::end(text_));
+    return !space.empty() && name_job_directory(space, variables, libc::auxiliary_value(AT_EUID), job) ? space.data()
+                                                                                                       : nullptr;
 }
 
 bool Settings::is_excluded() const {

@@ -46,7 +46,7 @@ bool is_papis(const Stream& stream) {
 void note_stream_offset(Thread& thread, const Stream& stream, StreamCounters& counters, Direction direction,
                         uint64_t cut_off = 0) {
     const FILE& file = *stream.file;
-    const Description* description = thread.process->examined(file._fileno, 0);
+    const Description* description = thread.process->open_files.examined(file._fileno, 0);
     if (!description || !monitor.stdio_hooked)
         return;
     StreamTransfers& transfers = counters.transfers[direction];
@@ -59,7 +59,7 @@ void note_stream_offset(Thread& thread, const Stream& stream, StreamCounters& co
 }
 
 StreamCounters* add_callless_bytes(Thread& thread, Stream& stream, Direction direction, uint64_t bytes) {
-    StreamCounters* counters = thread.stream(thread.process->file_of(stream.file->_fileno));
+    StreamCounters* counters = thread.files.stream(thread.process->open_files.file_of(stream.file->_fileno));
     add_stream_bytes(thread, {&stream, counters}, direction, bytes);
     bump(thread.totals->stream[direction].callless_bytes, bytes);
     if (Totals* of_file = descriptor_totals(thread, stream.file->_fileno))
@@ -152,8 +152,8 @@ void settle_all_streams(Thread& thread) {
 }
 
 Stream* known_stream(Process& process, const FILE* file, int fd) {
-    const DescriptorEntry* slot = process.descriptors.entry(fd);
-    for (Stream* stream = slot ? load(slot->streams) : nullptr; stream; stream = stream->next_on_descriptor)
+    const DescriptorEntry* descriptor = process.descriptors.entry(fd);
+    for (Stream* stream = descriptor ? load(descriptor->streams) : nullptr; stream; stream = stream->next_on_descriptor)
         if (load(stream->file) == file)
             return stream;
     return nullptr;
@@ -168,18 +168,18 @@ Stream* stream_of(Thread& thread, FILE* file) {
         return known;
     Stream* stream = known_stream(process, nullptr, fd);
     if (!stream || !replace_if(stream->file, nullptr, file)) {
-        DescriptorEntry* slot = process.descriptors.make_entry(fd);
-        if (!slot || !(stream = process.descriptors.arena().make<Stream>())) {
+        DescriptorEntry* descriptor = process.descriptors.make_entry(fd);
+        if (!descriptor || !(stream = process.descriptors.arena().make<Stream>())) {
             fetch_add(process.store.header().uncounted_calls, 1);
             return nullptr;
         }
         // Two threads may meet a stream for the first time at once. Only one entry may come of it.
         restart(*stream, file);
         do {
-            stream->next_on_descriptor = load(slot->streams);
+            stream->next_on_descriptor = load(descriptor->streams);
             if (Stream* known = known_stream(process, file, fd))
                 return known;
-        } while (!replace_if(slot->streams, stream->next_on_descriptor, stream));
+        } while (!replace_if(descriptor->streams, stream->next_on_descriptor, stream));
         push_front(all_streams, stream, &Stream::next);
         return stream;
     }
@@ -229,7 +229,7 @@ StreamCall prepare_stream(Thread& thread, FILE* file, Direction direction) {
     }
 
     Process& process = *thread.process;
-    StreamCounters* counters = thread.stream(process.file_of(file->_fileno));
+    StreamCounters* counters = thread.files.stream(process.open_files.file_of(file->_fileno));
     if (stream->user == &thread) {
         stream->ready = {};
         stream->counters = counters;
@@ -278,7 +278,8 @@ void record_stream_call(Thread& thread, StreamCall call, Direction direction, St
 void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& call) {
     Process& process = *calling_thread.process;
     Stream* stream = stream_of(calling_thread, file);
-    Thread* library_counters = stream && is_papis(*stream) ? process.library_counters_of(calling_thread) : nullptr;
+    Thread* library_counters =
+        stream && is_papis(*stream) ? process.threads.library_counters_of(calling_thread) : nullptr;
     Thread& thread = library_counters ? *library_counters : calling_thread;
     count(thread.totals->buffer[call.direction], call);
     if (Totals* of_file = call.outcome.result <= 0 ? descriptor_totals(thread, call.fd) : nullptr)
@@ -294,16 +295,16 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
             resume_reading(*stream);
         bump(stream->kernel_bytes[call.direction], bytes);
     }
-    Description* description = process.tells_files_apart() ? process.examined(call.fd, bytes) : nullptr;
+    Description* description = process.tells_files_apart() ? process.open_files.examined(call.fd, bytes) : nullptr;
     // A wide stream's bytes exist only from here on, and no call follows its last flush.
     if (stream && call.direction == writing && file->_mode > 0 && !library_counters)
         add_callless_bytes(thread, *stream, writing, uncounted_bytes(*stream, writing));
     if (!description)
         return remember_at(nullptr, at_position);
     const bool positioned = description->has_position();
-    const int64_t offset = positioned ? process.place(calling_thread, *description, call) : at_position;
+    const int64_t offset = positioned ? process.open_files.place(calling_thread, *description, call) : at_position;
     remember_at(description->file, offset);
-    if (StreamCounters* counters = thread.stream(description->file)) {
+    if (StreamCounters* counters = thread.files.stream(description->file)) {
         StreamTransfers& transfers = counters->transfers[call.direction];
         bump(transfers.kernel_calls);
         bump(transfers.kernel_bytes, bytes);

@@ -69,10 +69,10 @@ StreamCall prepare_stream(Thread& thread, FILE* file, Direction direction);
 
 // The stream, if this thread's last call on it was in the same direction and nothing has changed since.
 IOGAUGE_INLINE Stream* ready_stream(const Thread& thread, const FILE* file, Direction direction) {
-    const DescriptorEntry* slot = monitor.process.descriptors.low_entry(descriptor_of(file));
-    Stream* stream = slot ? slot->streams : nullptr;
+    const DescriptorEntry* descriptor = monitor.process.descriptors.low_entry(descriptor_of(file));
+    Stream* stream = descriptor ? descriptor->streams : nullptr;
     const bool ready = stream && stream->file == file && stream->ready[direction] == &thread &&
-                       stream->descriptor_changes == slot->changes;
+                       stream->descriptor_changes == descriptor->changes;
     return ready ? stream : nullptr;
 }
 

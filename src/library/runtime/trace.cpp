@@ -26,13 +26,13 @@ uint64_t* stop_trace(recording::Store& store, recording::Note reason) {
 } // namespace
 
 uint64_t* reserve_in_new_chunk(Thread& thread, size_t words) {
-    thread.trace_buffer = {};
+    thread.history.trace_buffer = {};
     recording::Store& store = thread.process->store;
     recording::Header& header = store.header();
     if (load(header.trace_stop_ticks) != 0)
         return nullptr;
 
-    const size_t size = std::clamp<size_t>(2 * thread.last_chunk_size, first_chunk, recording::largest_payload);
+    const size_t size = std::clamp<size_t>(2 * thread.history.last_chunk_size, first_chunk, recording::largest_payload);
     const uint64_t before = fetch_add(header.trace_bytes, size);
     if (before + size > uint64_t{thread.process->options.trace_mib} << 20)
         return stop_trace(store, recording::trace_limit_reached);
@@ -47,8 +47,8 @@ uint64_t* reserve_in_new_chunk(Thread& thread, size_t words) {
         return stop_trace(store, (load(header.notes) & (recording::budget_spent | recording::address_budget_spent)) != 0
                                      ? recording::trace_out_of_memory
                                      : recording::trace_out_of_space);
-    thread.last_chunk_size = size;
-    thread.trace_buffer = TraceBuffer(chunk + words, size / sizeof(uint64_t) - words);
+    thread.history.last_chunk_size = size;
+    thread.history.trace_buffer = TraceBuffer(chunk + words, size / sizeof(uint64_t) - words);
     return chunk;
 }
 

@@ -6,7 +6,7 @@
 
 namespace iogauge::runtime {
 
-// Room in a new record, or null once the trace has stopped.
+// Appends a new piece of trace and returns its first words, or null once the trace has stopped.
 uint64_t* reserve_in_new_chunk(Thread& thread, size_t words);
 
 // `thread` is one of the program's, never a library's counters. Check `keeps_trace` first.
@@ -14,7 +14,7 @@ template <class... Words>
 IOGAUGE_INLINE void append_event(Thread& thread, recording::EventHead head, Words... rest) {
     constexpr size_t words = 1 + sizeof...(rest);
     static_assert(words <= recording::EventWords{}.size());
-    uint64_t* place = thread.trace_buffer.take(words);
+    uint64_t* place = thread.history.trace_buffer.take(words);
     if (!place && !(place = reserve_in_new_chunk(thread, words))) [[unlikely]]
         return;
     // The next system call would wait for a store that has missed the cache.

@@ -11,7 +11,7 @@ public:
     TraceBuffer() = default;
     TraceBuffer(uint64_t* first, size_t words) : state_(words << address_bits | reinterpret_cast<uintptr_t>(first)) {}
 
-    // Null if there is too little. The room must then be replaced before it is used again.
+    // Null if there is too little. The buffer must then be replaced before it is used again.
     IOGAUGE_INLINE uint64_t* take(size_t words) {
         const uint64_t old = arch::fetch_add_unshared(state_, words * sizeof(uint64_t) - (words << address_bits));
         if (static_cast<int64_t>(old) >> address_bits < static_cast<int64_t>(words)) [[unlikely]]

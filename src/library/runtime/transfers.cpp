@@ -3,13 +3,18 @@
 namespace iogauge::runtime {
 
 void record_transfer(Thread& thread, const Transfer& call) {
-    count_transfer(thread, *thread.process, call);
+    Process& process = *thread.process;
+    const bool failed = call.outcome.failed();
+    Description* description =
+        process.open_files.examined(call.fd, !failed && call.offset == at_position ? call.outcome.result : 0);
+    FileUse* use = description && !failed ? thread.files.use_for_transfer(description->file, call.direction) : nullptr;
+    count_transfer(thread, process, call, description, use);
 }
 
 void record_placed_transfer(Thread& thread, const Transfer& call, File* file, FileKind kind, uint32_t file_alignment) {
     count_in_totals(thread, call, file, kind);
-    if (!call.outcome.failed())
-        count_in_file(thread, file, call, call.offset, file_alignment);
+    if (FileUse* use = call.outcome.failed() ? nullptr : thread.files.use_for_transfer(file, call.direction))
+        count_in_file(thread, *use, call, call.offset, file_alignment);
     remember(thread, call, file, call.offset);
 }
 

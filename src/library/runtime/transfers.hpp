@@ -14,9 +14,9 @@ IOGAUGE_INLINE void count_in_totals(Thread& thread, const Transfer& call, File* 
     Totals& totals = *charged.totals;
     if (&charged != &thread) [[unlikely]]
         bump(totals.time_inside_mpi, call.outcome.time.length());
-    auto& flows = call.route == Route::message ? totals.message
-                  : kind == FileKind::socket   ? totals.socket
-                                               : totals.direct;
+    auto& flows = call.route == Route::message                 ? totals.message
+                  : IOGAUGE_UNLIKELY(kind == FileKind::socket) ? totals.socket
+                                                               : totals.direct;
     count(flows[call.direction], call);
     if (is_irregular(call)) [[unlikely]]
         if (Totals* of_file = file_totals(thread, [&] { return file; }))
@@ -25,38 +25,52 @@ IOGAUGE_INLINE void count_in_totals(Thread& thread, const Transfer& call, File* 
         bump(totals.unaccounted_bytes[call.direction], call.outcome.result);
 }
 
-// `offset` may be `at_position` only for a pipe, socket or terminal, whose transfers follow one another by nature.
-IOGAUGE_INLINE void count_in_file(Thread& thread, File* file, const Transfer& call, int64_t offset,
+// `use` is from `use_for_transfer`. `offset` may be `at_position` only for a pipe, socket or terminal, whose transfers
+// follow one another by nature.
+IOGAUGE_INLINE void count_in_file(Thread& thread, FileUse& use, const Transfer& call, int64_t offset,
                                   uint32_t file_alignment) {
-    FileUse* use = thread.use_of(file);
-    if (Transfers* transfers = use ? thread.transfers(*use, call.direction) : nullptr) [[likely]]
-        thread.count_access(*use, *transfers,
-                            {.direction = call.direction,
-                             .offset = offset == at_position ? static_cast<int64_t>(transfers->bytes) : offset,
-                             .size = static_cast<uint64_t>(call.outcome.result),
-                             .buffer = call.buffer,
-                             .file_alignment = file_alignment,
-                             .time = call.outcome.time});
+    const uint64_t bytes_so_far = use.transfers[call.direction]->bytes;
+    thread.files.count_access(use, {.direction = call.direction,
+                                    .offset = offset == at_position ? static_cast<int64_t>(bytes_so_far) : offset,
+                                    .size = static_cast<uint64_t>(call.outcome.result),
+                                    .buffer = call.buffer,
+                                    .file_alignment = file_alignment,
+                                    .time = call.outcome.time});
 }
 
-// The path that every transfer on a descriptor takes. The wrappers of the commonest calls have it inline, where the
-// compiler drops what cannot apply to them; all others call `record_transfer`.
-IOGAUGE_INLINE void count_transfer(Thread& thread, Process& process, const Transfer& call) {
-    const bool failed = call.outcome.failed();
-    Description* description =
-        process.examined(call.fd, !failed && call.offset == at_position ? call.outcome.result : 0);
+// Counts every transfer on a descriptor. `description` is null if the descriptor is not open. `use` is null if the
+// call failed, or its file has no counters.
+IOGAUGE_INLINE void count_transfer(Thread& thread, Process& process, const Transfer& call, Description* description,
+                                   FileUse* use) {
     File* file = description ? description->file : nullptr;
     count_in_totals(thread, call, file, description ? description->kind : FileKind::unknown);
     int64_t offset = call.offset;
-    if (!failed && file) [[likely]] {
-        if (description->has_position()) [[likely]]
-            offset = process.place(thread, *description, call);
-        count_in_file(thread, file, call, offset, description->file_alignment);
-    }
+    if (!call.outcome.failed() && IOGAUGE_LIKELY(file) && IOGAUGE_LIKELY(description->has_position()))
+        offset = process.open_files.place(thread, *description, call);
+    if (IOGAUGE_LIKELY(use))
+        count_in_file(thread, *use, call, offset, description->file_alignment);
     remember(thread, call, file, offset);
 }
 
+// Finds the transfer's description and counters, asking the kernel and growing the recording if need be, and counts it.
 void record_transfer(Thread& thread, const Transfer& call);
+
+// Does the same and returns true, provided that the call was an ordinary one and all that it needs has been found
+// before. The wrappers of the commonest calls have this inline, where the compiler drops what cannot apply.
+IOGAUGE_INLINE bool record_ordinary_transfer(Thread& thread, Process& process, const Transfer& call) {
+    const DescriptorEntry* entry = process.descriptors.low_entry(call.fd);
+    Description* description = entry ? load(entry->description) : nullptr;
+    if (is_irregular(call) || IOGAUGE_UNLIKELY(thread.owner) || !process.open_files.is_current(description))
+        return false;
+    FileUse* use = nullptr;
+    if (const File* file = description->file; IOGAUGE_LIKELY(file)) {
+        use = thread.files.recent_use_of(*file);
+        if (IOGAUGE_UNLIKELY(!use) || IOGAUGE_UNLIKELY(!use->transfers[call.direction]))
+            return false;
+    }
+    count_transfer(thread, process, call, description, use);
+    return true;
+}
 
 // For a transfer whose file and place are known already.
 void record_placed_transfer(Thread& thread, const Transfer& call, File* file, FileKind kind, uint32_t file_alignment);

@@ -1,6 +1,7 @@
 // A file's table of access sizes or strides, with an index that spares a search of it at every transfer.
 #pragma once
 
+#include "core/base/hash.hpp"
 #include "core/model/file_parts.hpp"
 
 namespace iogauge::runtime {
@@ -19,7 +20,7 @@ public:
     }
 
 private:
-    IOGAUGE_INLINE static uint8_t hash(uint64_t value) { return (value * 0x9e3779b97f4a7c15) >> 56; }
+    IOGAUGE_INLINE static uint8_t hash(uint64_t value) { return hash_index(value, 8); }
 
     // A signal handler may run this in the middle of itself, so every step can be done twice.
     IOGAUGE_COLD void add(uint64_t value) {

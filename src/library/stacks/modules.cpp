@@ -106,7 +106,7 @@ uint32_t number_of(const dl_phdr_info& module, runtime::Process& process, runtim
         find_path(module, path);
         runtime::note_file_version(record, path.data());
     }
-    const uint64_t key = runtime::hash_in(runtime::version_of(record), module.dlpi_name);
+    const uint64_t key = runtime::hash_text(runtime::version_of(record), module.dlpi_name);
     if (const uint32_t known = table.find_module(key))
         return known;
     if (record.build_id_size != 0)

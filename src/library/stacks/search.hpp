@@ -79,8 +79,7 @@ IOGAUGE_INLINE runtime::CallSiteUse* search(runtime::Thread& thread, Searcher& s
         forget_addresses(workspace);
     const void* frame = __builtin_frame_address(0);
     const uint64_t place = kernel::word(frame) + kernel::word(__builtin_return_address(0));
-    Workspace::Repeated& repeated =
-        workspace.repeated[runtime::hash_in(kind.word(), place) % std::size(workspace.repeated)];
+    Workspace::Repeated& repeated = workspace.repeated[hash_in(kind.word(), place) % std::size(workspace.repeated)];
     if (repeated.kind == kind.word() && repeated.stack.matches(frame))
         return repeated.use;
 
@@ -92,9 +91,9 @@ IOGAUGE_INLINE runtime::CallSiteUse* search(runtime::Thread& thread, Searcher& s
             count = unwind(backtrace, workspace.state, workspace.addresses, searcher.depth + inner_frames);
         else if ((workspace.addresses[0] = const_cast<void*>(searcher.callers.innermost())))
             count = 1;
-        uint64_t key = runtime::hash_in(runtime::first_hash, kind.word());
+        uint64_t key = hash_in(runtime::first_hash, kind.word());
         for (const void* address : std::span(workspace.addresses, count))
-            key = runtime::hash_in(key, reinterpret_cast<uintptr_t>(address));
+            key = hash_in(key, reinterpret_cast<uintptr_t>(address));
 
         Workspace::Known& known = workspace.known[key % std::size(workspace.known)];
         if (known.key != key && !resolve_call_site(thread, workspace, kind, count, key, inner_frames)) [[unlikely]]

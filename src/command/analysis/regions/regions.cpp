@@ -2,7 +2,6 @@
 
 #include "command/analysis/file_merger.hpp"
 #include "command/analysis/trace/state_table.hpp"
-#include "core/model/regions.hpp"
 #include "core/recording/trace.hpp"
 
 #include <unordered_map>
@@ -85,18 +84,15 @@ void RegionMerger::add(int rank, const ProcessFile& file, const Timebase& timeba
         const auto totals = record.as<RegionTotals>();
         if (totals.entries != 0) {
             const Activity& final_reading = readings[record.tag.thread];
-            const Activity sum = sum_of(totals, final_reading);
+            Activity sum = sum_of(totals, final_reading);
+            const Ticks self_time = std::min(totals.self.elapsed(final_reading.time), sum.time);
+            for (Ticks* time : {&sum.time, &sum.io_time, &sum.mpi_time})
+                *time = timebase.duration(*time);
             add({.rank = rank,
                  .type = type,
                  .calls = totals.entries,
-                 .time = timebase.duration(sum.time),
-                 .self_time = timebase.duration(std::min(totals.self.elapsed(final_reading.time), sum.time)),
-                 .io_bytes = sum.io_bytes,
-                 .io_calls = sum.io_calls,
-                 .io_time = timebase.duration(sum.io_time),
-                 .mpi_bytes = sum.mpi_bytes,
-                 .mpi_calls = sum.mpi_calls,
-                 .mpi_time = timebase.duration(sum.mpi_time),
+                 .inside = sum,
+                 .self_time = timebase.duration(self_time),
                  .unfinished = totals.cut_short + totals.depth});
         }
         type.is_moment = true;
@@ -111,18 +107,18 @@ void RegionMerger::add(const RegionRow& row) {
     RegionRow& sum = rows_[{rank, type.name, type.kind, type.construct, type.is_moment}];
     sum.rank = rank;
     sum.type = type;
-    for (const auto field : {&RegionRow::calls, &RegionRow::time, &RegionRow::self_time, &RegionRow::io_calls,
-                             &RegionRow::io_time, &RegionRow::mpi_calls, &RegionRow::mpi_time, &RegionRow::unfinished})
-        sum.*field += row.*field;
-    add_sums(sum.io_bytes, row.io_bytes);
-    add_sums(sum.mpi_bytes, row.mpi_bytes);
+    sum.calls += row.calls;
+    sum.inside = sum.inside + row.inside;
+    sum.self_time += row.self_time;
+    sum.unfinished += row.unfinished;
 }
 
 std::vector<RegionRow> RegionMerger::finish() {
     std::vector<RegionRow> rows;
     for (auto& [key, row] : rows_)
         rows.push_back(std::move(row));
-    std::stable_sort(rows.begin(), rows.end(), [](const RegionRow& a, const RegionRow& b) { return a.time > b.time; });
+    std::stable_sort(rows.begin(), rows.end(),
+                     [](const RegionRow& a, const RegionRow& b) { return a.inside.time > b.inside.time; });
     return rows;
 }
 

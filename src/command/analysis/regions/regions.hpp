@@ -3,22 +3,17 @@
 
 #include "command/analysis/trace/trace.hpp"
 #include "command/load/reader.hpp"
+#include "core/model/regions.hpp"
 
 namespace iogauge::analysis {
 
+// `inside` includes what happened in the states inside it. A state inside itself counts once.
 struct RegionRow {
     int rank = 0;
     StateType type;
     uint64_t calls = 0;
-    uint64_t time = 0;      // with the states inside it; a state inside itself counts once
-    uint64_t self_time = 0; // without them
-    // Like `time`, these hold what happened in the states inside it.
-    ByDirection<uint64_t> io_bytes{};
-    uint64_t io_calls = 0;
-    uint64_t io_time = 0;
-    ByDirection<uint64_t> mpi_bytes{};
-    uint64_t mpi_calls = 0;
-    uint64_t mpi_time = 0;
+    Activity inside{};
+    uint64_t self_time = 0;  // without the states inside it
     uint64_t unfinished = 0; // of `calls`, those with no exit of their own
 };
 

@@ -76,7 +76,7 @@ void* run_library_thread(void* allocated) {
     const ThreadStart start = *static_cast<ThreadStart*>(allocated);
     unused_starts.push(static_cast<ThreadStart*>(allocated));
     if (Thread* thread = enter(nullptr))
-        if (Thread* library_counters = thread->process->library_counters_of(*thread))
+        if (Thread* library_counters = thread->process->threads.library_counters_of(*thread))
             thread_state.thread = library_counters;
     return start.function(start.argument);
 }

@@ -65,7 +65,7 @@ IOGAUGE_INLINE void step_in(const OutermostCall& call) {
     outermost = call;
     thread.mpi->set_current_function(call.function + 1);
     if (Thread* library_counters =
-            thread.library_counters ? thread.library_counters : thread.process->library_counters_of(thread))
+            thread.library_counters ? thread.library_counters : thread.process->threads.library_counters_of(thread))
         thread_state.thread = library_counters;
 }
 

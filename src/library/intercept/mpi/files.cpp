@@ -46,7 +46,7 @@ File* claim_for_program(const char* path) {
         monitor.tells_files_apart = true;
         monitor.process.start_telling_files_apart();
     }
-    File* file = path[0] != '\0' ? monitor.process.file_at({.path = path}) : nullptr;
+    File* file = path[0] != '\0' ? monitor.process.names.file_at({.path = path}) : nullptr;
     if (file)
         file->opened_through_mpi = true;
     return file;
@@ -55,7 +55,7 @@ File* claim_for_program(const char* path) {
 // PAPI events may be added when a file is already open. Such files share one name.
 const File* counted_file(Word handle) {
     const File* file = file_of(handle);
-    return file ? file : monitor.process.file_at({.path = "/(opened before counting)"});
+    return file ? file : monitor.process.names.file_at({.path = "/(opened before counting)"});
 }
 
 // Makes the real call. If the handle's file is unknown, all I/O inside the call is counted as the program's.

@@ -1,7 +1,8 @@
-// Learning a descriptor's kind and position from the kernel, once, and tracking them from there.
-#include "library/runtime/process.hpp"
+#include "library/runtime/open_files.hpp"
 
+#include "core/base/hash.hpp"
 #include "core/base/kernel.hpp"
+#include "library/runtime/process.hpp"
 
 namespace iogauge::runtime {
 namespace {
@@ -25,46 +26,65 @@ FileKind kind_of(mode_t mode) {
     }
 }
 
-uint64_t scramble(uint64_t value) {
-    value = (value ^ (value >> 31)) * 0x9e3779b97f4a7c15;
-    return value ^ (value >> 29);
-}
-
 bool ends_in_parent(std::string_view path) {
     return path == ".." || path.ends_with("/..");
 }
 
 } // namespace
 
-uint32_t Process::file_alignment(uint64_t device, int fd, const char* path) {
-    const uint64_t key = scramble(device) >> 32 | 1;
+void OpenFiles::reset(Process& process) {
+    process_ = &process;
+    invalidate_positions();
+}
+
+Description* OpenFiles::examined(int fd, int64_t just_moved) {
+    Description* description = process_->descriptors.find(fd);
+    return is_current(description) ? description : examine(fd, just_moved);
+}
+
+Description* OpenFiles::named(int fd) {
+    Description* description = process_->descriptors.find(fd);
+    if (!description)
+        return discover(fd);
+    if (description->file && process_->names.is_inherited(*description->file))
+        description->file = process_->names.copy_of_inherited(*description->file);
+    return description;
+}
+
+File* OpenFiles::file_of(int fd) {
+    const Description* description = process_->tells_files_apart() ? named(fd) : nullptr;
+    return description ? description->file : nullptr;
+}
+
+uint32_t OpenFiles::file_alignment(uint64_t device, int fd, const char* path) {
+    const uint64_t key = hash_in(0, device) >> 32 | 1;
     uint64_t& cached = alignments_[key / 2 % std::size(alignments_)];
     if (const uint64_t entry = load(cached); entry >> 32 == key)
         return static_cast<uint32_t>(entry);
 
     struct statfs system {};
-    if (path ? kernel::call(SYS_statfs, path, &system) != 0 : !inspector_->file_system(fd, system))
+    if (path ? kernel::call(SYS_statfs, path, &system) != 0 : !process_->inspector().file_system(fd, system))
         return 0;
     // Lustre reports a small block size; Darshan uses its default stripe size instead.
     constexpr uint32_t lustre = 0x0bd00bd0;
     const auto alignment = static_cast<uint32_t>(system.f_type == lustre ? 1 << 20 : system.f_bsize);
-    iogauge::store(cached, key << 32 | alignment);
+    store(cached, key << 32 | alignment);
     return alignment;
 }
 
-void Process::note_regular_file(File& file, uint64_t device) {
+void OpenFiles::note_regular_file(File& file, uint64_t device) {
     if (file.name->kind != FileKind::unknown)
         return;
     file.name->file_alignment = file_alignment(device, -1, file.path());
     file.name->kind = FileKind::regular;
 }
 
-void Process::classify(Description& description, int fd, const struct stat& status) {
+void OpenFiles::classify(Description& description, int fd, const struct stat& status) {
     const FileKind kind = kind_of(status.st_mode);
-    description.inode = scramble(scramble(status.st_dev) + status.st_ino);
-    if (tells_files_apart_) {
+    description.inode = hash_in(hash_in(0, status.st_dev), status.st_ino);
+    if (process_->tells_files_apart()) {
         if (!description.file)
-            description.file = kernel_name(fd, kind, status);
+            description.file = process_->names.kernel_name(fd, kind, status);
         if (kind < FileKind::pipe)
             description.file_alignment = file_alignment(status.st_dev, fd, nullptr);
         if (description.file) {
@@ -75,41 +95,41 @@ void Process::classify(Description& description, int fd, const struct stat& stat
     description.kind = kind;
 }
 
-bool Process::classify(Description& description, int fd) {
+bool OpenFiles::classify(Description& description, int fd) {
     struct stat status {};
-    if (!inspector_->status(fd, status))
+    if (!process_->inspector().status(fd, status))
         return false;
     classify(description, fd, status);
     return true;
 }
 
-void Process::note_status(int fd, const struct stat& status) {
-    const Description* known = descriptors.find(fd);
+void OpenFiles::note_status(int fd, const struct stat& status) {
+    const Description* known = process_->descriptors.find(fd);
     if (Description* description = known && known->kind == FileKind::unknown ? named(fd) : nullptr)
         classify(*description, fd, status);
 }
 
-Description* Process::discover(int fd) {
+Description* OpenFiles::discover(int fd) {
     Description found;
     if (fd < 0 || !classify(found, fd))
         return nullptr;
-    Description* description = descriptors.make_description();
+    Description* description = process_->descriptors.make_description();
     if (!description) {
-        store.note(recording::could_not_grow);
+        process_->store.note(recording::could_not_grow);
         return nullptr;
     }
     *description = found;
-    return descriptors.attach(fd, description) ? description : nullptr;
+    return process_->descriptors.attach(fd, description) ? description : nullptr;
 }
 
-Description* Process::note_opened(int fd, PathAt at, int flags) {
+Description* OpenFiles::note_opened(int fd, PathAt at, int flags) {
     // Tree walkers climb with openat(fd, ".."), which would make every later name longer.
     const bool kernel_names_it =
         !at.path || (flags & O_TMPFILE) == O_TMPFILE || (at.directory != AT_FDCWD && ends_in_parent(at.path));
-    File* file = kernel_names_it ? nullptr : file_at(at);
-    Description* description = descriptors.make_description();
+    File* file = kernel_names_it ? nullptr : process_->names.file_at(at);
+    Description* description = process_->descriptors.make_description();
     if (!description) {
-        descriptors.forget(fd);
+        process_->descriptors.forget(fd);
         return nullptr;
     }
     description->file = file;
@@ -117,59 +137,56 @@ Description* Process::note_opened(int fd, PathAt at, int flags) {
     description->appends = (flags & O_APPEND) != 0;
     if (has_appended_ && (flags & (O_TRUNC | O_CREAT)) != 0)
         invalidate_sizes();
-    // A name that was seen before needs no question until its first transfer.
-    if (tells_files_apart_ && (!file || file->name->kind == FileKind::unknown))
+    // If the name was seen before, the kernel need not be asked about the file until its first transfer.
+    if (process_->tells_files_apart() && (!file || file->name->kind == FileKind::unknown))
         classify(*description, fd);
-    return descriptors.attach(fd, description) ? description : nullptr;
-}
-
-void Process::note_position(Description& description, int64_t position) const {
-    iogauge::store(description.position, position);
+    return process_->descriptors.attach(fd, description) ? description : nullptr;
 }
 
 // Two inherited descriptors, such as standard output and error after `>log 2>&1`, may share one description. Returns
 // the one that was met earlier, if it is on the same file and the kernel has it at the same position.
-Description* Process::lookalike_of(const Description& description, int fd, int64_t position) {
+Description* OpenFiles::lookalike_of(const Description& description, int fd, int64_t position) {
     Inherited& entry = inherited_[description.inode % std::size(inherited_)];
-    Description* other = entry.inode == description.inode ? descriptors.find(entry.fd) : nullptr;
+    Description* other = entry.inode == description.inode ? process_->descriptors.find(entry.fd) : nullptr;
     if (other && other != &description && other->inode == description.inode && other->epoch == load(epoch_) &&
-        inspector_->position(entry.fd) == position)
+        process_->inspector().position(entry.fd) == position)
         return other;
     entry = {description.inode, fd};
     return nullptr;
 }
 
-Description* Process::examine(int fd, int64_t just_moved) {
+Description* OpenFiles::examine(int fd, int64_t just_moved) {
     Description* description = named(fd);
     if (!description || (description->kind == FileKind::unknown && !classify(*description, fd)))
         return nullptr;
     const uint32_t epoch = load(epoch_);
-    constexpr uint8_t most_doubts = 4; // one that is only ever used with pread must not be asked about for ever
+    // A descriptor that is only ever used with pread never moves, and must not be asked about for ever.
+    constexpr uint8_t most_comparisons = 4;
     bool decided = true;
     if (description->epoch != epoch && description->has_position() && description->file) {
-        const int64_t position = inspector_->position(fd);
+        const int64_t position = process_->inspector().position(fd);
         if (!kernel::may_call(SYS_lseek)) // its offsets would be guesses
             return nullptr;
         if (Description* other = lookalike_of(*description, fd, position)) {
-            // They are one if this call has moved the other as well. Only a call that moves can tell.
-            if (other->position != position && !descriptors.attach(fd, description = other))
+            // The two are one description if this call has moved both. Only a call that moves the position can tell.
+            if (other->position != position && !process_->descriptors.attach(fd, description = other))
                 return nullptr;
-            decided = description == other || just_moved != 0 || ++description->doubts > most_doubts;
+            decided = description == other || just_moved != 0 || ++description->comparisons > most_comparisons;
         }
-        const int64_t flags = inspector_->flags(fd);
+        const int64_t flags = process_->inspector().flags(fd);
         description->appends = flags > 0 && (flags & O_APPEND) != 0;
-        note_position(*description, std::max<int64_t>(position - just_moved, 0));
+        description->move_to(std::max<int64_t>(position - just_moved, 0));
     }
     if (decided)
         description->epoch = epoch;
     return description;
 }
 
-uint64_t Process::size_key(const Description& description) const {
-    return (description.inode ^ scramble(uint64_t{load(epoch_)} << 32 | load(size_epoch_))) | 1;
+uint64_t OpenFiles::size_key(const Description& description) const {
+    return hash_in(description.inode, uint64_t{load(epoch_)} << 32 | load(size_epoch_)) | 1;
 }
 
-int64_t Process::place_append(Description& description, int fd, int64_t offset, int64_t size) {
+int64_t OpenFiles::place_append(Description& description, int fd, int64_t offset, int64_t size) {
     has_appended_ = true;
     KnownSize& known = sizes_[description.inode % std::size(sizes_)];
     const uint64_t key = size_key(description);
@@ -178,19 +195,19 @@ int64_t Process::place_append(Description& description, int fd, int64_t offset, 
         end = fetch_add(known.size, size) + size;
     } else {
         struct stat status {};
-        inspector_->status(fd, status);
+        process_->inspector().status(fd, status);
         end = std::max(status.st_size, size);
-        iogauge::store(known.key, 0);
-        iogauge::store(known.size, end);
-        iogauge::store(known.key, key);
+        store(known.key, 0);
+        store(known.size, end);
+        store(known.key, key);
     }
     // An empty write returns before the kernel moves to the end.
     if (offset == at_position && size != 0)
-        note_position(description, end);
+        description.move_to(end);
     return end - size;
 }
 
-void Process::note_end_of_write(const Description& description, int64_t end) {
+void OpenFiles::note_end_of_write(const Description& description, int64_t end) {
     KnownSize& known = sizes_[description.inode % std::size(sizes_)];
     if (load(known.key) == size_key(description))
         raise_shared(known.size, end);

@@ -1,4 +1,4 @@
-#include "library/runtime/thread.hpp"
+#include "library/runtime/thread_files.hpp"
 
 #include "library/runtime/process.hpp"
 
@@ -6,9 +6,10 @@ namespace iogauge::runtime {
 
 using recording::Kind;
 
-FileUse* Thread::find_use(File& file) {
-    if (Thread& charged = charged_thread(&file); &charged != this)
-        return charged.use_of(&file);
+FileUse* ThreadFiles::find_use(File& file) {
+    if (Thread& charged = thread_->charged_thread(&file); &charged != thread_)
+        return charged.files.use_of(&file);
+    const uint32_t index = thread_->index;
     if (index == 0)
         return nullptr;
     FileUse* use = nullptr;
@@ -20,7 +21,8 @@ FileUse* Thread::find_use(File& file) {
             bits /= std::size(use->children);
             continue;
         }
-        if (!created && (!process->store.has_budget_for_files() || !(created = process->make<FileUse>())))
+        if (!created &&
+            (!thread_->process->store.has_budget_for_files() || !(created = thread_->process->make<FileUse>())))
             return nullptr;
         created->file = &file;
         created->thread = index;
@@ -39,43 +41,43 @@ FileUse* Thread::find_use(File& file) {
     return recent_[file.number % std::size(recent_)] = use;
 }
 
-void Thread::hand_over() {
+void ThreadFiles::hand_over() {
     ++reuse_count_;
     std::fill(std::begin(recent_), std::end(recent_), nullptr);
 }
 
-uint64_t Thread::separate_from_predecessors() {
+uint64_t ThreadFiles::separate_from_predecessors() {
     if (reuse_count_ != separate_since_) {
         hand_over();
         separate_since_ = reuse_count_;
-        own_parts_offset_ = load(process->store.header().used);
+        own_parts_offset_ = load(thread_->process->store.header().used);
     }
     return own_parts_offset_;
 }
 
 template <class T>
-T* Thread::part(FileUse& use, T*& known, Kind kind, size_t items) {
+T* ThreadFiles::part(FileUse& use, T*& known, Kind kind, size_t items) {
     // If a signal handler gets in between, the file has two such parts, which readers merge like any others.
     if (!known) {
-        known = static_cast<T*>(process->store.append(kind, items * sizeof(T), use.thread, use.file->number));
+        known = static_cast<T*>(thread_->process->store.append(kind, items * sizeof(T), use.thread, use.file->number));
         if (kind != Kind::stream && kind != Kind::file_totals)
             use.file->has_descriptor_calls = true;
     }
     return known;
 }
 
-IOGAUGE_INLINE FileUse::Rare* Thread::rare_parts(FileUse* use) {
+IOGAUGE_INLINE FileUse::Rare* ThreadFiles::rare_parts(FileUse* use) {
     if (use && !use->rare)
-        use->rare = process->make<FileUse::Rare>();
+        use->rare = thread_->process->make<FileUse::Rare>();
     return use ? use->rare : nullptr;
 }
 
-OpenSeekStat* Thread::open_seek_stat(File* file) {
+OpenSeekStat* ThreadFiles::open_seek_stat(File* file) {
     FileUse* use = use_of(file);
     return use ? part(*use, use->open_seek_stat, Kind::open_seek_stat) : nullptr;
 }
 
-OpenSeekStat* Thread::open_seek_stat_at_boundary(File* file) {
+OpenSeekStat* ThreadFiles::open_seek_stat_at_boundary(File* file) {
     FileUse* use = use_of(file);
     if (!use)
         return nullptr;
@@ -83,51 +85,53 @@ OpenSeekStat* Thread::open_seek_stat_at_boundary(File* file) {
     return part(*use, use->open_seek_stat, Kind::open_seek_stat);
 }
 
-DupMapSyncRename* Thread::dup_map_sync_rename(File* file) {
+DupMapSyncRename* ThreadFiles::dup_map_sync_rename(File* file) {
     FileUse* use = use_of(file);
     return rare_parts(use) ? part(*use, use->rare->dup_map_sync_rename, Kind::dup_map_sync_rename) : nullptr;
 }
 
-StreamCounters* Thread::stream(File* file) {
+StreamCounters* ThreadFiles::stream(File* file) {
     FileUse* use = use_of(file);
     return rare_parts(use) ? part(*use, use->rare->stream, Kind::stream) : nullptr;
 }
 
-Totals* Thread::totals_of(File* file) {
+Totals* ThreadFiles::totals(File* file) {
     FileUse* use = use_of(file);
     return rare_parts(use) ? part(*use, use->rare->totals, Kind::file_totals) : nullptr;
 }
 
-Transfers* Thread::add_transfers(FileUse& use, Direction direction) {
-    return part(use, use.transfers[direction], direction == reading ? Kind::read_transfers : Kind::write_transfers);
+FileUse* ThreadFiles::use_for_transfer(File* file, Direction direction) {
+    FileUse* use = use_of(file);
+    const Kind kind = direction == reading ? Kind::read_transfers : Kind::write_transfers;
+    return use && part(*use, use->transfers[direction], kind) ? use : nullptr;
 }
 
-IOGAUGE_COLD IndexedValueTable* Thread::add_value_table(FileUse& use, Kind kind) {
+IOGAUGE_COLD IndexedValueTable* ThreadFiles::add_value_table(FileUse& use, Kind kind) {
     const size_t length = (kind == Kind::sizes ? distinct_sizes : distinct_strides) - FileUse::first_values;
     ValueCount* entries = nullptr;
-    auto* table = part(use, entries, kind, length) ? process->make<IndexedValueTable>() : nullptr;
+    auto* table = part(use, entries, kind, length) ? thread_->process->make<IndexedValueTable>() : nullptr;
     if (table)
         table->attach({entries, length});
     signal_fence();
     return table;
 }
 
-IOGAUGE_INLINE bool Thread::count_among_first(FileUse& use, ValueCount*& table, Kind kind, uint64_t value) {
+IOGAUGE_INLINE bool ThreadFiles::count_among_first(FileUse& use, ValueCount*& table, Kind kind, uint64_t value) {
     return (table || part(use, table, kind, FileUse::first_values)) &&
            count_value({table, FileUse::first_values}, value);
 }
 
-IOGAUGE_INLINE void Thread::count_among_rest(FileUse& use, IndexedValueTable*& table, Kind kind, uint64_t value) {
+IOGAUGE_INLINE void ThreadFiles::count_among_rest(FileUse& use, IndexedValueTable*& table, Kind kind, uint64_t value) {
     if (table || (table = add_value_table(use, kind)))
         table->count(value);
 }
 
-void Thread::count_size(FileUse& use, uint64_t size) {
+void ThreadFiles::count_size(FileUse& use, uint64_t size) {
     if (!count_among_first(use, use.sizes, Kind::sizes, size) && rare_parts(&use))
         count_among_rest(use, use.rare->more_sizes, Kind::sizes, size);
 }
 
-void Thread::count_stride(FileUse& use, uint64_t stride) {
+void ThreadFiles::count_stride(FileUse& use, uint64_t stride) {
     if (rare_parts(&use) && !count_among_first(use, use.rare->strides, Kind::strides, stride))
         count_among_rest(use, use.rare->more_strides, Kind::strides, stride);
 }

@@ -1,0 +1,55 @@
+// What was run, and how it and its processes ended.
+#pragma once
+
+#include "command/load/reader.hpp"
+
+#include <filesystem>
+#include <optional>
+
+namespace iogauge::analysis {
+
+enum class Fate : uint8_t {
+    exited,
+    immediate_exit,
+    signalled,
+    unmeasured_exec, // It became a program that left no recording.
+    became_launcher,
+    detached,
+    running,
+    collected_early,
+    unknown,
+    untold, // The input's format does not say how processes end.
+};
+
+// One process, through all its execs.
+struct ProcessRow {
+    int rank = 0;
+    int pid = 0;
+    std::string host;
+    std::string program;
+    Fate fate = Fate::unknown;
+    int code = 0; // the exit status or signal
+    bool is_the_command = false;
+    Totals totals;
+    // Its share of the files that all ranks used is unknown and not in `totals`, so ranks cannot be compared by them.
+    bool lacks_shared_files = false;
+};
+
+struct JobDescription {
+    std::filesystem::path directory;
+    std::string origin = "iogauge"; // the format that it was read from: only to be shown
+    std::vector<std::string> command;
+    std::vector<recording::Mount> mounts;
+    recording::Source source = recording::Source::replacement;
+    Level level = Level::time;
+    int64_t start_realtime_ns = 0;
+    std::optional<uint64_t> elapsed;
+    Fate fate = Fate::unknown;
+    int code = 0;
+    bool has_chosen_level = false; // If unset, `level` is only the nearest to what the input holds.
+    std::vector<std::pair<std::string, std::string>> labels; // what else the input says of the job, such as its id
+
+    [[nodiscard]] bool is_timed() const { return level >= Level::time; }
+};
+
+} // namespace iogauge::analysis

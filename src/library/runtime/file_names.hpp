@@ -1,0 +1,46 @@
+// Finds the File for a call's path, or for the name that the kernel gives to a descriptor.
+#pragma once
+
+#include "library/runtime/file_table.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+namespace iogauge::runtime {
+
+class Process;
+
+struct PathAt {
+    int directory = AT_FDCWD;
+    const char* path = nullptr;
+};
+
+class FileNames {
+public:
+    void reset(Process& process);
+
+    // The file that a call named, after the call has succeeded. Null while files are not told apart.
+    File* file_at(PathAt at) { return look_up(at, &FileTable::intern); }
+    File* known_file_at(PathAt at) { return look_up(at, &FileTable::find); }
+    File* kernel_name(int fd, FileKind kind, const struct stat& status);
+    // A forked child has its parent's Files, and needs one of the same name in its own recording.
+    [[nodiscard]] bool is_inherited(const File& file) const { return file.generation != generation_; }
+    File* copy_of_inherited(const File& file);
+
+    void invalidate_working_directory() { fetch_add(directory_epoch_, 1); }
+    // For a program that uses a libc function which changes directory where no wrapper sees it.
+    void never_trust_working_directory() { directory_moves_unseen_ = true; }
+
+private:
+    File* look_up(PathAt at, File* (FileTable::*how)(const File*, const char*));
+    File* working_directory();
+
+    Process* process_ = nullptr;
+    uint32_t directory_epoch_ = 0;
+    uint16_t generation_ = 0;
+    bool directory_moves_unseen_ = false;
+    uint64_t working_directory_ = 0; // The low 48 bits are the File's address, and the rest are `directory_epoch_`.
+    FileTable files_;
+};
+
+} // namespace iogauge::runtime

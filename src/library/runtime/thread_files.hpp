@@ -1,0 +1,96 @@
+// One thread's counters for each file that it has used.
+#pragma once
+
+#include "library/runtime/file_table.hpp"
+#include "library/runtime/value_table.hpp"
+
+namespace iogauge::runtime {
+
+class Thread;
+
+// One thread's parts of one file. Each is appended to the recording when it is first needed.
+struct alignas(arch::cache_line) FileUse {
+    struct Rare {
+        DupMapSyncRename* dup_map_sync_rename = nullptr;
+        StreamCounters* stream = nullptr;
+        Totals* totals = nullptr;
+        IndexedValueTable* more_sizes = nullptr;
+        ValueCount* strides = nullptr;
+        IndexedValueTable* more_strides = nullptr;
+    };
+    // Most files see one access size, and perhaps an empty read at the end.
+    static constexpr size_t first_values = 2;
+
+    File* file = nullptr;
+    FileUse* children[4] = {}; // a search tree on the bits of `thread`
+    uint32_t thread = 0;
+    uint32_t reuse_count = 0;
+    Cursor cursor;
+    ByDirection<Transfers*> transfers{};
+    ValueCount* sizes = nullptr;
+    OpenSeekStat* open_seek_stat = nullptr;
+    Rare* rare = nullptr;
+};
+
+// Every function that returns counters returns null when there is no file, or when the recording cannot grow.
+class ThreadFiles {
+public:
+    void begin(Thread& thread) { thread_ = &thread; }
+
+    // Null unless the thread has used the file lately.
+    [[nodiscard]] IOGAUGE_INLINE FileUse* recent_use_of(const File& file) const {
+        FileUse* use = recent_[file.number % std::size(recent_)];
+        return IOGAUGE_LIKELY(use) && IOGAUGE_LIKELY(use->file == &file) ? use : nullptr;
+    }
+
+    IOGAUGE_INLINE FileUse* use_of(File* file) {
+        FileUse* use = file ? recent_use_of(*file) : nullptr;
+        return use || !file ? use : find_use(*file);
+    }
+
+    // The same as `use_of`, but the result has counters for transfers in that direction.
+    FileUse* use_for_transfer(File* file, Direction direction);
+
+    OpenSeekStat* open_seek_stat(File* file);
+    DupMapSyncRename* dup_map_sync_rename(File* file);
+    StreamCounters* stream(File* file);
+    Totals* totals(File* file);
+    // For an open or a close, after which the next transfer does not count as following the last one.
+    OpenSeekStat* open_seek_stat_at_boundary(File* file);
+
+    IOGAUGE_INLINE void count_access(FileUse& use, const Access& access) {
+        const uint64_t stride = count(*use.transfers[access.direction], use.cursor, access);
+        if (IOGAUGE_LIKELY(use.sizes) && IOGAUGE_LIKELY(use.sizes[0].key == access.size + 1))
+            bump(use.sizes[0].count);
+        else
+            count_size(use, access.size);
+        if (IOGAUGE_UNLIKELY(stride != 0))
+            count_stride(use, stride);
+    }
+
+    // Call when a new thread takes over the slot. Access patterns are judged within a thread, so the new one must not
+    // continue the old one's.
+    void hand_over();
+    // Gives this thread file parts that no earlier one has written. Returns the offset in the recording where they
+    // begin.
+    uint64_t separate_from_predecessors();
+
+private:
+    FileUse* find_use(File& file);
+    FileUse::Rare* rare_parts(FileUse* use);
+    void count_size(FileUse& use, uint64_t size);
+    void count_stride(FileUse& use, uint64_t stride);
+    template <class T>
+    T* part(FileUse& use, T*& known, recording::Kind kind, size_t items = 1);
+    bool count_among_first(FileUse& use, ValueCount*& table, recording::Kind kind, uint64_t value);
+    void count_among_rest(FileUse& use, IndexedValueTable*& table, recording::Kind kind, uint64_t value);
+    IndexedValueTable* add_value_table(FileUse& use, recording::Kind kind);
+
+    Thread* thread_ = nullptr;
+    uint32_t reuse_count_ = 0;
+    uint32_t separate_since_ = 0; // parts from before it are not used again
+    uint64_t own_parts_offset_ = 0;
+    FileUse* recent_[64] = {};
+};
+
+} // namespace iogauge::runtime
