@@ -22,7 +22,7 @@ READINGS = {
     r"sendbuf|recvbuf|fh": "{word}",
     r"opened|closed": "reinterpret_cast<const Word*>({word})",
     r"filename": "reinterpret_cast<const char*>({word})",
-    r"function": "&{word}",
+    r"\w*function": "&{word}",
 }
 
 

@@ -20,6 +20,8 @@ public:
     bool file_system(int fd, struct statfs& result) const override;
     [[nodiscard]] int64_t position(int fd) const override;
     [[nodiscard]] int64_t flags(int fd) const override;
+    [[nodiscard]] ProcFile mounts() const override { return {tid_, "mountinfo"}; }
+    [[nodiscard]] bool may_open_files() const override { return true; }
     bool name(int fd, std::span<char> result) const override;
     bool working_directory(std::span<char> result) const override;
     [[nodiscard]] bool thread_has_ended(int tid) const override { return has_ended_(tid); }

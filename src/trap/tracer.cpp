@@ -1,6 +1,8 @@
 #include "trap/tracer.hpp"
 
 #include "core/base/proc.hpp"
+#include "core/base/scheduler.hpp"
+#include "core/recording/account.hpp"
 #include "trap/filter.hpp"
 #include "trap/interruption.hpp"
 
@@ -28,13 +30,13 @@ bool ignores(int tid, int signal) {
     return (std::strtoull(mask.c_str(), nullptr, 16) >> (signal - 1) & 1) != 0;
 }
 
-JobPlace place_in_job(int pid) {
-    std::string block(ProcFile(pid, "environ").text());
+// Points into `block`, which holds one variable after another.
+std::vector<char*> variables_in(std::string& block) {
     std::vector<char*> variables;
     for (size_t at = 0; at < block.size(); at += std::strlen(&block[at]) + 1)
         variables.push_back(&block[at]);
     variables.push_back(nullptr);
-    return find_job_place(variables.data());
+    return variables;
 }
 
 } // namespace
@@ -47,18 +49,25 @@ Tracer::Tracer(TraceOptions options)
     : options_(std::move(options)), architecture_(native_architecture()),
       stopped_([this](int tid) { return !tasks_.contains(tid); }) {}
 
-std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid) {
+std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, uint32_t traits) {
     const auto parent_pid = static_cast<int>(ProcFile(pid, "status").number("PPid").value_or(0));
     char name[PATH_MAX] = {};
     runtime::read_link(fmt::format("/proc/{}/exe", pid).c_str(), name);
+    std::string environment(ProcFile(pid, "environ").text());
+    const std::vector<char*> variables = variables_in(environment);
+    const ProcFile command_line(pid, "cmdline");
+    std::array<char, 1024> job_variables{};
     const recording::Identity identity{.source =
                                            filtered_ ? recording::Source::trapping : recording::Source::attachment,
                                        .level = options_.recorded.level,
                                        .pid = pid,
                                        .parent_pid = parent_pid,
-                                       .place = place_in_job(pid),
+                                       .place = find_job_place(variables.data()),
                                        .program = name,
-                                       .memory_budget = options_.recorded.memory_budget};
+                                       .memory_budget = options_.recorded.memory_budget,
+                                       .traits = traits,
+                                       .command_line = command_line.text(),
+                                       .job_variables = copy_job_variables(variables.data(), job_variables)};
     auto program = std::make_shared<Program>();
     program->pid = pid;
     program->parent_pid = parent_pid;
@@ -66,6 +75,8 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid) {
     if (const int error = store.create_in(options_.directory, identity);
         error != 0 && store.spill_into(options_.spill, error) != 0 && store.create_anonymous(identity) != 0)
         throw std::bad_alloc();
+    if (recording::ProcessAccount* account = store.account())
+        account->inherited_peak = ProcFile(parent_pid, "status").number("VmHWM").value_or(0) * 1024;
     program->process.begin(stopped_, true, options_.recorded);
     return program;
 }
@@ -89,7 +100,7 @@ Tracer::Task& Tracer::task_for(int tid) {
     for (const auto& [other, task] : tasks_) // the leader had ended before the attachment
         if (pid != tid && task.program && task.program->pid == pid)
             return add_task(tid, task.program);
-    return add_task(tid, begin_program(pid));
+    return add_task(tid, begin_program(pid, recording::began_by_fork));
 }
 
 void Tracer::resume(int tid, const Task& task, int signal) const {
@@ -209,13 +220,17 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
     resume(tid, task, delivered);
 }
 
-void Tracer::on_end(int tid, int status) {
+void Tracer::on_end(int tid, int status, const rusage& usage) {
     const auto ended = tasks_.extract(tid);
     Program* program = ended ? ended.mapped().program.get() : nullptr;
     // The leader's end is reported last, unless it had ended before the attachment.
     if (!program || (tid != program->pid && ended.mapped().program.use_count() > 1) ||
         program->process.store.header().ending == Ending::exec)
         return;
+    if (recording::ProcessAccount* account = program->process.store.account()) {
+        account->with_children = recording::Usage::of(usage);
+        account->own_storage_bytes = 0; // The tracer has written the recording.
+    }
     if (WIFSIGNALED(status))
         program->process.store.note_end(Ending::signalled, WTERMSIG(status));
     else
@@ -226,29 +241,32 @@ void Tracer::on_end(int tid, int status) {
 
 // waitpid always reports the first waiting tracee, so busy ones could starve the rest. For fairness, all waiting
 // tracees are collected before any is served.
-int Tracer::next_stop(int& status) {
+Tracer::Stop Tracer::next_stop() {
+    const auto wait = [](int options) {
+        Stop stop;
+        stop.tid = wait4(-1, &stop.status, __WALL | __WNOTHREAD | options, &stop.usage);
+        return stop;
+    };
     if (waiting_.empty()) {
-        int tid = waitpid(-1, &status, __WALL | __WNOTHREAD);
-        if (tid < 0 || tasks_.size() < 2)
-            return tid;
+        Stop stop = wait(0);
+        if (stop.tid < 0 || tasks_.size() < 2)
+            return stop;
         do
-            waiting_.emplace_back(tid, status);
-        while ((tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG)) > 0);
+            waiting_.push_back(stop);
+        while ((stop = wait(WNOHANG)).tid > 0);
     }
-    const int tid = waiting_.front().first;
-    status = waiting_.front().second;
+    const Stop stop = waiting_.front();
     waiting_.pop_front();
-    return tid;
+    return stop;
 }
 
 // False if a signal or the lack of tracees ended the wait.
 bool Tracer::serve_next_stop() {
-    int status = 0;
-    const int tid = next_stop(status);
+    const auto [tid, status, usage] = next_stop();
     if (tid > 0 && WIFSTOPPED(status))
         on_stop(tid, status, clock());
     else if (tid > 0)
-        on_end(tid, status);
+        on_end(tid, status, usage);
     return tid > 0;
 }
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <sys/resource.h>
 #include <unordered_map>
 
 namespace iogauge::trap {
@@ -65,10 +66,16 @@ private:
         std::optional<runtime::SystemCall> interrupted;
     };
 
-    std::shared_ptr<Program> begin_program(int pid);
+    struct Stop {
+        int tid = 0;
+        int status = 0;
+        rusage usage{};
+    };
+
+    std::shared_ptr<Program> begin_program(int pid, uint32_t traits = 0);
     Task& add_task(int tid, std::shared_ptr<Program> program);
     Task& task_for(int tid);
-    int next_stop(int& status);
+    Stop next_stop();
     bool serve_next_stop();
     void prepare_to_detach();
     void on_stop(int tid, int status, Ticks moment);
@@ -77,7 +84,7 @@ private:
     void record(Task& task, const runtime::SystemCall& call);
     void on_needless_wakeup(int tid, Task& task);
     void on_exec(int pid);
-    void on_end(int tid, int status);
+    void on_end(int tid, int status, const rusage& usage);
     void resume(int tid, const Task& task, int signal) const;
     [[nodiscard]] Ticks clock() const { return options_.recorded.level >= Level::time ? now() : 0; }
 
@@ -87,7 +94,7 @@ private:
     uint32_t architecture_;
     StoppedThread stopped_;
     std::unordered_map<int, Task> tasks_;
-    std::deque<std::pair<int, int>> waiting_; // thread ids and wait statuses
+    std::deque<Stop> waiting_;
 };
 
 } // namespace iogauge::trap

@@ -186,10 +186,11 @@ void FileMerger::add_detail(size_t index, int rank, FileDetail detail) {
         row.rank = several_ranks;
 }
 
-Cost FileMerger::add(int rank, const recording::FileData& file, bool maybe_io_uring) {
+Cost FileMerger::add(int rank, const recording::FileData& file, bool maybe_io_uring, uint32_t device_number) {
     const size_t index = row_for(rank, file.path);
     FileRow& row = rows_[index];
     row.nameless = is_nameless(file.kind, row.path.c_str());
+    row.device = row.device != 0 ? row.device : device_number;
     Cost cost = cost_of(file.counters);
     const DupMapSyncRename& rare = file.counters.dup_map_sync_rename;
     const bool had_descriptor = file.counters.open_seek_stat.opens + rare.filenos + rare.dups != 0;

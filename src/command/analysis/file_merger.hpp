@@ -50,7 +50,7 @@ public:
     explicit FileMerger(LoadOptions options) : options_(std::move(options)) {}
 
     // The file's times must be in nanoseconds already. Returns its cost.
-    Cost add(int rank, const recording::FileData& file, bool maybe_io_uring);
+    Cost add(int rank, const recording::FileData& file, bool maybe_io_uring, uint32_t device_number = 0);
     // Gives the row of other files whatever a process's totals hold beyond what was `attributed` to its files.
     void add_remainder(int rank, const Totals& totals, const Cost& attributed);
 

@@ -36,7 +36,9 @@ inline constexpr int several_ranks = -1;
 struct FileRow {
     std::string path;
     int rank = several_ranks;
-    bool nameless = false; // the row of all pipes, say
+    uint32_t device = 0;                // a number from MountTable
+    std::optional<uint32_t> mount = {}; // an index into the job's `mounts`
+    bool nameless = false;              // the row of all pipes, say
     Cost cost;
     PackedDetail detail; // only on request
 };
@@ -73,6 +75,7 @@ struct LoadOptions {
     bool heat_as_binned = false; // in columns no finer than the input's bins, each of which stays whole
     bool waits = false;
     bool symptoms = false;
+    bool helpers_as_rank_0 = false; // Processes that are no ranks get no numbers of their own.
     std::function<void(size_t done, size_t all)> progress = {};
 };
 

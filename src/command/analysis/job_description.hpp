@@ -21,6 +21,16 @@ enum class Fate : uint8_t {
     untold, // The input's format does not say how processes end.
 };
 
+using recording::SchedulerJob;
+
+// As the kernel counted them. Each may be unknown.
+struct ResourceUse {
+    std::optional<uint64_t> cpu_time = {};
+    std::optional<uint64_t> major_faults = {};
+    std::optional<uint64_t> peak_memory = {};
+    ByDirection<std::optional<uint64_t>> storage_bytes = {};
+};
+
 // One process, through all its execs.
 struct ProcessRow {
     int rank = 0;
@@ -30,6 +40,12 @@ struct ProcessRow {
     Fate fate = Fate::unknown;
     int code = 0; // the exit status or signal
     bool is_the_command = false;
+    std::optional<int> parent = {};
+    std::vector<std::string> command = {};
+    std::optional<uint64_t> start = {};
+    std::optional<uint64_t> elapsed = {};
+    ResourceUse use = {};
+    std::optional<ByDirection<uint64_t>> unseen = {};
     Totals totals;
     // Its share of the files that all ranks used is unknown and not in `totals`, so ranks cannot be compared by them.
     bool lacks_shared_files = false;
@@ -46,8 +62,11 @@ struct JobDescription {
     std::optional<uint64_t> elapsed;
     Fate fate = Fate::unknown;
     int code = 0;
+    SchedulerJob scheduler;
+    std::optional<uint32_t> user_id;
+    ResourceUse use;
     bool has_chosen_level = false; // If unset, `level` is only the nearest to what the input holds.
-    std::vector<std::pair<std::string, std::string>> labels; // what else the input says of the job, such as its id
+    std::vector<std::pair<std::string, std::string>> labels; // what else the input says of the job
 
     [[nodiscard]] bool is_timed() const { return level >= Level::time; }
 };

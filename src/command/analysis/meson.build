@@ -1,5 +1,5 @@
 reader_sources += files(
-  'escape.cpp', 'file_merger.cpp', 'heat_map.cpp', 'human.cpp', 'job.cpp', 'mpi.cpp', 'packed_detail.cpp',
+  'escape.cpp', 'file_merger.cpp', 'heat_map.cpp', 'human.cpp', 'job.cpp', 'mount_table.cpp', 'mpi.cpp', 'packed_detail.cpp',
   'trace_stops.cpp')
 subdir('findings')
 subdir('regions')

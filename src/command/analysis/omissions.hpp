@@ -14,7 +14,15 @@ namespace iogauge::analysis {
 struct UnseenBytes {
     ByDirection<uint64_t> kernel{};
     ByDirection<uint64_t> unseen{};
-    bool more_than_the_loaders = false;
+    uint64_t loading = 0; // of `unseen[reading]`
+};
+
+// Bytes that the kernel counted for a process, beyond those that were recorded and those that loading takes.
+struct Bypass {
+    int pid = 0; // 0 if the process is not known
+    std::string program = {};
+    ByDirection<uint64_t> bytes{};
+    bool by_children = false; // It waited for a program that left no record.
 };
 
 struct RankRange {
@@ -33,9 +41,14 @@ struct Omissions {
     bool is_partial = false;                     // Its writer left records out, or was killed.
     std::optional<PartialLayers> partial_layers; // if the input flags them itself
     std::vector<RankRange> missing_ranks;
-    size_t launcher_programs = 0; // mpirun and its helpers, whose I/O is left out
-    std::optional<UnseenBytes> unseen;
-    uint64_t notes = 0; // recording::Note
+    size_t launcher_programs = 0;      // mpirun and its helpers, whose I/O is left out
+    std::optional<UnseenBytes> unseen; // if the kernel's account of the whole job is known
+    std::vector<Bypass> bypasses;      // largest first
+    uint64_t unaccounted_programs = 0; // They left no record, and the kernel's account does not hold them either.
+    uint64_t lost_files = 0;           // of the recording, which were removed
+    bool is_part_of_recording = false; // The input is one file of a directory that holds more.
+    bool spawned_unmeasured = false;   // MPI_Comm_spawn started processes that left no record.
+    uint64_t notes = 0;                // recording::Note
     uint64_t uncounted_calls = 0;
     uint64_t spilled_processes = 0;
     bool has_untied_calls = false;    // Some calls have no file, though no limit was reached.
@@ -47,7 +60,10 @@ struct Omissions {
     std::vector<std::string> unbegun; // one for each that is empty
 
     [[nodiscard]] const std::string& why_empty() const { return errors.empty() ? unbegun.at(0) : errors.front(); }
-    [[nodiscard]] bool lacks_processes() const { return !errors.empty() || !unbegun.empty() || !missing_ranks.empty(); }
+    [[nodiscard]] bool lacks_processes() const {
+        return !errors.empty() || !unbegun.empty() || !missing_ranks.empty() || lost_files != 0 ||
+               is_part_of_recording || spawned_unmeasured || unaccounted_programs != 0;
+    }
 };
 
 } // namespace iogauge::analysis

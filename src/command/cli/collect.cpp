@@ -2,6 +2,7 @@
 #include "command/launch/budget_file.hpp"
 #include "command/launch/pack.hpp"
 #include "core/base/cluster.hpp"
+#include "core/base/scheduler.hpp"
 
 #include <csignal>
 #include <cstring>
@@ -65,7 +66,7 @@ bool collect_file(Pack& pack, const fs::path& path) {
 
 int collect(const CollectOptions& options) {
     constexpr size_t longest_id = sizeof(recording::PackHeader::job) - 1;
-    const std::string job = options.job.empty() ? std::string(find_scheduler_job(environ)) : options.job;
+    const std::string job = options.job.empty() ? std::string(find_job_fact(environ, JobFact::id)) : options.job;
     if (job.empty())
         throw std::runtime_error("the environment names no job; give its id with --job");
     become(options.user.value_or(geteuid()));

@@ -36,7 +36,9 @@ Losses write_trace(std::ostream& out, const analysis::Trace& trace, ExportFormat
 }
 
 int export_input(const ExportOptions& options) {
-    const auto trace = formats::open_trace(options.input, {.arrows_to_receive_start = options.arrows_to_receive_start});
+    const auto trace =
+        formats::open_trace(options.input, {.arrows_to_receive_start = options.arrows_to_receive_start,
+                                            .helpers_as_rank_0 = options.format == ExportFormat::darshan});
     const bool is_recording = formats::is_recording(options.input);
     if (!trace && options.format != ExportFormat::darshan)
         throw std::runtime_error(fmt::format("'{}' holds no trace; {}", options.input,

@@ -139,6 +139,11 @@ int measure(const RunOptions& options, Child& child, NewRecording& recording, co
         tracer.emplace(recording.trace_options());
     }
 
+    const int helper = tracer ? tracer->pid() : 0;
+    child.on_end = [&recording, helper](const recording::ChildEnd& end) {
+        if (end.pid != helper)
+            recording.note_child_end(end);
+    };
     const recording::KernelAccount before = account_of_children();
     child.start(options.command, [&] { return library.empty() ? prepare_trapping(options, tracer) : 0; });
     recording.store().header().command_pid = child.pid();
@@ -146,6 +151,7 @@ int measure(const RunOptions& options, Child& child, NewRecording& recording, co
     const int status = recording.is_staged()
                            ? child.wait(options.copy_seconds, [&](bool warned) { recording.copy_out(warned); })
                            : child.wait();
+    child.await_dying_orphans(helper);
 
     const ByDirection<uint64_t> compacted = recording.stop_compacting();
     recording::KernelAccount account = account_of_children();
@@ -155,10 +161,7 @@ int measure(const RunOptions& options, Child& child, NewRecording& recording, co
         account.bytes[reading] -= sizeof(int);
         account.bytes[writing] -= sizeof(int);
     }
-    recording.note_kernel_account(account);
-    if (recording.is_staged() && child.has_survivors(tracer ? tracer->pid() : 0))
-        recording.store().note(recording::outlived);
-    recording.note_status(child.pid(), status);
+    recording.note_end(account, child.survivors(helper));
     return status;
 }
 

@@ -43,7 +43,8 @@ BudgetFile::BudgetFile(const fs::path& directory, const std::string& job, const 
     const bool shares_outers = !outer.empty() && link(budget_file_in(outer).c_str(), name.c_str()) == 0;
     if (!shares_outers && (job.empty() || !hold(common) || link(common.c_str(), name.c_str()) != 0))
         hold(name);
-    budget_.open(name.c_str(), limit);
+    if (budget_.open(name.c_str(), limit) && held_name_ != name)
+        store(budget_.shared()->serves_several_recordings, 1);
 }
 
 BudgetFile::~BudgetFile() {

@@ -7,6 +7,7 @@
 
 #include <cstring>
 #include <fcntl.h>
+#include <filesystem>
 #include <fmt/format.h>
 #include <fstream>
 #include <sys/prctl.h>
@@ -167,10 +168,13 @@ void Child::start(const std::vector<std::string>& command, const std::function<i
 
 void Child::collect_statuses() {
     int status = 0;
-    while (const int pid = std::max(waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED), 0)) {
+    rusage usage{};
+    while (const int pid = std::max(wait4(-1, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage), 0)) {
         const bool has_ended = WIFEXITED(status) || WIFSIGNALED(status);
         if (pid == witness_.pid() && has_ended)
             witness_.forget();
+        else if (has_ended && on_end)
+            on_end(recording::ChildEnd::of(pid, status, recording::Usage::of(usage)));
         if (pid != pid_)
             continue;
         stop_signal_ = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
@@ -249,14 +253,26 @@ int Child::wait(double seconds, const std::function<void(bool warned)>& checkpoi
     }
 }
 
-bool Child::has_survivors(int helper) const {
+std::vector<int> Child::survivors(int helper) const {
+    std::vector<int> pids;
     std::ifstream children(fmt::format("/proc/self/task/{}/children", getpid()));
-    for (int pid = 0; children >> pid;)
-        if (std::string name; pid != witness_.pid() && pid != helper &&
-                              std::getline(std::ifstream(fmt::format("/proc/{}/comm", pid)), name) &&
-                              !is_job_launcher(name))
-            return true;
-    return false;
+    for (int pid = 0; children >> pid;) {
+        // The name in `comm` would be that of a script, which is never an MPI's daemon.
+        std::error_code ignored;
+        const std::string program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), ignored);
+        if (pid != witness_.pid() && pid != helper && !is_job_launcher(program))
+            pids.push_back(pid);
+    }
+    return pids;
+}
+
+void Child::await_dying_orphans(int helper) {
+    constexpr int lowest_status_for_a_kill = 124; // as `timeout` and shells give
+    const bool was_killed = !WIFEXITED(*end_status_) || WEXITSTATUS(*end_status_) >= lowest_status_for_a_kill;
+    for (int milliseconds = 0; was_killed && milliseconds < 100 && !survivors(helper).empty(); ++milliseconds) {
+        usleep(1000);
+        collect_statuses();
+    }
 }
 
 int Child::end_like(int status) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command/launch/signal_witness.hpp"
+#include "core/recording/account.hpp"
 
 #include <csignal>
 #include <functional>
@@ -30,8 +31,12 @@ public:
     // From here on, signals wait to be passed on.
     Child();
 
-    // After `wait`: whether descendants still run, other than an MPI's daemons and `helper`.
-    [[nodiscard]] bool has_survivors(int helper) const;
+    // After `wait`: the orphans that still run, other than an MPI's daemons and `helper`.
+    [[nodiscard]] std::vector<int> survivors(int helper) const;
+    // After `wait`: gives orphans a moment to end, if the command seems to have been killed together with them.
+    void await_dying_orphans(int helper);
+    // Is told of each child that has been waited for, which is the command or an orphan.
+    std::function<void(const recording::ChildEnd&)> on_end;
 
     // `prepare` runs in the child just before exec, and returns 0 or an errno value.
     void start(const std::vector<std::string>& command, const std::function<int()>& prepare);

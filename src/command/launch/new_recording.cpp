@@ -1,20 +1,21 @@
 #include "command/launch/new_recording.hpp"
 
+#include "command/launch/survivors.hpp"
 #include "command/output/complain.hpp"
 #include "command/views/report.hpp"
+#include "core/base/proc.hpp"
+#include "core/recording/mounts.hpp"
 
 #include <csignal>
 #include <cstring>
 #include <fmt/format.h>
-#include <mntent.h>
 #include <sstream>
-#include <sys/wait.h>
+#include <sys/stat.h>
 
 namespace iogauge::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using recording::Ending;
 using recording::Kind;
 
 // So that the printed command can be pasted into a shell.
@@ -33,9 +34,9 @@ std::string shell_word(const std::string& word) {
 void store_mounts(recording::Store& store) {
     // Containers have thousands. The first ones are the machine's own, and this keeps a small recording small.
     constexpr uint64_t last_byte = 2 * recording::Segment::smallest - PATH_MAX;
-    const std::unique_ptr<FILE, int (*)(FILE*)> table(setmntent("/proc/self/mounts", "re"), endmntent);
-    while (const mntent* mount = table && store.header().used < last_byte ? getmntent(table.get()) : nullptr)
-        store.append_text(Kind::mount, mount->mnt_dir, mount->mnt_type);
+    const ProcFile table(ProcFile::own_process, "mountinfo");
+    for (std::string_view rest = table.text(); !rest.empty() && store.header().used < last_byte;)
+        append_mount(store, recording::take_mount_line(rest));
 }
 
 void print_summary(const RecordingDirectory& directory) {
@@ -76,15 +77,18 @@ trap::TraceOptions NewRecording::trace_options() {
             .recorded = static_cast<const runtime::Options&>(options_)};
 }
 
-void NewRecording::note_status(int pid, int status) {
-    const Ending ending = WIFSIGNALED(status) ? Ending::signalled : Ending::exited;
-    const int code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
-    *command_end_ = {pid, code, ending, 0, now()};
-    store().note_end(ending, code);
+void NewRecording::note_child_end(const recording::ChildEnd& end) {
+    const bool is_command = end.pid == store().header().command_pid;
+    if (auto* record = is_command ? command_end_ : store().append<recording::ChildEnd>(Kind::child_end))
+        *record = end;
 }
 
-void NewRecording::note_kernel_account(const recording::KernelAccount& account) {
+void NewRecording::note_end(const recording::KernelAccount& account, std::vector<int> survivors) {
     *kernel_account_ = account;
+    survivors_ = std::move(survivors);
+    if (recording::ProcessAccount* own = store().account(); own && !survivors_.empty())
+        own->flags |= recording::ProcessAccount::left_children;
+    store().note_end(command_end_->ending, command_end_->code);
 }
 
 void NewRecording::discard() {
@@ -112,20 +116,36 @@ void NewRecording::copy_out(bool end_is_near) {
         directory_.stage()->copy_out(); // a failure is reported only if the last copy fails too
 }
 
+void NewRecording::empty_stage() {
+    Stage& stage = *directory_.stage();
+    if (!options_.unpacked)
+        pack_all(directory_);
+    std::error_code ignored;
+    if (const auto failure = stage.copy_out(); failure && (survivors_.empty() || fs::exists(stage.target(), ignored)))
+        complain(fmt::format("{}; the whole recording stays in '{}'", *failure, stage.local().string()));
+    else
+        fs::remove_all(stage.local(), ignored);
+}
+
 void NewRecording::finish() {
     stop_compacting();
     std::signal(SIGXFSZ, SIG_IGN);
     directory_.make_if_deferred();
+    if (const recording::Budget* budget = directory_.budget();
+        budget && budget->shared()->series == store().header().series)
+        store().header().last_serial = load(budget->shared()->last_serial);
+    // The command may have removed the directory, or emptied it.
+    for (const fs::path& folder : {directory_.live_path(), directory_.path()})
+        if (mkdir(folder.c_str(), 0700) == 0)
+            store().note(recording::files_removed);
+    store().restore_if_removed();
     store().close();
     directory_.leave_budget();
-    if (!options_.unpacked)
+    if (Stage* stage = directory_.stage()) {
+        if (survivors_.empty() || stage->copy_out() || !follow_survivors(*stage, survivors_, [&] { empty_stage(); }))
+            empty_stage();
+    } else if (!options_.unpacked) {
         pack_all(directory_);
-    Stage* stage = directory_.stage();
-    if (const auto failure = stage ? stage->copy_out() : std::nullopt) {
-        complain(fmt::format("{}; the whole recording stays in '{}'", *failure, stage->local().string()));
-    } else if (stage) {
-        std::error_code ignored;
-        fs::remove_all(stage->local(), ignored);
     }
     // Other ranks may still be running, and no rank waits for another.
     if (!options_.quiet && rank_ == 0)

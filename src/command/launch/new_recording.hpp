@@ -3,6 +3,7 @@
 
 #include "command/launch/compaction.hpp"
 #include "command/launch/compactor.hpp"
+#include "core/recording/account.hpp"
 #include "trap/tracer.hpp"
 
 #include <mutex>
@@ -27,9 +28,9 @@ public:
     void start_compacting(BeforeRemoval before_removal = {});
     ByDirection<uint64_t> stop_compacting();
 
-    // `status` is wait's.
-    void note_status(int pid, int status);
-    void note_kernel_account(const recording::KernelAccount& account);
+    void note_child_end(const recording::ChildEnd& end);
+    // Call when the command has ended. `survivors` are the orphans that still run.
+    void note_end(const recording::KernelAccount& account, std::vector<int> survivors);
 
     // For a command that never started: leaves nothing behind.
     void discard();
@@ -38,7 +39,10 @@ public:
     void finish();
 
 private:
+    void empty_stage();
+
     RecordOptions options_;
+    std::vector<int> survivors_;
     int rank_;
     RecordingDirectory directory_;
     // These are appended at the start, so that a disk that has filled up since cannot lose them.

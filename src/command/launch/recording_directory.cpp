@@ -4,6 +4,7 @@
 #include "command/launch/pack.hpp"
 #include "command/output/complain.hpp"
 #include "core/base/cluster.hpp"
+#include "core/base/scheduler.hpp"
 #include "core/base/text.hpp"
 
 #include <cstring>
@@ -121,7 +122,7 @@ bool RecordingDirectory::has_packed_predecessor() const {
 // Staged runs have a directory each, but one budget if they belong to one job of the scheduler's or to one recording,
 // their own or an outer one.
 void RecordingDirectory::open_budget() {
-    std::string job = plain_name(std::string(find_scheduler_job(environ)));
+    std::string job = plain_name(std::string(find_job_fact(environ, JobFact::id)));
     if (job.empty() && is_shared_)
         job = fmt::format("{:x}", std::hash<std::string>()(directory_.string() + job_id().text));
     if (job.empty() && !options_.outer_directory.empty())
@@ -136,6 +137,7 @@ void RecordingDirectory::create_own_file(const std::string& program) {
     // Of two runs that start at once, only one can create this name.
     const std::string name = launcher_file_name(place_.rank);
     open_budget();
+    std::array<char, 1024> job_variables{};
     int error = 0;
     if (stage_ && !deferred_) {
         const int fd = open((directory_ / name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -144,13 +146,15 @@ void RecordingDirectory::create_own_file(const std::string& program) {
             own_file_ = directory_ / name;
     }
     if (error == 0)
-        error = store_->create_as((live_path() / name).string(), {.source = recording::Source::launcher,
-                                                                  .level = options_.level,
-                                                                  .pid = getpid(),
-                                                                  .parent_pid = getppid(),
-                                                                  .place = place_,
-                                                                  .program = program,
-                                                                  .memory_budget = options_.memory_budget});
+        error = store_->create_as((live_path() / name).string(),
+                                  {.source = recording::Source::launcher,
+                                   .level = options_.level,
+                                   .pid = getpid(),
+                                   .parent_pid = getppid(),
+                                   .place = place_,
+                                   .program = program,
+                                   .memory_budget = options_.memory_budget,
+                                   .job_variables = copy_job_variables(environ, job_variables)});
     if (error == 0) {
         own_file_ = (deferred_ ? live_path() : directory_) / name;
         if (deferred_ || !has_packed_predecessor())

@@ -1,7 +1,9 @@
 // Merges a recording's files into a Job, by handing each file to the merger of each kind of data.
 #include "command/analysis/file_merger.hpp"
 #include "command/analysis/findings/symptoms.hpp"
+#include "command/analysis/mount_table.hpp"
 #include "command/analysis/trace/recorded_trace.hpp"
+#include "command/load/job_identity.hpp"
 #include "command/load/job_outcome.hpp"
 #include "command/load/kernel_check.hpp"
 #include "command/load/read_ahead.hpp"
@@ -33,29 +35,45 @@ Totals own_totals(const ProcessFile& file, const Timebase& timebase) {
     return own;
 }
 
+// Spawned processes that are measured have the ranks of their own MPI_COMM_WORLD, and so share those of their parents.
+bool spawned_unmeasured(const Job& job) {
+    const auto spawned = [](const MpiRank& rank) {
+        return std::ranges::any_of(rank.data.calls, [](const auto& calls) {
+            return std::string_view(mpi_functions()[calls.first].name).starts_with("MPI_Comm_spawn");
+        });
+    };
+    return std::ranges::any_of(job.mpi, spawned) &&
+           std::ranges::all_of(job.mpi, [](const MpiRank& rank) { return rank.processes <= 1; });
+}
+
 class JobBuilder {
 public:
     JobBuilder(const std::filesystem::path& input, const LoadOptions& options)
-        : options_(options), inventory_(take_inventory(input)), files_(options), sites_(options.per_rank),
-          regions_(options.per_rank), reader_(inventory_.in_merging_order()) {
+        : options_(options), inventory_(take_inventory(input, options.helpers_as_rank_0)), files_(options),
+          sites_(options.per_rank), regions_(options.per_rank), reader_(inventory_.in_merging_order()) {
         job_.directory = input;
         job_.holds.unused_layers = job_.has_chosen_level = job_.expects_kernel_account = true;
         job_.errors = inventory_.errors;
         job_.unbegun = inventory_.unbegun;
+        job_.lost_files = inventory_.lost_files;
+        job_.is_part_of_recording = inventory_.is_part_of_recording;
         job_.missing_ranks = inventory_.missing_ranks;
         job_.launcher_programs = inventory_.job_launchers.size();
         job_.start_realtime_ns = inventory_.start_realtime_ns();
     }
 
     Job build() {
-        read_next(inventory_.launchers.size(), [&](ProcessFile& file) { add_launcher(file); });
-        read_next(inventory_.job_launchers.size(), [](ProcessFile&) {});
+        read_next(inventory_.launchers, [&](const Image& image, ProcessFile& file) { add_launcher(image, file); });
+        read_next(inventory_.job_launchers, [&](const Image& image, ProcessFile& file) { tree_.add(image, file); });
         for (const ProcessImages& process : inventory_.processes)
             add_process(process);
-        outcome_.finish();
-        if (job_.command.empty() && !job_.processes.empty())
-            job_.command = {job_.processes.front().program};
-        else if (job_.command.empty() && overflowing_program_)
+        job_.level = level_.value_or(job_.level);
+        job_.remarks = trace_stops_.notes();
+        if (job_.spilled_processes != 0) // A nested run's programs may have files there, and only totals here.
+            job_.lost_files = 0;
+        tree_.link();
+        describe_outcome(job_, tree_);
+        if (job_.command.empty() && overflowing_program_)
             job_.command = {*overflowing_program_};
         if (job_.is_empty() && job_.errors.empty() && job_.unbegun.empty())
             throw recording::BadRecording(
@@ -70,7 +88,6 @@ public:
         job_.regions = regions_.finish();
         if (options_.symptoms)
             job_.symptoms = symptoms_.finish(job_.mpi.size());
-        job_.remarks = trace_stops_.notes();
         if (is_past_process_limit_)
             job_.remarks.emplace_back("the job had more processes on a node than IOGAUGE_MAX_PROCESSES; the further "
                                       "ones are not counted as processes, and share the row (other files)");
@@ -78,18 +95,23 @@ public:
             if (const auto trace = open_recorded_trace(job_.directory, {}))
                 job_.waits = find_waits(*trace);
         job_.unread_files = job_.errors.size();
-        if (job_.errors.empty())
-            job_.unseen = kernel_check_.result();
+        add_mounts();
+        identify_job(job_, tree_);
+        check_against_kernel(job_, tree_, overflowed_);
+        job_.spawned_unmeasured = spawned_unmeasured(job_);
         return std::move(job_);
     }
 
 private:
-    void read_next(size_t count, const std::function<void(ProcessFile&)>& add) {
-        for (; count != 0; --count) {
+    void read_next(const std::vector<Image>& images, const std::function<void(const Image&, ProcessFile&)>& add) {
+        for (const Image& image : images) {
             try {
                 ProcessFile file = reader_.next();
-                prepare(file);
-                add(file);
+                convert_times(file.totals, timebase_of(file.header));
+                if ((file.header.notes & recording::stdio_unhooked) != 0)
+                    file.totals.buffer = file.totals.stream;
+                mounts_.add(text_of(file.header.host), file.mounts);
+                add(image, file);
             } catch (const recording::BadRecording& error) {
                 job_.errors.emplace_back(error.what());
             }
@@ -98,57 +120,57 @@ private:
         }
     }
 
-    // What every file contributes, whoever wrote it.
-    void prepare(ProcessFile& file) {
-        const Header& header = file.header;
-        convert_times(file.totals, timebase_of(header));
-        if ((header.notes & recording::stdio_unhooked) != 0) {
-            file.totals.buffer = file.totals.stream;
-            file.library_totals.buffer = file.library_totals.stream;
+    void add_level(const Header& header) { level_ = std::min(level_.value_or(header.level), header.level); }
+
+    void add_mounts() {
+        job_.mounts = mounts_.mounts();
+        for (FileRow& row : job_.files)
+            row.mount = mounts_.find(row.device, row.path);
+        for (const auto& [node, device, direction] : devices_used_) {
+            const auto mount = mounts_.find(device, "");
+            node->storage_is_uncounted[direction] |= !mount || !counts_storage_bytes(job_.mounts[*mount].type);
         }
-        kernel_check_.add_recorded(file);
-        outcome_.add_child_ends(file);
     }
 
     [[nodiscard]] Timebase timebase_of(const Header& header) const {
         return analysis::timebase_of(header, job_.start_realtime_ns);
     }
 
-    void add_launcher(ProcessFile& file) {
+    void add_launcher(const Image& image, ProcessFile& file) {
         const Header& header = file.header;
+        add_level(header);
+        add_counters(file, several_ranks, nullptr);
         // Under plain LD_PRELOAD there is no launcher, but processes past a limit share a file of this kind.
         if (file.arguments.empty() && header.command_pid == 0) {
             overflowing_program_ = text_of(header.program);
-            job_.level = std::min(job_.level, header.level);
             is_past_process_limit_ = (header.notes & recording::detail_lost) == 0;
-            return add_counters(file, several_ranks, false);
+            for (const Direction direction : directions)
+                overflowed_[direction] += recording::accounted_bytes(file.totals, direction, true);
+        } else {
+            tree_.add(image, file);
+            command_ends_[{std::string(text_of(header.host)), header.command_pid}] = header.end_ticks;
         }
-        outcome_.add_launcher(file);
-        kernel_check_.add_kernel_account(file.kernel_account);
-        if ((header.notes & recording::outlived) != 0)
-            kernel_check_.give_up();
-        add_counters(file, several_ranks, false);
     }
 
     void add_process(const ProcessImages& images) {
         ProcessRow process;
         process.rank = images.rank;
-        read_next(images.images.size(), [&](ProcessFile& file) {
+        read_next(images.images, [&](const Image& image, ProcessFile& file) {
             const Header& header = file.header;
+            ProcessNode& node = tree_.add(image, file);
+            node.row = job_.processes.size();
             process.pid = header.pid;
             process.host = text_of(header.host);
             process.program = text_of(header.program);
             process.fate = fate_of(header);
             process.code = header.end_code;
             job_.source = header.source;
-            job_.level = std::min(job_.level, header.level);
-            outcome_.add_program(header);
+            add_level(header);
             merge(process.totals, own_totals(file, timebase_of(header)));
-            add_counters(file, process.rank, process.fate == Fate::running);
-            // One that outlived the command is not in the kernel's account.
-            if (outcome_.outlived_command(header))
-                kernel_check_.give_up();
-            regions_.add(process.rank, file, timebase_of(header), outcome_.end_seen_by_launcher(header));
+            add_counters(file, process.rank, &node);
+            const auto command_end = command_ends_.find({process.host, header.pid});
+            regions_.add(process.rank, file, timebase_of(header),
+                         command_end == command_ends_.end() ? 0 : command_end->second);
             trace_stops_.add(header, timebase_of(header));
             if (options_.sites)
                 sites_.add(process.rank, file, timebase_of(header));
@@ -161,9 +183,6 @@ private:
             process.fate = Fate::became_launcher;
         if (images.images.back().packed_while_running && process.fate == Fate::unknown)
             process.fate = Fate::collected_early;
-        // The kernel's account holds only the processes that have been waited for.
-        if (process.fate == Fate::running)
-            kernel_check_.give_up();
         if (process.pid != 0)
             job_.processes.push_back(std::move(process));
     }
@@ -183,7 +202,9 @@ private:
             job_.mpi.push_back(std::move(rank));
     }
 
-    void add_counters(const ProcessFile& file, int rank, bool running) {
+    // `node` is null for a file that holds only the totals of programs that had none of their own.
+    void add_counters(const ProcessFile& file, int rank, ProcessNode* node) {
+        const bool running = node && node->is_running;
         const Header& header = file.header;
         const Timebase timebase = timebase_of(header);
         merge(job_.totals, file.totals);
@@ -194,7 +215,13 @@ private:
         Cost attributed;
         file.for_each_file([&](recording::FileData& data) {
             convert_times(data.counters, timebase);
-            attributed += files_.add(rank, data, (header.notes & recording::used_io_uring) != 0);
+            const uint32_t device = mounts_.number_of(text_of(header.host), data.device);
+            const Cost cost = files_.add(rank, data, (header.notes & recording::used_io_uring) != 0, device);
+            attributed += cost;
+            for (const Direction direction : directions)
+                if (node && data.kind == FileKind::regular &&
+                    (cost.bytes[direction] != 0 || (direction == reading && cost.mapped_bytes != 0)))
+                    devices_used_.emplace(node, device, direction);
             if (takes_symptoms)
                 symptoms_.add_file(rank, file.mpi.has_value(), data);
         });
@@ -213,9 +240,13 @@ private:
     SymptomCollector symptoms_;
     TraceStops trace_stops_;
     ReadAhead reader_;
-    KernelCheck kernel_check_;
+    ProcessTree tree_{inventory_};
+    MountTable mounts_;
+    std::set<std::tuple<ProcessNode*, uint32_t, Direction>> devices_used_;
     Job job_;
-    JobOutcome outcome_{job_, inventory_};
+    std::optional<Level> level_;
+    std::map<std::pair<std::string, int64_t>, Ticks> command_ends_; // by host and pid, as their launchers saw them
+    ByDirection<uint64_t> overflowed_{};
     std::optional<std::string> overflowing_program_;
     bool is_past_process_limit_ = false;
 };

@@ -35,8 +35,12 @@ public:
         job_.remarks = trace.notes;
         job_.errors = trace.errors;
         for (const TraceProcess& process : trace.processes)
-            job_.processes.push_back(
-                {process.rank, process.pid, process.host, process.program, Fate::untold, 0, false, {}});
+            job_.processes.push_back({.rank = process.rank,
+                                      .pid = process.pid,
+                                      .host = process.host,
+                                      .program = process.program,
+                                      .fate = Fate::untold,
+                                      .totals = {}});
     }
 
     Job build() {
@@ -277,7 +281,7 @@ private:
 
     void finish_files_and_sites() {
         for (const auto& [key, cost] : files_)
-            job_.files.push_back({trace_.files[key.second], key.first, false, cost, {}});
+            job_.files.push_back({.path = trace_.files[key.second], .rank = key.first, .cost = cost, .detail = {}});
         std::stable_sort(job_.files.begin(), job_.files.end(),
                          [](auto& a, auto& b) { return a.cost.time > b.cost.time; });
         for (auto& [key, row] : sites_) {

@@ -1,102 +1,169 @@
 #include "command/load/job_outcome.hpp"
 
+#include "command/load/job_identity.hpp"
 #include "core/base/text.hpp"
 
+#include <csignal>
+
 namespace iogauge::analysis {
+namespace {
 
+using recording::Ending;
 using recording::Header;
-using recording::ProcessFile;
 
-JobOutcome::JobOutcome(Job& job, const Inventory& inventory) : job_(job) {
-    for (const Image* image : inventory.in_merging_order())
-        recorded_processes_.insert(key_of(image->header, image->header.pid));
-}
+struct End {
+    Fate fate;
+    int code;
 
-JobOutcome::ProcessKey JobOutcome::key_of(const Header& header, int64_t pid) {
-    return {std::string(text_of(header.host)), static_cast<int>(pid)};
-}
-
-uint64_t JobOutcome::moment(const Header& header, Ticks ticks) const {
-    return timebase_of(header, job_.start_realtime_ns).moment(ticks);
-}
-
-void JobOutcome::add_child_ends(const ProcessFile& file) {
-    for (const recording::ChildEnd& end : file.child_ends)
-        if (end.ending == recording::Ending::signalled)
-            killed_[key_of(file.header, end.pid)] = end.code;
-}
-
-void JobOutcome::add_launcher(const ProcessFile& file) {
-    const Header& header = file.header;
-    const Fate fate = fate_of(header);
-    if (commands_.empty()) {
-        job_.command = file.arguments;
-        job_.mounts = file.mounts;
-        job_.level = header.level;
+    [[nodiscard]] bool is_success() const {
+        return (fate == Fate::exited || fate == Fate::immediate_exit) && code == 0;
     }
-    if (commands_.empty() || (job_.fate == Fate::exited && job_.code == 0)) {
-        job_.fate = fate;
-        job_.code = header.end_code;
+};
+
+class Outcome {
+public:
+    Outcome(Job& job, const ProcessTree& tree) : job_(job), nodes_(tree.all()) {
+        for (const ProcessNode* node : nodes_)
+            if (node->first().pid == 1 && node->first().pid_namespace != 0 && node->end() != 0)
+                ended_namespaces_[{text_of(node->first().host), node->first().pid_namespace}] = node->end();
     }
-    if (header.end_ticks != 0 && (commands_.empty() || job_.elapsed))
-        job_.elapsed = std::max(job_.elapsed.value_or(0), moment(header, header.end_ticks));
-    else
-        job_.elapsed.reset();
-    const ProcessKey command = key_of(header, header.command_pid);
-    commands_[command] = header.end_ticks;
-    job_.command_unmeasured |= fate != Fate::running && header.spilled_processes == 0 && job_.errors.empty() &&
-                               job_.unbegun.empty() && !recorded_processes_.contains(command);
-}
 
-void JobOutcome::add_program(const Header& header) {
-    last_end_ = std::max(last_end_, moment(header, header.end_ticks));
-    if (job_.processes.empty())
-        first_end_ = header.end_ticks != 0 ? moment(header, header.end_ticks) : UINT64_MAX;
-    else
-        last_start_ = std::max(last_start_, moment(header, header.start_ticks));
-}
-
-Ticks JobOutcome::end_seen_by_launcher(const Header& header) const {
-    const auto command = commands_.find(key_of(header, header.pid));
-    return command == commands_.end() ? 0 : command->second;
-}
-
-bool JobOutcome::outlived_command(const Header& header) const {
-    return job_.elapsed && moment(header, header.end_ticks) > *job_.elapsed &&
-           !commands_.contains(key_of(header, header.pid));
-}
-
-void JobOutcome::settle_fate(ProcessRow& process) {
-    const ProcessKey key{process.host, process.pid};
-    if (const auto killed = killed_.find(key); killed != killed_.end() && process.fate == Fate::unknown) {
-        process.fate = Fate::signalled;
-        process.code = killed->second;
+    void describe_processes() {
+        for (const ProcessNode* node : nodes_) {
+            if (!node->row)
+                continue;
+            ProcessRow& row = job_.processes[*node->row];
+            row.parent = node->first().parent_pid;
+            row.command = node->last_command;
+            row.start = moment(node->first(), node->first().start_ticks);
+            if (const auto end = end_moment(*node))
+                row.elapsed = excess(*end, *row.start);
+            const End end = end_of(*node);
+            if (row.fate == Fate::unknown || (row.fate == Fate::collected_early && end.fate != Fate::unknown)) {
+                row.fate = end.fate;
+                row.code = end.code;
+            }
+            if (row.fate == Fate::unknown && (job_.notes & recording::outlived) != 0)
+                row.fate = Fate::detached;
+            // Its next program may well be in another of the recording's files.
+            if (job_.is_part_of_recording && row.fate == Fate::unmeasured_exec)
+                row.fate = Fate::untold;
+        }
     }
-    if (process.fate == Fate::unknown && (job_.notes & recording::outlived) != 0)
-        process.fate = Fate::detached;
-    // Without a launcher the first process stands for the job, unless it is only the first of a script's steps.
-    if (commands_.empty() && last_start_ > first_end_) {
-        job_.fate = Fate::untold;
-        return;
-    }
-    // The command's process knows more than a launcher that was killed, or has detached.
-    process.is_the_command =
-        commands_.empty() ? &process == job_.processes.data() : commands_.size() == 1 && commands_.contains(key);
-    if (process.is_the_command &&
-        (job_.fate == Fate::unknown || job_.fate == Fate::detached || process.fate == Fate::immediate_exit)) {
-        job_.fate = process.fate;
-        job_.code = process.code;
-    }
-}
 
-void JobOutcome::finish() {
-    for (ProcessRow& process : job_.processes)
-        settle_fate(process);
-    const auto may_go_on = [](const ProcessRow& row) {
-        return row.fate == Fate::running || row.fate == Fate::collected_early || row.fate == Fate::unknown;
-    };
-    if (commands_.empty() && last_end_ != 0 && std::ranges::none_of(job_.processes, may_go_on))
-        job_.elapsed = last_end_;
+    void describe_job() {
+        std::vector<const ProcessNode*> launchers;
+        std::ranges::copy_if(nodes_, std::back_inserter(launchers), &ProcessNode::is_launcher);
+        std::ranges::stable_sort(launchers, {}, [](const ProcessNode* node) { return node->first().rank; });
+        if (launchers.empty())
+            return describe_without_launcher();
+        job_.command = launchers.front()->first_command;
+        job_.elapsed = 0;
+        End worst{Fate::exited, 0};
+        for (const ProcessNode* launcher : launchers) {
+            const Header& header = launcher->first();
+            End end{fate_of(header), header.end_code};
+            const ProcessNode* command = command_of(*launcher);
+            job_.command_unmeasured |= !command && end.fate != Fate::running && header.spilled_processes == 0 &&
+                                       job_.errors.empty() && job_.unbegun.empty() && !job_.is_part_of_recording &&
+                                       job_.lost_files == 0;
+            if (command && command->row && launchers.size() == 1) {
+                ProcessRow& row = job_.processes[*command->row];
+                row.is_the_command = true;
+                // The command's process knows more than a launcher that was killed, or has detached.
+                if (end.fate == Fate::unknown || end.fate == Fate::detached || row.fate == Fate::immediate_exit)
+                    end = {row.fate, row.code};
+            }
+            worst = worst.is_success() ? end : worst;
+            if (header.end_ticks == 0)
+                job_.elapsed.reset();
+            else if (job_.elapsed)
+                job_.elapsed = std::max(*job_.elapsed, moment(header, header.end_ticks));
+        }
+        job_.fate = worst.fate;
+        job_.code = worst.code;
+    }
+
+private:
+    [[nodiscard]] uint64_t moment(const Header& header, Ticks ticks) const {
+        return timebase_of(header, job_.start_realtime_ns).moment(ticks);
+    }
+
+    // The kernel kills all processes of a pid namespace when its first one ends.
+    [[nodiscard]] Ticks end_of_namespace(const ProcessNode& node) const {
+        const auto found = ended_namespaces_.find({text_of(node.first().host), node.first().pid_namespace});
+        return found != ended_namespaces_.end() && found->second > node.last().start_ticks ? found->second : 0;
+    }
+
+    [[nodiscard]] std::optional<uint64_t> end_moment(const ProcessNode& node) const {
+        // A process that did not end by itself has measured its clock's rate only briefly.
+        const bool is_own = node.end() == node.last().end_ticks || !node.waiter || node.waiter->last().end_ticks == 0;
+        if (const Ticks end = node.end() != 0 ? node.end() : end_of_namespace(node))
+            return moment(is_own ? node.last() : node.waiter->last(), end);
+        return std::nullopt;
+    }
+
+    [[nodiscard]] End end_of(const ProcessNode& node) const {
+        if (node.last().ending != Ending::unknown)
+            return {fate_of(node.last()), node.last().end_code};
+        if (node.seen_end)
+            return {node.seen_end->ending == Ending::signalled ? Fate::signalled : Fate::exited, node.seen_end->code};
+        if (node.is_running)
+            return {Fate::running, 0};
+        return end_of_namespace(node) != 0 ? End{Fate::signalled, SIGKILL} : End{Fate::unknown, 0};
+    }
+
+    [[nodiscard]] const ProcessNode* command_of(const ProcessNode& launcher) const {
+        const auto is_command = [&](const ProcessNode* node) {
+            return node->first().pid == launcher.first().command_pid && !node->is_launcher() &&
+                   text_of(node->first().host) == text_of(launcher.first().host);
+        };
+        // One that `attach` measures is not its child.
+        const bool is_attached = launcher.first().ending == Ending::detached || launcher.first().rank < 0;
+        const std::vector<ProcessNode*>& candidates = is_attached ? nodes_ : launcher.children;
+        const auto found = std::ranges::find_if(candidates, is_command);
+        return found == candidates.end() ? nullptr : *found;
+    }
+
+    void describe_without_launcher() {
+        if (nodes_.empty())
+            return;
+        job_.elapsed = 0;
+        for (const ProcessNode* node : nodes_) {
+            const auto end = node->became_unmeasured() && node->end() == 0
+                                 ? moment(node->last(), node->last().end_ticks)
+                                 : end_moment(*node);
+            job_.elapsed = end && job_.elapsed ? std::optional(std::max(*job_.elapsed, *end)) : std::nullopt;
+        }
+        const std::vector<const ProcessNode*> deciding = processes_that_decide_status(nodes_);
+        const auto first_with_row =
+            std::ranges::find_if(nodes_, [](const ProcessNode* node) { return node->row.has_value(); });
+        if (first_with_row != nodes_.end())
+            job_.command = (deciding.empty() ? *first_with_row : deciding.front())->first_command;
+        End worst{deciding.empty() ? Fate::untold : Fate::exited, 0};
+        for (const ProcessNode* node : deciding) {
+            End end = end_of(*node);
+            if (node->row && job_.processes[*node->row].fate != Fate::became_launcher) {
+                job_.processes[*node->row].is_the_command = deciding.size() == 1;
+                end = {job_.processes[*node->row].fate, job_.processes[*node->row].code};
+            }
+            worst = worst.is_success() ? end : worst;
+        }
+        job_.fate = worst.fate;
+        job_.code = worst.code;
+    }
+
+    Job& job_;
+    const std::vector<ProcessNode*>& nodes_;
+    std::map<std::pair<std::string_view, uint32_t>, Ticks> ended_namespaces_;
+};
+
+} // namespace
+
+void describe_outcome(Job& job, const ProcessTree& tree) {
+    Outcome outcome(job, tree);
+    outcome.describe_processes();
+    outcome.describe_job();
 }
 
 } // namespace iogauge::analysis

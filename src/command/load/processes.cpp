@@ -1,13 +1,10 @@
 #include "command/load/processes.hpp"
 
-#include "core/base/proc.hpp"
 #include "core/base/text.hpp"
 #include "core/recording/store.hpp"
 
 #include <fmt/format.h>
 #include <set>
-#include <sstream>
-#include <unistd.h>
 
 namespace iogauge::analysis {
 namespace {
@@ -92,8 +89,13 @@ LatestCopies list_input(const fs::path& input, Inventory& inventory) {
 
 bool continues(const Header& earlier, const Header& later) {
     return text_of(earlier.host) == text_of(later.host) && earlier.pid == later.pid &&
+           earlier.pid_namespace == later.pid_namespace && (later.traits & recording::began_by_fork) == 0 &&
            (earlier.ending == Ending::exec || (earlier.ending == Ending::unknown &&
                                                earlier.parent_pid == later.parent_pid && earlier.rank == later.rank));
+}
+
+bool runs_job_launcher(const Header& header) {
+    return (header.traits & recording::is_script) == 0 && is_job_launcher(text_of(header.program));
 }
 
 // A launcher's children that are no ranks, such as ssh, are part of it. So is a rank's process until it execs.
@@ -103,11 +105,11 @@ void set_job_launchers_apart(std::vector<std::vector<Image>>& processes, Invento
         const Header& last = images.back().header;
         const std::string host(text_of(last.host));
         const bool is_helper = last.rank < 0 && launching.contains({host, last.parent_pid});
-        if (is_helper || is_job_launcher(text_of(last.program)))
+        if (is_helper || runs_job_launcher(last))
             launching.emplace(host, last.pid);
-        const bool became_launcher = is_helper || is_job_launcher(text_of(last.program));
+        const bool became_launcher = is_helper || runs_job_launcher(last);
         const auto own = std::stable_partition(images.begin(), images.end(), [&](const Image& image) {
-            return !is_helper && !is_job_launcher(text_of(image.header.program));
+            return !is_helper && !runs_job_launcher(image.header);
         });
         // What ran before it in the same process, a job script say, is the user's.
         if (became_launcher && own != images.begin())
@@ -118,7 +120,7 @@ void set_job_launchers_apart(std::vector<std::vector<Image>>& processes, Invento
     std::erase_if(processes, [](const auto& images) { return images.empty(); });
 }
 
-void assign_ranks(std::vector<std::vector<Image>> processes, Inventory& inventory) {
+void assign_ranks(std::vector<std::vector<Image>> processes, Inventory& inventory, bool helpers_as_rank_0) {
     int ranks = 0;
     for (const Image& launcher : inventory.launchers)
         ranks = std::max(ranks, static_cast<int>(launcher.header.ranks));
@@ -133,10 +135,12 @@ void assign_ranks(std::vector<std::vector<Image>> processes, Inventory& inventor
     int next_rank = ranks;
     for (ProcessImages& process : inventory.processes)
         if (process.rank < 0)
-            process.rank = next_rank++;
+            process.rank = helpers_as_rank_0 ? 0 : next_rank++;
     std::stable_sort(inventory.processes.begin(), inventory.processes.end(),
                      [](const ProcessImages& a, const ProcessImages& b) { return a.rank < b.rank; });
 
+    if (inventory.is_part_of_recording)
+        return;
     int expected = 0;
     const auto reach = [&](int rank) {
         if (rank > expected)
@@ -148,31 +152,76 @@ void assign_ranks(std::vector<std::vector<Image>> processes, Inventory& inventor
     reach(ranks);
 }
 
+// Counts the gaps in the numbering of each node's files. See Header::series.
+uint64_t count_lost_files(const Inventory& inventory) {
+    struct Series {
+        uint64_t first = UINT32_MAX;
+        uint64_t last = 0;
+        uint64_t found = 0;
+    };
+    std::map<std::pair<std::string_view, uint32_t>, Series> all;
+    for (const Image* image : inventory.in_merging_order()) {
+        const Header& header = image->header;
+        // A directory that is being written can be listed with a later file and without an earlier one.
+        if (header.ending == Ending::unknown && (image->packed_while_running || is_running_here(header)))
+            return 0;
+        const bool is_launcher = header.source == recording::Source::launcher;
+        if (header.series == 0 || (is_launcher && header.last_serial <= header.serial))
+            continue;
+        Series& series = all[{text_of(header.host), header.series}];
+        series.first = std::min<uint64_t>(series.first, uint64_t{header.serial} + (is_launcher ? 1 : 0));
+        series.last = std::max<uint64_t>(series.last, is_launcher ? header.last_serial : header.serial);
+        series.found += is_launcher ? 0 : 1;
+    }
+    uint64_t lost = 0;
+    for (const auto& [key, series] : all)
+        lost += excess(series.last + 1, series.first + series.found);
+    return inventory.is_part_of_recording || !inventory.errors.empty() ? 0 : excess(lost, inventory.unbegun.size());
+}
+
+bool has_siblings(const fs::path& input) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(input, ignored))
+        return false;
+    const auto is_sibling = [&](const fs::directory_entry& entry) {
+        return entry.path().extension() == recording::file_suffix && entry.path().filename() != input.filename();
+    };
+    const fs::directory_iterator entries(fs::absolute(input).parent_path(), ignored);
+    return std::any_of(begin(entries), end(entries), is_sibling);
+}
+
 } // namespace
 
-Inventory take_inventory(const fs::path& input) {
+Inventory take_inventory(const fs::path& input, bool helpers_as_rank_0) {
     Inventory inventory;
+    inventory.is_part_of_recording = has_siblings(input);
     std::vector<Image> images;
     for (const LatestCopies copies = list_input(input, inventory); const recording::Listed& copy : copies.all())
         (copy.header.source == recording::Source::launcher ? inventory.launchers : images)
             .push_back({copy.stored, copy.header, copy.stored.size && !copy.is_final});
     const auto identity = [](const Image& image) {
-        return std::tuple(text_of(image.header.host), image.header.pid, image.header.start_boottime_ns);
+        return std::tuple(text_of(image.header.host), image.header.pid_namespace, image.header.pid,
+                          image.header.start_boottime_ns);
     };
     std::sort(images.begin(), images.end(), [&](const Image& a, const Image& b) { return identity(a) < identity(b); });
     std::vector<std::vector<Image>> processes;
     for (Image& image : images) {
         if (processes.empty() || !continues(processes.back().back().header, image.header))
             processes.emplace_back();
+        image.process = processes.size() - 1;
         processes.back().push_back(std::move(image));
     }
+    inventory.process_count = processes.size();
+    for (Image& launcher : inventory.launchers)
+        launcher.process = inventory.process_count++;
     std::stable_sort(processes.begin(), processes.end(), [](const auto& a, const auto& b) {
         return a.front().header.start_realtime_ns < b.front().header.start_realtime_ns;
     });
     std::stable_sort(inventory.launchers.begin(), inventory.launchers.end(),
                      [](const Image& a, const Image& b) { return a.header.rank < b.header.rank; });
     set_job_launchers_apart(processes, inventory);
-    assign_ranks(std::move(processes), inventory);
+    assign_ranks(std::move(processes), inventory, helpers_as_rank_0);
+    inventory.lost_files = count_lost_files(inventory);
     return inventory;
 }
 
@@ -199,27 +248,6 @@ int64_t Inventory::start_realtime_ns() const {
 Timebase timebase_of(const Header& header, int64_t job_start_realtime_ns) {
     return {header.ns_per_tick, header.start_ticks,
             excess(header.start_realtime_ns, static_cast<uint64_t>(job_start_realtime_ns))};
-}
-
-bool is_running_here(const Header& header) {
-    char host[sizeof header.host] = {};
-    recording::host_name(host);
-    const auto boot_moment = [](int64_t realtime_ns, int64_t boottime_ns) { return realtime_ns - boottime_ns; };
-    const int64_t boots_apart = boot_moment(header.start_realtime_ns, header.start_boottime_ns) -
-                                boot_moment(clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_BOOTTIME));
-    if (text_of(host) != text_of(header.host) || std::abs(boots_apart) > 30 * ns_per_second)
-        return false;
-
-    // A later process with the same id began after this recording did.
-    const ProcFile stat(header.pid, "stat");
-    std::istringstream fields(std::string(stat.text().substr(stat.text().rfind(')') + 1)));
-    std::vector<std::string> words{std::istream_iterator<std::string>(fields), {}};
-    constexpr size_t state = 0;
-    constexpr size_t threads = 17;
-    constexpr size_t start_time = 19;
-    if (words.size() <= start_time || (words[state] == "Z" && words[threads] == "1"))
-        return false;
-    return std::stoll(words[start_time]) * (ns_per_second / sysconf(_SC_CLK_TCK)) <= header.start_boottime_ns;
 }
 
 Fate fate_of(const Header& header) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command/analysis/job.hpp"
+#include "command/load/running.hpp"
 
 namespace iogauge::analysis {
 
@@ -11,6 +12,7 @@ struct Image {
     recording::Header header;
     bool packed_while_running = false;
     bool became_launcher = false; // by exec
+    size_t process = 0;           // The images of one process have the same number, and so does nothing else.
 };
 
 struct ProcessImages {
@@ -26,17 +28,19 @@ struct Inventory {
     std::vector<RankRange> missing_ranks;
     std::vector<std::string> errors;
     std::vector<std::string> unbegun;
+    size_t process_count = 0;
+    uint64_t lost_files = 0;
+    bool is_part_of_recording = false;
 
     [[nodiscard]] std::vector<const Image*> in_merging_order() const;
     [[nodiscard]] int64_t start_realtime_ns() const;
 };
 
-Inventory take_inventory(const std::filesystem::path& input);
+// With `helpers_as_rank_0`, processes that are no ranks get that number and none of their own.
+Inventory take_inventory(const std::filesystem::path& input, bool helpers_as_rank_0 = false);
 
 // Makes moments count from the job's start.
 Timebase timebase_of(const recording::Header& header, int64_t job_start_realtime_ns);
-
-bool is_running_here(const recording::Header& header);
 
 // As far as the header and this machine can tell.
 Fate fate_of(const recording::Header& header);

@@ -1,6 +1,7 @@
 #include "command/load/reader.hpp"
 
 #include "command/load/schema_search.hpp"
+#include "core/base/scheduler.hpp"
 #include "core/base/text.hpp"
 #include "core/model/event.hpp"
 
@@ -30,10 +31,35 @@ uint32_t subject_of(const Record& record) {
     return record.tag.subject;
 }
 
+std::vector<std::string> words_in(const Record& record) {
+    std::vector<std::string> words;
+    const size_t size = std::min<size_t>(record.tag.subject, record.tag.payload_size());
+    for (size_t at = 0; at < size; at += words.back().size() + 1)
+        words.emplace_back(text_of(record.characters().subspan(at, size - at)));
+    if (size == longest_command_line)
+        words.back() += "...";
+    return words;
+}
+
+SchedulerJob job_in(std::vector<std::string> entries) {
+    std::vector<char*> variables;
+    variables.reserve(entries.size() + 1);
+    for (std::string& entry : entries)
+        variables.push_back(entry.data());
+    variables.push_back(nullptr);
+    const auto fact = [&](JobFact wanted) { return std::string(find_job_fact(variables.data(), wanted)); };
+    using enum JobFact;
+    // The scheduler says nothing of a job's first attempt.
+    return {fact(id),      fact(name),     fact(user),        fact(start_time),
+            fact(step),    fact(array_id), fact(array_index), fact(attempt).empty() ? "0" : fact(attempt),
+            fact(task_pid)};
+}
+
 void take_name(FileData& file, const Record& record) {
     const auto name = record.as<NameRecord>();
     file.path = text_of(record.characters(sizeof name));
     file.kind = name.kind;
+    file.device = name.device;
     file.counters.file_alignment = name.file_alignment != 0 ? int64_t{name.file_alignment} : -1;
 }
 
@@ -98,7 +124,14 @@ void ProcessFile::take(const Record& record) {
         arguments.emplace_back(text_of(record.characters()));
     } else if (tag.kind() == Kind::mount) {
         const std::string_view point = text_of(record.characters());
-        mounts.push_back({std::string(point), std::string(text_of(record.characters(point.size() + 1)))});
+        mounts.push_back(
+            {std::string(point), std::string(text_of(record.characters(point.size() + 1))), subject_of(record)});
+    } else if (tag.kind() == Kind::process_account) {
+        account = record.as<ProcessAccount>();
+    } else if (tag.kind() == Kind::command_line) {
+        arguments = words_in(record);
+    } else if (tag.kind() == Kind::job_variables) {
+        job = job_in(words_in(record));
     } else if (tag.kind() == Kind::kernel_account) {
         kernel_account = record.as<KernelAccount>();
     } else if (tag.kind() >= Kind::mpi_process && tag.kind() <= Kind::mpi_peer) {
@@ -131,6 +164,7 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
     for (auto record = file_records_.begin(); record != file_records_.end();) {
         file.path = file.object = {};
         file.kind = FileKind::unknown;
+        file.device = 0;
         file.counters = {};
         file.counters.stream_offsets_unknown = (header.notes & stdio_unhooked) != 0;
         for (auto& table : file.tables)

@@ -4,6 +4,7 @@
 #include "command/load/schema.hpp"
 #include "command/load/stored.hpp"
 #include "core/model/heat.hpp"
+#include "core/recording/account.hpp"
 #include "core/recording/parts.hpp"
 
 #include <functional>
@@ -24,6 +25,7 @@ struct FileData {
     std::string_view path;
     std::string_view object; // empty for the file itself
     FileKind kind = FileKind::unknown;
+    uint32_t device = 0;
     FileCounters counters;
     ByValueTable<std::vector<ValueCount>> tables;
     std::span<const Event* const> missing_counters; // see Schema
@@ -32,6 +34,20 @@ struct FileData {
 struct Mount {
     std::string point;
     std::string type;
+    uint32_t device = 0;
+};
+
+// What the scheduler's variables said. Each is empty if they did not.
+struct SchedulerJob {
+    std::string id;
+    std::string name;
+    std::string user;
+    std::string start_time;
+    std::string step;
+    std::string array_id;
+    std::string array_index;
+    std::string attempt;
+    std::string task_pid;
 };
 
 // Merged over the process's threads. Times are in ticks.
@@ -57,6 +73,8 @@ public:
     std::vector<std::string> arguments;
     std::vector<Mount> mounts;
     KernelAccount kernel_account{};
+    ProcessAccount account{};
+    SchedulerJob job;
     std::optional<MpiData> mpi;
     std::map<uint32_t, Totals> totals_by_thread;       // of the program's slots, in ticks
     std::map<uint32_t, std::vector<TracePiece>> trace; // by slot

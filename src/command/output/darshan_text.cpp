@@ -13,16 +13,8 @@ namespace {
 using analysis::FileRow;
 using analysis::Job;
 
-// A path lies on the mount with the longest matching point. Of two equal points, the later mount hides the earlier.
-std::string mount_columns(const Job& job, std::string_view path) {
-    const recording::Mount* best = nullptr;
-    for (const recording::Mount& mount : job.mounts) {
-        const size_t length = mount.point.size();
-        const bool holds = path.starts_with(mount.point) &&
-                           (mount.point.ends_with('/') || length == path.size() || path[length] == '/');
-        if (holds && (!best || length >= best->point.size()))
-            best = &mount;
-    }
+std::string mount_columns(const Job& job, const FileRow& row) {
+    const recording::Mount* best = row.mount ? &job.mounts[*row.mount] : nullptr;
     return best ? for_terminal(best->point) + '\t' + for_terminal(best->type) : "UNKNOWN\tUNKNOWN";
 }
 
@@ -46,7 +38,7 @@ void write_module(std::ostream& out, const Job& job, const ViewOptions& options,
             out << "\n# " << module << " module data\n"
                 << "#<module>\t<rank>\t<record id>\t<counter>\t<value>\t<file name>\t<mount pt>\t<fs type>\n";
         const std::string before = fmt::format("{}\t{}\t{}\t", module, row.rank, values.record_id());
-        const std::string after = fmt::format("\t{}\t{}\n", for_terminal(row.path), mount_columns(job, row.path));
+        const std::string after = fmt::format("\t{}\t{}\n", for_terminal(row.path), mount_columns(job, row));
         for (const Event& counter : events_of(family))
             out << before << counter.name << '\t' << value_text(row, counter, values[counter]) << after;
     }
@@ -57,6 +49,10 @@ void write_module(std::ostream& out, const Job& job, const ViewOptions& options,
 void write_darshan_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     out << "# exe: " << for_terminal(command_line(job)) << "\n# start_time: " << job.start_realtime_ns / ns_per_second
         << "\n# nprocs: " << analysis::rank_count(job) << '\n';
+    if (job.user_id)
+        out << "# uid: " << *job.user_id << '\n';
+    if (!job.scheduler.id.empty())
+        out << "# jobid: " << for_terminal(job.scheduler.id) << '\n';
     for (const auto& [name, value] : job.labels)
         out << "# " << for_terminal(name) << ": " << for_terminal(value) << '\n';
     if (job.elapsed)

@@ -35,7 +35,7 @@ std::string json_texts(const std::vector<std::string>& texts) {
 }
 
 void write_json_member(std::ostream& out, const Table& table) {
-    out << ",\n\"" << table.name << "\":[";
+    out << ",\n\"" << table.name << (table.is_object ? "\":" : "\":[");
     const char* separator = "\n";
     table.for_each_row([&](const Row& row) {
         JsonFields fields;
@@ -45,7 +45,7 @@ void write_json_member(std::ostream& out, const Table& table) {
                 fields.emplace_back(column.name, column.writes(row[index]) ? row[index].value : Cell::Value());
         out << std::exchange(separator, ",\n") << json_object(fields);
     });
-    out << "\n]";
+    out << (table.is_object ? "" : "\n]");
 }
 
 } // namespace iogauge::report

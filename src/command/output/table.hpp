@@ -42,6 +42,7 @@ struct Table {
     // This function usually refers to the job, which must therefore outlive the table.
     std::function<void(const Sink<Row>&)> for_each_row = {};
     bool has_one_row = false;
+    bool is_object = false; // JSON gives its one row as it is, and not in an array.
     // Describes optional columns that are too many to list. The name is a regular expression.
     std::optional<Column> column_pattern = {};
 

@@ -1,4 +1,5 @@
 // A program that describes the views' tables. It prints the file of docs/ that its argument names.
+#include "command/views/job.hpp"
 #include "command/views/summary.hpp"
 
 #include <fmt/format.h>
@@ -32,7 +33,8 @@ Described merged(const Table& plain, const Table& per_rank, const char* view) {
 }
 
 std::vector<Described> all_tables(const analysis::Job& job) {
-    std::vector<Described> all{merged(totals_table(job), totals_table(job), "all"),
+    std::vector<Described> all{merged(job_table(job), job_table(job), "all"),
+                               merged(totals_table(job), totals_table(job), "all"),
                                merged(processes_table(job), processes_table(job), "all")};
     for (const View* view : all_views) {
         const std::vector<Table> plain = view->json_tables(job, {});
@@ -71,6 +73,10 @@ Json schema_of(const Described& described) {
     }
     if (table.column_pattern)
         row["patternProperties"][table.column_pattern->name] = {{"type", Json::array({"number", "null"})}};
+    if (table.is_object) {
+        row["description"] = table.description;
+        return row;
+    }
     Json schema{{"description", table.description}, {"type", "array"}, {"items", row}};
     if (table.has_one_row)
         schema["minItems"] = schema["maxItems"] = 1;
@@ -84,7 +90,7 @@ std::string json_schema(const analysis::Job& job) {
       "title": "iogauge report --format json, version 1",
       "description": "Members and fields may be added within a version. null means not measured.",
       "type": "object",
-      "required": ["version", "command", "level", "source", "origin", "notes", "errors", "totals", "processes"],
+      "required": ["version", "command", "level", "source", "origin", "notes", "errors", "job", "totals", "processes"],
       "dependentRequired": {},
       "properties": {
         "version": {"const": 1},

@@ -53,6 +53,8 @@ Table files_table(const Job& job, const ViewOptions& options) {
             table.add(counter->name, Type::real, counter->description,
                       [counter](const File& file) { return (*file.counters)[*counter]; });
 
+    table.add("mount", Type::text, "The mount point of its file system",
+              [&job](const File& file) { return file.row.mount ? job.mounts[*file.row.mount].point : Cell(); });
     Table files = table.from([&job, options](const Sink<File>& take) {
         for (const FileRow& row : job.files) {
             if (!options.selects(row.path))

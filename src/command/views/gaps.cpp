@@ -13,7 +13,9 @@ bool has_fate(const Job& job, Fate fate) {
 } // namespace
 
 const char* gap_in_processes(const Job& job) {
-    if (job.lacks_processes())
+    if (job.unaccounted_programs != 0 || job.spawned_unmeasured)
+        return "a program of the job was not measured";
+    if (job.lacks_processes() || (job.notes & recording::files_removed) != 0)
         return "some processes left no readable data";
     if (job.is_partial || (job.notes & recording::outlived) != 0)
         return "the input is incomplete";
@@ -33,7 +35,9 @@ const char* gap_in_io(const Job& job) {
         return gap;
     if ((job.notes & (recording::stopped_measuring | recording::unmeasured_program)) != 0)
         return "part of the job was not measured";
-    if (job.unseen && job.unseen->more_than_the_loaders)
+    if ((job.notes & recording::aio_unseen) != 0)
+        return "asynchronous I/O was not seen";
+    if (!job.bypasses.empty())
         return "the kernel counted I/O that was not seen";
     return gap_in_processes(job);
 }
@@ -43,6 +47,8 @@ const char* gap_in_files(const Job& job, const ViewOptions& options) {
     if (job.spilled_processes != 0 || (job.notes & recording::detail_lost) != 0 ||
         (lacks_names && options.is_filtered()))
         return "some files have no record of their own";
+    if ((job.notes & recording::descriptor_replaced) != 0 && options.is_filtered())
+        return "some bytes may be given to the wrong file";
     return gap_in_io(job);
 }
 
@@ -51,7 +57,7 @@ bool could_hold_io(const Job& job) {
 }
 
 bool could_hold_mpi(const Job& job) {
-    return job.holds.mpi_calls &&
+    return job.holds.mpi_calls && (job.notes & recording::mpi_unseen) == 0 &&
            (!job.mpi.empty() || (job.source == recording::Source::replacement && could_hold_io(job)));
 }
 

@@ -5,5 +5,5 @@ foreach view : views
   reader_sources += files(view + '.cpp')
   view_list += 'VIEW(@0@)'.format(view)
 endforeach
-reader_sources += files('file_counters.cpp', 'gaps.cpp', 'notes.cpp', 'report.cpp')
+reader_sources += files('file_counters.cpp', 'gaps.cpp', 'job.cpp', 'notes.cpp', 'report.cpp')
 subdir('tools')

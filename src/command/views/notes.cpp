@@ -42,15 +42,58 @@ void note_fates(const Job& job, std::vector<std::string>& notes) {
     }
 }
 
-void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
-    if (job.command_unmeasured && job.level != Level::none)
+std::string bypass_text(const analysis::Bypass& bypass) {
+    const std::string amount = fmt::format("{} bytes read and {} written", analysis::human_count(bypass.bytes[reading]),
+                                           analysis::human_count(bypass.bytes[writing]));
+    if (bypass.pid == 0)
+        return amount;
+    return fmt::format("{} by process {} ({}){}", amount, bypass.pid, bypass.program,
+                       bypass.by_children ? " or a child that left no record" : "");
+}
+
+void note_unseen(const Job& job, std::vector<std::string>& notes) {
+    if (job.level == Level::none)
+        return;
+    if (job.command_unmeasured) {
         notes.emplace_back("the command did not load the library, as with a static or setuid program; "
                            "`iogauge run --trap` measures a static one");
-    else if (job.unseen && job.unseen->more_than_the_loaders && job.level != Level::none)
-        notes.emplace_back(job.source == Source::replacement
-                               ? "some I/O bypassed the library: raw system calls, a static program, or a child that "
-                                 "cleared LD_PRELOAD or changed user; `iogauge run --trap` sees those"
-                               : "the kernel counted I/O that was not trapped");
+    } else if (!job.bypasses.empty() && job.source != Source::replacement) {
+        notes.emplace_back("the kernel counted I/O that was not trapped");
+    } else if (!job.bypasses.empty()) {
+        const size_t others = job.bypasses.size() - 1;
+        notes.push_back(fmt::format("some I/O bypassed the library: {}{}. That happens with raw system calls, a static "
+                                    "program, or a child that "
+                                    "cleared LD_PRELOAD or changed user; `iogauge run --trap` sees those",
+                                    bypass_text(job.bypasses.front()),
+                                    others == 0 ? "" : fmt::format(", and less by {} more", others)));
+    }
+    if (job.unaccounted_programs != 0)
+        notes.push_back(fmt::format(
+            "the I/O of {} that left no record cannot be known: the kernel keeps no account of a child that is reaped "
+            "automatically, or that no measured process waits for",
+            job.unaccounted_programs == 1 ? "a program" : fmt::format("{} programs", job.unaccounted_programs)));
+    if ((job.notes & recording::aio_unseen) != 0)
+        notes.emplace_back("asynchronous I/O bypassed the library, by inline system calls or results taken straight "
+                           "from the kernel's ring; its bytes are unknown, not zero");
+    if ((job.notes & recording::descriptor_replaced) != 0)
+        notes.emplace_back("a descriptor was closed where no wrapper saw it; if its number was used again in the same "
+                           "way, some bytes are given to the earlier file; `iogauge run --trap` is exact");
+    if ((job.notes & recording::mpi_unseen) != 0)
+        notes.emplace_back("the program called MPI past the wrappers, as a library that is opened with RTLD_DEEPBIND "
+                           "does; those MPI calls are missing");
+    if (job.spawned_unmeasured)
+        notes.emplace_back("the processes that MPI_Comm_spawn started were not measured; to reach them, put `iogauge "
+                           "run` before mpirun");
+    if (job.lost_files != 0 || (job.notes & recording::files_removed) != 0)
+        notes.push_back(fmt::format("files of the recording were removed; {}",
+                                    job.lost_files != 0 ? fmt::format("what {} of them held is lost", job.lost_files)
+                                                        : "those of programs that had ended by then are lost"));
+    if (job.is_part_of_recording)
+        notes.emplace_back("the input is one of several files of a recording, and the others are left out; name their "
+                           "directory to see the whole job");
+}
+
+void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
     if ((job.notes & recording::outlived) != 0)
         notes.emplace_back("some processes outlived the command, and what they did afterwards is unknown; wait for "
                            "them, or record on a local disk with -o");
@@ -213,6 +256,7 @@ std::vector<std::string> notes_on(const Job& job) {
             "system calls were trapped, which inflates times; streams and MPI appear as their system calls; "
             "timer states and OpenMP are not seen" +
             std::string(job.source == Source::trapping ? "; sanitizers' leak checking was off" : ""));
+    note_unseen(job, notes);
     note_blind_spots(job, notes);
     note_losses(job, notes);
     note_fates(job, notes);

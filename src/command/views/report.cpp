@@ -6,6 +6,7 @@
 #include "command/output/html/page.hpp"
 #include "command/output/json.hpp"
 #include "command/output/text.hpp"
+#include "command/views/job.hpp"
 #include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
 #include "core/base/text.hpp"
@@ -19,6 +20,7 @@ void write_json(std::ostream& out, const analysis::Job& job, const View& view, c
         << level_names[static_cast<size_t>(job.level)] << "\",\n\"source\":\""
         << (job.source == recording::Source::replacement ? "replacement" : "trapping") << "\",\n\"origin\":\""
         << job.origin << "\",\n\"notes\":" << json_texts(notes_on(job)) << ",\n\"errors\":" << json_texts(job.errors);
+    write_json_member(out, job_table(job));
     write_json_member(out, totals_table(job));
     write_json_member(out, processes_table(job));
     for (const Table& table : view.json_tables(job, options))

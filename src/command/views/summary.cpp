@@ -65,6 +65,23 @@ void add_ending(TableOf<Item>& table) {
               [](const Item& item) { return fate_text(item.fate, item.code); });
 }
 
+template <class Item>
+void add_resource_columns(TableOf<Item>& table) {
+    const auto storage = [](Direction direction) {
+        return [direction](const Item& item) { return Cell(item.use.storage_bytes[direction]); };
+    };
+    table.add("cpu_seconds", Type::seconds, "Processor time, in the program and in the kernel",
+              [](const Item& item) { return seconds(item.use.cpu_time); });
+    table.add("major_faults", Type::count, "Page faults that had to wait for storage",
+              [](const Item& item) { return Cell(item.use.major_faults); });
+    table.add("storage_bytes_read", Type::bytes,
+              "Bytes that came from storage and not from the cache, read-ahead included. Unknown after reading from a "
+              "file system that does not count them.",
+              storage(reading));
+    table.add("storage_bytes_written", Type::bytes,
+              "Bytes that were sent to storage, or left in the cache to be sent. Likewise.", storage(writing));
+}
+
 void write_operations(std::ostream& out, const Job& job) {
     const Table table = pick(operations_table(job), {{"name", ""}, {"bytes"}, {"calls"}, {"seconds", "summed time"}});
     TextTable text(table.columns);
@@ -84,8 +101,7 @@ void write_unseen(std::ostream& out, const Job& job) {
     const auto& [read, written] = has_counts ? job.unseen->unseen : job.unseen->kernel;
     out << fmt::format("{}: {} read, {} written{}\n", has_counts ? "unseen bytes" : "the kernel's totals, in bytes",
                        human_count(read), human_count(written),
-                       has_counts && !job.unseen->more_than_the_loaders ? " (no more than loading programs takes)"
-                                                                        : "");
+                       has_counts && job.bypasses.empty() ? " (no more than loading programs takes)" : "");
 }
 
 void write_summary_text(std::ostream& out, const Job& job, const ViewOptions& options) {
@@ -93,6 +109,8 @@ void write_summary_text(std::ostream& out, const Job& job, const ViewOptions& op
     const std::string command = command_line(job);
     out << "iogauge: " << for_terminal(command.substr(0, longest_command))
         << (command.size() > longest_command ? "...\n" : "\n") << fate_text(job.fate, job.code);
+    if (!job.scheduler.id.empty())
+        out << ", job " << for_terminal(job.scheduler.id);
     if (job.elapsed)
         out << ", " << human_time(*job.elapsed) << " elapsed";
     out << ", " << counted(job.process_count(), "process") << "\n\n";
@@ -181,6 +199,10 @@ Table totals_table(const Job& job) {
     };
     table.add("processes", Type::count, "The number of processes", processes).may_be_unknown = false;
     add_ending(table);
+    table.add("loading_bytes_read", Type::bytes,
+              "The part of `unseen_bytes_read` that loading programs and libraries took",
+              [](const Job& whole) { return whole.unseen ? whole.unseen->loading : Cell(); });
+    add_resource_columns(table);
     return table.from_one([&job]() -> auto& { return job; });
 }
 
@@ -193,6 +215,30 @@ Table processes_table(const Job& job) {
     table.add("host", Type::text, "The node that it ran on", &ProcessRow::host);
     table.add("program", Type::text, "The last program that it ran", &ProcessRow::program);
     add_ending(table);
+    table.add("parent", Type::id, "Its parent's process id", [](const ProcessRow& row) { return Cell(row.parent); });
+    table.add("command", Type::text, "The command line of that program, of up to 4,000 bytes",
+              [](const ProcessRow& row) {
+                  return known_if(!row.command.empty(), fmt::format("{}", fmt::join(row.command, " ")));
+              });
+    table
+        .add("start", Type::seconds, "Its start, since the job's",
+             [](const ProcessRow& row) { return seconds(row.start); })
+        .adds_up = false;
+    table
+        .add("elapsed_seconds", Type::seconds, "The time from its start to its end",
+             [](const ProcessRow& row) { return seconds(row.elapsed); })
+        .adds_up = false;
+    table
+        .add("peak_memory", Type::bytes, "Its highest resident memory",
+             [](const ProcessRow& row) { return Cell(row.use.peak_memory); })
+        .adds_up = false;
+    add_resource_columns(table);
+    const auto unseen = [](Direction direction) {
+        return [direction](const ProcessRow& row) { return row.unseen ? (*row.unseen)[direction] : Cell(); };
+    };
+    table.add("unseen_bytes_read", Type::bytes,
+              "Its `rchar`, less what it and its children recorded. Loading is part of this.", unseen(reading));
+    table.add("unseen_bytes_written", Type::bytes, "The same for `wchar`", unseen(writing));
     table.add_label([](const ProcessRow& row) { return row.program + ": " + fate_text(row.fate, row.code); });
     return table.from_each([&job]() -> auto& { return job.processes; });
 }

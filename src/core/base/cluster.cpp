@@ -8,14 +8,6 @@
 
 namespace iogauge {
 
-std::string_view find_scheduler_job(char* const* variables) {
-    constexpr char names[][16] = {"IOGAUGE_JOB", "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"};
-    for (const char* name : names)
-        if (const std::string_view job = find_variable(variables, name); !job.empty())
-            return job;
-    return {};
-}
-
 bool name_job_directory(std::span<char> path, char* const* variables, uint64_t user, std::string_view job) {
     const std::string_view chosen = find_variable(variables, "IOGAUGE_LOCAL_DIR");
     TextBuilder text(path);

@@ -91,8 +91,11 @@ JobPlace find_job_place(char* const* variables) {
 
 bool is_job_launcher(std::string_view program) {
     program.remove_prefix(program.rfind('/') + 1);
-    // Distributions add suffixes, as in mpiexec.hydra and mpirun.openmpi.
-    program.remove_suffix(program.size() - std::min(program.find('.'), program.size()));
+    // Distributions add these to a launcher's name. Any other suffix, as in mpirun.sh, is a user's.
+    constexpr char suffixes[][12] = {".hydra", ".openmpi", ".mpich", ".gforker", ".mvapich", ".mvapich2", ".slurm"};
+    for (const std::string_view suffix : suffixes)
+        if (program.ends_with(suffix))
+            program.remove_suffix(suffix.size());
     constexpr char names[][20] = {"mpirun", "mpiexec", "orterun", "orted", "prterun",         "prte",
                                   "prted",  "srun",    "aprun",   "jsrun", "hydra_pmi_proxy", "hydra_bstrap_proxy"};
     return std::find(std::begin(names), std::end(names), program) != std::end(names);

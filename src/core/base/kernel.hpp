@@ -62,6 +62,13 @@ IOGAUGE_INLINE long call(long number, Arguments... arguments) {
     return may_call(number) ? call_for_program(number, arguments...) : refuse();
 }
 
+// The kernel's account of a process also holds what the monitor reads for itself.
+inline constinit uint64_t own_bytes_read = 0;
+
+inline void count_own_read(long result) {
+    fetch_add(own_bytes_read, result > 0 ? result : 0);
+}
+
 // Turns the kernel's result into libc's.
 IOGAUGE_INLINE long with_errno(long result) {
     if (result >= 0) [[likely]]

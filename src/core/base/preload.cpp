@@ -28,7 +28,7 @@ bool read_head(int directory, const char* path, std::span<char> head) {
     const long fd = kernel::call(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    kernel::call(SYS_read, fd, head.data(), head.size());
+    kernel::count_own_read(kernel::call(SYS_read, fd, head.data(), head.size()));
     kernel::call(SYS_close, fd);
     return true;
 }

@@ -6,13 +6,20 @@
 #include <fcntl.h>
 
 namespace iogauge {
+namespace {
 
-ProcFile::ProcFile(int pid, std::string_view name) {
-    char path[96];
-    if (pid == own_process)
+void path_in_proc(std::span<char> path, int pid, std::string_view name) {
+    if (pid == ProcFile::own_process)
         TextBuilder(path) << "/proc/self/" << name;
     else
         TextBuilder(path) << "/proc/" << static_cast<uint64_t>(pid) << "/" << name;
+}
+
+} // namespace
+
+ProcFile::ProcFile(int pid, std::string_view name) {
+    char path[96];
+    path_in_proc(path, pid, name);
     read(path);
 }
 
@@ -24,11 +31,27 @@ void ProcFile::read(const char* path) {
         result = text_.grow_to(size_ + piece) ? kernel::call(SYS_read, fd, &text_[size_], piece) : -ENOMEM;
         if (result <= 0)
             break;
+        kernel::count_own_read(result);
         size_ += result;
     }
     error_ = static_cast<int>(-result);
     if (fd >= 0)
         kernel::call(SYS_close, fd);
+}
+
+bool may_read_proc() {
+    constexpr long needed[] = {SYS_openat, SYS_read, SYS_close, SYS_mmap, SYS_mremap};
+    return std::ranges::all_of(needed, [](long number) { return kernel::may_call(number); });
+}
+
+uint32_t pid_namespace_of(int pid) {
+    char path[48];
+    char target[32];
+    path_in_proc(path, pid, "ns/pid");
+    const long size =
+        kernel::may_call(SYS_readlinkat) ? kernel::call(SYS_readlinkat, AT_FDCWD, path, target, sizeof target) : 0;
+    std::string_view name(target, size > 0 ? size - 1 : 0);
+    return consume(name, "pid:[") ? static_cast<uint32_t>(parse_count(name).value_or(0)) : 0;
 }
 
 std::string_view take_line(std::string_view& text) {

@@ -33,6 +33,12 @@ private:
     int error_ = 0;
 };
 
+// Whether the program's seccomp filters allow the calls that ProcFile makes.
+bool may_read_proc();
+
+// The namespace's inode number, or 0 if it cannot be read.
+uint32_t pid_namespace_of(int pid);
+
 // Takes the first line off `text`.
 std::string_view take_line(std::string_view& text);
 

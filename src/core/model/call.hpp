@@ -47,8 +47,9 @@ struct Transfer {
     uintptr_t buffer = 0; // for a vector, the elements' addresses or-ed together
     Outcome outcome{};
     Route route = Route::plain;
-    bool appends = false;   // RWF_APPEND
-    bool not_ready = false; // known only while a *_WOULD_BLOCK event is counting
+    bool appends = false;       // RWF_APPEND
+    bool never_appends = false; // RWF_NOAPPEND
+    bool not_ready = false;     // known only while a *_WOULD_BLOCK event is counting
 };
 
 } // namespace iogauge

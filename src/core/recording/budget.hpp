@@ -26,8 +26,15 @@ struct SharedBudget {
     // A pid in the top 24 bits, and below it the number in the name of that pid's next file.
     uint64_t next_images[64];
     // A pid in the top 24 bits, and below it the KiB that its process holds only while it runs.
-    uint64_t holders[438];
+    uint64_t holders[400];
     uint32_t stored_schema; // the checksum of a schema that one of the node's files already holds
+    uint32_t serves_several_recordings;
+    // The numbering of the files, which works only while the budget serves one recording. See Header::series.
+    uint32_t series;
+    uint32_t last_serial;
+    uint32_t described_devices[64]; // see library/runtime/devices.hpp
+    uint32_t pid_namespace;         // of the first process
+    uint32_t has_several_namespaces;
 };
 static_assert(sizeof(SharedBudget) <= 4096);
 

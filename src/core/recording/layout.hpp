@@ -42,16 +42,27 @@ enum Note : uint64_t {
     budget_spent = 1 << 13,
     address_budget_spent = 1 << 14,
     trace_out_of_memory = 1 << 15,
-    sandboxed = 1 << 16,          // a seccomp filter forbade a system call that the monitor needed
-    stopped_measuring = 1 << 17,  // the program forbade reading the clock
-    unmeasured_program = 1 << 18, // one was started that could not load the library
+    sandboxed = 1 << 16,           // a seccomp filter forbade a system call that the monitor needed
+    stopped_measuring = 1 << 17,   // the program forbade reading the clock
+    unmeasured_program = 1 << 18,  // one was started that could not load the library
+    files_removed = 1 << 19,       // This file was removed during the run, and written again at its end.
+    aio_unseen = 1 << 20,          // Asynchronous requests were made or collected where no wrapper saw it.
+    descriptor_replaced = 1 << 21, // A descriptor was closed unseen, so calls may have counted for its earlier file.
+    mpi_unseen = 1 << 22,          // MPI was initialised where no wrapper saw it.
 };
 
 inline constexpr uint64_t trace_stopped = trace_limit_reached | trace_out_of_space | trace_out_of_memory;
 // With any of these, some calls are in the totals but not with their files.
 inline constexpr uint64_t detail_lost = could_not_grow | budget_spent | address_budget_spent | sandboxed;
 // With any of these, some calls are not even in the totals.
-inline constexpr uint64_t calls_lost = outlived | stopped_measuring | unmeasured_program;
+inline constexpr uint64_t calls_lost = outlived | stopped_measuring | unmeasured_program | files_removed | aio_unseen;
+
+enum Trait : uint32_t {
+    has_user = 1 << 0,
+    began_by_fork = 1 << 1,
+    is_script = 1 << 2,      // `program` is a script, which the kernel gave to its interpreter.
+    parent_outside = 1 << 3, // `parent_pid` is an id in an outer pid namespace.
+};
 
 struct Header {
     uint64_t magic;
@@ -84,7 +95,15 @@ struct Header {
     uint64_t stored_memory; // what the file takes of the budget, if it is in memory
     uint32_t schema;        // the checksum of the schema that its records follow
     uint32_t holds_schema;  // 1 if the text of that schema is among its records
-    uint64_t reserved[16];
+    uint32_t traits;
+    uint32_t user;
+    uint32_t pid_namespace; // its inode number, or 0 if unknown
+    // A node's processes number their files from 1, so that a reader can tell if one is missing. 0 is no number. A
+    // launcher has the last number from before its command's start in `serial`, and from its end in `last_serial`.
+    uint32_t series;
+    uint32_t serial;
+    uint32_t last_serial;
+    uint64_t reserved[13];
 };
 static_assert(sizeof(Header) == 640);
 
@@ -125,7 +144,7 @@ enum class Kind : uint8_t {
     name,
     child_end = 11,
     argument,
-    mount,
+    mount, // see recording/mounts.hpp
     kernel_account,
     mpi_process,
     mpi_thread,
@@ -139,10 +158,13 @@ enum class Kind : uint8_t {
     loaded_module,
     site, // the subject of both is the site's number
     site_totals,
-    communicator, // its subject is the communicator's number
-    object,       // its subject is a number that no file has
-    schema,       // a piece of the schema's text
-    file_totals,  // a Totals for one file, which only the process's own event sets read
+    communicator,    // its subject is the communicator's number
+    object,          // its subject is a number that no file has
+    schema,          // a piece of the schema's text
+    file_totals,     // a Totals for one file, which only the process's own event sets read
+    process_account, // see recording/account.hpp
+    command_line,    // the program's words, each with its NUL; the subject is their size in bytes
+    job_variables,   // the same for the scheduler's environment variables
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,
@@ -191,10 +213,14 @@ struct ThreadRecord {
 struct NameRecord {
     uint32_t file_alignment; // 0 if unknown
     FileKind kind;
-    uint8_t reserved[3];
+    uint32_t device : 24; // see recording/mounts.hpp
 
     [[nodiscard]] const char* path() const { return reinterpret_cast<const char*>(this + 1); }
 };
+static_assert(sizeof(NameRecord) == 8);
+
+// A longer command line is cut off.
+inline constexpr size_t longest_command_line = 4000;
 
 // Something inside a file that a layer counts on, such as a dataset. Its NUL-terminated name follows.
 struct ObjectRecord {
@@ -204,20 +230,6 @@ struct ObjectRecord {
 
 // The one row for all files that got no name of their own.
 inline constexpr const char* other_files = "(other files)";
-
-struct ChildEnd {
-    int32_t pid;
-    int32_t code;
-    Ending ending;
-    uint32_t reserved;
-    Ticks ticks;
-};
-
-// /proc/PID/io of the whole process tree, valid once `known` is set.
-struct KernelAccount {
-    ByDirection<uint64_t> bytes;
-    uint64_t known;
-};
 
 // The file is mapped in segments that double in size up to a limit. No record crosses from one to the next.
 struct Segment {

@@ -1,2 +1,2 @@
 model_sources += files(
-  'budget.cpp', 'store.cpp', 'store_growth.cpp')
+  'budget.cpp', 'mounts.cpp', 'store.cpp', 'store_growth.cpp')

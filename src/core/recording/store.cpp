@@ -3,9 +3,11 @@
 
 #include "core/base/proc.hpp"
 #include "core/base/text.hpp"
+#include "core/recording/account.hpp"
 #include "core/recording/schema.hpp"
 #include "core/recording/segments.hpp"
 
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -14,6 +16,21 @@ namespace {
 
 constexpr int open_new = open_existing | O_CREAT | O_EXCL;
 constexpr int64_t shortest_clock_baseline_ns = 40'000;
+
+// Asking is slow, so it is skipped where the answer is as good as known. A new namespace hands out low ids first, and
+// its first measured process then tells all later ones to ask.
+uint32_t find_pid_namespace(const Identity& identity, SharedBudget* node) {
+    constexpr int low_id = 300;
+    const uint32_t first = node ? load(node->pid_namespace) : 0;
+    if (first != 0 && load(node->has_several_namespaces) == 0 && std::min(identity.pid, identity.parent_pid) > low_id &&
+        (identity.traits & parent_outside) == 0)
+        return first;
+    // A tracer gives its tracees the ids that they have in its own namespace.
+    const uint32_t own = pid_namespace_of(ProcFile::own_process);
+    if (node && own != 0 && !replace_if(node->pid_namespace, 0, own) && load(node->pid_namespace) != own)
+        store(node->has_several_namespaces, 1);
+    return own;
+}
 
 } // namespace
 
@@ -43,6 +60,7 @@ void Store::forget() {
     for (size_t index = 1; index < Segment::most && load(segments_[index]); ++index)
         segments_[index] = nullptr;
     spilling_ = half_reserved_ = false;
+    account_ = nullptr;
     growing_ = failed_growths_ = 0;
     counter_bytes_ = 0;
     why_full_ = could_not_grow;
@@ -176,11 +194,38 @@ int Store::begin(const Identity& identity, int open_flags) {
     TextBuilder(head.host) << host_;
     TextBuilder(head.program) << identity.program;
     append<ThreadRecord>(Kind::thread);
+    if (open_flags != 0)
+        describe_process(identity);
     refine_clock();
     store(head.magic, magic);
     if (open_flags != 0)
         store_schema_once(identity);
     return 0;
+}
+
+void Store::describe_process(const Identity& identity) {
+    Header& head = header();
+    SharedBudget* node = budget.shared();
+    head.traits = identity.traits;
+    if (kernel::may_call(SYS_geteuid)) {
+        head.user = static_cast<uint32_t>(kernel::call(SYS_geteuid));
+        head.traits |= has_user;
+    }
+    head.pid_namespace = find_pid_namespace(identity, node);
+    if (node && load(node->serves_several_recordings) == 0) {
+        replace_if(node->series, 0, static_cast<uint32_t>(head.start_ticks) | 1);
+        head.series = load(node->series);
+        head.serial =
+            identity.source == Source::launcher ? load(node->last_serial) : fetch_add(node->last_serial, 1) + 1;
+    }
+    account_ = append<ProcessAccount>(Kind::process_account);
+    const auto append_words = [&](Kind kind, std::string_view words) {
+        const size_t size = std::min(words.size(), longest_command_line);
+        if (void* copy = size != 0 ? append(kind, size, 0, static_cast<uint32_t>(size)) : nullptr)
+            std::memcpy(copy, words.data(), size);
+    };
+    append_words(Kind::job_variables, identity.job_variables);
+    append_words(Kind::command_line, identity.command_line);
 }
 
 // The schema takes two pages, so only the first file on each node holds it. The first launcher's file holds it in any
@@ -253,6 +298,28 @@ void Store::note_end(Ending ending, int code) {
     header().end_code = code;
     header().end_ticks = ending == Ending::unknown ? 0 : now();
     store(header().ending, ending);
+}
+
+void Store::restore_if_removed() {
+    struct stat status {};
+    if (!account_ || kernel::restriction.is_active ||
+        kernel::call(SYS_newfstatat, AT_FDCWD, path_, &status, AT_SYMLINK_NOFOLLOW) != -ENOENT)
+        return;
+    rlimit limit{}; // Going past it would raise SIGXFSZ.
+    kernel::call(SYS_prlimit64, 0, RLIMIT_FSIZE, nullptr, &limit);
+    // After a chroot the file only seems to be gone. Its directory is then missing too, and this fails.
+    const long fd = header().extent <= limit.rlim_cur ? kernel::call(SYS_openat, AT_FDCWD, path_, open_new, 0600) : -1;
+    if (fd < 0)
+        return;
+    note(files_removed);
+    uint64_t left = load(header().used);
+    fetch_add(header().own_bytes_written, left);
+    for_each_mapping([&](const std::byte* memory, uint64_t size) {
+        kernel::call(SYS_write, fd, memory, std::min(size, left));
+        left -= std::min(size, left);
+    });
+    kernel::call(SYS_ftruncate, fd, header().extent);
+    kernel::call(SYS_close, fd);
 }
 
 void Store::refine_clock() const {

@@ -10,6 +10,8 @@
 
 namespace iogauge::recording {
 
+struct ProcessAccount;
+
 struct Identity {
     Source source = Source::replacement;
     Level level = Level::time;
@@ -18,6 +20,10 @@ struct Identity {
     JobPlace place{};
     std::string_view program;
     uint64_t memory_budget = 0; // 0 for the default
+    uint32_t traits = 0;
+    // In both, each word has its NUL.
+    std::string_view command_line = {};
+    std::string_view job_variables = {};
 };
 
 // As it stands in headers and file names.
@@ -33,7 +39,7 @@ class Store {
 public:
     static constexpr int over_budget = ENOBUFS;
 
-    // Each returns 0 or an errno value, which is `over_budget` if the budget has no room for a new file. After a
+    // Each returns 0 or an errno value, which is `over_budget` if the budget does not allow a new file. After a
     // failure the store is closed. Mappings of an earlier use are left alone, since a forked child still reads its
     // parent's file names from them.
     int create_in(std::string_view directory, const Identity& identity);
@@ -52,6 +58,8 @@ public:
 
     [[nodiscard]] Header& header() const { return *reinterpret_cast<Header*>(segments_[0]); }
     [[nodiscard]] Totals& shared_totals() const;
+    // Null unless the store has a file of its own.
+    [[nodiscard]] ProcessAccount* account() const { return account_; }
     [[nodiscard]] bool is_spilling() const { return spilling_; }
     [[nodiscard]] const char* path() const { return path_; }
     [[nodiscard]] bool is_open() const { return segments_[0] != nullptr; }
@@ -72,7 +80,9 @@ public:
 
     void note(Note note) const { set_bits(header().notes, note); }
     void note_end(Ending ending, int code);
-    // Whether the budget has room for one more file's name or counters. If not, the recording says so.
+    // If somebody has removed the file, writes it again from its mapping, with a note that says so.
+    void restore_if_removed();
+    // Whether the budget allows one more file's name or counters. If not, the recording says so.
     [[nodiscard]] bool has_budget_for_files();
     // Grows the file now, because the program is about to forbid the system calls that growing needs.
     void grow_ahead();
@@ -100,6 +110,7 @@ private:
     void begin_spilling(int cause);
     void forget();
     int begin(const Identity& identity, int open_flags);
+    void describe_process(const Identity& identity);
     void store_schema_once(const Identity& identity);
     int open_foreign(std::string_view path, bool writable);
     int map_foreign(const Segment& segment, bool writable);
@@ -110,6 +121,7 @@ private:
     std::byte* grow(const Segment& segment);
 
     ClockPair origin_;
+    ProcessAccount* account_ = nullptr;
     uint64_t inode_ = 0;
     bool spilling_ = false;
     uint32_t growing_ = 0; // odd while a thread is growing the file

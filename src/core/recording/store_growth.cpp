@@ -1,4 +1,5 @@
 // Mapping a store's segments, and growing it within the job's budget.
+#include "core/recording/account.hpp"
 #include "core/recording/segments.hpp"
 #include "core/recording/store.hpp"
 
@@ -210,6 +211,8 @@ void Store::grow_once(const Segment& segment) {
     if (half_reserved_ || (!is_half && !segments_[segment.index])) {
         return_to_budget(addresses, price);
         why_full_ = kernel::restriction.is_active ? sandboxed : could_not_grow;
+    } else if (account_ && !is_in_memory()) {
+        account_->own_storage_bytes += is_half ? first_half.size : segment.size;
     }
 }
 

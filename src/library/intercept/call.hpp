@@ -18,6 +18,10 @@ using runtime::Thread;
 // Reads the settings and finds the real functions, unless that has been done. Begins no recording.
 void start_library();
 
+// Stores how many libraries have been loaded, which tells a reader how much the loader has read. False if this process
+// has no recording.
+bool note_loaded_objects();
+
 // Starts the library if this is its first call.
 Thread* enter_slowly(const void* caller);
 

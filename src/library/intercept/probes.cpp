@@ -2,6 +2,7 @@
 
 #include "core/base/mapped_vector.hpp"
 #include "library/intercept/call.hpp"
+#include "library/intercept/mpi/engage.hpp"
 #include "library/intercept/rebind.hpp"
 #include "library/loader/libc.hpp"
 
@@ -91,8 +92,10 @@ void answer_new_objects() {
     while (added != 0 && map->l_next)
         map = map->l_next;
     for (; added != 0 && map; --added, map = map->l_prev)
-        if (const auto object = describe_object(*map, map->l_addr))
+        if (const auto object = describe_object(*map, map->l_addr)) {
             answer_weak_references(LoadedObject(*object));
+            note_if_go(LoadedObject(*object));
+        }
 }
 
 // Handles a library that was built without the C start files and so does not call __gmon_start__. `handle` is the
@@ -170,6 +173,12 @@ void answer_first_probes() {
         hide_all();
 }
 
+void note_if_go(const LoadedObject& object) {
+    // Go's runtime opens and closes files with its own system calls. A program that also has C code exports this.
+    if (object.definition("crosscall2"))
+        monitor.process.open_files.verify_each_use();
+}
+
 void note_constructed() {
     store(constructed, true);
 }
@@ -179,23 +188,37 @@ extern "C" IOGAUGE_EXPORT void iogauge_before_constructors() asm("__gmon_start__
 void iogauge_before_constructors() {
     const int saved_errno = errno;
     start_library();
-    if (!is_switched_off() && !is_in_linked_object(__builtin_return_address(0)))
+    if (!is_switched_off() && !is_in_linked_object(__builtin_return_address(0))) {
         answer_new_objects();
+        note_loaded_objects();
+    }
     errno = saved_errno;
 }
 
 #define IOGAUGE_CHOOSER extern "C" __attribute__((visibility("hidden"), used)) void*
 
-IOGAUGE_CHOOSER iogauge_before_dlopen() {
+IOGAUGE_CHOOSER iogauge_before_dlopen(const char*, int flags) {
+    // Such a library finds libc's functions before the wrappers.
+    if ((flags & RTLD_DEEPBIND) != 0)
+        monitor.process.open_files.verify_each_use();
     if (load(has_hidden_exports) && libc::is_supported() && exchange(has_hidden_exports, false))
         reveal_versioned();
     store(may_have_new_objects, true);
     return reinterpret_cast<void*>(real<void()>(Entry::dlopen));
 }
 
+// A library in another namespace has a libc of its own.
+IOGAUGE_CHOOSER iogauge_before_dlmopen(Lmid_t space, const char* path, int flags) {
+    if (space != LM_ID_BASE)
+        monitor.process.open_files.verify_each_use();
+    iogauge_before_dlopen(path, flags);
+    return reinterpret_cast<void*>(real<void()>(Entry::dlmopen));
+}
+
 IOGAUGE_CHOOSER iogauge_before_dlsym(void* handle, const char* name, void*, const void* caller) {
     const int saved_errno = errno;
     start_library();
+    auto* next = reinterpret_cast<void*>(real<void()>(Entry::dlsym));
     if (!is_switched_off() && libc::is_supported()) {
         answer_opened_library(handle);
         if (handle != RTLD_DEFAULT)
@@ -204,10 +227,12 @@ IOGAUGE_CHOOSER iogauge_before_dlsym(void* handle, const char* name, void*, cons
         if (const Elf64_Sym* symbol = own.definition(name); symbol && !std::string_view(name).starts_with("iogauge_")) {
             const auto user = handle == RTLD_DEFAULT ? object_holding(caller) : std::nullopt;
             set_hidden(own, *symbol, !exists_further_on(name, user ? &*user : nullptr, true));
+            if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && mpi::may_give_wrapper(name, caller))
+                next = reinterpret_cast<void*>(&mpi::wrapper_by_handle);
         }
     }
     errno = saved_errno;
-    return reinterpret_cast<void*>(real<void()>(Entry::dlsym));
+    return next;
 }
 
 IOGAUGE_CHOOSER iogauge_before_dlvsym(void*, const char* name) {
@@ -229,6 +254,7 @@ IOGAUGE_CHOOSER iogauge_before_listing(void*, void*, void*, const void* caller) 
 
 // These functions behave differently depending on their return address, so the wrappers must not add a stack frame.
 IOGAUGE_FRAMELESS_WRAPPER("dlopen", "iogauge_before_dlopen");
+IOGAUGE_FRAMELESS_WRAPPER("dlmopen", "iogauge_before_dlmopen");
 IOGAUGE_FRAMELESS_WRAPPER("dlsym", "iogauge_before_dlsym");
 IOGAUGE_FRAMELESS_WRAPPER("dlvsym", "iogauge_before_dlvsym");
 IOGAUGE_FRAMELESS_WRAPPER("dl_iterate_phdr", "iogauge_before_listing");

@@ -3,6 +3,8 @@
 // This changes the loader's tables; IOGAUGE_REBIND=0 turns it off.
 #pragma once
 
+#include "library/loader/loaded_object.hpp"
+
 #pragma GCC visibility push(hidden)
 namespace iogauge::intercept {
 
@@ -11,6 +13,9 @@ void answer_first_probes();
 
 // Called by the library's constructor, which runs after that of any sanitizer.
 void note_constructed();
+
+// Call for each object that is loaded.
+void note_if_go(const LoadedObject& object);
 
 } // namespace iogauge::intercept
 #pragma GCC visibility pop

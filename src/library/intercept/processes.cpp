@@ -46,7 +46,11 @@ void note_end(recording::Ending ending, int code) {
         if (!thread->record)
             thread->finish_call(nullptr);
     }
+    if (ending != recording::Ending::unknown)
+        runtime::end_account();
     store->note_end(ending, code);
+    if (ending == recording::Ending::exited || ending == recording::Ending::immediate_exit)
+        store->restore_if_removed();
 }
 
 std::byte* map_for_environment(size_t size) {
@@ -83,9 +87,38 @@ int after_child(int result) {
     return result;
 }
 
-void note_child(int pid, int status) {
-    if (Thread* thread = enter(nullptr))
-        runtime::record_child_end(*thread->process, pid, status);
+void after_spawn(bool has_started) {
+    after_child(0);
+    if (has_started && enter(nullptr))
+        runtime::count_started_program(1);
+}
+
+void Waiting::note_child(int pid, int status) const {
+    after_child(0);
+    recording::Store& store = monitor.process.store;
+    if (!(WIFEXITED(status) || WIFSIGNALED(status)) || !enter(nullptr) || !store.account())
+        return;
+    // Most children that exit say so themselves, so their ends are the first thing to do without.
+    if (WIFEXITED(status) && !store.budget.allows(recording::Detail::files))
+        return;
+    recording::Usage usage = runtime::usage_of_children();
+    usage.subtract(before_);
+    if (usage.peak_memory == before_.peak_memory) // The kernel keeps only the highest of all children.
+        usage.peak_memory = 0;
+    if (auto* end = store.append<recording::ChildEnd>(recording::Kind::child_end))
+        *end = recording::ChildEnd::of(pid, status, usage);
+}
+
+ExecAttempt::ExecAttempt() : has_recording_(runtime::own_store() != nullptr) {
+    note_end(recording::Ending::exec, 0);
+    if (!has_recording_)
+        runtime::count_started_program(1);
+}
+
+ExecAttempt::~ExecAttempt() {
+    note_end(recording::Ending::unknown, 0);
+    if (!has_recording_)
+        runtime::count_started_program(-1);
 }
 
 } // namespace iogauge::intercept

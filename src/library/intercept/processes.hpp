@@ -4,6 +4,8 @@
 #include "library/intercept/child_environment.hpp"
 #include "library/intercept/descriptors.hpp"
 #include "library/intercept/sandbox.hpp"
+#include "library/intercept/stdio.hpp"
+#include "library/runtime/account.hpp"
 
 #include <alloca.h>
 #include <sched.h>
@@ -34,13 +36,27 @@ int with_environment(const Call<Real>& call, const Executable& program, char* co
     return result;
 }
 
+// Notes an exec in the recording for as long as it is being tried.
+class ExecAttempt {
+public:
+    ExecAttempt();
+    // Runs only if the exec has failed.
+    ~ExecAttempt();
+    ExecAttempt(const ExecAttempt&) = delete;
+    ExecAttempt& operator=(const ExecAttempt&) = delete;
+
+private:
+    bool has_recording_;
+};
+
 template <class Real>
 int executes(const Call<Real>& call, const Executable& program, char* const*& variables) {
+    const uint64_t read_before = load(kernel::own_bytes_read);
     const auto noted_call = [&] {
-        note_end(recording::Ending::exec, 0);
-        const auto result = (LeavingVfork(), call());
-        note_end(recording::Ending::unknown, 0);
-        return result;
+        // What a vfork child has read to choose its environment is not in its parent's account.
+        if (!runtime::own_store())
+            store(kernel::own_bytes_read, read_before);
+        return ExecAttempt(), LeavingVfork(), call();
     };
     return with_environment(Call{noted_call, call.caller}, program, variables);
 }
@@ -55,22 +71,75 @@ int execute_list(Entry entry, Entry with_variables, const char* path, char* firs
 
 // Invalidates the cached file positions, which a child shares with its parent and may move. Returns `result`.
 int after_child(int result);
-void note_child(int pid, int status);
+
+// The same for a call that starts a program, and has done so if `has_started`.
+void after_spawn(bool has_started);
 
 template <class Real>
-int waits(const Call<Real>& call, const int* status) {
+int spawns(const Call<Real>& call, const Executable& program, char* const*& variables) {
+    const int error = with_environment(call, program, variables);
+    after_spawn(error == 0);
+    return error;
+}
+
+// Make one before a call that may wait for a child.
+class Waiting {
+public:
+    // `status` is wait's. `pid` is 0 if it is not known.
+    void note_child(int pid, int status) const;
+
+private:
+    recording::Usage before_ = monitor.idle ? recording::Usage{} : runtime::usage_of_children();
+};
+
+// `status` is the parameter that `call` will pass on.
+template <class Real>
+int waits(const Call<Real>& call, int*& status) {
+    int own_status = 0;
+    status = status ? status : &own_status;
+    const Waiting waiting;
     const int pid = call();
     if (pid > 0)
-        note_child(pid, status ? *status : 0);
+        waiting.note_child(pid, *status);
     return pid;
 }
 
 template <class Real>
-int waits_for_id(const Call<Real>& call, const siginfo_t* info) {
+int waits_for_id(const Call<Real>& call, const siginfo_t* info, int options) {
+    const Waiting waiting;
     const int result = call();
-    if (result == 0 && info && info->si_pid > 0)
-        note_child(info->si_pid, info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED ? info->si_status : 0);
-    return result;
+    if (result != 0 || !info || info->si_pid <= 0)
+        return result;
+    const bool was_killed = info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED;
+    if ((was_killed || info->si_code == CLD_EXITED) && (options & WNOWAIT) == 0)
+        waiting.note_child(info->si_pid, was_killed ? W_EXITCODE(0, info->si_status) : W_EXITCODE(info->si_status, 0));
+    return after_child(result);
+}
+
+template <class Real>
+int runs_shell(const Call<Real>& call) {
+    const Waiting waiting;
+    const int status = (ShellEnvironment(), call());
+    after_spawn(true);
+    if (status != -1)
+        waiting.note_child(0, status);
+    return status;
+}
+
+template <class Real>
+FILE* opens_pipe(const Call<Real>& call) {
+    FILE* stream = (ShellEnvironment(), opens_stream(call, nullptr));
+    after_spawn(stream != nullptr);
+    return stream;
+}
+
+template <class Real>
+int closes_pipe(const Call<Real>& call, FILE* stream) {
+    const Waiting waiting;
+    const int status = closes_stream(call, stream);
+    if (status != -1)
+        waiting.note_child(0, status);
+    return after_child(status);
 }
 
 // The parent exits inside daemon(), by an _exit that no wrapper sees.

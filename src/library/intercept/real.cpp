@@ -72,6 +72,7 @@ void allow_skipping_libc() {
     constexpr Entry skipped[] = {Entry::read,    Entry::write,    Entry::pread, Entry::pwrite,
                                  Entry::pread64, Entry::pwrite64, Entry::fwrite};
     const bool may_skip = libc && single_threaded && std::all_of(std::begin(skipped), std::end(skipped), is_libcs);
+    runtime::is_single_threaded = single_threaded;
     runtime::monitor.may_skip_libc = may_skip ? single_threaded : "";
 }
 

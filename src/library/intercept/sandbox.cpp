@@ -8,12 +8,13 @@ namespace {
 
 // The system calls that the library may make in any measured program. A test checks this list against the source.
 constexpr long own_system_calls[] = {
-    SYS_clock_gettime, SYS_close,    SYS_faccessat,  SYS_fallocate,      SYS_fchmod,     SYS_fchmodat,   SYS_fcntl,
-    SYS_fstat,         SYS_fstatfs,  SYS_ftruncate,  SYS_futex,          SYS_getcwd,     SYS_geteuid,    SYS_getpid,
-    SYS_getppid,       SYS_gettid,   SYS_kill,       SYS_lseek,          SYS_madvise,    SYS_mkdirat,    SYS_mmap,
-    SYS_mprotect,      SYS_mremap,   SYS_munlock,    SYS_munmap,         SYS_nanosleep,  SYS_newfstatat, SYS_openat,
-    SYS_prlimit64,     SYS_read,     SYS_readlinkat, SYS_statfs,         SYS_sysinfo,    SYS_tgkill,     SYS_truncate,
-    SYS_uname,         SYS_unlinkat, SYS_write,      SYS_rt_sigprocmask, SYS_sigaltstack};
+    SYS_clock_gettime, SYS_close,    SYS_faccessat,  SYS_fallocate,      SYS_fchmod,      SYS_fchmodat,   SYS_fcntl,
+    SYS_fstat,         SYS_fstatfs,  SYS_ftruncate,  SYS_futex,          SYS_getcwd,      SYS_geteuid,    SYS_getpid,
+    SYS_getppid,       SYS_gettid,   SYS_kill,       SYS_lseek,          SYS_madvise,     SYS_mkdirat,    SYS_mmap,
+    SYS_mprotect,      SYS_mremap,   SYS_munlock,    SYS_munmap,         SYS_nanosleep,   SYS_newfstatat, SYS_openat,
+    SYS_prlimit64,     SYS_read,     SYS_readlinkat, SYS_statfs,         SYS_sysinfo,     SYS_tgkill,     SYS_truncate,
+    SYS_uname,         SYS_unlinkat, SYS_write,      SYS_rt_sigprocmask, SYS_sigaltstack, SYS_getpgid,    SYS_getrusage,
+    SYS_rt_sigaction,  SYS_statx,    SYS_waitid};
 // libunwind makes these by itself.
 constexpr long unwinders_system_calls[] = {SYS_mincore, SYS_msync, SYS_mmap, SYS_munmap, SYS_rt_sigprocmask};
 

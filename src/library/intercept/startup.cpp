@@ -69,6 +69,7 @@ IOGAUGE_COLD void start() {
             monitor.papi_code = object.extent();
         if (object.file_name().starts_with("vgpreload_"))
             kernel::Readability::under_valgrind = true;
+        note_if_go(object);
     });
     const bool recording = runtime::start_monitor();
     answer_first_probes();
@@ -80,25 +81,26 @@ IOGAUGE_COLD void start() {
     store(started, true);
 }
 
-// False if this process has no recording.
-bool note_loaded_objects() {
-    recording::Store* store = runtime::own_store();
-    if (store && !store->is_spilling())
-        store->header().loaded_objects = objects_loaded();
-    return store != nullptr;
+void after_fork_in_parent() {
+    after_child(0);
+    if (runtime::fork_gate.generation != 0)
+        runtime::note_child_disposition();
 }
 
 void after_fork_in_child() {
     // Kernels before 4.14, and some emulators, lack MADV_WIPEONFORK, so `fork_gate` is also reset here.
-    runtime::fork_gate.may_take_loader_lock = false;
+    runtime::fork_gate.may_take_loader_lock = runtime::fork_gate.is_first_process = false;
     if (runtime::fork_gate.generation != 0 && kernel::process_id() != monitor.pid)
         runtime::fork_gate.generation = runtime::fork_gate.opening = 0;
 }
 
 void at_exit(int status, void*) {
     store(runtime::fork_gate.may_take_loader_lock, false);
-    if (note_loaded_objects())
+    if (note_loaded_objects()) {
         openmp::note_if_never_asked();
+        if (status == 0)
+            mpi::note_if_bypassed();
+    }
     note_end(recording::Ending::exited, status);
 }
 
@@ -111,8 +113,7 @@ __attribute__((constructor(101))) void construct() {
         mpi::survey_program();
         stacks::start_stacks();
         note_loaded_objects();
-        libc::at_fork(
-            nullptr, [] { after_child(0); }, after_fork_in_child);
+        libc::at_fork(nullptr, after_fork_in_parent, after_fork_in_child);
         IOGAUGE_LIBC(on_exit)(at_exit, nullptr);
     }
     errno = saved_errno;
@@ -123,6 +124,14 @@ __attribute__((constructor(101))) void construct() {
 void start_library() {
     if (!load(started))
         start();
+}
+
+bool note_loaded_objects() {
+    recording::Store* store = runtime::own_store();
+    monitor.loaded_objects = objects_loaded();
+    if (store && !store->is_spilling())
+        store->header().loaded_objects = monitor.loaded_objects;
+    return store != nullptr;
 }
 
 Thread* enter_slowly(const void* caller) {

@@ -86,6 +86,8 @@ off_t seek_hook(FILE* file, off_t offset, int whence) {
     const Ticks start = start_clock();
     const off_t result = original.seek(file, offset, whence);
     const Ticks time = outcome_since(start, result).time.length();
+    if (result >= 0 && whence == SEEK_CUR)
+        runtime::note_relative_seek(*thread, file, offset);
     bump(thread->totals->seeks.time, time);
     if (Totals* of_file = descriptor_totals(*thread, file->_fileno))
         bump(of_file->seeks.time, time);
@@ -103,7 +105,7 @@ int close_hook(FILE* file) {
         runtime::Stream* stream = runtime::known_stream(*thread->process, file, file->_fileno);
         if (stream)
             runtime::stream_closing(*thread, *stream);
-        thread->process->descriptors.forget(file->_fileno);
+        thread->process->open_files.note_closing(file->_fileno);
         if (stream)
             store(stream->file, nullptr);
     }

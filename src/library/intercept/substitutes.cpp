@@ -14,6 +14,7 @@ namespace {
 // These have one number on every processor, and older headers lack them.
 constexpr long pidfd_open_number = 434;
 constexpr long close_range_number = 436;
+constexpr long openat2_number = 437;
 constexpr long pidfd_getfd_number = 438;
 constexpr long epoll_pwait2_number = 441;
 
@@ -63,6 +64,7 @@ void* made_of_system_calls(std::string_view name) {
     offer("fstat", &system_call<SYS_fstat>);
     offer("fstatat", &system_call<SYS_newfstatat>);
     offer("statx", &system_call<SYS_statx>);
+    offer("openat2", &system_call<openat2_number>);
     offer("renameat2", &system_call<SYS_renameat2>);
     offer("copy_file_range", &system_call<SYS_copy_file_range>);
     offer("memfd_create", &system_call<SYS_memfd_create>);

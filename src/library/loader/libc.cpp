@@ -94,12 +94,19 @@ uintptr_t page_size() {
     return size != 0 ? size : arch::largest_page;
 }
 
+std::span<char* const> arguments() {
+    // The stack starts with argc, argv and envp.
+    auto* const* stack = static_cast<char** const*>(find_symbol("__libc_stack_end"));
+    return stack ? std::span<char* const>(*stack + 1, reinterpret_cast<uintptr_t>((*stack)[0]))
+                 : std::span<char* const>();
+}
+
 char** environment() {
     if (__environ)
         return __environ;
-    // A call from .preinit_array comes before libc has set `environ`. The stack starts with argc, argv and envp.
-    auto* const* stack = static_cast<char** const*>(find_symbol("__libc_stack_end"));
-    return stack ? *stack + reinterpret_cast<uintptr_t>((*stack)[0]) + 2 : nullptr;
+    // A call from .preinit_array comes before libc has set `environ`.
+    const std::span<char* const> words = arguments();
+    return words.data() ? const_cast<char**>(words.data()) + words.size() + 1 : nullptr;
 }
 
 void at_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {

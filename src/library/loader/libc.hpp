@@ -31,6 +31,8 @@ void* function(void*& known, const char* name);
 uintptr_t auxiliary_value(int type);
 uintptr_t page_size();
 
+// The words of the command line.
+std::span<char* const> arguments();
 // `environ`, also before libc has set it.
 char** environment();
 

@@ -15,8 +15,8 @@ T* get_or_make(T*& link, Arena& arena, bool create) {
 DescriptorEntry* DescriptorTable::high_entry(int fd, bool create) {
     if (fd < 0)
         return nullptr;
-    PageTable* book = get_or_make(page_tables_[fd / page_size / page_size], arena_, create);
-    Page* page = book ? get_or_make(book->pages[fd / page_size % page_size], arena_, create) : nullptr;
+    PageTable* table = get_or_make(page_tables_[fd / page_size / page_size], arena_, create);
+    Page* page = table ? get_or_make(table->pages[fd / page_size % page_size], arena_, create) : nullptr;
     return page ? &page->entries[fd % page_size] : nullptr;
 }
 

@@ -15,6 +15,7 @@ struct alignas(arch::cache_line) Description {
     uint32_t epoch = 0; // `position` and `appends` hold while this is the process's epoch
     uint32_t file_alignment = 0;
     FileKind kind = FileKind::unknown; // unknown until the kernel has been asked
+    bool is_ready = false;             // Its kind is known, and it need not be verified before its next use.
     bool appends = false;
     uint8_t comparisons = 0; // with another description, from which it could not be told
     uint32_t references = 0;
@@ -22,6 +23,9 @@ struct alignas(arch::cache_line) Description {
     Description* next_free = nullptr;
     const Thread* first_mover = nullptr;
     bool has_several_movers = false;
+    bool was_used = false;     // for a transfer
+    bool was_opened = false;   // by a wrapper
+    uint8_t verifications = 0; // that are still due, one at each use
 
     // Returns the position before the move. While one thread alone moves it, that needs no locked instruction.
     IOGAUGE_INLINE int64_t advance(const Thread& mover, int64_t size) {
@@ -71,6 +75,8 @@ public:
     void forget(int fd);
     // Returns how many were known.
     uint64_t forget_range(uint32_t first, uint32_t last);
+
+    [[nodiscard]] int highest() const { return load(highest_); }
 
     // The whole process's private memory. A forked child goes on with it.
     Arena& arena() { return arena_; }

@@ -15,7 +15,7 @@ struct File {
     uint32_t number = 0;
     uint16_t generation = 0; // of the process; differs in a file that a forked child has inherited
     bool has_descriptor_calls = false;
-    bool opened_through_mpi = false;
+    bool is_the_programs = false; // and not the MPI library's
 
     [[nodiscard]] const char* path() const { return name->path(); }
 };

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <fcntl.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 namespace iogauge::runtime {
@@ -16,6 +17,16 @@ public:
         // A seccomp filter may allow only the call that this libc's fstat makes.
         return (kernel::may_call(SYS_fstat) ? kernel::call(SYS_fstat, fd, &result)
                                             : kernel::call(SYS_newfstatat, fd, "", &result, AT_EMPTY_PATH)) == 0;
+    }
+
+    bool identity(int fd, struct stat& result) const override {
+        struct statx found {};
+        const long error = kernel::may_call(SYS_statx)
+                               ? kernel::call(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &found)
+                               : -ENOSYS;
+        result.st_dev = makedev(found.stx_dev_major, found.stx_dev_minor);
+        result.st_ino = found.stx_ino;
+        return error == 0 || (error != -EBADF && status(fd, result));
     }
 
     bool file_system(int fd, struct statfs& result) const override {
@@ -42,6 +53,11 @@ public:
 
     [[nodiscard]] bool thread_has_ended(int tid) const override {
         return kernel::may_call(SYS_tgkill) && kernel::call(SYS_tgkill, kernel::process_id(), tid, 0) == -ESRCH;
+    }
+
+    [[nodiscard]] ProcFile mounts() const override { return {ProcFile::own_process, "mountinfo"}; }
+    [[nodiscard]] bool may_open_files() const override {
+        return is_single_threaded && *is_single_threaded && may_read_proc();
     }
 };
 

@@ -1,6 +1,8 @@
 // Questions to the kernel about a measured process: the own one, or a traced one.
 #pragma once
 
+#include "core/base/proc.hpp"
+
 #include <cstdint>
 #include <span>
 #include <sys/stat.h>
@@ -12,18 +14,26 @@ namespace iogauge::runtime {
 class Inspector {
 public:
     virtual bool status(int fd, struct stat& result) const = 0;
+    // Gives only `st_dev` and `st_ino`, for which a network file system need not ask its server.
+    virtual bool identity(int fd, struct stat& result) const { return status(fd, result); }
     virtual bool file_system(int fd, struct statfs& result) const = 0;
     [[nodiscard]] virtual int64_t position(int fd) const = 0;
     [[nodiscard]] virtual int64_t flags(int fd) const = 0;
     virtual bool name(int fd, std::span<char> result) const = 0;
     virtual bool working_directory(std::span<char> result) const = 0;
     [[nodiscard]] virtual bool thread_has_ended(int tid) const = 0;
+    [[nodiscard]] virtual ProcFile mounts() const = 0;
+    // False if another thread of the program could meet, or replace, a descriptor that the monitor has open.
+    [[nodiscard]] virtual bool may_open_files() const = 0;
 
 protected:
     ~Inspector() = default;
 };
 
 const Inspector& own_inspector();
+
+// Points at libc's flag for a process that has never had a second thread, once the library has found it.
+inline constinit const char* is_single_threaded = nullptr;
 
 // readlink, with the terminating NUL. False if the target does not fit.
 bool read_link(const char* link, std::span<char> result);

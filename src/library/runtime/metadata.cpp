@@ -1,6 +1,7 @@
 #include "library/runtime/metadata.hpp"
 
 #include "core/model/file_counters.hpp"
+#include "library/runtime/file_owner.hpp"
 #include "library/runtime/file_totals.hpp"
 #include "library/runtime/history.hpp"
 
@@ -39,6 +40,8 @@ void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, u
         outcome.failed() ? nullptr
                          : thread.process->open_files.note_opened(static_cast<int>(outcome.result), at, flags);
     File* file = description ? description->file : nullptr;
+    if (file)
+        note_opener(thread, *file);
     Totals* of_file = file ? file_totals(thread, [&] { return file; }) : path_totals(thread, at, outcome);
     count_call(thread, of_file, &Totals::opens, outcome);
     remember(thread, IoOperation::open, file, outcome);
@@ -49,14 +52,6 @@ void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, u
     count_as_opening(counters, outcome);
     if (mode != 0 && ((flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE))
         counters->mode = mode;
-}
-
-File* begin_close(Thread& thread, int fd) {
-    // A descriptor that was never used is not looked up: programs close thousands blindly.
-    Process& process = *thread.process;
-    File* file = process.descriptors.find(fd) ? process.open_files.file_of(fd) : nullptr;
-    process.descriptors.forget(fd);
-    return file;
 }
 
 void record_close(Thread& thread, const Outcome& outcome, File* file) {
@@ -224,16 +219,6 @@ void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size) 
 void record_io_uring(Thread& thread, const Outcome& outcome) {
     if (!outcome.failed())
         thread.process->store.note(recording::used_io_uring);
-}
-
-void record_child_end(Process& process, int pid, int status) {
-    using recording::Ending;
-    process.open_files.invalidate_positions();
-    // A child that exits says so itself. Only its parent can know of a signal.
-    if (!WIFSIGNALED(status) || process.store.path()[0] == '\0')
-        return;
-    if (auto* end = process.store.append<recording::ChildEnd>(recording::Kind::child_end))
-        *end = {pid, WTERMSIG(status), Ending::signalled, 0, now()};
 }
 
 } // namespace iogauge::runtime

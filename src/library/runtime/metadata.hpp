@@ -7,8 +7,8 @@ namespace iogauge::runtime {
 
 void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, unsigned mode);
 
-// Comes before the real call, after which another thread may get the same number. Returns the file to count it for.
-File* begin_close(Thread& thread, int fd);
+// `file` is from `OpenFiles::note_closing`, which must come before the real call, since another thread may get the same
+// number at once.
 void record_close(Thread& thread, const Outcome& outcome, File* file);
 void record_close_range(Thread& thread, const Outcome& outcome, unsigned first, unsigned last, unsigned flags);
 
@@ -36,8 +36,5 @@ void record_other(Thread& thread, const Outcome& outcome);
 void record_wait(Thread& thread, const Outcome& outcome);
 void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size);
 void record_io_uring(Thread& thread, const Outcome& outcome);
-
-// `status` is wait's.
-void record_child_end(Process& process, int pid, int status);
 
 } // namespace iogauge::runtime

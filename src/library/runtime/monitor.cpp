@@ -4,6 +4,7 @@
 #include "core/base/kernel.hpp"
 #include "core/base/text.hpp"
 #include "library/loader/libc.hpp"
+#include "library/runtime/account.hpp"
 #include "library/runtime/mpi.hpp"
 #include "library/runtime/streams.hpp"
 
@@ -28,6 +29,7 @@ bool spill_into_overflow(recording::Store& store, recording::Identity identity, 
         return true;
     identity.source = recording::Source::launcher;
     identity.place = {};
+    identity.command_line = {};
     const int error = store.create_as(path, identity);
     if (error == 0)
         store.spill_into_inherited(store.header(), cause);
@@ -77,22 +79,36 @@ bool open_recording(recording::Store& store, const recording::Identity& identity
     return parents != nullptr;
 }
 
-bool open_store(recording::Store& store) {
+bool is_forked_child() {
+    return !fork_gate.is_first_process;
+}
+
+bool open_store(recording::Store& store, int forked_from) {
+    const auto parent = static_cast<int>(kernel::call(SYS_getppid));
+    const bool has_outer_parent = parent == 0 && forked_from > 0;
     const Settings& settings = monitor.settings;
     const auto* program = reinterpret_cast<const char*>(libc::auxiliary_value(AT_EXECFN));
     const recording::Identity identity{.level = settings.options.level,
                                        .pid = monitor.pid,
-                                       .parent_pid = static_cast<int>(kernel::call(SYS_getppid)),
+                                       .parent_pid = has_outer_parent ? forked_from : parent,
                                        .place = settings.place.value_or(JobPlace{}),
                                        .program = program ? program : "",
-                                       .memory_budget = settings.options.memory_budget};
+                                       .memory_budget = settings.options.memory_budget,
+                                       .traits = (is_forked_child() ? recording::began_by_fork : 0U) |
+                                                 (settings.is_script ? recording::is_script : 0U) |
+                                                 (has_outer_parent ? recording::parent_outside : 0U),
+                                       .command_line = settings.command_line,
+                                       .job_variables = settings.job_variables};
     return (settings.output && open_recording(store, identity)) || store.create_anonymous(identity) == 0;
 }
 
 void open_process() {
-    monitor.pid = kernel::process_id();
+    const int forked_from = std::exchange(monitor.pid, kernel::process_id());
     Process& process = monitor.process;
-    if (!open_store(process.store)) {
+    if (is_forked_child())
+        store(kernel::own_bytes_read, 0);
+    const recording::Usage usage_before = monitor.settings.output ? own_usage() : recording::Usage{};
+    if (!open_store(process.store, forked_from)) {
         monitor.idle = true;
         return;
     }
@@ -104,6 +120,7 @@ void open_process() {
         process.store.note(recording::stdio_unhooked);
     if (fork_gate.ending != recording::Ending::unknown)
         process.store.note_end(fork_gate.ending, fork_gate.end_code);
+    begin_account(is_forked_child(), usage_before);
     forget_stream_users();
     store(fork_gate.generation, ++monitor.generations);
 }
@@ -136,7 +153,7 @@ IOGAUGE_COLD Thread* first_call_of_thread() {
 bool start_monitor() {
     constexpr int wipe_on_fork = 18; // MADV_WIPEONFORK, which older headers lack
     kernel::call(SYS_madvise, &fork_gate, sizeof fork_gate, wipe_on_fork);
-    fork_gate.may_take_loader_lock = true;
+    fork_gate.may_take_loader_lock = fork_gate.is_first_process = true;
     take_loader_lock_only_while(fork_gate.may_take_loader_lock);
     monitor.stopped = !libc::is_supported();
     monitor.settings.read();

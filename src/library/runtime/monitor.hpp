@@ -38,6 +38,7 @@ struct Monitor {
     bool notes_callers = false; // for sites without stacks: every call takes the slow way in
     int pid = 0;
     uint32_t generations = 0;
+    uint64_t loaded_objects = 0; // as last noted in the recording
     Interception interception;
     Settings settings;
     Process process;
@@ -50,7 +51,8 @@ struct alignas(arch::largest_page) ForkGate {
     uint32_t opening = 0;
     recording::Ending ending = recording::Ending::unknown; // noted before there was a recording
     int end_code = 0;
-    int vfork_parent = 0; // this process, once it has called vfork
+    bool is_first_process = false; // This is the process that the library was loaded into, and no forked child.
+    int vfork_parent = 0;          // this process, once it has called vfork
     bool may_take_loader_lock = false;
     bool holds_record_locks = false; // or has held some; a forked child inherits none
 };

@@ -2,7 +2,10 @@
 
 #include "core/base/hash.hpp"
 #include "core/base/kernel.hpp"
+#include "core/recording/mounts.hpp"
 #include "library/runtime/process.hpp"
+
+#include <unistd.h>
 
 namespace iogauge::runtime {
 namespace {
@@ -26,6 +29,10 @@ FileKind kind_of(mode_t mode) {
     }
 }
 
+uint64_t inode_of(const struct stat& status) {
+    return hash_in(hash_in(0, status.st_dev), status.st_ino);
+}
+
 bool ends_in_parent(std::string_view path) {
     return path == ".." || path.ends_with("/..");
 }
@@ -34,6 +41,7 @@ bool ends_in_parent(std::string_view path) {
 
 void OpenFiles::reset(Process& process) {
     process_ = &process;
+    has_unused_files_ = false;
     invalidate_positions();
 }
 
@@ -44,6 +52,14 @@ Description* OpenFiles::examined(int fd, int64_t just_moved) {
 
 Description* OpenFiles::named(int fd) {
     Description* description = process_->descriptors.find(fd);
+    if (description && description->file && (verifies_each_use_ || description->verifications != 0)) {
+        description->verifications -= description->verifications != 0;
+        if (!is_unchanged(*description, fd)) {
+            process_->descriptors.forget(fd);
+            verify_each_use();
+            description = nullptr;
+        }
+    }
     if (!description)
         return discover(fd);
     if (description->file && process_->names.is_inherited(*description->file))
@@ -56,14 +72,15 @@ File* OpenFiles::file_of(int fd) {
     return description ? description->file : nullptr;
 }
 
-uint32_t OpenFiles::file_alignment(uint64_t device, int fd, const char* path) {
+uint32_t OpenFiles::file_alignment(uint64_t device, int fd, const File* file) {
     const uint64_t key = hash_in(0, device) >> 32 | 1;
     uint64_t& cached = alignments_[key / 2 % std::size(alignments_)];
     if (const uint64_t entry = load(cached); entry >> 32 == key)
         return static_cast<uint32_t>(entry);
 
+    process_->devices.add(*process_, recording::short_device(device), file ? file->path() : nullptr);
     struct statfs system {};
-    if (path ? kernel::call(SYS_statfs, path, &system) != 0 : !process_->inspector().file_system(fd, system))
+    if (fd < 0 ? kernel::call(SYS_statfs, file->path(), &system) != 0 : !process_->inspector().file_system(fd, system))
         return 0;
     // Lustre reports a small block size; Darshan uses its default stripe size instead.
     constexpr uint32_t lustre = 0x0bd00bd0;
@@ -75,20 +92,22 @@ uint32_t OpenFiles::file_alignment(uint64_t device, int fd, const char* path) {
 void OpenFiles::note_regular_file(File& file, uint64_t device) {
     if (file.name->kind != FileKind::unknown)
         return;
-    file.name->file_alignment = file_alignment(device, -1, file.path());
+    file.name->file_alignment = file_alignment(device, -1, &file);
+    file.name->device = recording::short_device(device);
     file.name->kind = FileKind::regular;
 }
 
 void OpenFiles::classify(Description& description, int fd, const struct stat& status) {
     const FileKind kind = kind_of(status.st_mode);
-    description.inode = hash_in(hash_in(0, status.st_dev), status.st_ino);
+    description.inode = inode_of(status);
     if (process_->tells_files_apart()) {
         if (!description.file)
             description.file = process_->names.kernel_name(fd, kind, status);
         if (kind < FileKind::pipe)
-            description.file_alignment = file_alignment(status.st_dev, fd, nullptr);
+            description.file_alignment = file_alignment(status.st_dev, fd, description.file);
         if (description.file) {
             description.file->name->kind = kind;
+            description.file->name->device = kind < FileKind::pipe ? recording::short_device(status.st_dev) : 0;
             description.file->name->file_alignment = description.file_alignment;
         }
     }
@@ -119,6 +138,10 @@ Description* OpenFiles::discover(int fd) {
         return nullptr;
     }
     *description = found;
+    // It may have been inherited. But if it was opened unseen, it is likely to be closed unseen too.
+    constexpr uint8_t verifications_of_a_stranger = 64;
+    if (fd > STDERR_FILENO && found.file && found.has_position())
+        description->verifications = verifications_of_a_stranger;
     return process_->descriptors.attach(fd, description) ? description : nullptr;
 }
 
@@ -126,6 +149,8 @@ Description* OpenFiles::note_opened(int fd, PathAt at, int flags) {
     // Tree walkers climb with openat(fd, ".."), which would make every later name longer.
     const bool kernel_names_it =
         !at.path || (flags & O_TMPFILE) == O_TMPFILE || (at.directory != AT_FDCWD && ends_in_parent(at.path));
+    if (const Description* earlier = process_->descriptors.find(fd))
+        note_replaced(*earlier);
     File* file = kernel_names_it ? nullptr : process_->names.file_at(at);
     Description* description = process_->descriptors.make_description();
     if (!description) {
@@ -133,12 +158,13 @@ Description* OpenFiles::note_opened(int fd, PathAt at, int flags) {
         return nullptr;
     }
     description->file = file;
+    description->was_opened = true;
     description->epoch = load(epoch_);
     description->appends = (flags & O_APPEND) != 0;
     if (has_appended_ && (flags & (O_TRUNC | O_CREAT)) != 0)
         invalidate_sizes();
     // If the name was seen before, the kernel need not be asked about the file until its first transfer.
-    if (process_->tells_files_apart() && (!file || file->name->kind == FileKind::unknown))
+    if (process_->tells_files_apart() && (!file || file->name->kind == FileKind::unknown || verifies_each_use_))
         classify(*description, fd);
     return process_->descriptors.attach(fd, description) ? description : nullptr;
 }
@@ -160,6 +186,13 @@ Description* OpenFiles::examine(int fd, int64_t just_moved) {
     if (!description || (description->kind == FileKind::unknown && !classify(*description, fd)))
         return nullptr;
     const uint32_t epoch = load(epoch_);
+    // A file that was deleted may have left its inode number to the next. The position gives that away.
+    if (!description->was_opened && !description->is_ready && description->was_used && description->epoch == epoch &&
+        description->has_position() && description->file && just_moved != 0 && !description->appends &&
+        !description->has_several_movers && process_->inspector().position(fd) != description->position + just_moved) {
+        process_->descriptors.forget(fd);
+        return examine(fd, just_moved);
+    }
     // A descriptor that is only ever used with pread never moves, and must not be asked about for ever.
     constexpr uint8_t most_comparisons = 4;
     bool decided = true;
@@ -179,7 +212,57 @@ Description* OpenFiles::examine(int fd, int64_t just_moved) {
     }
     if (decided)
         description->epoch = epoch;
+    description->was_used = true;
+    description->is_ready = !description->file || (!verifies_each_use_ && description->verifications == 0);
     return description;
+}
+
+bool OpenFiles::is_unchanged(const Description& description, int fd) const {
+    struct stat status {};
+    return description.kind == FileKind::unknown || !(kernel::may_call(SYS_statx) || kernel::may_call(SYS_fstat)) ||
+           (process_->inspector().identity(fd, status) && inode_of(status) == description.inode);
+}
+
+void OpenFiles::verify_each_use() {
+    verifies_each_use_ = true;
+    invalidate_positions();
+}
+
+// For a description whose descriptor turns out to have been closed at some unknown time.
+void OpenFiles::note_replaced(const Description& description) {
+    const bool was_verified = verifies_each_use_ || description.verifications != 0;
+    if (was_verified || !description.was_used || !description.file || !description.has_position() ||
+        process_->names.is_inherited(*description.file))
+        return;
+    process_->store.note(recording::descriptor_replaced);
+    verify_each_use();
+}
+
+void OpenFiles::verify_at_end(const Description& description, int fd) {
+    if (!description.file)
+        return;
+    if (description.was_opened && !description.was_used && description.file->name->kind == FileKind::regular)
+        has_unused_files_ = true;
+    // Another thread may be closing it through a wrapper, which first takes it out of the table.
+    if (description.was_used && description.has_position() && !is_unchanged(description, fd) &&
+        process_->descriptors.find(fd) == &description)
+        note_replaced(description);
+}
+
+File* OpenFiles::note_closing(int fd) {
+    // A descriptor that was never used is not looked up: programs close thousands blindly.
+    const Description* description = process_->descriptors.find(fd);
+    if (description)
+        verify_at_end(*description, fd);
+    File* file = description ? file_of(fd) : nullptr;
+    process_->descriptors.forget(fd);
+    return file;
+}
+
+void OpenFiles::verify_all() {
+    for (int fd = process_->descriptors.highest(); fd >= 0; --fd)
+        if (const Description* description = process_->descriptors.find(fd))
+            verify_at_end(*description, fd);
 }
 
 uint64_t OpenFiles::size_key(const Description& description) const {

@@ -7,6 +7,7 @@ void Process::begin(const Inspector& inspector, bool tells_files_apart, const Op
     options = wanted;
     tells_files_apart_ = tells_files_apart && !store.is_spilling();
     requests = {};
+    devices = {};
     descriptors.arena().account = &store.budget;
     threads.reset(*this);
     names.reset(*this);

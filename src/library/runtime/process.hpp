@@ -2,6 +2,7 @@
 // process that it traces.
 #pragma once
 
+#include "library/runtime/devices.hpp"
 #include "library/runtime/inspector.hpp"
 #include "library/runtime/open_files.hpp"
 #include "library/runtime/options.hpp"
@@ -50,6 +51,8 @@ public:
     uint32_t file_totals_users = 0; // see file_totals.hpp
     recording::Store store;
     PendingRequests requests;
+    bool sees_libaio = false; // Its system calls reach the wrappers. A forked child keeps this, as it keeps the rings.
+    Devices devices;
     ThreadSlots threads;
     OpenFiles open_files;
     FileNames names;

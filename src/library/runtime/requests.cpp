@@ -106,4 +106,13 @@ void complete_request(Thread& thread, RequestKey key, int64_t result, int error,
     record_placed_transfer(thread, call, pending->file, pending->kind, pending->file_alignment);
 }
 
+bool has_uncollected_results(const Process& process) {
+    for (const PendingRequests::List& list : process.requests.lists)
+        for (const PendingRequest* pending = load(list.first); pending; pending = pending->next)
+            if (load(pending->block) > PendingRequest::changing &&
+                pending->request.transfer.route == Route::unaccounted)
+                return true;
+    return false;
+}
+
 } // namespace iogauge::runtime

@@ -24,4 +24,8 @@ void withdraw_request(Thread& thread, RequestKey key);
 // Does nothing for a request that is not pending, so each counts once however often its result is asked for.
 void complete_request(Thread& thread, RequestKey key, int64_t result, int error, Ticks end);
 
+// Whether a request of libaio's is still pending. The program may have taken its result straight from the kernel's
+// ring.
+bool has_uncollected_results(const Process& process);
+
 } // namespace iogauge::runtime

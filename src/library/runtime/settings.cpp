@@ -2,7 +2,9 @@
 
 #include "core/base/cluster.hpp"
 #include "core/base/memory_limits.hpp"
+#include "core/base/scheduler.hpp"
 #include "core/base/text.hpp"
+#include "core/recording/layout.hpp"
 #include "library/loader/libc.hpp"
 #include "library/runtime/inspector.hpp"
 
@@ -54,7 +56,7 @@ const char* Settings::value_of(std::string_view name) const {
 
 // A program that merely links PAPI has this library too, and is not recorded.
 const char* Settings::find_job_directory(char* const* variables) {
-    const std::string_view job = find_scheduler_job(variables);
+    const std::string_view job = find_job_fact(variables, JobFact::id);
     if (job.empty() || find_variable(variables, "LD_PRELOAD").find("libiogauge.so") == std::string_view::npos)
         return nullptr;
     const std::span<char> space(text_ + text_used_, std::end(text_));
@@ -84,6 +86,22 @@ const char* Settings::keep_library_path() {
     return text_;
 }
 
+void Settings::read_command_line() {
+    // The kernel lays the words out one after another. A program that has changed that is taken as far as it holds.
+    const std::span<char* const> words = libc::arguments();
+    const auto* program = reinterpret_cast<const char*>(libc::auxiliary_value(AT_EXECFN));
+    size_t size = 0;
+    for (size_t index = 0;
+         index < words.size() && words[0] && words[index] == words[0] + size && size < recording::longest_command_line;
+         ++index) {
+        size += std::strlen(words[index]) + 1;
+        // An interpreter gets its own name, perhaps one option, and then the script's name.
+        is_script = is_script || (program && (index == 1 || index == 2) && std::strcmp(words[index], program) == 0 &&
+                                  std::strcmp(words[0], program) != 0);
+    }
+    command_line = {size != 0 ? words[0] : nullptr, size};
+}
+
 void Settings::read() {
     library = keep_library_path();
     const bool ignores_variables = !libc::is_supported() || libc::auxiliary_value(AT_SECURE) != 0;
@@ -103,10 +121,16 @@ void Settings::read() {
                .trace_mib = number("IOGAUGE_TRACE_LIMIT", default_trace_mib, most_trace_mib),
                .stack_depth = number("IOGAUGE_STACKS", wants_stacks ? default_stack_depth : 0, deepest_stack),
                .memory_budget = parse_memory_size(text("IOGAUGE_MAX_MEMORY")).value_or(0)};
+    constexpr size_t most_job_bytes = 512;
+    job_variables = copy_job_variables(
+        all, std::span(text_).subspan(text_used_, std::min(most_job_bytes, sizeof text_ - text_used_)));
+    text_used_ += job_variables.size();
     excludes_programs = value_of("IOGAUGE_EXCLUDE") != nullptr;
     process_limit = number("IOGAUGE_MAX_PROCESSES", default_process_limit, UINT32_MAX);
     if (options.level != Level::none && !is_excluded() && !(output = value_of("IOGAUGE_OUTPUT")))
         is_cluster_wide = (output = find_job_directory(all)) != nullptr;
+    if (output)
+        read_command_line();
     spill = value_of("IOGAUGE_SPILL");
     stdio_hooks = parse_switch(value_of("IOGAUGE_STDIO_HOOKS"));
     rebinding = parse_switch(value_of("IOGAUGE_REBIND"));

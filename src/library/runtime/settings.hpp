@@ -22,6 +22,10 @@ public:
     bool is_cluster_wide = false;  // `output` is the job's own directory, which is yet to be made or checked
     uint32_t process_limit = 0;    // in that directory
     bool excludes_programs = false;
+    bool is_script = false;
+    // In both, each word has its NUL.
+    std::string_view command_line;
+    std::string_view job_variables;
     Options options;
     std::optional<JobPlace> place; // an optional, to stay all zeroes
     Switch stdio_hooks = Switch::unset;
@@ -34,6 +38,7 @@ public:
 private:
     [[nodiscard]] const char* find_job_directory(char* const* variables);
     [[nodiscard]] bool is_excluded() const;
+    void read_command_line();
     void keep(char*& entry);
     const char* keep_library_path();
     [[nodiscard]] const char* value_of(std::string_view name) const;

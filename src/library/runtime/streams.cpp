@@ -139,6 +139,13 @@ void resume_reading(Stream& stream) {
     stream.ready[writing] = nullptr;
 }
 
+// From glibc 2.42, fflush(NULL) does that to every input stream, and no wrapper is told which streams those are.
+void note_relative_seek(Thread& thread, FILE* file, int64_t distance) {
+    Stream* stream = known_stream(*thread.process, file, descriptor_of(file));
+    if (stream && stream->in_read_mode && distance < 0 && distance == file->_IO_read_ptr - file->_IO_read_end)
+        fetch_add(stream->counted_otherwise[reading], static_cast<uint64_t>(-distance));
+}
+
 void settle_own_streams(Thread& thread) {
     settle_streams(thread, [&](const Stream& stream) {
         if (stream.user)
@@ -281,7 +288,10 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     Thread* library_counters =
         stream && is_papis(*stream) ? process.threads.library_counters_of(calling_thread) : nullptr;
     Thread& thread = library_counters ? *library_counters : calling_thread;
-    count(thread.totals->buffer[call.direction], call);
+    Thread& charged = calling_thread.owner ? thread.charged_thread(process.open_files.file_of(call.fd)) : thread;
+    count(charged.totals->buffer[call.direction], call);
+    if (&charged != &thread)
+        bump(charged.totals->time_inside_mpi, call.outcome.time.length());
     if (Totals* of_file = call.outcome.result <= 0 ? descriptor_totals(thread, call.fd) : nullptr)
         count_irregular(of_file->buffer[call.direction], call);
     const auto remember_at = [&](const File* where, int64_t offset) {

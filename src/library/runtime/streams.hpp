@@ -115,6 +115,8 @@ uint64_t uncounted_bytes(Stream& stream, Direction direction);
 void settle_stream(Thread& thread, Stream& stream);
 // After the buffer was thrown away or refilled with no reading by the program.
 void resume_reading(Stream& stream);
+// libc is moving the kernel's position by `distance`. It may be giving back what the buffer had read ahead.
+void note_relative_seek(Thread& thread, FILE* file, int64_t distance);
 
 // Settles what can be settled without the program's leave: the streams that only this thread has used.
 void settle_own_streams(Thread& thread);

@@ -58,7 +58,9 @@ struct Decoder {
 
     void vector(Direction direction, int64_t at = at_position, int flags = 0, Route route = Route::plain) const {
         Transfer described = transfer(direction, at, route);
+        constexpr int no_append = 0x20; // RWF_NOAPPEND, which older headers lack
         described.appends = (flags & RWF_APPEND) != 0;
+        described.never_appends = (flags & no_append) != 0;
         describe_vector(described, array<iovec>(word(1), word(2)));
         record_transfer(thread, described);
     }
@@ -112,6 +114,7 @@ struct Decoder {
     }
 
     void begin_submit() const {
+        thread.process->sees_libaio = true;
         for_each_submitted(0, [&](RequestKey key, const iocb& block) {
             const int operation = block.aio_lio_opcode;
             const bool vectored = operation == IOCB_CMD_PREADV || operation == IOCB_CMD_PWRITEV;
@@ -186,7 +189,7 @@ bool is_measured_system_call(long number) {
 
 void begin_system_call(Thread& thread, SystemCall& call, Memory& memory) {
     if (call.number == SYS_close)
-        call.closing = begin_close(thread, static_cast<int>(call.arguments[0]));
+        call.closing = thread.process->open_files.note_closing(static_cast<int>(call.arguments[0]));
     else if (call.number == SYS_io_submit)
         Decoder{thread, call, memory}.begin_submit();
 }

@@ -49,9 +49,9 @@ public:
             after_call(*this, caller);
     }
 
-    // What the MPI library does to a file that the program opened through it is the program's I/O.
+    // I/O on the program's own files is the program's, even inside an MPI call.
     IOGAUGE_INLINE Thread& charged_thread(const File* file) {
-        return owner && file && file->opened_through_mpi ? *owner : *this;
+        return owner && file && file->is_the_programs ? *owner : *this;
     }
 };
 

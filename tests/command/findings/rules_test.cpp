@@ -348,7 +348,7 @@ TEST_CASE("a run that cannot be judged is not called healthy") {
         [](HandBuilt& run) { run.job.uncounted_calls = 1; },
         [](HandBuilt& run) { run.job.totals.mapped_bytes = 1000 * mebibyte; },
         [](HandBuilt& run) {
-            run.job.unseen = UnseenBytes{{9 * mebibyte, 0}, {mebibyte, 0}, true};
+            run.job.bypasses = {{.bytes = {mebibyte, 0}}};
         },
         [](HandBuilt& run) {
             run.job.missing_ranks = {{1, 3}};

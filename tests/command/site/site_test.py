@@ -191,15 +191,6 @@ class Packing(Site):
             self.measure(THREE_WRITERS, *options, **site)
             self.assertEqual((self.written("out", "data"), self.rows("out")[0]["bytes_written"]), (3000, "3000"))
 
-    def test_a_child_that_outlives_a_staged_recording_is_named(self):
-        os.mkfifo(self.dir / "go")
-        self.measure("exec >&- 2>&-; (read line < go; echo late > late) &", "--stage", "always")
-        (self.dir / "go").write_text("now\n")
-        report = self.run_here(IOGAUGE, "report", "out", "--fail-if", "bytes_written>4", status=1)
-        self.assertIn("outlived the command", report.stdout)
-        self.assertIn("cannot be called healthy", report.stdout)
-        self.assertEqual(self.rows("out")[0]["unseen_bytes_written"], "")
-
     def test_a_cut_pack_gives_what_it_holds_and_an_error(self):
         self.measure(THREE_WRITERS)
         pack = self.dir / "out" / PACK

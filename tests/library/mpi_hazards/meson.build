@@ -11,5 +11,6 @@ foreach name, mpi : mpi_libraries
   executable('weak_' + name, 'workloads/weak_main.c', dependencies: mpi, kwargs: weak)
   executable('papi_first_' + name, 'workloads/set_up_early.c', dependencies: [papi, mpi])
   executable('mpi_first_' + name, 'workloads/set_up_early.c', dependencies: [mpi, papi])
+  executable('recognition_' + name, 'workloads/recognition.c', dependencies: mpi_for_workloads[name], kwargs: quickly)
   executable('requests_' + name, 'workloads/requests.c', dependencies: mpi_for_workloads[name], kwargs: quickly)
 endforeach

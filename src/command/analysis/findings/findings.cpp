@@ -10,16 +10,18 @@ namespace iogauge::analysis {
 namespace {
 
 bool has_much_unseen_io(const Job& job) {
-    if (job.command_unmeasured || (job.notes & recording::used_io_uring) != 0)
+    if (job.command_unmeasured || (job.notes & (recording::used_io_uring | recording::aio_unseen)) != 0)
         return true;
     constexpr uint64_t least_mapped = 64 << 20;
     const auto [read, written] = job.totals.kernel_bytes();
     if (job.totals.mapped_bytes > std::max(least_mapped, read + written))
         return true;
-    if (!job.unseen || !job.unseen->more_than_the_loaders)
-        return false;
-    const auto& [kernel, unseen, more] = *job.unseen;
-    return unseen[reading] + unseen[writing] > (kernel[reading] + kernel[writing]) / 10;
+    // How long unseen calls took is unknown. A helper such as ldconfig moves too little for that to matter.
+    constexpr uint64_t too_little_to_matter = 256 << 10;
+    uint64_t unseen = 0;
+    for (const Bypass& bypass : job.bypasses)
+        unseen += bypass.bytes[reading] + bypass.bytes[writing];
+    return unseen > std::min(too_little_to_matter, (read + written) / 10);
 }
 
 // The time that a rank spent communicating, on average.
@@ -47,6 +49,8 @@ std::string blind_spot(const Job& job, uint64_t run) {
         return "the run's length is unknown";
     if (has_much_unseen_io(job))
         return "much of the I/O was not seen";
+    if ((job.notes & recording::mpi_unseen) != 0)
+        return "its MPI calls were not seen";
     constexpr uint64_t losses = recording::detail_lost | recording::calls_lost | recording::stdio_unhooked;
     // If the kernel's totals are available, `has_much_unseen_io` has already judged the I/O of an unmeasured program.
     const bool lost_a_program = !job.unseen && job.has_process_that(Fate::unmeasured_exec);

@@ -235,7 +235,7 @@ private:
 } // namespace
 
 std::unique_ptr<Trace> open_recorded_trace(const std::filesystem::path& input, const TraceOptions& options) {
-    const Inventory inventory = take_inventory(input);
+    const Inventory inventory = take_inventory(input, options.helpers_as_rank_0);
     const auto is_traced = [](const ProcessImages& process) {
         return process.images.back().header.level >= Level::log;
     };

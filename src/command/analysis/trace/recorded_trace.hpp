@@ -10,6 +10,7 @@ namespace iogauge::analysis {
 struct TraceOptions {
     // Ends an arrow where its receive began, or where it was sent if that is later.
     bool arrows_to_receive_start = false;
+    bool helpers_as_rank_0 = false; // as in LoadOptions
 };
 
 // Returns null if no process recorded a trace, and throws if `input` is not a recording. Unreadable files within the

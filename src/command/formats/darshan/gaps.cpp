@@ -7,8 +7,7 @@ using analysis::Fate;
 using analysis::Job;
 
 bool lacks_calls(const Job& job) {
-    const bool lost_a_program =
-        job.has_process_that(Fate::unmeasured_exec) && (!job.unseen || job.unseen->more_than_the_loaders);
+    const bool lost_a_program = job.has_process_that(Fate::unmeasured_exec) && (!job.unseen || !job.bypasses.empty());
     return job.lacks_processes() || job.spilled_processes != 0 || job.uncounted_calls != 0 || job.command_unmeasured ||
            lost_a_program || job.has_process_that(Fate::running) ||
            (job.notes & (recording::detail_lost | recording::calls_lost | recording::used_io_uring)) != 0;

@@ -90,7 +90,8 @@ private:
                 (is_trace ? partial.traces : partial.counters).insert(layer);
         job_.is_partial = record.killed || !partial.counters.empty();
         job_.fate = record.killed ? Fate::unknown : Fate::untold;
-        job_.labels = {{"uid", std::to_string(record.uid)}, {"jobid", std::to_string(record.id)}};
+        job_.user_id = record.uid;
+        job_.scheduler.id = std::to_string(record.id);
         for (std::string line : record.metadata)
             job_.labels.emplace_back("metadata", line.replace(line.find('='), 1, " = "));
     }

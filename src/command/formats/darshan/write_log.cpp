@@ -1,4 +1,5 @@
 #include "command/analysis/file_merger.hpp"
+#include "command/analysis/mount_table.hpp"
 #include "command/formats/darshan/counters.hpp"
 #include "command/formats/darshan/darshan.hpp"
 #include "command/formats/darshan/gaps.hpp"
@@ -38,6 +39,15 @@ std::string cut_to(std::string text, size_t size) {
 
 std::string stored_name(std::string_view path) {
     return cut_to(escaped(path), longest_name);
+}
+
+bool is_left_out_by_darshan(std::string_view path) {
+    constexpr std::string_view folders[] = {"/etc/", "/dev/",  "/usr/", "/bin/",  "/boot/", "/lib/",
+                                            "/opt/", "/sbin/", "/sys/", "/proc/", "/var/"};
+    constexpr std::string_view nameless[] = {"(pipes)", "(sockets)", "(other descriptors)"};
+    const bool is_burst_buffer = path.starts_with("/var/opt/cray/dws/mounts/");
+    return std::ranges::count(nameless, path) != 0 ||
+           (!is_burst_buffer && std::ranges::any_of(folders, [&](auto folder) { return path.starts_with(folder); }));
 }
 
 class LogWriter {
@@ -88,7 +98,10 @@ private:
             nameless_.insert(row.path);
             nameless_bytes_ += counters.cost(IoLayer::posix, 0).bytes;
         }
-        if (std::none_of(counter_modules.begin(), counter_modules.end(),
+        if (leaves_out(row.path) && !row.nameless)
+            system_files_.insert(row.path);
+        if (leaves_out(row.path) ||
+            std::none_of(counter_modules.begin(), counter_modules.end(),
                          [&](const CounterModule& module) { return has_record(row, detail, layer_of(module.family)); }))
             return;
         rows_.push_back(&row);
@@ -109,7 +122,7 @@ private:
 
     void add_traced_files() {
         for (const std::string& path : trace_->files)
-            traced_ids_.push_back(nameless_.contains(path) ? 0 : add_name(path, 0));
+            traced_ids_.push_back(nameless_.contains(path) || leaves_out(path) ? 0 : add_name(path, 0));
         for (const analysis::TraceProcess& process : trace_->processes)
             ranks_ = std::max<size_t>(ranks_, process.rank + size_t{1});
     }
@@ -144,11 +157,16 @@ private:
             written_.insert(module);
     }
 
-    [[nodiscard]] int64_t labelled(std::string_view wanted, int64_t otherwise) const {
-        for (const auto& [name, value] : job_.labels)
-            if (name == wanted)
-                std::from_chars(value.data(), value.data() + value.size(), otherwise);
-        return otherwise;
+    // Like Darshan, this takes the digits that the scheduler's id starts with, and without any the first process's id.
+    [[nodiscard]] int64_t job_id() const {
+        int64_t id = job_.processes.empty() ? 0 : job_.processes.front().pid;
+        std::from_chars(job_.scheduler.id.data(), job_.scheduler.id.data() + job_.scheduler.id.size(), id);
+        return id;
+    }
+
+    // A log that Darshan wrote may have been told to keep such files.
+    [[nodiscard]] bool leaves_out(std::string_view path) const {
+        return job_.has_chosen_level && is_left_out_by_darshan(path);
     }
 
     void write_job(RegionWriter& region) {
@@ -156,11 +174,10 @@ private:
         const int64_t owner = stat(job_.directory.c_str(), &status) == 0 ? status.st_uid : 0;
         const auto start = static_cast<uint64_t>(std::max(job_.start_realtime_ns, int64_t{0}));
         const uint64_t end = start + elapsed_;
-        region.put(labelled("uid", owner));
+        region.put(job_.user_id ? int64_t{*job_.user_id} : owner);
         region.put_each(std::array<uint64_t, 5>{start / ns_per_second, start % ns_per_second, end / ns_per_second,
                                                 end % ns_per_second, ranks_});
-        // Without a job id, the first process's pid is used, as Darshan does when there is no scheduler.
-        region.put(labelled("jobid", job_.processes.empty() ? 0 : job_.processes.front().pid));
+        region.put(job_id());
         std::string metadata = fmt::format("lib_ver=3.5.0\nh=\nwriter=iogauge\n{}\n", escapes_line);
         if (!job_.is_timed())
             metadata += fmt::format("{}\n", untimed_line);
@@ -181,14 +198,14 @@ private:
     // contain it.
     std::string mount_lines(size_t max_bytes) {
         std::map<std::string_view, std::string_view> types;
-        for (const recording::Mount& mount : job_.mounts)
-            types[mount.point] = mount.type;
+        for (const FileRow* row : rows_)
+            if (row->mount)
+                types[job_.mounts[*row->mount].point] = job_.mounts[*row->mount].type;
+        if (const recording::Mount* root = analysis::mount_by_path(job_.mounts, "/"))
+            types.emplace(root->point, root->type);
         std::string lines;
         size_t dropped = 0;
         for (auto mount = types.rbegin(); mount != types.rend(); ++mount) {
-            const auto first = ids_.lower_bound(mount->first);
-            if (mount->first != "/" && (first == ids_.end() || !first->first.starts_with(mount->first)))
-                continue;
             const std::string line = fmt::format("\n{}\t{}", escaped(mount->second, " "), escaped(mount->first, " "));
             if (lines.size() + line.size() <= max_bytes)
                 lines += line;
@@ -276,6 +293,9 @@ private:
         lose(!job_.is_timed(), "calls were not timed, so the log's times are -1");
         lose(nameless_bytes_ != 0,
              fmt::format("{} bytes through pipes, sockets and the like have no POSIX record", nameless_bytes_));
+        lose(!system_files_.empty(),
+             fmt::format("{} files below /etc, /usr, /dev, /opt, /var and the like are left out, as by Darshan",
+                         system_files_.size()));
         lose(!merged_.empty(),
              fmt::format("{} files that all ranks used have one merged record each, as in Darshan", merged_.size()));
         lose(!job_.mpi.empty(), "of MPI's calls, a Darshan log holds only MPI-IO's");
@@ -302,6 +322,7 @@ private:
     std::unordered_map<uint64_t, uint64_t> new_ids_; // Darshan's record ids by ours
     std::vector<uint64_t> traced_ids_;
     std::set<std::string_view> nameless_;
+    std::unordered_set<std::string_view> system_files_;
     std::unordered_set<std::string_view> merged_;
     uint64_t nameless_bytes_ = 0;
     TraceCensus census_;
@@ -314,7 +335,7 @@ private:
 namespace iogauge::formats {
 
 analysis::LoadOptions for_darshan() {
-    return {.per_rank = true, .details = true, .heat = true, .heat_as_binned = true};
+    return {.per_rank = true, .details = true, .heat = true, .heat_as_binned = true, .helpers_as_rank_0 = true};
 }
 
 Losses write_darshan(std::ostream& out, const analysis::Job& job, const analysis::Trace* trace) {

@@ -34,7 +34,7 @@ void write_facts(std::ostream& out, const Job& job) {
                   {"at_least", int64_t{(job.notes & recording::used_io_uring) != 0}},
                   {"unseen_read", unseen(reading)},
                   {"unseen_written", unseen(writing)},
-                  {"unseen_is_small", int64_t{job.unseen && !job.unseen->more_than_the_loaders}},
+                  {"unseen_is_small", int64_t{job.unseen && job.bypasses.empty()}},
                   {"heat_is_estimated", int64_t{job.heat_is_estimated}},
                   {"has_chosen_level", int64_t{job.has_chosen_level}},
                   {"expects_kernel_account", int64_t{job.expects_kernel_account}},
@@ -43,6 +43,10 @@ void write_facts(std::ostream& out, const Job& job) {
                   {"has_ranks", int64_t{has_ranks}}});
 
     DataTable labels(out, "labels", {"name", "text"});
+    if (job.user_id)
+        labels.row({std::string("uid"), std::to_string(*job.user_id)});
+    if (!job.scheduler.id.empty())
+        labels.row({std::string("jobid"), job.scheduler.id.substr(0, 200)});
     for (const auto& [name, text] : job.labels)
         if (labels.is_within(labels_budget))
             labels.row({name, text});

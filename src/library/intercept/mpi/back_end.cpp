@@ -2,8 +2,13 @@
 #include "library/intercept/mpi/back_end.hpp"
 
 #include <algorithm>
-#include <mpi.h>
 #include <type_traits>
+
+#ifdef IOGAUGE_STANDARD_ABI
+#include "library/intercept/mpi/standard_abi.hpp"
+#else
+#include <mpi.h>
+#endif
 
 namespace iogauge::intercept::mpi {
 namespace {
@@ -14,6 +19,7 @@ static_assert(sizeof(MPI_File) == sizeof(Word));
 // clang-format off
 #define IOGAUGE_QUERIES(X) \
     X(Initialized) X(Finalized) X(Query_thread) X(Error_class) X(Request_get_status) X(Type_size_x) \
+    X(Get_elements_x) X(Test_cancelled) \
     X(Comm_rank) X(Comm_size) X(Comm_test_inter) X(Comm_remote_size) \
     X(Comm_group) X(Comm_remote_group) X(Group_translate_ranks) X(Group_free) \
     X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
@@ -28,6 +34,8 @@ struct {
     IOGAUGE_QUERIES(IOGAUGE_DECLARE)
     IOGAUGE_FILE_QUERIES(IOGAUGE_DECLARE)
 } real;
+
+BackEnd back_end;
 
 template <class T>
 T native(Handle handle) {
@@ -115,10 +123,10 @@ void world_ranks(Handle handle, bool remote, int first, int count, int* ranks) {
     std::fill_n(ranks, count, -1);
     if (!is_running()) // a program that uses only MPI 4's sessions has no MPI_COMM_WORLD
         return;
-    MPI_Group members = MPI_GROUP_NULL;
-    MPI_Group world = MPI_GROUP_NULL;
+    MPI_Group members{};
+    MPI_Group world{};
     (remote ? real.Comm_remote_group : real.Comm_group)(native<MPI_Comm>(handle), &members);
-    real.Comm_group(MPI_COMM_WORLD, &world);
+    real.Comm_group(native<MPI_Comm>(back_end.world), &world);
     for (int index = 0; index < count; ++index) {
         const int member = first + index;
         int rank = MPI_UNDEFINED;
@@ -135,8 +143,20 @@ int world_rank(Handle comm, int peer) {
     return rank;
 }
 
-// These fields are part of each binary interface. MPI_Get_elements_x is too slow to call for each receive.
-#ifdef OPEN_MPI
+// MPI_Get_elements_x is slow, so it is called only where the status's fields are no part of the binary interface.
+#if defined(IOGAUGE_STANDARD_ABI)
+uint64_t bytes_in(const void* status) {
+    MPI_Count bytes = 0;
+    real.Get_elements_x(static_cast<const MPI_Status*>(status), MPI_BYTE, &bytes);
+    return bytes > 0 ? static_cast<uint64_t>(bytes) : 0;
+}
+
+bool was_cancelled(const void* status) {
+    int cancelled = 0;
+    real.Test_cancelled(static_cast<const MPI_Status*>(status), &cancelled);
+    return cancelled != 0;
+}
+#elif defined(OPEN_MPI)
 uint64_t bytes_in(const void* status) {
     return static_cast<const MPI_Status*>(status)->_ucount;
 }
@@ -190,7 +210,7 @@ int64_t byte_offset(Word file, int64_t position) {
 } // namespace
 
 extern "C" __attribute__((visibility("default"))) const BackEnd*
-iogauge_open_back_end_3(void* library, void* (*find)(void*, const char*)) {
+iogauge_open_back_end_4(void* library, void* (*find)(void*, const char*)) {
 #define IOGAUGE_FIND(name) real.name = reinterpret_cast<decltype(real.name)>(find(library, "PMPI_" #name));
 #define IOGAUGE_REQUIRE(name)                                                                                          \
     if (!real.name)                                                                                                    \
@@ -199,7 +219,11 @@ iogauge_open_back_end_3(void* library, void* (*find)(void*, const char*)) {
     IOGAUGE_FILE_QUERIES(IOGAUGE_FIND)
     IOGAUGE_QUERIES(IOGAUGE_REQUIRE)
 
-    static BackEnd back_end;
+#ifdef OPEN_MPI
+    // Its handles are addresses. Looking them up keeps the back end from depending on one name of the library.
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, global) static_cast<type>(find(library, #global))
+#endif
     back_end = {
         .handle_size = sizeof(MPI_Comm[1]),
         .status_size = sizeof(MPI_Status),

@@ -67,9 +67,9 @@ struct BackEnd {
     int64_t (*byte_offset)(Word file, int64_t position);
 };
 
-// A back end's one export. `library` is its MPI, from dlopen, and `find` works as dlsym. Null if the library lacks a
-// function.
+// A back end's one export. `find` gives the address of a function or variable of `library`, its MPI. Null if the
+// library lacks a function.
 using OpenBackEnd = const BackEnd*(void* library, void* (*find)(void* library, const char* name));
-inline constexpr const char* open_back_end_name = "iogauge_open_back_end_3";
+inline constexpr const char* open_back_end_name = "iogauge_open_back_end_4";
 
 } // namespace iogauge::intercept::mpi

@@ -31,35 +31,6 @@ IOGAUGE_COLD void on_first_call() {
     errno = saved_errno;
 }
 
-// A program may leave its error handler by longjmp or an exception, so the handler runs as if outside MPI. No argument
-// tells which handler MPI meant to call, so each handler needs its own trampoline.
-constexpr size_t most_handlers = 32;
-constinit Word handlers[most_handlers] = {};
-
-void run_handler(size_t number, Word object, Word code, Word first_extra, Word second_extra) {
-    const OutermostCall interrupted = outermost;
-    if (interrupted.frame != 0)
-        step_out(*interrupted.thread);
-    reinterpret_cast<void (*)(Word, Word, ...)>(load(handlers[number]))(object, code, first_extra, second_extra);
-    if (interrupted.frame != 0 && thread_state.thread == interrupted.thread)
-        step_in(interrupted);
-}
-
-template <size_t number>
-void trampoline(Word object, Word code, Word first_extra, Word second_extra) {
-    run_handler(number, object, code, first_extra, second_extra);
-}
-
-template <size_t number = 0>
-Word trampoline_of(Word handler) {
-    if constexpr (number == most_handlers)
-        return handler;
-    else if (replace_if(handlers[number], 0, handler) || load(handlers[number]) == handler)
-        return reinterpret_cast<Word>(&trampoline<number>);
-    else
-        return trampoline_of<number + 1>(handler);
-}
-
 struct ThreadStart {
     void* (*function)(void*);
     void* argument;
@@ -137,11 +108,6 @@ int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, 
 void note_bytes_lost() {
     if (!load(monitor.idle))
         set_bits(runtime::mpi_process().flags, MpiProcess::bytes_lost);
-}
-
-void wrap_error_handler(Word* function) {
-    if (*function != 0)
-        *function = trampoline_of(*function);
 }
 
 // If the MPI library starts a thread, such as a progress thread, all I/O of that thread is counted as the library's.

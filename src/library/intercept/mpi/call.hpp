@@ -20,6 +20,14 @@ IOGAUGE_INLINE int invoke(void* function, const Arguments& arguments) {
                       arguments);
 }
 
+struct OutermostCall {
+    uintptr_t frame = 0; // 0 outside MPI
+    Thread* thread = nullptr;
+    uint32_t function = 0;
+    Ticks time_in_callbacks = 0;
+};
+extern constinit thread_local OutermostCall outermost __attribute__((tls_model("initial-exec")));
+
 // A call that is being counted.
 struct Call {
     void* next;
@@ -38,7 +46,7 @@ struct Call {
             history->enter(time.start);
         error = invoke(next, arguments);
         time.end = time.start != 0 ? now() : 0;
-        bump(counters.time, time.length());
+        bump(counters.time, time.length() - std::min(outermost.time_in_callbacks, time.length()));
         return error == 0;
     }
 
@@ -52,13 +60,6 @@ IOGAUGE_INLINE void no_bytes(Call& call) {
 }
 
 using runtime::thread_state;
-
-struct OutermostCall {
-    uintptr_t frame = 0; // 0 outside MPI
-    Thread* thread = nullptr;
-    uint32_t function = 0;
-};
-extern constinit thread_local OutermostCall outermost __attribute__((tls_model("initial-exec")));
 
 IOGAUGE_INLINE void step_in(const OutermostCall& call) {
     Thread& thread = *call.thread;

@@ -3,6 +3,7 @@
 #include "library/intercept/mpi/rules.hpp"
 
 #include <cstring>
+#include <sys/stat.h>
 
 namespace iogauge::intercept::mpi {
 namespace {
@@ -16,6 +17,8 @@ struct OpenFile {
     uint64_t split_size = 0;    // 0 unless one is under way
     bool is_sequential = false;
     bool has_empty_view = false;
+    uint64_t unit_size = 1;      // of the view's elementary type, in which positions count
+    int64_t least_file_size = 0; // as last seen
 };
 
 constinit HandleMap<OpenFile> open_files;
@@ -48,7 +51,7 @@ File* claim_for_program(const char* path) {
     }
     File* file = path[0] != '\0' ? monitor.process.names.file_at({.path = path}) : nullptr;
     if (file)
-        file->opened_through_mpi = true;
+        file->is_the_programs = true;
     return file;
 }
 
@@ -81,6 +84,53 @@ int64_t traced_offset(const Call& call, Word handle, int64_t position) {
     return position >= 0 ? back_end.byte_offset(handle, position) : at_position;
 }
 
+// A collective read that reaches past the end of the file gives the size that was asked for in its status. So the bytes
+// that exist are worked out from the view and the file's size.
+class ReadLimit {
+public:
+    // Call this before the real call, which moves the file pointer.
+    ReadLimit(Word handle, int64_t position, Direction direction, mpiio::Form form) : handle_(handle) {
+        OpenFile* open =
+            direction == reading && form != independent && file_of(handle) ? open_files.find(handle) : nullptr;
+        if (!open || open->is_sequential || open->has_empty_view || open->unit_size == 0)
+            return;
+        position_ = position == own_pointer ? back_end.file_position(handle) : position;
+        open_ = position_ >= 0 ? open : nullptr;
+    }
+
+    [[nodiscard]] uint64_t existing_part(uint64_t size) const {
+        const auto units = static_cast<int64_t>(open_ ? size / open_->unit_size : 0);
+        if (units == 0 || existing_bytes_of(units - 1) == open_->unit_size)
+            return size;
+        struct stat status {};
+        if (!kernel::may_call(SYS_newfstatat) ||
+            kernel::call(SYS_newfstatat, AT_FDCWD, open_->file->path(), &status, 0) != 0 || !S_ISREG(status.st_mode))
+            return size;
+        open_->least_file_size = status.st_size;
+        // A view's offsets never go back, so the units that exist whole come first.
+        int64_t whole = 0;
+        for (int64_t most = units; whole < most;) {
+            const int64_t middle = whole + (most - whole) / 2;
+            if (existing_bytes_of(middle) == open_->unit_size)
+                whole = middle + 1;
+            else
+                most = middle;
+        }
+        return whole == units ? size : whole * open_->unit_size + existing_bytes_of(whole);
+    }
+
+private:
+    [[nodiscard]] uint64_t existing_bytes_of(int64_t unit) const {
+        const int64_t offset = back_end.byte_offset(handle_, position_ + unit);
+        const auto unit_size = static_cast<int64_t>(open_->unit_size);
+        return offset < 0 ? unit_size : std::clamp<int64_t>(open_->least_file_size - offset, 0, unit_size);
+    }
+
+    Word handle_;
+    OpenFile* open_ = nullptr;
+    int64_t position_ = 0;
+};
+
 void remember(const Call& call, IoOperation operation, const File* file, int64_t offset = at_position,
               uint64_t bytes = 0) {
     if (call.history)
@@ -97,13 +147,14 @@ uint64_t count_access(const Call& call, Word handle, Direction direction, mpiio:
     return size;
 }
 
-// Makes the real call. Returns the size that was asked for, or 0 if it failed.
+// Makes the real call. Returns the most bytes that it can move, or 0 if it failed.
 uint64_t make_unfinished_access(Call& call, Word handle, int64_t position, Direction direction, mpiio::Form form,
                                 Buffer buffer) {
     const int64_t offset = traced_offset(call, handle, position);
+    const ReadLimit limit(handle, position, direction, form);
     const uint64_t size = make_on(call, handle) ? count_access(call, handle, direction, form, buffer) : 0;
     remember(call, operation_of(direction), file_of(handle), offset, size);
-    return size;
+    return limit.existing_part(size);
 }
 
 // After an empty read, the library may leave the status as it was.
@@ -157,7 +208,7 @@ void sync_file(Call& call, Word handle) {
     remember(call, IoOperation::sync, file_of(handle));
 }
 
-void set_view(Call& call, Word handle, Handle filetype, Handle info) {
+void set_view(Call& call, Word handle, Handle etype, Handle filetype, Handle info) {
     if (const File* file = make_on(call, handle) ? counted_file(handle) : nullptr) {
         MpiFileCounters& counters = call.slot.counters_of(*file);
         bump(counters.views);
@@ -165,8 +216,16 @@ void set_view(Call& call, Word handle, Handle filetype, Handle info) {
         count_meta_time(counters, call);
     }
     remember(call, IoOperation::other, file_of(handle));
-    if (OpenFile* open = call.history && call.error == 0 ? open_files.find(handle) : nullptr)
+    if (OpenFile* open = call.error == 0 ? open_files.find(handle) : nullptr) {
         open->has_empty_view = back_end.type_size(filetype) == 0;
+        open->unit_size = back_end.type_size(etype);
+    }
+}
+
+void resize_file(Call& call, Word handle) {
+    call.make();
+    if (OpenFile* open = open_files.find(handle))
+        open->least_file_size = 0;
 }
 
 void access_file(Call& call, Word handle, int64_t position, Direction direction, mpiio::Form form, Buffer buffer,
@@ -175,9 +234,10 @@ void access_file(Call& call, Word handle, int64_t position, Direction direction,
     if (direction == reading)
         status.if_ignored_use(own_status.data());
     const int64_t offset = traced_offset(call, handle, position);
+    const ReadLimit limit(handle, position, direction, form);
     uint64_t bytes = make_on(call, handle) ? count_access(call, handle, direction, form, buffer) : 0;
     if (direction == reading && call.error == 0 && status.argument != 0) {
-        bytes = bytes_read(status, bytes);
+        bytes = bytes_read(status, limit.existing_part(bytes));
         call.moved(reading, bytes);
     }
     remember(call, operation_of(direction), file_of(handle), offset, bytes);

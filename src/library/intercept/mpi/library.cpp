@@ -23,16 +23,6 @@ constexpr size_t name_count = std::size(profiling_names);
 // Every MPI library defines this, and tools that wrap MPI do not.
 constexpr const char* mpi_marker_name = "PMPI_Type_size";
 
-struct KnownLibrary {
-    char soname[24];
-    char back_end[16];
-};
-constexpr KnownLibrary known_libraries[] = {
-    {"libmpi.so.40", "openmpi.so"},
-    {"libmpich.so.12", "mpich.so"},
-    {"libmpi.so.12", "mpich.so"}, // the name under the MPICH ABI Compatibility Initiative
-};
-
 // These are relative to the folder of libiogauge.so: the first for an installation, the second for the build tree.
 constexpr char back_end_folders[][24] = {"iogauge/", "library/intercept/mpi/"};
 
@@ -165,7 +155,7 @@ KnownRoute* known_route(void* const& function, const void* caller) {
 }
 
 void* open_back_end_file(const char* file_name) {
-    char path[PATH_MAX + sizeof back_end_folders + sizeof(KnownLibrary)];
+    char path[PATH_MAX + sizeof back_end_folders];
     if (!IOGAUGE_LIBC(realpath)(own_path(), path))
         return nullptr;
     const std::span<char> after_folder = std::span(path).subspan(std::string_view(path).rfind('/') + 1);
@@ -177,19 +167,41 @@ void* open_back_end_file(const char* file_name) {
     return nullptr;
 }
 
-const BackEnd* find_back_end() {
+// A library's name does not tell its binary interface: Cray and MVAPICH give MPICH other names, and Open MPI once had
+// MPICH's. What it exports does tell. Behind a library that translates between interfaces, a known MPI is loaded but is
+// not the one that is called, so only the object that has the marker is asked.
+const char* back_end_for(const LoadedObject& library) {
+    if (library.definition("ompi_mpi_comm_world"))
+        return "openmpi.so";
+    if (library.definition("MPIR_Dup_fn") && library.definition("MPI_UNWEIGHTED"))
+        return "mpich.so";
+    // An MPI 5 that has an interface of its own defines this too, and gives the version -1.
+    int major = 0;
+    int minor = 0;
+    if (auto* abi_version = reinterpret_cast<int (*)(int*, int*)>(library.address_of("PMPI_Abi_get_version")))
+        abi_version(&major, &minor);
+    return major == 1 ? "mpi_abi.so" : nullptr;
+}
+
+std::optional<LoadedObject> measured_library() {
     replace_if(measured_marker, nullptr, static_cast<const void*>(find_symbol(mpi_marker_name)));
     const void* marker = load(measured_marker);
-    for (const KnownLibrary& known : known_libraries) {
-        // Behind a library that translates between binary interfaces, a known MPI is loaded but not the one called.
-        void* library = libc::open_library(known.soname, RTLD_LAZY | RTLD_NOLOAD);
-        if (!library || libc::symbol_in(library, mpi_marker_name) != marker)
-            continue;
-        void* module = open_back_end_file(known.back_end);
-        auto* open = reinterpret_cast<OpenBackEnd*>(module ? libc::symbol_in(module, open_back_end_name) : nullptr);
-        return open ? open(library, libc::symbol_in) : nullptr;
-    }
-    return nullptr;
+    return marker ? object_holding(marker) : std::nullopt;
+}
+
+// A program that names one of a library's variables may hold the copy of it that both use.
+void* find_in_mpi(void* library, const char* name) {
+    void* copy =
+        std::string_view(name).starts_with("PMPI_") ? nullptr : LoadedObject(*libc::first_object()).address_of(name);
+    return copy ? copy : static_cast<const LoadedObject*>(library)->address_of(name);
+}
+
+const BackEnd* find_back_end() {
+    auto library = measured_library();
+    const char* name = library ? back_end_for(*library) : nullptr;
+    void* module = name ? open_back_end_file(name) : nullptr;
+    auto* open = reinterpret_cast<OpenBackEnd*>(module ? libc::symbol_in(module, open_back_end_name) : nullptr);
+    return open ? open(&*library, find_in_mpi) : nullptr;
 }
 
 } // namespace
@@ -197,6 +209,7 @@ const BackEnd* find_back_end() {
 constinit void* next_functions[name_count][2] IOGAUGE_APART = {};
 constinit BackEnd back_end = {};
 constinit bool back_end_loaded = false;
+constinit bool has_seen_init = false;
 
 const char* name_of(Symbol symbol) {
     return profiling_names[symbol.index] + (symbol.is_profiling ? 0 : 1);
@@ -235,6 +248,35 @@ Route find_route(void*& common, const char* name, const void* caller) {
     last_reached = route.next;
     errno = saved_errno;
     return route;
+}
+
+bool may_give_wrapper(const char* name, const void* caller) {
+    if (!std::string_view(name).starts_with("MPI_") || runtime::monitor.idle || !precedes_libc())
+        return false;
+    // A tool that wraps the function is looking for the real one.
+    const auto asker = object_holding(caller);
+    return !asker || !asker->definition(name);
+}
+
+void* wrapper_by_handle(void* library, const char* name) {
+    void* found = real<void*(void*, const char*)>(Entry::dlsym)(library, name);
+    // The wrapper must lead to the very function that was asked for, which it does if there is no other.
+    size_t definitions = 0;
+    for_each_loaded_object(
+        [&](const LoadedObject& object) { definitions += !object.is_own() && object.definition(name); });
+    const auto holder = found && definitions == 1 ? object_holding(found) : std::nullopt;
+    return holder && holder->definition(mpi_marker_name) ? own_object().address_of(name) : found;
+}
+
+void note_if_bypassed() {
+    if (has_seen_init || !runtime::fork_gate.is_first_process || !find_symbol(mpi_marker_name))
+        return;
+    // A library that translates for another may have to load that one to answer, so only a known MPI is asked.
+    const auto library = object_holding(find_symbol(mpi_marker_name));
+    auto* ask = reinterpret_cast<int (*)(int*)>(
+        library && back_end_for(*library) ? library->address_of("PMPI_Initialized") : nullptr);
+    if (int is_initialised = 0; ask && ask(&is_initialised) == 0 && is_initialised != 0)
+        runtime::monitor.process.store.note(recording::mpi_unseen);
 }
 
 void survey_program() {

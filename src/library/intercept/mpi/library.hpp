@@ -41,6 +41,7 @@ extern constinit void* next_functions[][2];
 // This is all zeroes until a back end is loaded, and stays so for an unknown MPI.
 extern constinit BackEnd back_end;
 extern constinit bool back_end_loaded;
+extern constinit bool has_seen_init;
 
 IOGAUGE_INLINE bool has_back_end() {
     return load(back_end_loaded);

@@ -1,6 +1,5 @@
 // MPI's start and end.
 #include "library/intercept/mpi/rules.hpp"
-#include "library/loader/loaded_object.hpp"
 
 namespace iogauge::intercept::mpi {
 
@@ -10,16 +9,16 @@ constinit bool calls_may_overlap = true;
 
 void note_initialised(Ticks moment) {
     MpiProcess& process = mpi_process();
+    has_seen_init = true;
     if (has_back_end()) {
         const CommunicatorShape world = shape_of(back_end.world);
         store(calls_may_overlap, back_end.is_thread_multiple());
         process.rank = world.rank;
         process.size = world.size;
     }
-    if (const recording::Store& recording = monitor.process.store; !recording.is_spilling()) {
-        recording.header().loaded_objects = objects_loaded(); // the process may never reach its exit handler
-        if (has_back_end())
-            recording.header().rank = static_cast<int>(process.rank);
+    if (const recording::Store& recording = monitor.process.store; !recording.is_spilling() && has_back_end()) {
+        recording.header().rank = static_cast<int>(process.rank);
+        recording.header().ranks = static_cast<int64_t>(process.size);
     }
     process.run.start = moment;
     set_bits(process.flags, MpiProcess::initialised);

@@ -19,6 +19,7 @@ void finalise(Call& call);
 void abort_job(Call& call);
 void note_initialised(Ticks moment);
 void wrap_error_handler(Word* function);
+void create_attribute_key(Call& call, Word* copy_function, Word* delete_function);
 
 // Call this after the real call.
 IOGAUGE_INLINE void count_send(const Call& call, Buffer buffer, Envelope to) {
@@ -134,7 +135,8 @@ inline constexpr int64_t shared_pointer = -1;
 void open_file(Call& call, Handle comm, const char* name, int mode, Handle info, const Word* opened);
 void close_file(Call& call, const Word* closed);
 void sync_file(Call& call, Word handle);
-void set_view(Call& call, Word handle, Handle filetype, Handle info);
+void set_view(Call& call, Word handle, Handle etype, Handle filetype, Handle info);
+void resize_file(Call& call, Word handle);
 void access_file(Call& call, Word handle, int64_t position, Direction direction, mpiio::Form form, Buffer buffer,
                  Statuses status);
 void start_access(Call& call, Word handle, int64_t position, Direction direction, Buffer buffer, Handles request);

@@ -1,0 +1,70 @@
+#include "command/load/running.hpp"
+
+#include "core/base/proc.hpp"
+#include "core/base/text.hpp"
+#include "core/recording/store.hpp"
+
+#include <filesystem>
+#include <iterator>
+#include <map>
+#include <mutex>
+#include <sstream>
+#include <unistd.h>
+#include <vector>
+
+namespace iogauge::analysis {
+namespace {
+
+using recording::Header;
+
+// Returns the id that a process of another pid namespace has in this one, or 0 if there is no such process.
+int pid_here(const Header& header) {
+    static std::mutex lock;
+    static std::map<std::pair<uint32_t, int>, int> pids;
+    static int64_t listed_ns = 0;
+    const std::scoped_lock held(lock);
+    // Listing all processes is slow, so one list serves for a moment, unless the process is newer than that.
+    if (const int64_t now_ns = clock_ns(CLOCK_BOOTTIME);
+        now_ns - listed_ns > ns_per_second / 4 || header.start_boottime_ns >= listed_ns) {
+        listed_ns = now_ns;
+        pids.clear();
+        std::error_code ignored;
+        for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+            const auto pid = static_cast<int>(parse_count(entry.path().filename().string()).value_or(0));
+            const ProcFile status(pid, "status");
+            const std::string_view ids = status.field("NSpid");
+            if (const auto innermost = parse_count(ids.substr(ids.rfind('\t') + 1)))
+                pids[{pid_namespace_of(pid), static_cast<int>(*innermost)}] = pid;
+        }
+    }
+    const auto found = pids.find({header.pid_namespace, header.pid});
+    return found == pids.end() ? 0 : found->second;
+}
+
+} // namespace
+
+bool is_running_here(const Header& header) {
+    char host[sizeof header.host] = {};
+    recording::host_name(host);
+    const auto boot_moment = [](int64_t realtime_ns, int64_t boottime_ns) { return realtime_ns - boottime_ns; };
+    const int64_t boots_apart = boot_moment(header.start_realtime_ns, header.start_boottime_ns) -
+                                boot_moment(clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_BOOTTIME));
+    if (text_of(host) != text_of(header.host) || std::abs(boots_apart) > 30 * ns_per_second)
+        return false;
+
+    static const uint32_t own_namespace = pid_namespace_of(ProcFile::own_process);
+    const int pid = header.pid_namespace == 0 || header.pid_namespace == own_namespace ? header.pid : pid_here(header);
+
+    // A later process with the same id began after this recording did.
+    const ProcFile stat(pid, "stat");
+    std::istringstream fields(std::string(stat.text().substr(stat.text().rfind(')') + 1)));
+    std::vector<std::string> words{std::istream_iterator<std::string>(fields), {}};
+    constexpr size_t state = 0;
+    constexpr size_t threads = 17;
+    constexpr size_t start_time = 19;
+    if (words.size() <= start_time || (words[state] == "Z" && words[threads] == "1"))
+        return false;
+    return std::stoll(words[start_time]) * (ns_per_second / sysconf(_SC_CLK_TCK)) <= header.start_boottime_ns;
+}
+
+} // namespace iogauge::analysis

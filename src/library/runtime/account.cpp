@@ -1,0 +1,153 @@
+#include "library/runtime/account.hpp"
+
+#include "core/base/proc.hpp"
+#include "core/base/signal_action.hpp"
+#include "core/base/text.hpp"
+#include "library/runtime/monitor.hpp"
+#include "library/runtime/requests.hpp"
+
+namespace iogauge::runtime {
+namespace {
+
+using recording::ProcessAccount;
+using recording::Usage;
+
+Usage usage_of(int who) {
+    rusage usage{};
+    return kernel::may_call(SYS_getrusage) && kernel::call(SYS_getrusage, who, &usage) == 0 ? Usage::of(usage)
+                                                                                            : Usage{};
+}
+
+ByDirection<uint64_t> explained_bytes() {
+    const Process& process = monitor.process;
+    ByDirection<uint64_t> bytes{load(kernel::own_bytes_read), load(process.store.header().own_bytes_written)};
+    const auto add = [&](const Totals& totals) {
+        for (const Direction direction : directions)
+            bytes[direction] += recording::accounted_bytes(totals, direction, !monitor.stdio_unhooked);
+    };
+    add(process.store.shared_totals());
+    for (const Thread* thread = process.threads.first(); thread; thread = thread->next)
+        for (const Thread* counters : {thread, static_cast<const Thread*>(thread->library_counters)})
+            if (counters)
+                add(*counters->totals);
+    return bytes;
+}
+
+// ProcFile would cost a mapping and a page fault, and every process comes here twice.
+bool read_unexplained(ByDirection<int64_t>& unexplained) {
+    const long fd = may_read_proc() ? kernel::call(SYS_openat, AT_FDCWD, "/proc/self/io", O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    char text[64] = {};
+    const long size = kernel::call(SYS_read, fd, text, sizeof text);
+    // The counters are read after the account, so that another thread's call does not look unexplained.
+    const ByDirection<uint64_t> explained = explained_bytes();
+    kernel::call(SYS_close, fd);
+    kernel::count_own_read(size);
+    std::string_view rest(text, std::max(size, 0L));
+    for (const Direction direction : directions) {
+        std::string_view line = take_line(rest);
+        const auto bytes =
+            consume(line, direction == reading ? "rchar: " : "wchar: ") ? parse_count(line) : std::nullopt;
+        if (!bytes)
+            return false;
+        unexplained[direction] = static_cast<int64_t>(*bytes - explained[direction]);
+    }
+    return true;
+}
+
+// Neither kind of ring's I/O is in the kernel's account, and a program can use both with inline system calls. The list
+// of mappings shows a ring, but is too slow to read in every short process.
+void look_for_rings(Process& process) {
+    constexpr Ticks long_lived = 20 * arch::ticks_in_about_a_millisecond;
+    recording::Store& store = process.store;
+    if (!may_read_proc() || (!process.open_files.has_unused_files() && now() - store.header().start_ticks < long_lived))
+        return;
+    const ProcFile maps(ProcFile::own_process, "maps");
+    for (std::string_view rest = maps.text(); !rest.empty();) {
+        const std::string_view line = take_line(rest);
+        if (line.ends_with(" /[aio] (deleted)") && !process.sees_libaio)
+            store.note(recording::aio_unseen);
+        if (line.ends_with(" anon_inode:[io_uring]"))
+            store.note(recording::used_io_uring);
+    }
+}
+
+void take_usage(ProcessAccount& account) {
+    account.with_children = account.own = own_usage();
+    account.with_children.add(usage_of_children());
+    if (account.own.peak_memory <= account.inherited_peak)
+        account.own.peak_memory =
+            may_read_proc() ? ProcFile(ProcFile::own_process, "status").number("VmHWM").value_or(0) * 1024 : 0;
+}
+
+} // namespace
+
+Usage own_usage() {
+    return usage_of(RUSAGE_SELF);
+}
+
+Usage usage_of_children() {
+    return usage_of(RUSAGE_CHILDREN);
+}
+
+void begin_account(bool began_by_fork, const Usage& before) {
+    recording::Store& store = monitor.process.store;
+    ProcessAccount* account = store.account();
+    if (!account)
+        return;
+    account->objects_at_start = store.header().loaded_objects =
+        began_by_fork ? monitor.loaded_objects : objects_loaded();
+    if (!store.budget.is_in_memory())
+        account->own_storage_bytes = own_usage().storage_bytes[writing] - before.storage_bytes[writing];
+    if (began_by_fork) {
+        account->flags |= ProcessAccount::has_start;
+    } else {
+        account->inherited_peak = before.peak_memory;
+        if (read_unexplained(account->unexplained_at_start))
+            account->flags |= ProcessAccount::has_start;
+    }
+    account->own_bytes_read = load(kernel::own_bytes_read);
+}
+
+void end_account() {
+    Process& process = monitor.process;
+    ProcessAccount* account = process.store.account();
+    if (!account)
+        return;
+    process.open_files.verify_all();
+    if (may_read_proc())
+        process.devices.store_mounts(process);
+    look_for_rings(process);
+    if (has_uncollected_results(process))
+        process.store.note(recording::aio_unseen);
+    take_usage(*account);
+
+    // This fails at once if there is no child, and takes none away if there is.
+    siginfo_t child{};
+    const bool has_children =
+        !kernel::may_call(SYS_waitid) ||
+        kernel::call(SYS_waitid, P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT, nullptr) != -ECHILD;
+    note_child_disposition();
+    account->flags &= ~(ProcessAccount::left_children | ProcessAccount::has_end);
+    if (has_children)
+        account->flags |= ProcessAccount::left_children;
+    if (read_unexplained(account->unexplained_at_end))
+        account->flags |= ProcessAccount::has_end;
+    account->own_bytes_read = load(kernel::own_bytes_read);
+}
+
+void note_child_disposition() {
+    ProcessAccount* account = monitor.process.store.account();
+    const SignalAction action = account ? SignalAction::of(SIGCHLD) : SignalAction{};
+    if (action.handler == SIG_IGN || (action.flags & SA_NOCLDWAIT) != 0)
+        set_bits(account->flags, ProcessAccount::reaps_automatically);
+}
+
+void count_started_program(int change) {
+    if (ProcessAccount* account = monitor.process.store.account())
+        fetch_add(account->programs_started, change);
+    note_child_disposition();
+}
+
+} // namespace iogauge::runtime
