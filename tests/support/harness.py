@@ -44,11 +44,12 @@ def from_conda_forge(folder, *packages):
     return prefix
 
 
-def mpirun(ranks, pml="ob1"):
+def mpirun(ranks, pml="ob1", btl="self,vader"):
     """Open MPI's launcher, for more ranks than cores and with no network."""
     options = "--allow-run-as-root --oversubscribe --bind-to none"
-    settings = f"--mca mpi_yield_when_idle 1 --mca pml {pml} --mca btl self,vader --mca oob_tcp_if_include lo"
-    return ["mpirun.openmpi", *options.split(), *settings.split(), "-n", str(ranks)]
+    settings = f"--mca mpi_yield_when_idle 1 --mca pml {pml} --mca btl {btl}"
+    loopback = "--mca oob_tcp_if_include lo --mca btl_tcp_if_include lo"
+    return ["mpirun.openmpi", *options.split(), *settings.split(), *loopback.split(), "-n", str(ranks)]
 
 
 def launcher(mpi, ranks=2):

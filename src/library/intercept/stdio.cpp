@@ -1,5 +1,6 @@
 #include "library/intercept/stdio.hpp"
 
+#include "library/runtime/file_owner.hpp"
 #include "library/runtime/file_totals.hpp"
 #include "library/runtime/history.hpp"
 #include "library/runtime/metadata.hpp"
@@ -51,6 +52,8 @@ void record_stream_open(Thread& thread, const Outcome& outcome, const char* path
     remember(thread, IoOperation::open, description ? description->file : nullptr, outcome, IoLayer::stdio);
     if (!description)
         return;
+    if (description->file)
+        runtime::note_opener(thread, *description->file);
     constexpr int reads_by_mapping = 1; // mode "rm", in FILE::_flags2
     if (struct stat status{};
         (file->_flags2 & reads_by_mapping) != 0 && thread.process->inspector().status(file->_fileno, status))

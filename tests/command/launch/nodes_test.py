@@ -207,10 +207,11 @@ def test_if_the_last_copy_fails_the_recording_stays_on_the_node_and_the_status_i
     with StagedRank("3600") as rank:
         rank.append(5)
         shutil.rmtree("recording")
+        Path("recording").touch()
 
         done = rank.finish()
 
         assert done.returncode == 0
-        assert "No such file" in done.stderr
+        assert "Not a directory" in done.stderr
         assert f"stays in '{rank.local}'" in done.stderr
         Recorded(rank.local).file("data").check(bytes_written=5)

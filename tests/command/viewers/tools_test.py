@@ -269,7 +269,7 @@ class Imports(Jobs):
     def test_a_recording_has_the_files_of_its_own_darshan_export(self):
         recording = self.record("copy", dd("data", 10, 3), "--level", "count")
         self.iogauge("export", recording, "--to", "darshan", "-o", "copy.darshan")
-        text = self.iogauge("diff", recording, "copy.darshan", "--include", "/dev/zero").stdout
+        text = self.iogauge("diff", recording, "copy.darshan", "--include", "data").stdout
         self.assertIn("Files: 0 of 1 differ", text)
         self.assertIn("mapped bytes are not compared", text)
 

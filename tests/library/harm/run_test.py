@@ -169,7 +169,7 @@ class Terminal(Case):
             f"{sys.executable} -S -c 'import os; os.setpgid(0, 0); print(6 * 7, flush=True); print(\"got-\" + input())'"
         )
         for command in (f"timeout 60 {reader}", leader):
-            self.converse((f"{IOGAUGE} run -q -- {command}", "42\r\n"), ("typed", "got-typed"))
+            self.converse((f"{IOGAUGE} run -q -- {command}", "42\r\n"), ("typed", "got-typed\r\n"), ("", "outer>"))
 
     def test_a_shell_that_is_suspended_goes_on_after_fg(self):
         self.converse(

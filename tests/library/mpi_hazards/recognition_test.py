@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, IOGAUGE, MPIEXEC, SOURCE, from_conda_forge, launcher, only_with, run
+from harness import BUILD, IOGAUGE, MPIEXEC, SOURCE, from_conda_forge, mpirun, only_with, run
 from mpi_jobs import check_counts, functions_in, measure_job
 from recorded import Recorded, measure, recording_in
 
@@ -65,8 +65,9 @@ def test_calls_that_cannot_reach_the_wrappers_are_named(mpi):
 @only_with("openmpi")
 def test_spawned_processes_are_measured_or_named(mpi):
     program = [BUILT / f"recognition_{mpi}", "spawn"]
-    run(*launcher(mpi, 1), *recording_in("inside"), *program)
-    outside = measure_job(mpi, *program, ranks=1)
+    launch = mpirun(1, btl="self,tcp")  # Shared memory does not reach a spawned process.
+    run(*launch, *recording_in("inside"), *program)
+    outside = measure(*launch, *program)
 
     assert "MPI_Comm_spawn started were not measured" in Recorded("inside").text()
     run(IOGAUGE, "report", "inside", "--fail-if", "bytes_written>1T", status=1)
@@ -81,7 +82,9 @@ def test_a_collective_read_past_the_end_counts_the_bytes_that_exist(mpi):
         "File_read_at_all_begin": (1, 0, 40),
         "File_read_all": [(1, 0, 52), (1, 0, 48)],
     }
-    check_counts(measure_job(mpi, BUILT / f"recognition_{mpi}", "past-the-end"), expected)
+    # Open MPI's own MPI-IO never returns from such a read.
+    job = measure_job(mpi, BUILT / f"recognition_{mpi}", "past-the-end", variables={"OMPI_MCA_io": "^ompio"})
+    check_counts(job, expected)
 
 
 def test_what_callbacks_and_signal_handlers_do_inside_an_mpi_call_is_the_programs(mpi):
@@ -90,5 +93,5 @@ def test_what_callbacks_and_signal_handlers_do_inside_an_mpi_call_is_the_program
     sizes = {"by-attribute": 200, "by-operation": 20, "by-signal": 3}
     assert {name: job.file(name).number("bytes_written") for name in sizes} == sizes
     job.totals().check(bytes_written=sum(sizes.values()))
-    check_counts(job, {"Barrier": (1, 0, 0)})
+    check_counts(job, {"Barrier": (1, 0, 0), "Bcast": [(1, 0, 1), (1, 1, 0)], "Reduce": [(1, 4, 4), (1, 4, 0)]})
     assert float(functions_in(job)["MPI_Finalize"]["seconds_max"]) < 0.5

@@ -51,11 +51,12 @@ def test_an_inherited_pipe_has_a_name_only_if_the_file_system_gave_it_one():
     files["/dev/null"].check(bytes_written=5)
 
 
-def test_a_child_that_outlives_the_command_makes_the_unseen_bytes_unknown():
+def test_the_unseen_bytes_are_known_once_a_child_that_outlives_the_command_has_ended():
     job = measure("sh", "-c", "mkfifo go; (read line <go; echo late >late) & env -i /bin/cp /bin/sh copy")
+    job.totals().check(unseen_bytes_written="")
     Path("go").write_text("now\n")
     assert eventually(lambda: text_of("late") == "late\n" and "still running" not in job.text())
-    job.totals().check(unseen_bytes_written="")
+    job.totals().check(unseen_bytes_written=Path("copy").stat().st_size)
 
 
 def test_a_program_does_not_meet_a_recording_that_has_no_name_in_its_working_directory():
