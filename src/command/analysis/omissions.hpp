@@ -22,7 +22,8 @@ struct Bypass {
     int pid = 0; // 0 if the process is not known
     std::string program = {};
     ByDirection<uint64_t> bytes{};
-    bool by_children = false; // It waited for a program that left no record.
+    // The bytes of a process that could not check itself are in the account of the one that waited for it.
+    enum OrBy : uint8_t { nobody, a_child, its_waiter } or_by = nobody;
 };
 
 struct RankRange {
@@ -45,6 +46,7 @@ struct Omissions {
     std::optional<UnseenBytes> unseen; // if the kernel's account of the whole job is known
     std::vector<Bypass> bypasses;      // largest first
     uint64_t unaccounted_programs = 0; // They left no record, and the kernel's account does not hold them either.
+    uint64_t unchecked_processes = 0;  // They have a record, but no reading of that account holds their end.
     uint64_t lost_files = 0;           // of the recording, which were removed
     bool is_part_of_recording = false; // The input is one file of a directory that holds more.
     bool spawned_unmeasured = false;   // MPI_Comm_spawn started processes that left no record.

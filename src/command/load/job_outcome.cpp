@@ -97,9 +97,14 @@ private:
 
     [[nodiscard]] std::optional<uint64_t> end_moment(const ProcessNode& node) const {
         // A process that did not end by itself has measured its clock's rate only briefly.
-        const bool is_own = node.end() == node.last().end_ticks || !node.waiter || node.waiter->last().end_ticks == 0;
-        if (const Ticks end = node.end() != 0 ? node.end() : end_of_namespace(node))
-            return moment(is_own ? node.last() : node.waiter->last(), end);
+        const Ticks end = node.end() != 0 ? node.end() : end_of_namespace(node);
+        const Header* clock = &node.last();
+        if (node.waiter && end != node.last().end_ticks)
+            for (const ProgramRun& run : node.waiter->programs)
+                if (run.header->start_ticks <= end && end <= run.header->end_ticks)
+                    clock = run.header;
+        if (end != 0)
+            return moment(*clock, end);
         return std::nullopt;
     }
 
@@ -110,7 +115,9 @@ private:
             return {node.seen_end->ending == Ending::signalled ? Fate::signalled : Fate::exited, node.seen_end->code};
         if (node.is_running)
             return {Fate::running, 0};
-        return end_of_namespace(node) != 0 ? End{Fate::signalled, SIGKILL} : End{Fate::unknown, 0};
+        if (end_of_namespace(node) != 0)
+            return {Fate::signalled, SIGKILL};
+        return {(node.last().traits & recording::is_go) != 0 ? Fate::untold : Fate::unknown, 0};
     }
 
     [[nodiscard]] const ProcessNode* command_of(const ProcessNode& launcher) const {

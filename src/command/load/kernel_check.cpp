@@ -1,8 +1,10 @@
 #include "command/load/kernel_check.hpp"
 
+#include "command/analysis/human.hpp"
 #include "command/load/resource_use.hpp"
 #include "core/base/text.hpp"
 
+#include <fmt/format.h>
 #include <unordered_map>
 
 namespace iogauge::analysis {
@@ -28,10 +30,12 @@ struct Balance {
     Bytes unexplained{}; // of `total`, after the children that are in it have been taken off
     Ticks read_at = 0;   // 0 if it has no reading that could hold a child
     bool is_final = false;
-    int64_t loading = 0;           // the most of `unexplained[reading]` that loading can have taken
-    int64_t unread_loading = 0;    // the same for what came after its last reading
-    bool holds_unmeasured = false; // A program that was not measured ran within this reading.
-    ProcessNode* holder = nullptr; // the process whose reading holds this one
+    int64_t loading = 0;                       // the most of `unexplained[reading]` that loading can have taken
+    int64_t unread_loading = 0;                // the same for what came after its last reading
+    bool holds_unmeasured = false;             // A program that was not measured ran within this reading.
+    ProcessNode* holder = nullptr;             // the process whose reading holds this one
+    std::vector<const ProcessNode*> unchecked; // the processes in this reading that took no last one of their own
+    Bytes before_measuring{};                  // what a top process had moved before its first measured program
 };
 
 Balance balance_of_launcher(const ProcessNode& node) {
@@ -69,8 +73,18 @@ Balance balance_of_process(const ProcessNode& node) {
             (has_start ? balance.loading : balance.unread_loading) +=
                 has_start ? std::clamp<int64_t>(balance.unexplained[reading] - before, 0, most) : most;
         }
+        if (has_start && header == &node.first() && node.is_top()) {
+            balance.before_measuring = {std::max<int64_t>(balance.unexplained[reading] - balance.loading, 0),
+                                        balance.unexplained[writing]};
+            for (const Direction direction : directions) {
+                balance.unexplained[direction] -= balance.before_measuring[direction];
+                explained[direction] += balance.before_measuring[direction];
+            }
+        }
+        // A library that fails to load has been read too.
         balance.unread_loading +=
-            most_for_a_library * std::max<int64_t>(bounded(header->loaded_objects % INT32_MAX) - first_objects, 0);
+            most_for_a_library * std::max(bounded(header->loaded_objects % INT32_MAX) - first_objects,
+                                          bounded(account.library_opens % INT32_MAX));
         // Before version 3, libraries that were opened later were counted only at a normal exit.
         constexpr int64_t uncounted_libraries = 256;
         if (header->version < 3 && header->ending != Ending::exited && header->ending != Ending::exec)
@@ -84,7 +98,8 @@ Balance balance_of_process(const ProcessNode& node) {
             explained[direction] += bounded(own[direction]);
     }
     for (const Direction direction : directions)
-        balance.total[direction] = balance.unexplained[direction] + explained[direction];
+        balance.total[direction] =
+            balance.unexplained[direction] + explained[direction] - balance.before_measuring[direction];
     balance.holds_unmeasured = balance.is_final && std::min(node.unmeasured_programs, node.unmeasured_ends) > 0;
     return balance;
 }
@@ -93,6 +108,20 @@ bool reaps_automatically(const ProcessNode& node) {
     return std::ranges::any_of(node.programs, [](const ProgramRun& run) {
         return (run.account.flags & ProcessAccount::reaps_automatically) != 0;
     });
+}
+
+bool has_waited_for_orphans(const ProcessNode& node) {
+    return node.is_launcher() && !node.has(ProcessAccount::left_children);
+}
+
+// libc asks the kernel for the number of processors and the like by reading small files, which some programs do
+// regularly.
+uint64_t read_regularly(const ProcessNode& node) {
+    constexpr double bytes_per_second = 1024;
+    const double seconds =
+        static_cast<double>(excess(node.end(), node.first().start_ticks)) * node.first().ns_per_tick / ns_per_second;
+    constexpr double most = 1 << 30;
+    return seconds > 0 ? static_cast<uint64_t>(std::min(seconds * bytes_per_second, most)) : 0;
 }
 
 class KernelCheck {
@@ -121,6 +150,7 @@ public:
             is_complete &= balance.is_final || balance.holder;
             if (!job_.is_part_of_recording && job_.spilled_processes == 0)
                 job_.unaccounted_programs += unaccounted_programs_of(*node);
+            job_.unchecked_processes += is_unchecked(*node) ? 1 : 0;
             for (const Direction direction : directions) {
                 unseen[direction] = bounded(unseen[direction] + balance.unexplained[direction]);
                 kernel[direction] = bounded(kernel[direction] + (balance.holder ? 0 : balance.total[direction]));
@@ -132,6 +162,7 @@ public:
             if (job_.spilled_processes == 0 && !job_.is_part_of_recording)
                 report_process(*node);
         }
+        report_small_amounts();
         is_complete &= job_.unaccounted_programs == 0;
         add_resource_use(job_, nodes_, is_complete ? roots : std::vector<const ProcessNode*>{});
         if (!is_complete)
@@ -189,7 +220,7 @@ private:
             if (!top->waiter && !is_orphan && reaps_automatically(*next))
                 return next->unmeasured_ends != 0 && fits(node, *next) ? next : nullptr;
             // A launcher takes in orphans. Any other process holds only what its children have waited for.
-            if ((!is_orphan || next->is_launcher()) && fits(node, *next))
+            if ((!is_orphan || has_waited_for_orphans(*next)) && fits(node, *next))
                 return next;
             is_orphan |= of(next).is_final;
             top = next;
@@ -198,7 +229,8 @@ private:
             // One that became an unmeasured program has no reading of its own from afterwards.
             for (int step = 0; candidate && !of(candidate).is_final && step < most_steps; ++step)
                 candidate = above(*candidate);
-            if (candidate && candidate != &node && (!is_orphan || candidate->is_launcher()) && fits(node, *candidate))
+            if (candidate && candidate != &node && (!is_orphan || has_waited_for_orphans(*candidate)) &&
+                fits(node, *candidate))
                 return candidate;
         }
         return nullptr;
@@ -211,6 +243,8 @@ private:
         for (const Direction direction : directions)
             parent.unexplained[direction] = bounded(parent.unexplained[direction] - child.total[direction]);
         parent.loading += child.unread_loading;
+        if (!child.is_final)
+            parent.unchecked.push_back(&node);
         parent.holds_unmeasured |= !child.is_final && (node.became_unmeasured() || node.unmeasured_programs > 0);
     }
 
@@ -229,10 +263,38 @@ private:
         const ProcessNode* top = &node;
         for (size_t step = 0; of(top).holder && started != 0 && step < nodes_.size(); ++step)
             top = of(top).holder;
-        const bool orphans_were_waited_for = top->is_launcher() && !top->has(ProcessAccount::left_children);
         const bool may_have_left_them = node.has(ProcessAccount::left_children) || !balance.is_final;
-        return may_have_left_them && !orphans_were_waited_for ? std::max<int64_t>(started - node.unmeasured_ends, 0)
-                                                              : 0;
+        return may_have_left_them && !has_waited_for_orphans(*top)
+                   ? std::max<int64_t>(started - node.unmeasured_ends, 0)
+                   : 0;
+    }
+
+    bool is_unchecked(const ProcessNode& node) {
+        return !of(&node).is_final && !of(&node).holder && !node.is_running && !node.became_unmeasured() && node.row &&
+               node.last().source == recording::Source::replacement && node.last().version >= 3 &&
+               !job_.is_part_of_recording && job_.processes[*node.row].fate != Fate::collected_early;
+    }
+
+    // What is tolerated in one process must not hide much in many.
+    void report_small_amounts() {
+        constexpr uint64_t for_the_job = 65'536;
+        constexpr uint64_t for_a_process = 512;
+        if (job_.bypasses.empty() &&
+            small_amounts_[reading] + small_amounts_[writing] > for_the_job + for_a_process * nodes_.size())
+            job_.bypasses.push_back({.bytes = small_amounts_});
+    }
+
+    Bypass bypass_of(const ProcessNode& node, ByDirection<uint64_t> bytes) {
+        const Balance& balance = of(&node);
+        const auto by = [&](const ProcessNode& mover, Bypass::OrBy or_by) {
+            return Bypass{mover.is_launcher() ? 0 : mover.first().pid, std::string(text_of(mover.last().program)),
+                          bytes, or_by};
+        };
+        const auto is_go = [](const ProcessNode* child) { return (child->last().traits & recording::is_go) != 0; };
+        if (balance.unchecked.size() == 1 && !balance.holds_unmeasured &&
+            (node.is_launcher() || is_go(balance.unchecked.front())))
+            return by(*balance.unchecked.front(), node.is_launcher() ? Bypass::nobody : Bypass::its_waiter);
+        return by(node, balance.holds_unmeasured || !balance.unchecked.empty() ? Bypass::a_child : Bypass::nobody);
     }
 
     void report_process(const ProcessNode& node) {
@@ -242,20 +304,38 @@ private:
         if (node.row && balance.is_final)
             job_.processes[*node.row].unseen = unseen;
         const ByDirection<uint64_t> bytes{excess(unseen[reading], balance.loading), unseen[writing]};
+        if (constexpr int64_t much = 256 << 10;
+            balance.before_measuring[reading] + balance.before_measuring[writing] > much && !has_named_earlier_bytes_) {
+            has_named_earlier_bytes_ = true;
+            job_.remarks.push_back(fmt::format(
+                "before its first measured program, process {} had read {} bytes and written {}; they are left out",
+                node.first().pid, human_count(balance.before_measuring[reading]),
+                human_count(balance.before_measuring[writing])));
+        }
+        if (node.is_launcher() && !balance.is_final)
+            return;
         // libc reads a few small files by itself, names a thread by writing to /proc, and a child that fails to exec
         // says so before it has a recording.
-        uint64_t tolerated = 4096 + 128 * node.unmeasured_ends;
-        for (const ProgramRun& run : node.programs)
-            tolerated += 16 * run.threads + run.explained[reading] / 10'000;
-        if (bytes[reading] + bytes[writing] > (balance.holds_unmeasured ? 0 : tolerated) &&
-            (balance.is_final || !node.is_launcher()))
-            job_.bypasses.push_back({node.is_launcher() ? 0 : node.first().pid,
-                                     std::string(text_of(node.last().program)), bytes, balance.holds_unmeasured});
+        constexpr uint64_t small = 4096;
+        ByDirection<uint64_t> expected{read_regularly(node), 128 * static_cast<uint64_t>(node.unmeasured_ends)};
+        for (const ProgramRun& run : node.programs) {
+            expected[reading] += run.explained[reading] / 10'000;
+            expected[writing] += 16 * run.threads;
+        }
+        const ByDirection<uint64_t> rest{excess(bytes[reading], expected[reading]),
+                                         excess(bytes[writing], expected[writing])};
+        if (balance.holds_unmeasured ? bytes[reading] + bytes[writing] != 0 : rest[reading] + rest[writing] > small)
+            job_.bypasses.push_back(bypass_of(node, bytes));
+        else
+            for (const Direction direction : directions)
+                small_amounts_[direction] += rest[direction];
     }
 
     Job& job_;
     const std::vector<ProcessNode*>& nodes_;
     std::unordered_map<const ProcessNode*, Balance> balances_;
+    ByDirection<uint64_t> small_amounts_{};
+    bool has_named_earlier_bytes_ = false;
 };
 
 } // namespace

@@ -187,13 +187,14 @@ void ProcessTree::find_possible_ancestors() {
         std::vector<ProcessNode*>& starters = starters_by_host[text_of(node->first().host)];
         std::vector<ProcessNode*>& launchers = launchers_by_host[text_of(node->first().host)];
         if (!node->parent && !node->is_launcher()) {
-            std::erase_if(starters, [&](const ProcessNode* starter) {
-                const bool may_have_descendants = starter->end() == 0 || starter->has(ProcessAccount::left_children);
-                return !may_have_descendants && starter->end() < start_of(node);
-            });
-            for (auto starter = starters.rbegin();
-                 starter != starters.rend() && node->possible_ancestors.size() < most_candidates; ++starter)
-                node->possible_ancestors.push_back(*starter);
+            for (size_t index = starters.size(); index-- > 0 && node->possible_ancestors.size() < most_candidates;) {
+                ProcessNode* starter = starters[index];
+                if (starter->end() == 0 || starter->end() >= start_of(node) ||
+                    starter->has(ProcessAccount::left_children))
+                    node->possible_ancestors.push_back(starter);
+                else
+                    starters.erase(starters.begin() + static_cast<ptrdiff_t>(index));
+            }
             for (ProcessNode* launcher : launchers)
                 if (launcher->first().rank == node->first().rank || launcher->first().rank < 0)
                     if (launcher->end() == 0 || launcher->end() >= start_of(node))

@@ -4,6 +4,7 @@
 #include "core/recording/store.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 #include <set>
 
 namespace iogauge::analysis {
@@ -181,10 +182,15 @@ uint64_t count_lost_files(const Inventory& inventory) {
 
 bool has_siblings(const fs::path& input) {
     std::error_code ignored;
-    if (!fs::is_regular_file(input, ignored))
+    // A file that a user has renamed has been taken out of its recording.
+    const auto is_member = [](const fs::path& file) {
+        return std::ranges::any_of(std::array{"run.iog", "run-[0-9]*.iog", "*@*.iog", "*-[0-9]*-[0-9]*.iog"},
+                                   [&](const char* glob) { return fnmatch(glob, file.filename().c_str(), 0) == 0; });
+    };
+    if (!fs::is_regular_file(input, ignored) || !is_member(input))
         return false;
     const auto is_sibling = [&](const fs::directory_entry& entry) {
-        return entry.path().extension() == recording::file_suffix && entry.path().filename() != input.filename();
+        return is_member(entry.path()) && entry.path().filename() != input.filename();
     };
     const fs::directory_iterator entries(fs::absolute(input).parent_path(), ignored);
     return std::any_of(begin(entries), end(entries), is_sibling);

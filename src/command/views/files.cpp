@@ -1,4 +1,5 @@
 // The files view.
+#include "command/analysis/path_kinds.hpp"
 #include "command/output/text.hpp"
 #include "command/views/file_counters.hpp"
 #include "command/views/gaps.hpp"
@@ -70,14 +71,6 @@ Table files_table(const Job& job, const ViewOptions& options) {
     return files;
 }
 
-// This list is narrower than Darshan's, because /opt and /var/tmp, for example, often hold a job's own data.
-bool is_system_file(std::string_view path) {
-    constexpr std::string_view folders[] = {"/proc/",  "/sys/", "/etc/",  "/usr/",  "/lib/",      "/lib32/",
-                                            "/lib64/", "/bin/", "/sbin/", "/boot/", "/var/cache/"};
-    return std::any_of(std::begin(folders), std::end(folders), [&](auto folder) { return path.starts_with(folder); }) ||
-           path.ends_with(".so") || path.find(".so.") != std::string_view::npos;
-}
-
 // Files that get no row of their own are summed into rows that say so, so that the rows add up to the total.
 void write_files_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     if (!job.holds.io) {
@@ -104,7 +97,7 @@ void write_files_text(std::ostream& out, const Job& job, const ViewOptions& opti
         total.add(row);
         if (!options.selects(path))
             filtered.add(row);
-        else if (options.include.empty() && is_system_file(path))
+        else if (options.include.empty() && analysis::is_system_file(path))
             system.add(row);
         else if (text.has_fewer_than(options.top))
             text.add(row);

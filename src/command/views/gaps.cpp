@@ -39,7 +39,9 @@ const char* gap_in_io(const Job& job) {
         return "asynchronous I/O was not seen";
     if (!job.bypasses.empty())
         return "the kernel counted I/O that was not seen";
-    return gap_in_processes(job);
+    if (const char* gap = gap_in_processes(job))
+        return gap;
+    return job.unchecked_processes != 0 ? "a process could not be checked against the kernel's account" : nullptr;
 }
 
 const char* gap_in_files(const Job& job, const ViewOptions& options) {

@@ -30,8 +30,9 @@ void note_fates(const Job& job, std::vector<std::string>& notes) {
     for (const analysis::ProcessRow& process : job.processes) {
         const bool is_the_command = process.is_the_command && process.fate == job.fate;
         const bool has_status = process.fate == Fate::immediate_exit || process.fate == Fate::signalled;
-        if (process.fate != Fate::exited && process.fate != Fate::detached && process.fate != Fate::became_launcher &&
-            process.fate != Fate::untold && !is_the_command)
+        const bool has_succeeded = process.fate == Fate::immediate_exit && process.code == 0;
+        if (!has_succeeded && process.fate != Fate::exited && process.fate != Fate::detached &&
+            process.fate != Fate::became_launcher && process.fate != Fate::untold && !is_the_command)
             alike[{process.fate, has_status ? process.code : 0}].push_back(&process);
     }
     for (const auto& [fate, processes] : alike) {
@@ -43,12 +44,13 @@ void note_fates(const Job& job, std::vector<std::string>& notes) {
 }
 
 std::string bypass_text(const analysis::Bypass& bypass) {
-    const std::string amount = fmt::format("{} bytes read and {} written", analysis::human_count(bypass.bytes[reading]),
-                                           analysis::human_count(bypass.bytes[writing]));
+    std::string amount = fmt::format("{} bytes read and {} written", analysis::human_count(bypass.bytes[reading]),
+                                     analysis::human_count(bypass.bytes[writing]));
     if (bypass.pid == 0)
         return amount;
-    return fmt::format("{} by process {} ({}){}", amount, bypass.pid, bypass.program,
-                       bypass.by_children ? " or a child that left no record" : "");
+    constexpr const char* or_by[] = {"", " or a child that left no record or was killed",
+                                     " or the process that waited for it"};
+    return fmt::format("{} by process {} ({}){}", amount, bypass.pid, bypass.program, or_by[bypass.or_by]);
 }
 
 void note_unseen(const Job& job, std::vector<std::string>& notes) {
@@ -65,13 +67,18 @@ void note_unseen(const Job& job, std::vector<std::string>& notes) {
                                     "program, or a child that "
                                     "cleared LD_PRELOAD or changed user; `iogauge run --trap` sees those",
                                     bypass_text(job.bypasses.front()),
-                                    others == 0 ? "" : fmt::format(", and less by {} more", others)));
+                                    others == 0 ? "" : fmt::format(", and smaller amounts by {} more", others)));
     }
     if (job.unaccounted_programs != 0)
         notes.push_back(fmt::format(
             "the I/O of {} that left no record cannot be known: the kernel keeps no account of a child that is reaped "
             "automatically, or that no measured process waits for",
             job.unaccounted_programs == 1 ? "a program" : fmt::format("{} programs", job.unaccounted_programs)));
+    if (job.unchecked_processes != 0)
+        notes.push_back(fmt::format(
+            "whether I/O bypassed the library cannot be known for {} that no measured process waited for, and that was "
+            "killed or left by its own system call, as Go programs do",
+            job.unchecked_processes == 1 ? "a process" : fmt::format("each of {} processes", job.unchecked_processes)));
     if ((job.notes & recording::aio_unseen) != 0)
         notes.emplace_back("asynchronous I/O bypassed the library, by inline system calls or results taken straight "
                            "from the kernel's ring; its bytes are unknown, not zero");

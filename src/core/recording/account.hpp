@@ -95,6 +95,7 @@ struct ProcessAccount {
     uint64_t own_storage_bytes; // written for the recording
     Usage own;
     Usage with_children;
+    uint64_t library_opens; // calls of dlopen
 };
 
 // The part of a thread's bytes that the kernel's account holds too.

@@ -37,7 +37,7 @@ enum Note : uint64_t {
     regions_incomplete = 1 << 8,
     regions_misnested = 1 << 9,
     openmp_unseen = 1 << 10,
-    outlived = 1 << 11, // a staged recording was closed while processes still ran
+    outlived = 1 << 11, // Only version 2: a staged recording was closed while processes still ran.
     excludes_programs = 1 << 12,
     budget_spent = 1 << 13,
     address_budget_spent = 1 << 14,
@@ -62,6 +62,7 @@ enum Trait : uint32_t {
     began_by_fork = 1 << 1,
     is_script = 1 << 2,      // `program` is a script, which the kernel gave to its interpreter.
     parent_outside = 1 << 3, // `parent_pid` is an id in an outer pid namespace.
+    is_go = 1 << 4,          // It exits by its own system call, so only a parent can tell its end.
 };
 
 struct Header {

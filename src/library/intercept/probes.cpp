@@ -5,6 +5,7 @@
 #include "library/intercept/mpi/engage.hpp"
 #include "library/intercept/rebind.hpp"
 #include "library/loader/libc.hpp"
+#include "library/runtime/account.hpp"
 
 #include <dlfcn.h>
 
@@ -175,8 +176,10 @@ void answer_first_probes() {
 
 void note_if_go(const LoadedObject& object) {
     // Go's runtime opens and closes files with its own system calls. A program that also has C code exports this.
-    if (object.definition("crosscall2"))
-        monitor.process.open_files.verify_each_use();
+    if (!object.definition("crosscall2"))
+        return;
+    monitor.process.open_files.verify_each_use();
+    monitor.is_go |= object.definition("crosscall2") == LoadedObject(*libc::first_object()).definition("crosscall2");
 }
 
 void note_constructed() {
@@ -198,6 +201,7 @@ void iogauge_before_constructors() {
 #define IOGAUGE_CHOOSER extern "C" __attribute__((visibility("hidden"), used)) void*
 
 IOGAUGE_CHOOSER iogauge_before_dlopen(const char*, int flags) {
+    runtime::count_library_open();
     // Such a library finds libc's functions before the wrappers.
     if ((flags & RTLD_DEEPBIND) != 0)
         monitor.process.open_files.verify_each_use();

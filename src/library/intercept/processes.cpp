@@ -32,6 +32,11 @@ int execute_with(Entry entry, Entry with_variables, const char* path, char* cons
 } // namespace
 
 void note_end(recording::Ending ending, int code) {
+    // A forked child may have made all its calls past the wrappers, and nobody may wait for it.
+    const bool exits = ending == recording::Ending::exited || ending == recording::Ending::immediate_exit;
+    if (exits && runtime::fork_gate.generation == 0 && monitor.settings.output && !load(monitor.idle) &&
+        runtime::has_moved_bytes())
+        enter(nullptr);
     recording::Store* store = runtime::own_store();
     if (!store) {
         // A forked child's first call may yet come, when exit flushes its streams.
@@ -47,9 +52,9 @@ void note_end(recording::Ending ending, int code) {
             thread->finish_call(nullptr);
     }
     if (ending != recording::Ending::unknown)
-        runtime::end_account();
+        runtime::end_account(ending);
     store->note_end(ending, code);
-    if (ending == recording::Ending::exited || ending == recording::Ending::immediate_exit)
+    if (exits)
         store->restore_if_removed();
 }
 

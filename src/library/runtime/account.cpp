@@ -34,25 +34,36 @@ ByDirection<uint64_t> explained_bytes() {
 }
 
 // ProcFile would cost a mapping and a page fault, and every process comes here twice.
-bool read_unexplained(ByDirection<int64_t>& unexplained) {
+std::optional<ByDirection<uint64_t>> read_kernel_account() {
     const long fd = may_read_proc() ? kernel::call(SYS_openat, AT_FDCWD, "/proc/self/io", O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
-        return false;
+        return std::nullopt;
     char text[64] = {};
     const long size = kernel::call(SYS_read, fd, text, sizeof text);
-    // The counters are read after the account, so that another thread's call does not look unexplained.
-    const ByDirection<uint64_t> explained = explained_bytes();
     kernel::call(SYS_close, fd);
     kernel::count_own_read(size);
     std::string_view rest(text, std::max(size, 0L));
+    ByDirection<uint64_t> account{};
     for (const Direction direction : directions) {
         std::string_view line = take_line(rest);
         const auto bytes =
             consume(line, direction == reading ? "rchar: " : "wchar: ") ? parse_count(line) : std::nullopt;
         if (!bytes)
-            return false;
-        unexplained[direction] = static_cast<int64_t>(*bytes - explained[direction]);
+            return std::nullopt;
+        account[direction] = *bytes;
     }
+    account[reading] += size; // The kernel adds this read once it has returned.
+    return account;
+}
+
+bool read_unexplained(ByDirection<int64_t>& unexplained) {
+    const auto account = read_kernel_account();
+    if (!account)
+        return false;
+    // The counters are read after the account, so that another thread's call does not look unexplained.
+    const ByDirection<uint64_t> explained = explained_bytes();
+    for (const Direction direction : directions)
+        unexplained[direction] = static_cast<int64_t>((*account)[direction] - explained[direction]);
     return true;
 }
 
@@ -110,12 +121,29 @@ void begin_account(bool began_by_fork, const Usage& before) {
     account->own_bytes_read = load(kernel::own_bytes_read);
 }
 
-void end_account() {
+bool has_moved_bytes() {
+    const kernel::SignalsBlocked blocked;
+    const uint64_t own_before = load(kernel::own_bytes_read);
+    const auto account = read_kernel_account();
+    return account && (*account)[reading] + (*account)[writing] > load(kernel::own_bytes_read) - own_before;
+}
+
+void count_library_open() {
+    if (const recording::Store* store = own_store(); store && store->account())
+        fetch_add(store->account()->library_opens, 1);
+}
+
+void end_account(recording::Ending ending) {
     Process& process = monitor.process;
     ProcessAccount* account = process.store.account();
     if (!account)
         return;
+    const kernel::SignalsBlocked blocked;
+    account->flags &= ~(ProcessAccount::left_children | ProcessAccount::has_end);
     process.open_files.verify_all();
+    // An exec may fail, and the other threads that then go on must not have met a descriptor of the library's.
+    if (ending == recording::Ending::exec && !process.inspector().may_open_files())
+        return;
     if (may_read_proc())
         process.devices.store_mounts(process);
     look_for_rings(process);
@@ -129,7 +157,6 @@ void end_account() {
         !kernel::may_call(SYS_waitid) ||
         kernel::call(SYS_waitid, P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT, nullptr) != -ECHILD;
     note_child_disposition();
-    account->flags &= ~(ProcessAccount::left_children | ProcessAccount::has_end);
     if (has_children)
         account->flags |= ProcessAccount::left_children;
     if (read_unexplained(account->unexplained_at_end))

@@ -9,7 +9,11 @@ namespace iogauge::runtime {
 // Call once the recording is open. `before` is `own_usage()` from before it was opened.
 void begin_account(bool began_by_fork, const recording::Usage& before);
 // Call when the process exits, and before an exec.
-void end_account();
+void end_account(recording::Ending ending);
+
+// For a forked child that has no recording: whether it has read or written anything.
+bool has_moved_bytes();
+void count_library_open();
 
 recording::Usage own_usage();
 recording::Usage usage_of_children();

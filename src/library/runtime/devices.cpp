@@ -60,6 +60,7 @@ void Devices::store_mounts(Process& process) {
     recording::Store& store = process.store;
     if (std::ranges::none_of(pending_, &Pending::device) || !store.budget.allows(recording::Detail::files))
         return;
+    const kernel::SignalsBlocked blocked;
     const ProcFile table = process.inspector().mounts();
     for (Pending& entry : pending_) {
         const uint32_t device = exchange(entry.device, 0);

@@ -1,10 +1,12 @@
 """Whatever bypasses the library is found in the kernel's account, or the report says that it cannot know."""
 
+import os
 import random
 import shutil
+from pathlib import Path
 
 import pytest
-from harness import IOGAUGE, run
+from harness import IOGAUGE, LIBRARY, run
 from load_checks import (
     BYPASS,
     MIB,
@@ -13,10 +15,12 @@ from load_checks import (
     health_of,
     in_shell,
     notes_of,
+    preload,
     process_of,
     report_of,
     tree,
 )
+from recorded import Recorded
 
 CANNOT_KNOW = "cannot be known"
 
@@ -64,7 +68,9 @@ def test_in_random_trees_recorded_and_unseen_bytes_are_the_truth_unless_that_can
             # The loading of a program that is not measured cannot be told from its other reads.
             beyond = totals["bytes_read"] + totals["unseen_bytes_read"] - totals["loading_bytes_read"] - truth.bytes
             assert 0 <= beyond <= 8192 * truth.plan.count("["), context
-        assert (report["verdict"][0]["health"] == "unknown") == (truth.measured_bytes != truth.bytes), context
+        assert (report["verdict"][0]["health"] == "unknown") == (
+            truth.measured_bytes != truth.bytes or totals["unseen_bytes_written"] is None
+        ), context
         assert not any("separately" in note for note in report["notes"]), context
     assert known >= 40
 
@@ -114,6 +120,43 @@ def test_a_measured_child_that_is_reaped_automatically_checks_itself(record):
 
 
 @both_ways
+def test_a_forked_child_that_calls_no_wrapper_checks_itself(record):
+    check_distrusted(record(BYPASS, "write-in-reaped-child"), "1,048,576 written by process")
+
+
+@both_ways
+def test_a_killed_child_that_is_reaped_automatically_cannot_be_known(record):
+    check_distrusted(record(*tree("[ x a 10 [ p k 1000 ] ]")), CANNOT_KNOW)
+
+
+def test_a_killed_process_that_nobody_waited_for_cannot_be_known():
+    check_distrusted(preload(BYPASS, "write-and-die", status=-9), CANNOT_KNOW)
+
+
+@both_ways
+def test_an_unmeasured_child_that_outlives_the_command_cannot_be_known(record):
+    os.mkfifo("go")
+    recorded = record("sh", "-c", "exec >&- 2>&-; env -i cat go & sleep 0.3")
+    try:
+        check_distrusted(recorded, CANNOT_KNOW)
+    finally:
+        Path("go").write_text("")
+
+
+@both_ways
+def test_what_is_tolerated_in_one_process_does_not_add_up_in_many(record):
+    check_distrusted(record(*in_shell(*[[BYPASS, "read-little"]] * 100)), "some I/O bypassed the library")
+
+
+def test_what_a_process_did_before_it_was_measured_is_named_but_not_blamed_on_the_program():
+    variables = f"LD_PRELOAD={LIBRARY} IOGAUGE_OUTPUT=out"
+    run("sh", "-c", f"head -c 1M /dev/zero > staged; {variables} exec true")
+
+    assert "and written 1,048,576; they are left out" in notes_of(Recorded("out"))
+    assert health_of(Recorded("out")) == "healthy"
+
+
+@both_ways
 def test_asynchronous_io_by_inline_system_calls_is_named(record):
     check_distrusted(record(BYPASS, "aio"), "asynchronous I/O bypassed the library")
 
@@ -135,8 +178,9 @@ POOL = (
         ["bash", "-c", "tar cz /etc/apt | (gzip -d; true) | wc -c; x=$(date); missing-program; sleep 0 & wait"],
         in_shell("echo 'int main(void) {}' > a.c", "cc a.c", "./a.out"),
         ["java", "-Xlog:disable", "-version"],
+        [BYPASS, "fail-to-load"],
     ],
-    ids=["packages", "workers", "shell", "compiler", "java"],
+    ids=["packages", "workers", "shell", "compiler", "java", "plugins"],
 )
 def test_ordinary_programs_raise_no_alarm(record, command):
     if not shutil.which(command[0]):
@@ -145,5 +189,6 @@ def test_ordinary_programs_raise_no_alarm(record, command):
 
     for alarm in ("bypassed", CANNOT_KNOW, "no wrapper saw", "separately", "removed"):
         assert alarm not in notes_of(recorded)
+    assert "not seen" not in report_of(recorded)["verdict"][0]["headline"]
     if POOL not in command:  # Its resource tracker outlives it.
         run(IOGAUGE, "report", recorded.path, "--fail-if", "bytes_written>1T")

@@ -84,9 +84,15 @@ def test_one_file_of_a_recording_says_that_it_is_one_and_nothing_else():
 
     assert len(files) == 4
     for file in files:
-        notes = [note for note in report_of(Recorded(file))["notes"] if "by _exit" not in note]
+        notes = report_of(Recorded(file))["notes"]
         assert [note[:36] for note in notes] == ["the input is one of several files of"], file
         run(IOGAUGE, "report", file, "--fail-if", "bytes_written>1T", status=1)
+
+
+def test_recordings_that_are_kept_side_by_side_under_new_names_are_whole():
+    for name in ("a.iog", "b.iog"):
+        next(measure("true").path.glob("node@*")).rename(name)
+    assert notes_of(Recorded("a.iog")) == ""
 
 
 def test_input_that_a_flush_gives_back_is_not_counted_as_read():

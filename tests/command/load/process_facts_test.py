@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import SOURCE, run
-from load_checks import BYPASS, MIB, both_ways, in_shell, notes_of, preload, process_of, report_of
+from load_checks import BYPASS, MIB, both_ways, check_distrusted, in_shell, notes_of, preload, process_of, report_of
 from recorded import measure
 
 BURN = "import time; block = b'x' * (200 << 20)\nwhile time.process_time() < 0.4: pass\n"
@@ -93,6 +93,15 @@ def test_a_go_program_with_c_code_has_its_status_and_its_bytes_go_to_the_right_f
 
     assert process_of(recorded, "mixed")["ending"] == "exit status 7"
     assert [recorded.file(f"file{size}").number("bytes_written") for size in (1, 2, 3)] == [100, 200, 300]
+
+    alone = preload("./mixed", status=7)
+    assert process_of(alone, "mixed")["ending"] == "exit status unknown"
+    check_distrusted(alone, "as Go programs do")
+
+
+def test_a_killed_childs_end_is_right_after_its_parent_has_become_another_program():
+    recorded = measure("bash", "-c", "sh -c 'kill -9 $$'; sleep 1; exec true")
+    assert process_of(recorded, "sh")["elapsed_seconds"] < 0.9
 
 
 @both_ways

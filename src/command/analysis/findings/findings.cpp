@@ -3,6 +3,7 @@
 #include "command/analysis/findings/rules.hpp"
 #include "command/analysis/findings/symptoms.hpp"
 #include "command/analysis/human.hpp"
+#include "command/analysis/path_kinds.hpp"
 
 #include <fmt/format.h>
 
@@ -14,7 +15,11 @@ bool has_much_unseen_io(const Job& job) {
         return true;
     constexpr uint64_t least_mapped = 64 << 20;
     const auto [read, written] = job.totals.kernel_bytes();
-    if (job.totals.mapped_bytes > std::max(least_mapped, read + written))
+    uint64_t mapped = job.totals.mapped_bytes;
+    for (const FileRow& row : job.files)
+        if (row.cost.mapped_bytes != 0 && is_system_file(row.path))
+            mapped = excess(mapped, row.cost.mapped_bytes);
+    if (mapped > std::max(least_mapped, read + written))
         return true;
     // How long unseen calls took is unknown. A helper such as ldconfig moves too little for that to matter.
     constexpr uint64_t too_little_to_matter = 256 << 10;
@@ -59,6 +64,8 @@ std::string blind_spot(const Job& job, uint64_t run) {
         return "part of the job was not recorded";
     if (std::ranges::any_of(job.mpi, [](const MpiRank& rank) { return !rank.data.calls_under_way.empty(); }))
         return "a rank was last seen inside an MPI call, whose time is not counted";
+    if (job.unchecked_processes != 0)
+        return "a process could not be checked against the kernel's account";
     if (std::ranges::any_of(job.mpi, &MpiRank::lacks_calls))
         return "a rank's messages were logged, but not its MPI calls";
     if (!job.mpi.empty() && (job.notes & recording::trace_stopped) != 0)

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static char data[1 << 20];
@@ -81,12 +82,27 @@ static int write_without_appending(void) {
     return pwritev2(fd, &vector, 1, 20, 0x20) == 5 ? 0 : 77;
 }
 
+static void write_in_reaped_child(void) {
+    const int fd = creat("out", 0600);
+    signal(SIGCHLD, SIG_IGN);
+    if (fork() == 0)
+        _exit(raw(SYS_write, fd, (long)data, sizeof data, 0) != sizeof data);
+    wait(NULL); // This returns once the child has ended.
+}
+
 int main(int count, char** words) {
     const char* scenario = count > 1 ? words[1] : "";
     if (strcmp(scenario, "write") == 0 || strcmp(scenario, "write-and-die") == 0) {
         check(raw(SYS_write, creat("out", 0600), (long)data, sizeof data, 0) == sizeof data);
         if (strcmp(scenario, "write-and-die") == 0)
             raise(SIGKILL);
+    } else if (strcmp(scenario, "write-in-reaped-child") == 0) {
+        write_in_reaped_child();
+    } else if (strcmp(scenario, "read-little") == 0) {
+        check(raw(SYS_read, open("/dev/zero", O_RDONLY), (long)data, 4000, 0) == 4000);
+    } else if (strcmp(scenario, "fail-to-load") == 0) {
+        for (int attempt = 0; attempt < 30; ++attempt)
+            check(!dlopen("/etc/passwd", RTLD_NOW));
     } else if (strcmp(scenario, "exit") == 0) {
         raw(SYS_exit_group, 7, 0, 0, 0);
     } else if (strcmp(scenario, "aio") == 0) {

@@ -70,7 +70,7 @@ static void call_back(int rank) {
     MPI_Reduce(buffer, buffer + 8, 1, MPI_INT, add, 0, MPI_COMM_WORLD);
     // Rank 0 cannot leave the broadcast before its handler has run.
     if (rank == 0) {
-        signal(SIGALRM, on_alarm);
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
         ualarm(200000, 0);
     }
     while (rank == 1 && access("by-signal", F_OK) != 0)
