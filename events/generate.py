@@ -7,7 +7,17 @@ from dataclasses import dataclass
 
 from file_events import Event, file_events
 from layer_tables import DARSHAN_LAYERS
-from tables import BEHAVIOURS, MPI_KINDS, MPI_MOVES, UNITS, Row, read_mpi_functions, read_table, write_outputs
+from tables import (
+    BEHAVIOURS,
+    MPI_KINDS,
+    MPI_MOVES,
+    UNITS,
+    Row,
+    read_mpi_functions,
+    read_operations,
+    read_table,
+    write_outputs,
+)
 
 FAMILIES = {
     "appio": "appio's events\n\nEach also works as `appio:::NAME`.",
@@ -35,9 +45,23 @@ def totals_events(family: str) -> Iterator[Event]:
         yield Event(row["name"], row["behaviour"], row["unit"], row["formula"], row["description"], family=family)
 
 
+def operation_events() -> Iterator[Event]:
+    measures = (
+        ("CALLS", "calls", "calls", "All {}, failed ones included"),
+        ("ERR", "calls", "errors", "The {} that failed"),
+        ("NSEC", "nsec", "time", "Time in {}"),
+    )
+    for row in read_operations():
+        for suffix, unit, member, description in measures if row["event"] != "-" else ():
+            formula = f"t.{row['tally']}.{member}"
+            text = description.format(row["description"])
+            yield Event(f"{row['event']}_{suffix}", "sum", unit, formula, text, family="totals")
+
+
 def read_events() -> list[Event]:
     """All events but MPI's, by family."""
-    return [*totals_events("appio"), *totals_events("totals"), *file_events()]
+    listed = {event.name: event for family in ("appio", "totals") for event in totals_events(family)}
+    return [*listed.values(), *(event for event in operation_events() if event.name not in listed), *file_events()]
 
 
 def path_use(event: Event) -> str:

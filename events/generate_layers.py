@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from layer_tables import Field, Table, numbers_of, read_layers, read_thread_totals
-from tables import read_mpi_functions, write_outputs
+from tables import read_mpi_functions, read_operations, write_outputs
 
 # These two match recording::Kind in src/core/recording/layout.hpp.
 THREAD_KIND = 2
@@ -74,6 +74,16 @@ def layer_names_code() -> Iterator[str]:
 def totals_code() -> Iterator[str]:
     for name, fields in read_thread_totals().structs.items():
         yield f"#define IOGAUGE_FIELDS_OF_{name.upper()} {' '.join(map(declaration, fields))}"
+
+
+def operations_code() -> Iterator[str]:
+    rows = read_operations()
+    yield "#define IOGAUGE_OPERATIONS(X) " + " ".join(
+        f'X({row["name"]}, "{row["shown"]}", "{row["description"]}")' for row in rows
+    )
+    yield "#define IOGAUGE_TALLIES(X) " + " ".join(
+        f"X({row['name']}, {row['tally']})" for row in rows if row["tally"] != "-"
+    )
 
 
 def merge_function(name: str, fields: list[Field]) -> Iterator[str]:
@@ -162,6 +172,7 @@ OUTPUTS: dict[str, Callable[[], Iterator[str]]] = {
     "generated_layer_functions.inc": functions_code,
     "generated_layer_parts.inc": parts_code,
     "generated_totals.inc": totals_code,
+    "generated_operations.inc": operations_code,
     "generated_schema.inc": schema_code,
 }
 

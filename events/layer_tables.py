@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tables import TABLES, Row, read_table
+from tables import TABLES, Row, read_operations, read_table
 
 DARSHAN_LAYERS = ("posix", "stdio", "mpiio")
 DIRECTIONS = ("reading", "writing")
@@ -124,7 +124,13 @@ def read_layers() -> list[Table]:
 
 
 def read_thread_totals() -> Table:
-    return read_fields("thread_totals", "name", "type", "unit", "description")
+    table = read_fields("thread_totals", "name", "type", "unit", "description")
+    totals = table.structs["Totals"]
+    declared = {"-", *(field.name for field in totals)}
+    for row in read_operations():
+        if row["tally"] not in declared:
+            totals.append(Field(Row(row.place, row.cells | {"unit": "-"}), row["tally"], "Tally", ""))
+    return table
 
 
 @dataclass

@@ -85,6 +85,10 @@ def read_mpi_functions() -> Iterator[Row]:
         yield row
 
 
+def read_operations() -> list[Row]:
+    return list(read_table("operations", "name", "shown", "tally", "event", "description"))
+
+
 def write_outputs(makers: dict[str, Callable[[], Iterator[str]]]) -> None:
     """Writes each file that the command line names, with the maker of that file name."""
     for output in map(Path, sys.argv[1:]):

@@ -10,7 +10,10 @@ struct Coverage {
     bool file_counters = true;  // A trace holds none, and its totals are summed from its events.
     bool unused_layers = false; // If set, a layer without records had no calls, and was not just switched off.
     bool sync_time_and_mappings = true;
-    bool mpi_calls = true; // If unset, the lack of calls proves nothing, and there may still be messages.
+    // Each operation has its own time, failures and latencies, also by file and device. Renames are known too.
+    bool operations = false;
+    bool failures_and_closes = true; // If unset, metadata calls also have only one time for all.
+    bool mpi_calls = true;           // If unset, the lack of calls proves nothing, and there may still be messages.
     bool mpi_bytes = true;
     bool only_message_bytes = false; // If set, the bytes of collective, one-sided and MPI file calls are missing.
 

@@ -1,5 +1,7 @@
 #include "command/analysis/file_merger.hpp"
 
+#include "command/analysis/findings/patterns.hpp"
+
 namespace iogauge::analysis {
 namespace {
 
@@ -23,8 +25,63 @@ Cost cost_of(const FileCounters& counters) {
     }
     cost.opens = counters.open_seek_stat.opens + counters.stream.opens;
     cost.time = counters.cost(IoLayer::posix, 0).time + counters.cost(IoLayer::stdio, 0).time;
-    cost.mapped_bytes = counters.dup_map_sync_rename.mapped_bytes;
+    const DupMapSyncRename& rare = counters.dup_map_sync_rename;
+    cost.mapped_bytes = rare.mapped_bytes;
+    cost.metadata_calls = cost.opens + counters.open_seek_stat.seeks + counters.stream.seeks +
+                          counters.open_seek_stat.stats + rare.dups + rare.rename_sources;
     return cost;
+}
+
+Cost cost_of(const recording::FileData& file) {
+    Cost cost = cost_of(file.counters);
+    if (file.calls.empty())
+        return cost;
+    cost.time = cost.metadata_calls = 0;
+    for (const Direction direction : directions)
+        cost.time += file.counters.transfers[direction].time + file.counters.stream.transfers[direction].time;
+    for (const auto& [operation, sums] : file.calls) {
+        cost.time += sums.time;
+        cost.metadata_calls += is_metadata(operation) ? sums.calls : 0;
+    }
+    return cost;
+}
+
+Operations operations_of(const recording::FileData& file) {
+    const Cost cost = cost_of(file.counters);
+    Operations operations;
+    for (const Direction direction : directions)
+        operations[operation_of(direction)] = {cost.calls[direction], 0,
+                                               file.counters.transfers[direction].time +
+                                                   file.counters.stream.transfers[direction].time,
+                                               cost.bytes[direction]};
+    for (const auto& [operation, sums] : file.calls)
+        add_sums(operations[operation], sums);
+    return operations;
+}
+
+Cost cost_of(const Operations& operations) {
+    const OperationSums& opens = operations[IoOperation::open];
+    Cost cost{.opens = excess(opens.calls, opens.failures),
+              .metadata_calls = sum_of(operations, is_metadata).calls,
+              .time = sum_of(operations, is_io).time};
+    for (const Direction direction : directions) {
+        cost.bytes[direction] = operations[operation_of(direction)].bytes;
+        cost.calls[direction] = operations[operation_of(direction)].calls;
+    }
+    return cost;
+}
+
+double serial_share(std::vector<std::pair<uint32_t, ByDirection<Effort>>> threads, Direction direction) {
+    std::ranges::sort(threads, {}, [](const auto& thread) { return thread.first; });
+    std::vector<Effort> efforts;
+    uint64_t sum = 0;
+    for (size_t index = 0; index < threads.size(); ++index) {
+        if (index == 0 || threads[index].first != threads[index - 1].first)
+            efforts.emplace_back();
+        efforts.back() += threads[index].second[direction];
+        sum += threads[index].second[direction].transfer_time;
+    }
+    return efforts.size() < 2 || sum == 0 ? 1 : ratio(longest_chain(std::move(efforts)), sum);
 }
 
 IoLayer main_layer_of(const FileCounters& counters) {
@@ -47,12 +104,13 @@ bool has_record(const FileRow& row, const FileDetail& detail, IoLayer layer) {
     return detail.counters.has_layer[layer] && !(layer == IoLayer::posix && row.nameless);
 }
 
+std::array<uint64_t, 4> weight_of(const Cost& cost) {
+    return {cost.time, cost.bytes[reading] + cost.bytes[writing], cost.opens, cost.metadata_calls};
+}
+
 bool costs_more(const FileRow& a, const FileRow& b) {
-    const auto weight = [](const Cost& cost) {
-        return std::tuple(cost.time, cost.bytes[reading] + cost.bytes[writing], cost.opens);
-    };
-    if (weight(a.cost) != weight(b.cost))
-        return weight(a.cost) > weight(b.cost);
+    if (weight_of(a.cost) != weight_of(b.cost))
+        return weight_of(a.cost) > weight_of(b.cost);
     return std::tie(a.path, a.rank) < std::tie(b.path, b.rank);
 }
 
@@ -67,10 +125,24 @@ Cost& Cost::operator+=(const Cost& other) {
         calls[direction] += other.calls[direction];
     }
     opens += other.opens;
+    metadata_calls += other.metadata_calls;
     time += other.time;
     mapped_bytes += other.mapped_bytes;
     maybe_io_uring |= other.maybe_io_uring;
     return *this;
+}
+
+Cost Cost::operator-(const Cost& part) const {
+    Cost rest{bytes,
+              calls,
+              excess(opens, part.opens),
+              excess(metadata_calls, part.metadata_calls),
+              excess(time, part.time),
+              excess(mapped_bytes, part.mapped_bytes),
+              maybe_io_uring};
+    take_sums(rest.bytes, part.bytes);
+    take_sums(rest.calls, part.calls);
+    return rest;
 }
 
 void DetailMerger::RankFeed::add(int rank, const RankSpread::Extreme& cost, const RankSpread& own_spread) {
@@ -168,11 +240,15 @@ size_t FileMerger::row_for(int rank, std::string_view path) {
     FileRow& row = rows_.emplace_back();
     row.path = path;
     row.rank = rank;
+    is_listed_.push_back(false);
     return index_[row.path] = rows_.size() - 1;
 }
 
 void FileMerger::add_detail(size_t index, int rank, FileDetail detail) {
     FileRow& row = rows_[index];
+    if (!is_listed_[index])
+        row.rank = rank;
+    is_listed_[index] = true;
     if (options_.details && row.detail.is_empty()) {
         detail.combine_tables();
         row.detail = PackedDetail(detail);
@@ -186,17 +262,62 @@ void FileMerger::add_detail(size_t index, int rank, FileDetail detail) {
         row.rank = several_ranks;
 }
 
-Cost FileMerger::add(int rank, const recording::FileData& file, bool maybe_io_uring, uint32_t device_number) {
-    const size_t index = row_for(rank, file.path);
+size_t FileMerger::add_to_row(const User& user, const recording::FileData& file, std::string_view path,
+                              const Cost& cost) {
+    const size_t index = row_for(user.rank, path);
     FileRow& row = rows_[index];
-    row.nameless = is_nameless(file.kind, row.path.c_str());
-    row.device = row.device != 0 ? row.device : device_number;
-    Cost cost = cost_of(file.counters);
-    const DupMapSyncRename& rare = file.counters.dup_map_sync_rename;
-    const bool had_descriptor = file.counters.open_seek_stat.opens + rare.filenos + rare.dups != 0;
-    cost.maybe_io_uring = maybe_io_uring && had_descriptor && file.kind != FileKind::directory;
     row.cost += cost;
-    add_detail(index, rank, options_.details ? detail_of(file) : FileDetail{});
+    if (!options_.calls_by_file)
+        return index;
+    const Operations operations = operations_of(file);
+    for (const IoOperation operation : io_operations) {
+        const OperationSums& sums = operations[operation];
+        if (sums.calls + sums.time == 0)
+            continue;
+        const auto known = std::ranges::find(row.calls, operation, [](const auto& entry) { return entry.first; });
+        if (known == row.calls.end())
+            row.calls.emplace_back(operation, sums);
+        else
+            add_sums(known->second, sums);
+    }
+    return index;
+}
+
+Cost FileMerger::add(const User& user, const recording::FileData& file, uint32_t device_number) {
+    Cost cost = cost_of(file);
+    const FileCounters& counters = file.counters;
+    const DupMapSyncRename& rare = counters.dup_map_sync_rename;
+    const bool had_descriptor = counters.open_seek_stat.opens + rare.filenos + rare.dups != 0;
+    cost.maybe_io_uring = user.used_io_uring && had_descriptor && file.kind != FileKind::directory;
+    if (!file.folder.empty()) {
+        FileRow& part = rows_[add_to_row(user, file, std::string(file.folder) + recording::other_files, cost)];
+        part.is_among_other_files = true;
+    }
+    const size_t index = add_to_row(user, file, file.path, cost);
+    FileRow& row = rows_[index];
+    // A name that one process took for a missing folder's may be a file for another.
+    if (file.has_layers || !is_listed_[index]) {
+        row.kind = file.kind != FileKind::unknown ? file.kind : row.kind;
+        row.nameless = is_nameless(file.kind, row.path.c_str());
+        row.device = row.device != 0 ? row.device : device_number;
+    }
+    if (!file.has_layers)
+        return cost;
+    row.last_opened = std::max({row.last_opened, counters.open_seek_stat.opening.end, counters.stream.opening.end});
+    row.final_path_is_unknown |= rare.rename_sources != 0;
+    for (const Direction direction : directions) {
+        Effort effort = effort_of(counters, direction);
+        if (file.threads.size() > 1) {
+            const double share = serial_share(file.threads, direction);
+            effort = {scaled(effort.transfer_time, share), scaled(effort.other_time, share), effort.span};
+        }
+        busy_times_.add(user.group, 2 * index + direction, effort);
+        const bool has_moved = cost.bytes[direction] + counters.mpi.transfers[direction].bytes != 0 ||
+                               (direction == reading && cost.mapped_bytes != 0);
+        if (options_.steps && user.process && has_moved)
+            row.steps.emplace_back(*user.process, direction);
+    }
+    add_detail(index, user.rank, options_.details ? detail_of(file) : FileDetail{});
     return cost;
 }
 
@@ -222,10 +343,14 @@ void FileMerger::add_remainder(int rank, const Totals& totals, const Cost& attri
     add_detail(index, rank, detail);
 }
 
-std::deque<FileRow> FileMerger::finish() {
+void FileMerger::finish(Job& job) {
     pack_shared();
-    std::sort(rows_.begin(), rows_.end(), costs_more);
-    return std::move(rows_);
+    const std::vector<uint64_t> busy_times = busy_times_.finish();
+    for (size_t key = 0; key < busy_times.size(); ++key)
+        rows_[key / 2].busy_time[key % 2] = busy_times[key];
+    for (size_t index = 0; !rows_.empty(); ++index, rows_.pop_front())
+        (is_listed_[index] ? job.files : job.unlisted_names).push_back(std::move(rows_.front()));
+    std::sort(job.files.begin(), job.files.end(), costs_more);
 }
 
 } // namespace iogauge::analysis

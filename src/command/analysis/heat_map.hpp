@@ -1,7 +1,10 @@
-// The bytes that each rank moved over time. They add up to the job's totals.
+// What each rank, or each file system, did over time. The cells add up to the job's totals.
 #pragma once
 
-#include "command/load/reader.hpp"
+#include "core/model/heat.hpp"
+
+#include <map>
+#include <vector>
 
 namespace iogauge::analysis {
 
@@ -9,9 +12,8 @@ class HeatMap {
 public:
     static constexpr uint64_t most_columns = 128;
 
-    struct Cell {
+    struct Cell : Traffic {
         uint32_t column = 0;
-        ByDirection<uint64_t> bytes{};
     };
 
     uint64_t column_ns = uint64_t{1} << 16; // doubles until the job fits
@@ -19,7 +21,7 @@ public:
 
     // Spreads the bytes evenly over `span`, in nanoseconds since the job's start.
     void add(int rank, Interval span, Direction direction, uint64_t bytes);
-    void add(int rank, const recording::ProcessFile& file, const Timebase& timebase);
+    void add(int rank, Interval span, Traffic traffic);
 
 private:
     void widen_columns();

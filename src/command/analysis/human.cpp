@@ -20,6 +20,8 @@ std::string human_count(uint64_t count) {
 
 std::string human_time(uint64_t ns) {
     const auto value = static_cast<double>(ns);
+    if (ns != 0 && ns < 1000)
+        return fmt::format("{} ns", ns);
     if (ns < 1'000'000)
         return fmt::format("{:.1f} us", value / 1e3);
     return ns < 1'000'000'000 ? fmt::format("{:.1f} ms", value / 1e6) : fmt::format("{:.2f} s", value / 1e9);

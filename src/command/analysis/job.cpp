@@ -2,6 +2,11 @@
 
 namespace iogauge::analysis {
 
+bool is_waited_on(const Job& job, const FileRow& row) {
+    return row.kind >= FileKind::pipe ||
+           (row.kind == FileKind::device && row.mount && job.mounts[*row.mount].type == "devpts");
+}
+
 Flow kernel_flow(const Totals& totals, Direction direction) {
     Flow sum;
     for (Flow flow :

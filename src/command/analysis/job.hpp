@@ -23,12 +23,15 @@ struct Cost {
     ByDirection<uint64_t> bytes{};
     ByDirection<uint64_t> calls{};
     uint64_t opens = 0;
+    uint64_t metadata_calls = 0;
     uint64_t time = 0;
     uint64_t mapped_bytes = 0;
     // Opened by a process that used io_uring, so `bytes` and `calls` are only what else was seen.
     bool maybe_io_uring = false;
 
     Cost& operator+=(const Cost& other);
+    // Each count stops at 0.
+    [[nodiscard]] Cost operator-(const Cost& part) const;
 };
 
 inline constexpr int several_ranks = -1;
@@ -41,6 +44,28 @@ struct FileRow {
     bool nameless = false;              // the row of all pipes, say
     Cost cost;
     PackedDetail detail; // only on request
+    FileKind kind = FileKind::unknown;
+    ByDirection<uint64_t> busy_time{}; // in which its bytes were moved; see bandwidth.hpp
+    uint64_t last_opened = 0;
+    std::string final_path = {}; // empty unless it was renamed
+    bool final_path_is_unknown = false;
+    bool is_among_other_files = false; // It sums the files of a folder that are also in the row `other_files`.
+    // Only on request: its calls by operation, and the processes that moved its bytes.
+    std::vector<std::pair<IoOperation, OperationSums>> calls = {};
+    std::vector<std::pair<uint32_t, Direction>> steps = {};
+
+    [[nodiscard]] const std::string& last_name() const { return final_path.empty() ? path : final_path; }
+};
+
+// A mount, or else all descriptors of one kind, such as pipes.
+struct FileSystem {
+    std::optional<uint32_t> mount = {}; // an index into the job's `mounts`
+    FileKind kind = FileKind::unknown;  // without a mount
+    bool is_waited_on = false;          // The time of its calls is that of another program, or of a person.
+    Cost cost = {};                     // Failed transfers count too, if the input holds `operations`.
+    Bandwidth bandwidth = {};
+    Operations operations = {};
+    ByOperation<Latencies> latencies = {};
 };
 
 struct Symptoms;
@@ -50,10 +75,15 @@ struct Job : JobDescription, Omissions {
     std::vector<ProcessRow> processes; // by rank
     Totals totals;
     std::deque<FileRow> files; // costliest first
-    std::vector<MpiRank> mpi;  // by rank
+    // Names that have calls but no row among the files: mostly folders, with the calls on names in them.
+    std::deque<FileRow> unlisted_names;
+    std::vector<FileSystem> file_systems; // They add up to the totals.
+    Bandwidth bandwidth;                  // of storage
+    std::vector<MpiRank> mpi;             // by rank
     std::vector<RegionRow> regions;
     std::vector<CallSiteRow> sites;           // only on request
     HeatMap heat;                             // only on request
+    HeatMap heat_by_file_system;              // with `heat`, if the input holds `operations`
     std::optional<std::vector<Wait>> waits;   // only on request, and from a trace
     std::shared_ptr<const Symptoms> symptoms; // only on request
     bool heat_is_estimated = false;
@@ -75,12 +105,17 @@ struct LoadOptions {
     bool heat_as_binned = false; // in columns no finer than the input's bins, each of which stays whole
     bool waits = false;
     bool symptoms = false;
+    bool calls_by_file = false;
+    bool steps = false;
     bool helpers_as_rank_0 = false; // Processes that are no ranks get no numbers of their own.
     std::function<void(size_t done, size_t all)> progress = {};
 };
 
 // Throws if `input` is no recording at all. A file in it that cannot be read is listed in `errors`.
 Job load_job(const std::filesystem::path& input, const LoadOptions& options);
+
+// Whether it is a pipe, a socket, a terminal or the like, whose time is that of waiting for someone else.
+bool is_waited_on(const Job& job, const FileRow& row);
 
 // Includes the ranks that left no data.
 inline size_t rank_count(const Job& job) {

@@ -26,6 +26,7 @@ using recording::SchedulerJob;
 // As the kernel counted them. Each may be unknown.
 struct ResourceUse {
     std::optional<uint64_t> cpu_time = {};
+    uint64_t kernel_time = 0; // the part of `cpu_time` in the kernel
     std::optional<uint64_t> major_faults = {};
     std::optional<uint64_t> peak_memory = {};
     ByDirection<std::optional<uint64_t>> storage_bytes = {};
@@ -49,6 +50,9 @@ struct ProcessRow {
     Totals totals;
     // Its share of the files that all ranks used is unknown and not in `totals`, so ranks cannot be compared by them.
     bool lacks_shared_files = false;
+    bool called_mpi = false;
+    uint64_t pipe_time = 0;                // in calls on pipes, sockets and terminals
+    std::optional<size_t> parent_row = {}; // its nearest ancestor among the job's processes
 };
 
 struct JobDescription {
@@ -60,6 +64,8 @@ struct JobDescription {
     Level level = Level::time;
     int64_t start_realtime_ns = 0;
     std::optional<uint64_t> elapsed;
+    std::optional<uint64_t> summed_lives; // of the processes of several logs, which do not say how long each ran
+    uint64_t time_between_inputs = 0;     // the part of `elapsed` in which none of several inputs ran
     Fate fate = Fate::unknown;
     int code = 0;
     SchedulerJob scheduler;
@@ -68,6 +74,9 @@ struct JobDescription {
     bool has_chosen_level = false; // If unset, `level` is only the nearest to what the input holds.
     std::vector<std::pair<std::string, std::string>> labels; // what else the input says of the job
 
+    [[nodiscard]] std::optional<uint64_t> running_time() const {
+        return elapsed ? std::optional(*elapsed - std::min(*elapsed, time_between_inputs)) : std::nullopt;
+    }
     [[nodiscard]] bool is_timed() const { return level >= Level::time; }
 };
 

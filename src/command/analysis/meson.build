@@ -1,5 +1,6 @@
 reader_sources += files(
-  'escape.cpp', 'file_merger.cpp', 'heat_map.cpp', 'human.cpp', 'job.cpp', 'mount_table.cpp', 'mpi.cpp',
+  'bandwidth.cpp', 'escape.cpp', 'folders.cpp', 'operations.cpp', 'renames.cpp', 'time_spent.cpp',
+  'file_merger.cpp', 'heat_map.cpp', 'human.cpp', 'job.cpp', 'mount_table.cpp', 'mpi.cpp',
   'packed_detail.cpp', 'path_kinds.cpp', 'trace_stops.cpp')
 subdir('findings')
 subdir('regions')

@@ -24,6 +24,10 @@ public:
     [[nodiscard]] const std::vector<recording::Mount>& mounts() const { return mounts_; }
     // Returns an index into `mounts`.
     [[nodiscard]] std::optional<uint32_t> find(uint32_t device_number, std::string_view path) const;
+    // Whether the device alone says which mount a file is on.
+    [[nodiscard]] bool has_one_mount(uint32_t device_number) const {
+        return device_number != 0 && mounts_by_number_[device_number].size() <= 1;
+    }
 
 private:
     std::vector<recording::Mount> mounts_;

@@ -1,6 +1,5 @@
 #include "command/load/input.hpp"
 
-#include "command/analysis/mount_table.hpp"
 #include "command/analysis/sites/unplaced.hpp"
 #include "command/formats/clog2/clog2.hpp"
 #include "command/formats/darshan/darshan.hpp"
@@ -79,9 +78,6 @@ analysis::Job load_job(const fs::path& input, const analysis::LoadOptions& optio
     analysis::Job job =
         content == Content::darshan ? read_darshan(input, options) : job_of(*open_trace(input, {}), options);
     job.directory = input;
-    for (analysis::FileRow& row : job.files)
-        if (const recording::Mount* mount = analysis::mount_by_path(job.mounts, row.path))
-            row.mount = mount - job.mounts.data();
     job.origin = content == Content::darshan ? "darshan" : content == Content::clog2 ? "clog2" : "tlog";
     if (job.command.empty())
         job.command = {input.filename()};

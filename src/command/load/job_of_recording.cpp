@@ -2,11 +2,15 @@
 #include "command/analysis/file_merger.hpp"
 #include "command/analysis/findings/symptoms.hpp"
 #include "command/analysis/mount_table.hpp"
+#include "command/analysis/path_kinds.hpp"
+#include "command/analysis/renames.hpp"
 #include "command/analysis/trace/recorded_trace.hpp"
 #include "command/load/job_identity.hpp"
 #include "command/load/job_outcome.hpp"
 #include "command/load/kernel_check.hpp"
 #include "command/load/read_ahead.hpp"
+#include "command/load/recorded_file_systems.hpp"
+#include "command/load/recorded_heat.hpp"
 #include "core/base/text.hpp"
 
 namespace iogauge::analysis {
@@ -17,7 +21,10 @@ using recording::ProcessFile;
 
 // The file's totals must be in nanoseconds already.
 ProgramFacts facts_of(const ProcessFile& file, const Timebase& timebase) {
-    ProgramFacts facts{file.totals, {}, timebase.moments({file.header.start_ticks, file.header.end_ticks})};
+    ProgramFacts facts{file.totals,
+                       {},
+                       timebase.moments({file.header.start_ticks, file.header.end_ticks}),
+                       file.schema->has_operations()};
     for (const auto& [slot, totals] : file.totals_by_thread)
         convert_times(facts.threads.emplace_back(totals), timebase);
     return facts;
@@ -52,7 +59,7 @@ public:
         : options_(options), inventory_(take_inventory(input, options.helpers_as_rank_0)), files_(options),
           sites_(options.per_rank), regions_(options.per_rank), reader_(inventory_.in_merging_order()) {
         job_.directory = input;
-        job_.holds.unused_layers = job_.has_chosen_level = job_.expects_kernel_account = true;
+        job_.holds.unused_layers = job_.holds.operations = job_.has_chosen_level = job_.expects_kernel_account = true;
         job_.errors = inventory_.errors;
         job_.unbegun = inventory_.unbegun;
         job_.lost_files = inventory_.lost_files;
@@ -79,7 +86,8 @@ public:
             throw recording::BadRecording(
                 job_.directory, job_.launcher_programs != 0 ? "it holds only the job's launcher, whose I/O is left out"
                                                             : "it holds no process");
-        job_.files = files_.finish();
+        files_.finish(job_);
+        set_final_paths(job_, renames_);
         job_.has_untied_calls =
             job_.spilled_processes == 0 &&
             (job_.notes & (recording::file_limit_reached | recording::detail_lost)) == 0 &&
@@ -96,6 +104,7 @@ public:
                 job_.waits = find_waits(*trace);
         job_.unread_files = job_.errors.size();
         add_mounts();
+        file_systems_.finish(job_);
         identify_job(job_, tree_);
         check_against_kernel(job_, tree_, overflowed_);
         job_.spawned_unmeasured = spawned_unmeasured(job_);
@@ -167,15 +176,14 @@ private:
             job_.source = header.source;
             add_level(header);
             merge(process.totals, own_totals(file, timebase_of(header)));
-            add_counters(file, process.rank, &node);
+            process.pipe_time += add_counters(file, process.rank, &node);
             const auto command_end = command_ends_.find({process.host, header.pid});
             regions_.add(process.rank, file, timebase_of(header),
                          command_end == command_ends_.end() ? 0 : command_end->second);
             trace_stops_.add(header, timebase_of(header));
             if (options_.sites)
                 sites_.add(process.rank, file, timebase_of(header));
-            if (options_.heat)
-                job_.heat.add(process.rank, file, timebase_of(header));
+            process.called_mpi |= file.mpi.has_value();
             if (file.mpi)
                 add_mpi(file, process);
         });
@@ -202,8 +210,9 @@ private:
             job_.mpi.push_back(std::move(rank));
     }
 
-    // `node` is null for a file that holds only the totals of programs that had none of their own.
-    void add_counters(const ProcessFile& file, int rank, ProcessNode* node) {
+    // `node` is null for a file that holds only the totals of programs that had none of their own. Returns
+    // the time on pipes, sockets and terminals.
+    uint64_t add_counters(const ProcessFile& file, int rank, ProcessNode* node) {
         const bool running = node && node->is_running;
         const Header& header = file.header;
         const Timebase timebase = timebase_of(header);
@@ -212,17 +221,24 @@ private:
         job_.spilled_processes += header.spilled_processes;
         job_.uncounted_calls += header.uncounted_calls;
         const bool takes_symptoms = options_.symptoms && rank != several_ranks;
+        job_.holds.operations &= file.schema->has_operations();
+        const FileMerger::User user{rank, header.rank >= 0 ? rank : several_ranks, node ? node->row : std::nullopt,
+                                    (header.notes & recording::used_io_uring) != 0};
+        file_systems_.begin_program(file, timebase, user.group);
         Cost attributed;
         file.for_each_file([&](recording::FileData& data) {
             convert_times(data.counters, timebase);
+            for (auto& [operation, sums] : data.calls)
+                sums.time = timebase.duration(sums.time);
             const uint32_t device = mounts_.number_of(text_of(header.host), data.device);
-            const Cost cost = files_.add(rank, data, (header.notes & recording::used_io_uring) != 0, device);
+            const Cost cost = files_.add(user, data, device);
+            file_systems_.add_file(data, cost);
             attributed += cost;
             for (const Direction direction : directions)
                 if (node && data.kind == FileKind::regular &&
                     (cost.bytes[direction] != 0 || (direction == reading && cost.mapped_bytes != 0)))
                     devices_used_.emplace(node, device, direction);
-            if (takes_symptoms)
+            if (takes_symptoms && data.has_layers)
                 symptoms_.add_file(rank, file.mpi.has_value(), data);
         });
         if (takes_symptoms)
@@ -230,6 +246,22 @@ private:
         // In a running process the two are read at different moments, and a difference means nothing.
         if (!running || (header.notes & recording::detail_lost) != 0 || header.spilled_processes != 0)
             files_.add_remainder(rank, file.totals, attributed);
+        add_renames(file, timebase);
+        if (options_.heat)
+            for_each_span(file, timebase, [&](DeviceKey device, Interval span, const Traffic& traffic) {
+                job_.heat.add(std::max(rank, 0), span, traffic);
+                file_systems_.add_span(device, span, traffic);
+            });
+        return file_systems_.end_program();
+    }
+
+    void add_renames(const ProcessFile& file, const Timebase& timebase) {
+        for (const recording::Record& record : file.records_of(recording::Kind::rename)) {
+            const auto [from, to, moment] = record.as<Rename>();
+            if (file.name_of(from).starts_with('/') && file.name_of(to).starts_with('/'))
+                renames_.push_back(
+                    {without_dots(file.name_of(from)), without_dots(file.name_of(to)), timebase.moment(moment)});
+        }
     }
 
     const LoadOptions& options_;
@@ -242,6 +274,8 @@ private:
     ReadAhead reader_;
     ProcessTree tree_{inventory_};
     MountTable mounts_;
+    FileSystemMerger file_systems_{mounts_};
+    std::vector<Renaming> renames_;
     std::set<std::tuple<ProcessNode*, uint32_t, Direction>> devices_used_;
     Job job_;
     std::optional<Level> level_;

@@ -1,5 +1,6 @@
 #include "command/load/job_of_trace.hpp"
 
+#include "command/analysis/file_merger.hpp"
 #include "core/model/event.hpp"
 #include "core/model/regions.hpp"
 
@@ -10,12 +11,6 @@ namespace iogauge::analysis {
 namespace {
 
 using Kind = TraceEvent::Kind;
-
-Tally& tally_of(Totals& totals, IoOperation operation) {
-    Tally* const tallies[] = {&totals.opens, &totals.closes, &totals.seeks,         &totals.stats,
-                              &totals.syncs, &totals.waits,  &totals.other_metadata};
-    return *tallies[static_cast<size_t>(operation) - static_cast<size_t>(IoOperation::open)];
-}
 
 class JobBuilder {
 public:
@@ -53,6 +48,8 @@ public:
         for (auto& [number, rank] : ranks_)
             finish_rank(number, rank);
         finish_files_and_sites();
+        if (job_.holds.io)
+            job_.file_systems.push_back({.cost = cost_of(operations_in(job_.totals))});
         job_.regions = regions_.finish();
         if (options_.waits && !job_.mpi.empty())
             job_.waits = find_waits(trace_);
@@ -186,7 +183,8 @@ private:
             if (options_.heat)
                 job_.heat.add(thread.process.rank, io.time, direction, io.bytes);
         } else {
-            add_sums(tally_of(totals, io.operation), {1, io.failed, time});
+            count(totals, io.operation, {io.failed ? -1 : 0, 0, io.time});
+            cost.metadata_calls = is_metadata(io.operation);
         }
         ++thread.progress.io_calls;
         thread.progress.io_time += time;

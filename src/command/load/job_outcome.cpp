@@ -34,6 +34,10 @@ public:
                 continue;
             ProcessRow& row = job_.processes[*node->row];
             row.parent = node->first().parent_pid;
+            const ProcessNode* ancestor = node->parent;
+            while (ancestor && !ancestor->row)
+                ancestor = ancestor->parent;
+            row.parent_row = ancestor ? ancestor->row : std::nullopt;
             row.command = node->last_command;
             row.start = moment(node->first(), node->first().start_ticks);
             if (const auto end = end_moment(*node))

@@ -55,16 +55,49 @@ SchedulerJob job_in(std::vector<std::string> entries) {
             fact(task_pid)};
 }
 
+std::string_view path_in(const Record& name) {
+    const std::string_view path = text_of(name.characters(sizeof(NameRecord)));
+    return is_stand_in(path) ? other_files : path;
+}
+
 void take_name(FileData& file, const Record& record) {
     const auto name = record.as<NameRecord>();
     file.path = text_of(record.characters(sizeof name));
+    if (is_stand_in(file.path)) {
+        file.folder = file.path.substr(0, file.path.size() - std::strlen(other_files));
+        file.path = other_files;
+    }
     file.kind = name.kind;
     file.device = name.device;
     file.counters.file_alignment = name.file_alignment != 0 ? int64_t{name.file_alignment} : -1;
 }
 
+void take_calls(FileData& file, const Record& record) {
+    for (const FileCalls& entry : record.as<std::array<FileCalls, FileCalls::in_record>>())
+        if (entry.operation_plus_one() - 1 < io_operations.size())
+            file.calls.push_back(
+                {io_operations[entry.operation_plus_one() - 1], {entry.calls, entry.errors(), entry.time}});
+}
+
+void take_thread_times(FileData& file, const Record& part) {
+    const Kind kind = part.tag.kind();
+    ByDirection<analysis::Effort> efforts;
+    if (kind == Kind::read_transfers || kind == Kind::write_transfers) {
+        const auto transfers = part.as<Transfers>();
+        efforts[kind == Kind::read_transfers ? reading : writing] = {transfers.time, 0, transfers.span};
+    } else if (kind == Kind::stream) {
+        const auto stream = part.as<StreamCounters>();
+        for (const Direction direction : directions)
+            efforts[direction] = {stream.transfers[direction].time, 0, stream.transfers[direction].span};
+    } else {
+        return;
+    }
+    file.threads.emplace_back(part.tag.thread, efforts);
+}
+
 void take_part(FileData& file, const Record& part) {
     merge_part(file.counters, part);
+    take_thread_times(file, part);
     if (const auto table = describe_part(part.tag.kind()).table)
         file.tables[*table].insert(file.tables[*table].end(), part.values().begin(), part.values().end());
 }
@@ -105,7 +138,8 @@ ProcessFile::ProcessFile(const Stored& stored) {
 void ProcessFile::take(const Record& record) {
     const Tag tag = record.tag;
     if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls ||
-        (tag.kind() >= Kind::heat && tag.kind() <= Kind::communicator))
+        (tag.kind() >= Kind::thread_heat && tag.kind() <= Kind::communicator) ||
+        (tag.kind() >= Kind::device_calls && tag.kind() <= Kind::device_heat && tag.kind() != Kind::file_calls))
         other_records_[tag.kind()].push_back(record);
     if (tag.kind() == Kind::thread) {
         const bool is_program = tag.subject == static_cast<uint32_t>(Role::program);
@@ -116,7 +150,8 @@ void ProcessFile::take(const Record& record) {
         if (is_program)
             merge(totals_by_thread[tag.thread], own);
     } else if (tag.kind() == Kind::name || tag.kind() == Kind::object ||
-               (is_file_part(tag.kind()) && tag.thread < is_program_thread_.size() && is_program_thread_[tag.thread])) {
+               ((is_file_part(tag.kind()) || tag.kind() == Kind::file_calls) &&
+                tag.thread < is_program_thread_.size() && is_program_thread_[tag.thread])) {
         file_records_.push_back(record);
     } else if (tag.kind() == Kind::child_end) {
         child_ends.push_back(record.as<ChildEnd>());
@@ -144,10 +179,16 @@ std::span<const Record> ProcessFile::records_of(Kind kind) const {
     return found == other_records_.end() ? std::span<const Record>() : found->second;
 }
 
+std::string_view ProcessFile::name_of(uint32_t number) const {
+    const auto name = std::ranges::lower_bound(file_records_, number, {}, subject_of);
+    const bool is_found = name != file_records_.end() && name->tag.kind() == Kind::name && subject_of(*name) == number;
+    return is_found ? path_in(*name) : "";
+}
+
 void ProcessFile::for_each_name(const std::function<void(uint32_t number, std::string_view path)>& visit) const {
     for (const Record& record : file_records_)
         if (record.tag.kind() == Kind::name)
-            visit(record.tag.subject, text_of(record.characters(sizeof(NameRecord))));
+            visit(record.tag.subject, path_in(record));
 }
 
 void ProcessFile::for_each_file(const std::function<void(FileData&)>& visit) const {
@@ -162,7 +203,9 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
     FileData file;
     file.missing_counters = schema->missing_counters();
     for (auto record = file_records_.begin(); record != file_records_.end();) {
-        file.path = file.object = {};
+        file.path = file.object = file.folder = {};
+        file.calls.clear();
+        file.threads.clear();
         file.kind = FileKind::unknown;
         file.device = 0;
         file.counters = {};
@@ -170,7 +213,7 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
         for (auto& table : file.tables)
             table.clear();
         const bool is_object = record->tag.kind() == Kind::object;
-        bool has_parts = false;
+        file.has_layers = false;
         for (const uint32_t number = record->tag.subject;
              record != file_records_.end() && record->tag.subject == number; ++record) {
             if (record->tag.kind() == Kind::name) {
@@ -181,14 +224,16 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
                     std::ranges::lower_bound(file_records_, record->as<ObjectRecord>().file, {}, subject_of);
                 if (name != file_records_.end() && name->tag.kind() == Kind::name)
                     take_name(file, *name);
+            } else if (record->tag.kind() == Kind::file_calls) {
+                take_calls(file, *record);
             } else {
                 take_part(file, *record);
-                has_parts = true;
+                file.has_layers = true;
             }
         }
         if (file.path.empty())
             file.path = other_files;
-        if (has_parts && is_object == objects)
+        if ((file.has_layers || !file.calls.empty()) && is_object == objects)
             visit(file);
     }
 }

@@ -1,9 +1,12 @@
 // Reads one process's file, which may be damaged or still being written. For the command only.
 #pragma once
 
+#include "command/analysis/bandwidth.hpp"
+#include "command/analysis/operations.hpp"
 #include "command/load/schema.hpp"
 #include "command/load/stored.hpp"
 #include "core/model/heat.hpp"
+#include "core/model/operations.hpp"
 #include "core/recording/account.hpp"
 #include "core/recording/parts.hpp"
 
@@ -29,6 +32,14 @@ struct FileData {
     FileCounters counters;
     ByValueTable<std::vector<ValueCount>> tables;
     std::span<const Event* const> missing_counters; // see Schema
+    // Unset for a folder, and for any other name that has only `calls`.
+    bool has_layers = true;
+    // All but the successful transfers. Empty unless the schema `has_operations`.
+    std::vector<std::pair<IoOperation, analysis::OperationSums>> calls = {};
+    // The transfers of each thread's slot. These stay in ticks.
+    std::vector<std::pair<uint32_t, ByDirection<analysis::Effort>>> threads = {};
+    // If `path` is `other_files`, the folder that those are in or below, if that is known.
+    std::string_view folder = {};
 };
 
 struct Mount {
@@ -79,8 +90,10 @@ public:
     std::map<uint32_t, Totals> totals_by_thread;       // of the program's slots, in ticks
     std::map<uint32_t, std::vector<TracePiece>> trace; // by slot
 
-    // For `thread`, `mpi_calls` and the kinds from `heat` on, in the order of their writing.
+    // For the kinds that have no member above, in the order of their writing.
     [[nodiscard]] std::span<const Record> records_of(Kind kind) const;
+    // Empty if no name has that number.
+    [[nodiscard]] std::string_view name_of(uint32_t number) const;
     void for_each_name(const std::function<void(uint32_t number, std::string_view path)>& visit) const;
 
     // The FileData is valid only during the visit.

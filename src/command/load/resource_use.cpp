@@ -12,11 +12,8 @@ bool has_own_figures(const ProcessNode& node) {
 
 Usage with_children(const ProcessNode& node) {
     if (node.is_launcher()) {
-        Usage sum{.is_known = !node.child_ends.empty(),
-                  .cpu_ns = 0,
-                  .major_faults = 0,
-                  .storage_bytes = {},
-                  .peak_memory = 0};
+        Usage sum{};
+        sum.is_known = !node.child_ends.empty();
         for (const recording::ChildEnd& end : node.child_ends)
             sum.add(end.usage);
         return sum;
@@ -66,7 +63,7 @@ uint64_t written_for_recording(const ProcessNode& node) {
 ResourceUse use_of(Usage usage, ByDirection<bool> storage_is_uncounted, uint64_t for_recording) {
     if (usage.is_known == 0)
         return {};
-    ResourceUse use{.cpu_time = usage.cpu_ns, .major_faults = usage.major_faults};
+    ResourceUse use{.cpu_time = usage.cpu_ns, .kernel_time = usage.kernel_ns, .major_faults = usage.major_faults};
     if (usage.peak_memory != 0)
         use.peak_memory = usage.peak_memory;
     usage.storage_bytes[writing] = excess(usage.storage_bytes[writing], for_recording);
@@ -89,7 +86,8 @@ void add_resource_use(Job& job, const std::vector<ProcessNode*>& nodes, const st
         for (const Direction direction : directions)
             storage_is_uncounted[direction] |= node->storage_is_uncounted[direction];
     }
-    Usage sum{.is_known = !roots.empty(), .cpu_ns = 0, .major_faults = 0, .storage_bytes = {}, .peak_memory = 0};
+    Usage sum{};
+    sum.is_known = !roots.empty();
     for (const ProcessNode* root : roots)
         sum.add(with_children(*root));
     job.use = use_of(sum, storage_is_uncounted, for_recording);

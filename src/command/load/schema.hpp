@@ -24,6 +24,9 @@ public:
     // The listed counters that the recording's writer did not count. They are unknown, and not 0.
     [[nodiscard]] std::span<const Event* const> missing_counters() const { return missing_counters_; }
 
+    // Whether the recording's writer counted each metadata operation apart, and by file and device.
+    [[nodiscard]] bool has_operations() const { return has_operations_; }
+
 private:
     struct Translation {
         Kind kind;
@@ -37,6 +40,7 @@ private:
     std::map<Kind, Translation> translations_; // by the stored kind
     std::vector<uint32_t> mpi_functions_;      // by the stored number
     std::vector<const Event*> missing_counters_;
+    bool has_operations_ = false;
 };
 
 } // namespace iogauge::recording

@@ -32,7 +32,7 @@ void write_module(std::ostream& out, const Job& job, const ViewOptions& options,
     bool has_heading = false;
     for (const FileRow& row : job.files) {
         const FileCounterCells values(row, job.is_timed());
-        if (!values.has_record(layer_of(family)) || !options.selects(row.path))
+        if (!values.has_record(layer_of(family)) || !options.selects(row))
             continue;
         if (!std::exchange(has_heading, true))
             out << "\n# " << module << " module data\n"

@@ -8,8 +8,8 @@
 
 namespace iogauge::report {
 
-// An `id` is a whole number that names something, such as a rank or a line.
-enum class Type : uint8_t { text, id, count, bytes, seconds, real };
+// An `id` is a whole number that names something, such as a rank or a line. A `rate` is in bytes a second.
+enum class Type : uint8_t { text, id, count, bytes, seconds, real, rate };
 
 // CSV and JSON cannot mark a number as a lower bound, so each column says whether they write it or leave it unknown.
 enum class Bounds : uint8_t { written, written_unless_zero, withheld };
@@ -25,7 +25,8 @@ struct Column {
     bool is_measured = true; // If the input holds no such values, every cell is `not_measured`.
     bool may_be_unknown = false;
     bool hides_zero = false; // Text leaves a zero blank, so that the rare other values stand out.
-    bool is_label = false;   // A label repeats other columns for people, so CSV and JSON leave it out.
+    bool sorts_upwards = type == Type::text || type == Type::id; // Other columns put their largest value first.
+    bool is_label = false; // A label repeats other columns for people, so CSV and JSON leave it out.
 
     // Tells whether CSV and JSON give the cell's value.
     [[nodiscard]] bool writes(const Cell& cell) const;

@@ -13,6 +13,8 @@ std::string value_text(Type type, const Cell& cell) {
         return human_count(cell.amount());
     case Type::bytes:
         return human_bytes(cell.amount());
+    case Type::rate:
+        return human_bytes(cell.amount()) + "/s";
     case Type::seconds:
         return human_time(cell.amount());
     case Type::real:
@@ -75,8 +77,9 @@ std::vector<std::string> TextTable::lines() const {
         std::string& line = lines.emplace_back();
         for (size_t column = 0; column < padded; ++column)
             line += fmt::format("  {:>{}}", row[column], widths[column]);
-        if (padded < row.size() && !row.back().empty())
+        if (padded < row.size())
             line += "  " + row.back();
+        line.erase(line.find_last_not_of(' ') + 1);
     }
     return lines;
 }
@@ -100,8 +103,12 @@ TextTable first_rows(const Table& table, size_t top) {
 void write_text(std::ostream& out, const Table& table, size_t top) {
     const TextTable text = first_rows(table, top);
     text.write(out);
-    if (text.left_out != 0)
-        out << "  (" << human_count(text.left_out) << " more; --top 0 shows all)\n";
+    write_left_out(out, text.left_out);
+}
+
+void write_left_out(std::ostream& out, size_t rows) {
+    if (rows != 0)
+        out << "  (" << human_count(rows) << " more; --top 0 shows all)\n";
 }
 
 std::string counted(size_t count, const std::string& noun) {

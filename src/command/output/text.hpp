@@ -40,6 +40,7 @@ private:
 TextTable first_rows(const Table& table, size_t top);
 // Writes those rows, and says how many more there are.
 void write_text(std::ostream& out, const Table& table, size_t top = 0);
+void write_left_out(std::ostream& out, size_t rows);
 
 // Returns a count and its noun, as in "1 rank" and "2 ranks".
 std::string counted(size_t count, const std::string& noun);

@@ -12,39 +12,46 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 struct Described {
-    Table table; // The columns are those with and those without --per-rank.
+    Table table; // The columns are those that any of the options gives.
     std::vector<std::string> views;
     std::map<std::string, std::string> conditions = {}; // Says for each optional column when it is there.
 };
 
-Described merged(const Table& plain, const Table& per_rank, const char* view) {
-    Described both{plain, {view}};
-    for (const Column& column : plain.columns)
-        if (!per_rank.has(column.name))
-            both.conditions[column.name] = "Without `--per-rank`. ";
-    for (const Column& column : per_rank.columns) {
-        if (!plain.has(column.name)) {
-            both.conditions[column.name] = "With `--per-rank`. ";
-            both.table.columns.push_back(column);
+Described described(const std::function<Table(const ViewOptions&)>& table_with, const char* view) {
+    const Table plain = table_with({});
+    Described all{plain, {view}};
+    const std::pair<const char*, ViewOptions> flags[] = {{"--per-rank", {.per_rank = true}},
+                                                         {"--per-filesystem", {.per_file_system = true}},
+                                                         {"--steps", {.steps = true}}};
+    for (const auto& [flag, options] : flags) {
+        const Table flagged = table_with(options);
+        for (const Column& column : plain.columns)
+            if (!flagged.has(column.name))
+                all.conditions[column.name] = fmt::format("Without `{}`. ", flag);
+        for (const Column& column : flagged.columns) {
+            if (!plain.has(column.name)) {
+                all.conditions[column.name] = fmt::format("With `{}`. ", flag);
+                all.table.columns.push_back(column);
+            }
         }
     }
-    std::erase_if(both.table.columns, [](const Column& column) { return column.is_label; });
-    return both;
+    std::erase_if(all.table.columns, [](const Column& column) { return column.is_label; });
+    return all;
 }
 
 std::vector<Described> all_tables(const analysis::Job& job) {
-    std::vector<Described> all{merged(job_table(job), job_table(job), "all"),
-                               merged(totals_table(job), totals_table(job), "all"),
-                               merged(processes_table(job), processes_table(job), "all")};
+    std::vector<Described> all{};
+    for (const Table& table : {job_table(job), totals_table(job), processes_table(job)})
+        all.push_back(described([&](const ViewOptions&) { return table; }, "all"));
     for (const View* view : all_views) {
         const std::vector<Table> plain = view->json_tables(job, {});
-        const std::vector<Table> per_rank = view->json_tables(job, {.per_rank = true});
         for (size_t index = 0; index < plain.size(); ++index) {
             const auto known = std::ranges::find(all, plain[index].name, [](auto& one) { return one.table.name; });
             if (known != all.end())
                 known->views.emplace_back(view->name);
             else
-                all.push_back(merged(plain[index], per_rank[index], view->name));
+                all.push_back(described(
+                    [&](const ViewOptions& options) { return view->json_tables(job, options)[index]; }, view->name));
         }
     }
     return all;
@@ -118,7 +125,7 @@ std::string json_schema(const analysis::Job& job) {
 }
 
 std::string column_page(const analysis::Job& job) {
-    constexpr std::array type_names{"text", "id", "count", "bytes", "seconds", "number"};
+    constexpr std::array type_names{"text", "id", "count", "bytes", "seconds", "number", "bytes/s"};
     std::string page = "# Columns\n\n"
                        "Generated from `src/command/views` by `ninja -C build reference`.\n\n"
                        "Each table is a member of [the JSON report](json.md). A view's CSV is the table of its name, "

@@ -95,18 +95,18 @@ void write_regions_text(std::ostream& out, const Job& job, const ViewOptions& op
     const bool io = has_any(&Activity::io_calls);
     const bool mpi = has_any(&Activity::mpi_calls);
     const bool unfinished = std::ranges::any_of(job.regions, &RegionRow::unfinished);
-    const Table table = pick(regions_table(job, options), {{"seconds", "summed time"},
-                                                           {"self_seconds", "self"},
-                                                           {"calls"},
-                                                           {"io_seconds", "in I/O", io},
-                                                           {"bytes_read", "read", io},
-                                                           {"bytes_written", "written", io},
-                                                           {"mpi_seconds", "in MPI", mpi},
-                                                           {"bytes_sent", "sent", mpi},
-                                                           {"bytes_received", "received", mpi},
-                                                           {"unfinished", "unfinished", unfinished},
-                                                           {"rank", "rank", options.per_rank},
-                                                           {"label", "state"}});
+    const Table table = options.for_text(regions_table(job, options), {{"seconds", "summed time"},
+                                                                       {"self_seconds", "self"},
+                                                                       {"calls"},
+                                                                       {"io_seconds", "in I/O", io},
+                                                                       {"bytes_read", "read", io},
+                                                                       {"bytes_written", "written", io},
+                                                                       {"mpi_seconds", "in MPI", mpi},
+                                                                       {"bytes_sent", "sent", mpi},
+                                                                       {"bytes_received", "received", mpi},
+                                                                       {"unfinished", "unfinished", unfinished},
+                                                                       {"rank", "rank", options.per_rank},
+                                                                       {"label", "state"}});
     write_text(out, table, options.top);
     if (unfinished)
         out << "An unfinished state had no exit. It counts until its outer state, its thread or its process ended, "

@@ -9,7 +9,6 @@
 #include "command/views/job.hpp"
 #include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
-#include "core/base/text.hpp"
 
 namespace iogauge::report {
 namespace {
@@ -22,23 +21,23 @@ void write_json(std::ostream& out, const analysis::Job& job, const View& view, c
         << job.origin << "\",\n\"notes\":" << json_texts(notes_on(job)) << ",\n\"errors\":" << json_texts(job.errors);
     write_json_member(out, job_table(job));
     write_json_member(out, totals_table(job));
-    write_json_member(out, processes_table(job));
-    for (const Table& table : view.json_tables(job, options))
-        write_json_member(out, table);
+    const std::string own = view.table(job, options).name;
+    std::vector<Table> tables = view.json_tables(job, options);
+    tables.insert(tables.begin(), processes_table(job));
+    for (const Table& table : tables)
+        write_json_member(out, table.name == own ? options.sorted(table) : table);
     out << "}\n";
 }
 
 } // namespace
 
-bool ViewOptions::selects(std::string_view path) const {
-    const auto matches = [&](const std::string& glob) { return path_matches(glob, path); };
-    return (include.empty() || std::ranges::any_of(include, matches)) && std::ranges::none_of(exclude, matches);
-}
-
 analysis::LoadOptions Request::needs() const {
     analysis::LoadOptions options{.per_rank = files.per_rank,
                                   .details = files.counters || format == Format::darshan_text,
-                                  .sites = format == Format::folded};
+                                  .sites = format == Format::folded,
+                                  .calls_by_file =
+                                      files.is_filtered() && (view == &operations_view || format == Format::html),
+                                  .steps = files.steps};
     // The page shows every view.
     for (const View* shown : all_views)
         if (shown->request && (shown == view || format == Format::html))
@@ -59,13 +58,13 @@ void write_report(std::ostream& out, std::ostream& aside, const analysis::Job& j
         write_folded_stacks(out, job, options);
         return write_notes(aside, notes_on(job));
     case Format::csv:
-        write_csv(out, view->table(job, options));
+        write_csv(out, options.sorted(view->table(job, options)));
         return write_notes(aside, notes_on(job));
     case Format::text:
         if (view->write_text)
             view->write_text(out, job, options);
         else
-            write_text(out, view->table(job, options), options.top);
+            write_text(out, options.sorted(view->table(job, options)), options.top);
         return write_notes(out, notes_on(job));
     }
 }

@@ -105,13 +105,14 @@ void write_sites_text(std::ostream& out, const Job& job, const ViewOptions& opti
         return;
     }
     const std::vector<Place> places = places_of(job, options, true);
-    const Table table = pick(site_columns(job, options.per_rank).from_each([&]() -> auto& { return places; }),
-                             {{"seconds", "summed time"},
-                              {"calls"},
-                              {"bytes"},
-                              {"operation"},
-                              {"rank", "rank", options.per_rank},
-                              {"label", "site"}});
+    const Table table =
+        options.for_text(site_columns(job, options.per_rank).from_each([&]() -> auto& { return places; }),
+                         {{"seconds", "summed time"},
+                          {"calls"},
+                          {"bytes"},
+                          {"operation"},
+                          {"rank", "rank", options.per_rank},
+                          {"label", "site"}});
     TextTable text(table.columns);
     RowSum further(table);
     RowSum total(table);

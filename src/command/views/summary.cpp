@@ -2,93 +2,92 @@
 
 #include "command/analysis/escape.hpp"
 #include "command/analysis/findings/findings.hpp"
+#include "command/analysis/time_spent.hpp"
 #include "command/output/text.hpp"
-#include "command/views/gaps.hpp"
-#include "command/views/notes.hpp"
+#include "command/views/call_columns.hpp"
+#include "command/views/cost_columns.hpp"
 #include "command/views/overviews.hpp"
 
+#include <cmath>
 #include <fmt/format.h>
 
 namespace iogauge::report {
 namespace {
 
 using analysis::Job;
-using analysis::ProcessRow;
+using analysis::TimeSpent;
 
-enum OperationIndex : uint8_t { reads, writes, metadata, syncs };
-
-const char* gap_in(const Job& job) {
-    return gap_in_io(job);
+void write_time_spent(std::ostream& out, const Job& job) {
+    const auto spent = analysis::time_spent(job);
+    if (!spent || spent->whole() == 0)
+        return;
+    const auto percent = [&](uint64_t part) {
+        return std::lround(100 * static_cast<double>(part) / static_cast<double>(spent->whole()));
+    };
+    std::vector<std::string> parts;
+    const auto add = [&](bool applies, uint64_t part, const std::string& name) {
+        if (applies)
+            parts.push_back(fmt::format("{}% {}", percent(part), name));
+    };
+    add(spent->computing != 0 || spent->unknown == 0, spent->computing, "computing");
+    add(job.has_counts(), spent->io, "file I/O");
+    add(spent->mpi != 0, spent->mpi, "MPI");
+    add(spent->waiting != 0 || spent->unknown == 0, spent->waiting,
+        percent(spent->on_pipes) == 0 ? "waiting"
+                                      : fmt::format("waiting ({}% on pipes and sockets)", percent(spent->on_pipes)));
+    add(percent(spent->unknown) != 0, spent->unknown, "other");
+    out << fmt::format("time: {}\n", fmt::join(parts, ", "));
 }
 
-const char* gap_in(const ProcessRow& process) {
-    return process.lacks_shared_files ? "its share of the files that all ranks used is unknown" : nullptr;
-}
-
-// Adds the columns that the whole job and a single process have in common.
-template <class Item>
-void add_call_columns(TableOf<Item>& table, const Job& job, Bounds bounds) {
-    const auto add = [&](const char* name, Type type, const char* description,
-                         const std::function<Cell(const Totals&)>& of_totals, bool is_measured = true) {
-        const auto get = [of_totals](const Item& item) { return at_least(of_totals(item.totals), gap_in(item)); };
-        table.add(name, type, description, get, job.has_counts() && is_measured).bounds = bounds;
+// The rows add up to the job's totals, with the transfers on pipes, sockets and terminals apart from those on files.
+void write_calls(std::ostream& out, const Job& job) {
+    const Table totals = totals_table(job);
+    const Row of_job = totals.only_row();
+    const bool has_storage = job.use.storage_bytes[reading] || job.use.storage_bytes[writing];
+    // The bytes are a `count`, so that every digit is shown.
+    TextTable text({{""},
+                    {"bytes", Type::count},
+                    {"calls", Type::count},
+                    {"summed time", Type::seconds},
+                    {"bandwidth", Type::rate},
+                    {has_storage ? "from or to storage" : "", Type::bytes}});
+    const Cell blank = applicable_if(false, {});
+    const char* gap = gap_from_io_uring((job.notes & recording::used_io_uring) != 0);
+    const auto time = [&](uint64_t ns) { return job.is_timed() ? Seconds{ns} : not_measured(); };
+    const auto add_transfers = [&](const char* name, const analysis::OperationSums& sums, Cell rate, Cell storage) {
+        text.add({name, at_least(sums.bytes, gap), at_least(sums.calls, gap), time(sums.time), std::move(rate),
+                  has_storage ? std::move(storage) : blank});
     };
-    const auto bytes = [](OperationIndex index) {
-        return [index](const Totals& totals) { return operations_of(totals)[index].bytes; };
-    };
-    const auto calls = [](OperationIndex index) {
-        return [index](const Totals& totals) { return operations_of(totals)[index].calls; };
-    };
-    const auto time = [&job](OperationIndex index) {
-        return [&job, index](const Totals& totals) {
-            return known_if(index != syncs || job.holds.time_of(totals.syncs),
-                            seconds(operations_of(totals)[index].time));
-        };
-    };
-    add("bytes_read", Type::bytes, "Bytes read from the kernel", bytes(reads));
-    add("bytes_written", Type::bytes, "Bytes written to the kernel", bytes(writes));
-    add("reads", Type::count, "Reads that reached the kernel, failed ones included", calls(reads));
-    add("writes", Type::count, "Writes that reached the kernel, failed ones included", calls(writes));
-    add("metadata_calls", Type::count, "All other measured calls but syncs and waits", calls(metadata));
-    add("syncs", Type::count, "Calls such as `fsync`", calls(syncs));
-    add("read_seconds", Type::seconds, "Summed time in reads", time(reads), job.is_timed());
-    add("write_seconds", Type::seconds, "Summed time in writes", time(writes), job.is_timed());
-    add("metadata_seconds", Type::seconds, "Summed time in metadata calls", time(metadata), job.is_timed());
-    add("sync_seconds", Type::seconds, "Summed time in syncs", time(syncs), job.is_timed());
-    add("bytes_mapped", Type::bytes, "The size of the file mappings that were made", &Totals::mapped_bytes,
-        job.holds.sync_time_and_mappings);
-}
-
-template <class Item>
-void add_ending(TableOf<Item>& table) {
-    table.add("ending", Type::text, "How it ended, in words",
-              [](const Item& item) { return fate_text(item.fate, item.code); });
-}
-
-template <class Item>
-void add_resource_columns(TableOf<Item>& table) {
-    const auto storage = [](Direction direction) {
-        return [direction](const Item& item) { return Cell(item.use.storage_bytes[direction]); };
-    };
-    table.add("cpu_seconds", Type::seconds, "Processor time, in the program and in the kernel",
-              [](const Item& item) { return seconds(item.use.cpu_time); });
-    table.add("major_faults", Type::count, "Page faults that had to wait for storage",
-              [](const Item& item) { return Cell(item.use.major_faults); });
-    table.add("storage_bytes_read", Type::bytes,
-              "Bytes that came from storage and not from the cache, read-ahead included. Unknown after reading from a "
-              "file system that does not count them.",
-              storage(reading));
-    table.add("storage_bytes_written", Type::bytes,
-              "Bytes that were sent to storage, or left in the cache to be sent. Likewise.", storage(writing));
-}
-
-void write_operations(std::ostream& out, const Job& job) {
-    const Table table = pick(operations_table(job), {{"name", ""}, {"bytes"}, {"calls"}, {"seconds", "summed time"}});
-    TextTable text(table.columns);
-    table.for_each_row([&](const Row& row) {
-        if (row.front().text() != "syncs" || job.totals.syncs.calls != 0)
-            text.add(row);
-    });
+    analysis::Operations on_files = analysis::operations_in(job.totals);
+    ByDirection<analysis::OperationSums> on_pipes{};
+    analysis::OperationSums others_on_pipes;
+    for (const analysis::FileSystem& system : job.file_systems) {
+        if (!system.is_waited_on)
+            continue;
+        add_sums(others_on_pipes, sum_of(system.operations, is_metadata));
+        for (const Direction direction : directions)
+            add_sums(on_pipes[direction],
+                     take_sums(on_files[operation_of(direction)], system.operations[operation_of(direction)]));
+    }
+    const auto cell = [&](const char* name) { return of_job[totals.index_of(name)]; };
+    add_transfers("reads", on_files[IoOperation::read], cell("read_bytes_per_second"), cell("storage_bytes_read"));
+    add_transfers("writes", on_files[IoOperation::write], cell("write_bytes_per_second"),
+                  cell("storage_bytes_written"));
+    analysis::OperationSums others = sum_of(on_files, is_metadata);
+    // Opening a named pipe can wait as long as reading from it. Short calls of that kind are not worth a row.
+    const bool has_waiting_metadata = others_on_pipes.time > job.elapsed.value_or(0) / 100 && job.is_timed();
+    if (has_waiting_metadata)
+        take_sums(others, others_on_pipes);
+    text.add({"metadata", blank, others.calls, time(others.time), blank, blank});
+    if (const Tally& synced = job.totals.syncs; synced.calls != 0)
+        text.add({"syncs", blank, synced.calls, job.holds.time_of(synced) ? time(synced.time) : not_measured(), blank,
+                  blank});
+    for (const Direction direction : directions)
+        if (on_pipes[direction].calls != 0)
+            add_transfers(direction == reading ? "from pipes, sockets" : "to pipes, sockets", on_pipes[direction],
+                          blank, blank);
+    if (has_waiting_metadata)
+        text.add({"metadata on pipes", blank, others_on_pipes.calls, time(others_on_pipes.time), blank, blank});
     text.write(out);
 }
 
@@ -113,19 +112,24 @@ void write_summary_text(std::ostream& out, const Job& job, const ViewOptions& op
         out << ", job " << for_terminal(job.scheduler.id);
     if (job.elapsed)
         out << ", " << human_time(*job.elapsed) << " elapsed";
-    out << ", " << counted(job.process_count(), "process") << "\n\n";
+    out << ", " << counted(job.process_count(), "process") << '\n';
+    write_time_spent(out, job);
+    out << '\n';
     write_findings_overview(out, job);
     out << '\n';
     if (job.has_counts()) {
-        write_operations(out, job);
+        write_calls(out, job);
         out << '\n';
         if (options.per_rank)
             write_text(
                 out,
-                pick(processes_table(job),
-                     {{"rank"}, {"pid"}, {"bytes_read", "read"}, {"bytes_written", "written"}, {"label", "program"}}));
-        else
+                options.for_text(
+                    processes_table(job),
+                    {{"rank"}, {"pid"}, {"bytes_read", "read"}, {"bytes_written", "written"}, {"label", "program"}}));
+        else if (options.is_filtered())
             files_view.write_text(out, job, options);
+        else
+            write_costliest_places(out, job, options.top);
         out << '\n';
     }
     if (!job.mpi.empty()) {
@@ -203,44 +207,24 @@ Table totals_table(const Job& job) {
               "The part of `unseen_bytes_read` that loading programs and libraries took",
               [](const Job& whole) { return whole.unseen ? whole.unseen->loading : Cell(); });
     add_resource_columns(table);
-    return table.from_one([&job]() -> auto& { return job; });
-}
-
-Table processes_table(const Job& job) {
-    TableOf<ProcessRow> table("processes", "A row for each process");
-    add_call_columns(table, job, Bounds::withheld);
-    table.add("rank", Type::id, "Its MPI rank; other processes are numbered after those", &ProcessRow::rank);
-    table.add("pid", Type::id, "Its process id",
-              [](const ProcessRow& process) { return known_if(process.pid != 0, process.pid); });
-    table.add("host", Type::text, "The node that it ran on", &ProcessRow::host);
-    table.add("program", Type::text, "The last program that it ran", &ProcessRow::program);
-    add_ending(table);
-    table.add("parent", Type::id, "Its parent's process id", [](const ProcessRow& row) { return Cell(row.parent); });
-    table.add("command", Type::text, "The command line of that program, of up to 4,000 bytes",
-              [](const ProcessRow& row) {
-                  return known_if(!row.command.empty(), fmt::format("{}", fmt::join(row.command, " ")));
-              });
-    table
-        .add("start", Type::seconds, "Its start, since the job's",
-             [](const ProcessRow& row) { return seconds(row.start); })
-        .adds_up = false;
-    table
-        .add("elapsed_seconds", Type::seconds, "The time from its start to its end",
-             [](const ProcessRow& row) { return seconds(row.elapsed); })
-        .adds_up = false;
-    table
-        .add("peak_memory", Type::bytes, "Its highest resident memory",
-             [](const ProcessRow& row) { return Cell(row.use.peak_memory); })
-        .adds_up = false;
-    add_resource_columns(table);
-    const auto unseen = [](Direction direction) {
-        return [direction](const ProcessRow& row) { return row.unseen ? (*row.unseen)[direction] : Cell(); };
+    add_bandwidth_columns(table, job, &Job::bandwidth);
+    const auto add_part = [&](const char* name, const char* description, uint64_t TimeSpent::*part, bool is_measured) {
+        const auto get = [part](const Job& whole) {
+            const auto spent = analysis::time_spent(whole);
+            const bool takes_the_rest = part == &TimeSpent::computing || part == &TimeSpent::waiting;
+            return spent && !(takes_the_rest && spent->unknown != 0) ? estimated(Seconds{(*spent).*part}) : Cell();
+        };
+        table.add(name, Type::seconds, description, get, job.is_timed() && is_measured);
     };
-    table.add("unseen_bytes_read", Type::bytes,
-              "Its `rchar`, less what it and its children recorded. Loading is part of this.", unseen(reading));
-    table.add("unseen_bytes_written", Type::bytes, "The same for `wchar`", unseen(writing));
-    table.add_label([](const ProcessRow& row) { return row.program + ": " + fate_text(row.fate, row.code); });
-    return table.from_each([&job]() -> auto& { return job.processes; });
+    add_part("time_computing_seconds",
+             "[Where the processes' time went](../guides/report.md#where-the-time-went): computing",
+             &TimeSpent::computing, true);
+    add_part("time_in_io_seconds", "The same: in calls on files", &TimeSpent::io, job.has_counts());
+    add_part("time_in_mpi_seconds", "The same: in MPI calls, but for those on files", &TimeSpent::mpi,
+             could_hold_mpi(job));
+    add_part("time_waiting_seconds", "The same: waiting, as for pipes, sockets and locks, or asleep",
+             &TimeSpent::waiting, true);
+    return table.from_one([&job]() -> auto& { return job; });
 }
 
 const View summary_view{.name = "summary",

@@ -17,9 +17,22 @@ struct ViewOptions {
     bool per_rank = false;
     bool counters = false; // Adds Darshan's counters to the files as further columns.
     size_t top = 0;        // Limits the rows of text, unless it is 0.
+    bool per_file_system = false;
+    bool steps = false;    // Adds the processes that wrote and read each file.
+    std::string sort = {}; // a column of the view's table, or empty for its own order
+    bool reversed = false;
 
     [[nodiscard]] bool is_filtered() const { return !include.empty() || !exclude.empty(); }
+    // A pattern matches a path if it matches that or a folder above it, with or without its `..` resolved.
     [[nodiscard]] bool selects(std::string_view path) const;
+    // A renamed file is matched by both of its names.
+    [[nodiscard]] bool selects(const analysis::FileRow& row) const;
+    [[nodiscard]] ViewOptions unfiltered() const;
+
+    // The table in the order that was asked for, if it has that column.
+    [[nodiscard]] Table sorted(const Table& table) const;
+    // The same, with only the picked columns and the one that it is sorted by.
+    [[nodiscard]] Table for_text(const Table& table, std::vector<Pick> picks) const;
 };
 
 struct View {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/atomic.hpp"
+#include "core/model/states.hpp"
 #include "core/model/timebase.hpp"
 #include "generated_totals.inc"
 
@@ -47,6 +48,14 @@ struct Totals {
     }
 };
 
+// Null for reads and writes.
+inline Tally Totals::*tally_of(IoOperation operation) {
+#define IOGAUGE_TALLY(name, tally) &Totals::tally,
+    static constexpr Tally Totals::*tallies[] = {nullptr, nullptr, IOGAUGE_TALLIES(IOGAUGE_TALLY)};
+#undef IOGAUGE_TALLY
+    return tallies[static_cast<size_t>(operation)];
+}
+
 template <class Sums>
 std::span<uint64_t, sizeof(Sums) / sizeof(uint64_t)> words_of(Sums& sums) {
     return std::span<uint64_t, sizeof(Sums) / sizeof(uint64_t)>(reinterpret_cast<uint64_t*>(&sums),
@@ -81,10 +90,27 @@ IOGAUGE_INLINE void count(Tally& tally, const Outcome& outcome) {
         bump(tally.errors);
 }
 
+// For any operation but a read or a write.
+inline void count(Totals& totals, IoOperation operation, const Outcome& outcome) {
+    count(totals.*tally_of(operation), outcome);
+    if (operation > IoOperation::other)
+        count(totals.other_metadata, outcome);
+}
+
 template <class Sums>
 void add_sums(Sums& into, Sums from) {
     for (size_t index = 0; index < words_of(into).size(); ++index)
         words_of(into)[index] += words_of(from)[index];
+}
+
+// Takes `part` off `whole`, where each field stops at 0. Returns what was taken.
+template <class Sums>
+Sums take_sums(Sums& whole, Sums part) {
+    for (size_t index = 0; index < words_of(whole).size(); ++index) {
+        words_of(part)[index] = std::min(words_of(part)[index], words_of(whole)[index]);
+        words_of(whole)[index] -= words_of(part)[index];
+    }
+    return part;
 }
 
 inline void merge(Totals& into, const Totals& from) {

@@ -13,6 +13,7 @@ namespace iogauge::recording {
 struct Usage {
     uint64_t is_known;
     uint64_t cpu_ns;
+    uint64_t kernel_ns; // the part of `cpu_ns` in the kernel
     uint64_t major_faults;
     ByDirection<uint64_t> storage_bytes;
     uint64_t peak_memory; // 0 if unknown
@@ -24,6 +25,7 @@ struct Usage {
         const auto bytes = [](long blocks) { return static_cast<uint64_t>(blocks) * 512; };
         return {1,
                 ns(usage.ru_utime) + ns(usage.ru_stime),
+                ns(usage.ru_stime),
                 static_cast<uint64_t>(usage.ru_majflt),
                 {bytes(usage.ru_inblock), bytes(usage.ru_oublock)},
                 static_cast<uint64_t>(usage.ru_maxrss) * 1024};
@@ -42,6 +44,7 @@ private:
     void combine(const Usage& other, Operation operation) {
         is_known &= other.is_known;
         cpu_ns = operation(cpu_ns, other.cpu_ns);
+        kernel_ns = operation(kernel_ns, other.kernel_ns);
         major_faults = operation(major_faults, other.major_faults);
         for (const Direction direction : directions)
             storage_bytes[direction] = operation(storage_bytes[direction], other.storage_bytes[direction]);

@@ -153,7 +153,7 @@ enum class Kind : uint8_t {
     mpi_peer,    // its subject is the receiver's rank
     filler = 21, // keeps two threads' counters out of one cache line
     trace,       // see recording/trace.hpp
-    heat,
+    thread_heat, // Only version 2; see command/load/recorded_heat.cpp.
     region_name, // the subject of both is the region's number
     region_totals,
     loaded_module,
@@ -166,6 +166,11 @@ enum class Kind : uint8_t {
     process_account, // see recording/account.hpp
     command_line,    // the program's words, each with its NUL; the subject is their size in bytes
     job_variables,   // the same for the scheduler's environment variables
+    device_calls,    // for this and the next three, see model/operations.hpp
+    device_latencies,
+    file_calls,
+    rename,
+    device_heat, // its subject is a DeviceKey
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,
@@ -229,8 +234,13 @@ struct ObjectRecord {
     uint32_t reserved;
 };
 
-// The one row for all files that got no name of their own.
+// The one row for all files that got no name of their own. In a recording it can also be the last part of a name,
+// which then stands for all such files in and below that folder.
 inline constexpr const char* other_files = "(other files)";
+
+inline bool is_stand_in(std::string_view path) {
+    return path.ends_with(other_files);
+}
 
 // The file is mapped in segments that double in size up to a limit. No record crosses from one to the next.
 struct Segment {

@@ -1,16 +1,21 @@
 // How a recording says which file system a file is on: each name has a device, and each mount has one too.
 #pragma once
 
+#include "core/base/hash.hpp"
 #include "core/recording/store.hpp"
 
 namespace iogauge::recording {
 
-// A device number in the 24 bits that a NameRecord has for it. 0 stands for an unknown one, and for the rare one that
-// does not fit.
+// A device number in the 24 bits that a NameRecord has for it. 0 stands for an unknown one. One that does not fit, as
+// with Lustre, is hashed into the highest quarter of the range, where no block device has its number.
 inline uint32_t short_device(uint64_t major_number, uint64_t minor_number) {
     constexpr int minor_bits = 15;
-    const bool fits = major_number >> (24 - minor_bits) == 0 && minor_number >> minor_bits == 0;
-    return fits ? static_cast<uint32_t>(major_number << minor_bits | minor_number) : 0;
+    constexpr int hash_bits = 22;
+    constexpr uint32_t first_hashed = 3U << hash_bits;
+    const uint64_t packed = major_number << minor_bits | minor_number;
+    if (minor_number >> minor_bits == 0 && packed < first_hashed)
+        return static_cast<uint32_t>(packed);
+    return first_hashed | static_cast<uint32_t>(hash_index(major_number << 32 | minor_number, hash_bits));
 }
 
 inline uint32_t short_device(uint64_t device) {

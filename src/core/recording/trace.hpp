@@ -69,7 +69,9 @@ struct IoEvent {
 
     // `words` is left for the writer.
     [[nodiscard]] IOGAUGE_INLINE EventHead head() const {
-        const uint64_t detail = static_cast<uint64_t>(operation) | (through_stream ? 16 : 0) | (failed ? 32 : 0);
+        // Four bits hold the operation. The rare ones that do not fit are traced as `other`.
+        const IoOperation stored = static_cast<uint64_t>(operation) <= low(4) ? operation : IoOperation::other;
+        const uint64_t detail = static_cast<uint64_t>(stored) | (through_stream ? 16 : 0) | (failed ? 32 : 0);
         return {static_cast<uint64_t>(EventKind::io), 0, detail, file, size & low(20)};
     }
     [[nodiscard]] IOGAUGE_INLINE uint64_t low_word() const { return (offset + 1) << 24 | (time.length() & low(24)); }

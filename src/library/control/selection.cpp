@@ -84,7 +84,8 @@ bool Selection::take_part(const Record& record) {
     if (name_record.tag.payload_size() <= sizeof(recording::NameRecord))
         return true;
     const auto* name = reinterpret_cast<const recording::NameRecord*>(name_record.payload);
-    if (glob_[0] != '\0' && !path_matches(glob_, text_of(name_record.characters(sizeof *name))))
+    const std::string_view path = text_of(name_record.characters(sizeof *name));
+    if (glob_[0] != '\0' && !path_matches(glob_, recording::is_stand_in(path) ? recording::other_files : path))
         return true;
     return (is_totals ? file_totals_ : parts_).push_back({record, name});
 }

@@ -4,6 +4,7 @@
 #include "library/intercept/call.hpp"
 #include "library/loader/libc.hpp"
 #include "library/runtime/metadata.hpp"
+#include "library/runtime/operations.hpp"
 #include "library/runtime/system_calls.hpp"
 #include "library/runtime/transfers.hpp"
 #include "library/stacks/capture.hpp"
@@ -119,20 +120,44 @@ IOGAUGE_INLINE int controls_descriptor(const Call<Real>& call, int fd, int comma
     return as(call, SYS_fcntl, fd, command, argument);
 }
 
+// For a function that returns its error and leaves errno alone.
 template <class Real>
-DIR* opens_directory(const Call<Real>& call) {
-    return measured(call, [](Thread& thread, const Outcome& outcome) {
-        runtime::record_other(thread, outcome);
-        if (!outcome.failed())
-            thread.process->descriptors.forget(IOGAUGE_LIBC(dirfd)(reinterpret_cast<DIR*>(outcome.result)));
+int returns_error(const Call<Real>& call, void (*record)(Thread&, const Outcome&, int), int fd) {
+    return measured(call, [=](Thread& thread, const Outcome& outcome) {
+        record(thread, {outcome.result != 0 ? -1 : 0, static_cast<int>(outcome.result), outcome.time}, fd);
     });
 }
 
 template <class Real>
+DIR* opens_directory(const Call<Real>& call, const char* path) {
+    return measured(call, [=](Thread& thread, Outcome outcome) {
+        if (!outcome.failed())
+            outcome.result = IOGAUGE_LIBC(dirfd)(reinterpret_cast<DIR*>(outcome.result));
+        runtime::record_opendir(thread, outcome, path);
+    });
+}
+
+// Only errno tells a failure from the directory's end.
+template <class Real>
+void* reads_directory(const Call<Real>& call, DIR* directory) {
+    const int earlier_error = std::exchange(errno, 0);
+    void* entry = measured(call, [=](Thread& thread, Outcome outcome) {
+        outcome.result = outcome.error != 0 ? -1 : 0;
+        runtime::record_readdir(thread, outcome, directory ? IOGAUGE_LIBC(dirfd)(directory) : -1);
+    });
+    if (errno == 0)
+        errno = earlier_error;
+    return entry;
+}
+
+template <class Real>
 int closes_directory(const Call<Real>& call, DIR* directory) {
+    runtime::FileOnDevice closing;
     if (Thread* thread = directory ? enter(nullptr) : nullptr)
-        thread->process->descriptors.forget(IOGAUGE_LIBC(dirfd)(directory));
-    return measured(call, runtime::record_other);
+        closing = thread->process->open_files.note_closing(IOGAUGE_LIBC(dirfd)(directory));
+    return measured(call, [&](Thread& thread, const Outcome& outcome) {
+        runtime::count_operation(thread, IoOperation::other, runtime::subject_of(thread, closing), outcome);
+    });
 }
 
 // For the functions that, inside libc, put something else on descriptors 0 to 2 and may change directory.

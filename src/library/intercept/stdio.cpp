@@ -1,9 +1,8 @@
 #include "library/intercept/stdio.hpp"
 
 #include "library/runtime/file_owner.hpp"
-#include "library/runtime/file_totals.hpp"
-#include "library/runtime/history.hpp"
 #include "library/runtime/metadata.hpp"
+#include "library/runtime/operations.hpp"
 
 namespace iogauge::intercept {
 namespace {
@@ -32,28 +31,26 @@ void record_flush(Thread& thread, FILE* file, bool failed) {
 void record_stream_seek(Thread& thread, FILE* file, bool failed, int64_t offset) {
     // The seek hook adds the time, if the kernel was asked.
     const Outcome outcome{.result = failed ? -1 : 0, .error = failed ? errno : 0, .time = {}};
-    runtime::count_seek(thread, file->_fileno, outcome, offset);
-    remember(thread, IoOperation::seek, failed ? nullptr : thread.process->open_files.file_of(file->_fileno), outcome,
-             IoLayer::stdio);
+    runtime::count_seek(thread, runtime::subject_of(thread, file->_fileno), outcome, offset, IoLayer::stdio);
     if (StreamCounters* counters = failed ? nullptr : counters_of(thread, file))
         bump(counters->seeks);
 }
 
 void record_stream_open(Thread& thread, const Outcome& outcome, const char* path) {
     if (outcome.failed()) {
-        count_call(thread, runtime::path_totals(thread, {.path = path}, outcome), &Totals::opens, outcome);
-        return remember(thread, IoOperation::open, nullptr, outcome, IoLayer::stdio);
+        const runtime::PathAt at{.path = runtime::may_read_path(thread, outcome) ? path : nullptr};
+        return count_operation(thread, IoOperation::open, subject_at(thread, at, outcome), outcome, IoLayer::stdio);
     }
     auto* file = reinterpret_cast<FILE*>(outcome.result);
     runtime::Description* description =
         thread.process->open_files.note_opened(file->_fileno, {.path = path}, appends(file) ? O_APPEND : O_TRUNC);
-    count_call(thread, descriptor_totals(thread, file->_fileno), &Totals::opens, outcome);
+    if (description && description->file)
+        runtime::note_opener(thread, *description->file);
     runtime::stream_opened(thread, file);
-    remember(thread, IoOperation::open, description ? description->file : nullptr, outcome, IoLayer::stdio);
+    count_operation(thread, IoOperation::open, subject_of(thread, file_on_device(description)), outcome,
+                    IoLayer::stdio);
     if (!description)
         return;
-    if (description->file)
-        runtime::note_opener(thread, *description->file);
     constexpr int reads_by_mapping = 1; // mode "rm", in FILE::_flags2
     if (struct stat status{};
         (file->_flags2 & reads_by_mapping) != 0 && thread.process->inspector().status(file->_fileno, status))
@@ -84,8 +81,9 @@ StreamClosing::StreamClosing(Thread& thread, FILE* file)
         stream_uses_ = stream_->uses;
         closed_ = file;
         // A standard stream that was never used gets no record for being closed.
-        if (descriptors.find(fd_) || file->_IO_write_ptr > file->_IO_write_base)
-            file_ = thread.process->open_files.file_of(fd_);
+        if (thread.process->tells_files_apart() &&
+            (descriptors.find(fd_) || file->_IO_write_ptr > file->_IO_write_base))
+            file_ = file_on_device(thread.process->open_files.named(fd_));
         descriptor_changes_ = descriptors.entry(fd_)->changes;
     }
     write_time_ = thread.totals->buffer[writing].time;
@@ -109,9 +107,8 @@ Outcome StreamClosing::finish(int64_t result) {
 }
 
 void StreamClosing::record_close(const Outcome& outcome) {
-    count_call(thread_, file_totals(thread_, [&] { return file_; }), &Totals::closes, outcome);
-    remember(thread_, IoOperation::close, file_, outcome, IoLayer::stdio);
-    if (StreamCounters* counters = thread_.files.stream(file_)) {
+    count_operation(thread_, IoOperation::close, subject_of(thread_, file_), outcome, IoLayer::stdio);
+    if (StreamCounters* counters = thread_.files.stream(file_.file)) {
         bump(counters->meta_time, outcome.time.length());
         extend(counters->closing, outcome.time);
     }

@@ -202,7 +202,7 @@ private:
     int fd_;
     Stream* stream_;
     FILE* closed_ = nullptr;
-    runtime::File* file_ = nullptr;
+    runtime::FileOnDevice file_;
     uint32_t stream_uses_ = 0;
     uint32_t descriptor_changes_ = 0;
     Ticks write_time_ = 0;

@@ -1,7 +1,7 @@
 #include "library/intercept/stdio_hooks.hpp"
 
 #include "library/intercept/call.hpp"
-#include "library/runtime/file_totals.hpp"
+#include "library/runtime/operations.hpp"
 #include "library/runtime/streams.hpp"
 
 #include <optional>
@@ -85,16 +85,14 @@ off_t seek_hook(FILE* file, off_t offset, int whence) {
         return original.seek(file, offset, whence);
     const Ticks start = start_clock();
     const off_t result = original.seek(file, offset, whence);
-    const Ticks time = outcome_since(start, result).time.length();
+    const Interval time = outcome_since(start, result).time;
     if (result >= 0 && whence == SEEK_CUR)
         runtime::note_relative_seek(*thread, file, offset);
-    bump(thread->totals->seeks.time, time);
-    if (Totals* of_file = descriptor_totals(*thread, file->_fileno))
-        bump(of_file->seeks.time, time);
+    count_operation_time(*thread, IoOperation::seek, subject_if_known(*thread, file->_fileno), time);
     if (runtime::Description* description = result < 0 ? nullptr : thread->process->open_files.named(file->_fileno)) {
         description->move_to(result);
         if (StreamCounters* counters = thread->files.stream(description->file))
-            bump(counters->meta_time, time);
+            bump(counters->meta_time, time.length());
     }
     return result;
 }

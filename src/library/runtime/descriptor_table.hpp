@@ -26,6 +26,7 @@ struct alignas(arch::cache_line) Description {
     bool was_used = false;     // for a transfer
     bool was_opened = false;   // by a wrapper
     uint8_t verifications = 0; // that are still due, one at each use
+    DeviceKey device = 0;
 
     // Returns the position before the move. While one thread alone moves it, that needs no locked instruction.
     IOGAUGE_INLINE int64_t advance(const Thread& mover, int64_t size) {
@@ -42,6 +43,12 @@ struct alignas(arch::cache_line) Description {
         return kind == FileKind::regular || kind == FileKind::block_device;
     }
 };
+
+static_assert(sizeof(Description) == arch::cache_line);
+
+inline FileOnDevice file_on_device(const Description* description) {
+    return description ? FileOnDevice{description->file, description->device} : FileOnDevice{};
+}
 
 struct DescriptorEntry {
     Description* description = nullptr;

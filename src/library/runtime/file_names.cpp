@@ -1,6 +1,7 @@
 #include "library/runtime/file_names.hpp"
 
-#include "core/base/kernel.hpp"
+#include "core/recording/mounts.hpp"
+#include "library/runtime/path_buffer.hpp"
 #include "library/runtime/process.hpp"
 
 #include <cstring>
@@ -10,28 +11,57 @@
 namespace iogauge::runtime {
 namespace {
 
-// A buffer for one path, since the program's stack may be too small for it. The static page serves unless another
-// thread or an interrupted call holds it.
-class PathBuffer {
-public:
-    PathBuffer() : text_(exchange(page_taken, true) ? reinterpret_cast<char*>(kernel::map_zeroed(PATH_MAX)) : page) {}
-    ~PathBuffer() {
-        if (text_ == page)
-            store(page_taken, false);
-        else if (text_)
-            kernel::unmap(text_, PATH_MAX);
-    }
-    PathBuffer(const PathBuffer&) = delete;
-    PathBuffer& operator=(const PathBuffer&) = delete;
+constexpr std::string_view stand_in_suffix = "/(other files)";
 
-    explicit operator bool() const { return text_ != nullptr; }
-    [[nodiscard]] std::span<char> span() const { return {text_, PATH_MAX}; }
-    [[nodiscard]] char* text() const { return text_; }
+// A name's folder, which can climb towards the root.
+class Folder {
+public:
+    Folder(const File* directory, const char* path)
+        : buffer_((directory ? std::strlen(directory->path()) : 0) + std::strlen(path) + stand_in_suffix.size() + 2) {
+        if (!buffer_)
+            return;
+        FileTable::spell(directory, path, buffer_.span().first(buffer_.span().size() - stand_in_suffix.size()));
+        length_ = buffer_.text()[0] == '/' ? std::strlen(buffer_.text()) : 0;
+        is_known_ = climb();
+    }
+
+    explicit operator bool() const { return is_known_; }
+
+    // False at the root.
+    bool climb() {
+        if (length_ == 0)
+            return false;
+        length_ = std::string_view(buffer_.text(), length_).rfind('/');
+        return true;
+    }
+
+    const char* path() { return with_suffix(length_ == 0 ? "/" : ""); }
+    const char* stand_in_name() { return with_suffix(stand_in_suffix); }
+
+    // For a folder that does not exist, it climbs to one that does. A network file system need not ask its server,
+    // since the program's call has just passed through here.
+    uint32_t device() {
+        struct statx found {};
+        while (kernel::may_call(SYS_statx)) {
+            const long error =
+                kernel::call(SYS_statx, AT_FDCWD, path(), AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, 0, &found);
+            if (error == 0)
+                return recording::short_device(found.stx_dev_major, found.stx_dev_minor);
+            if ((error != -ENOENT && error != -ENOTDIR && error != -EACCES) || !climb())
+                break;
+        }
+        return 0;
+    }
 
 private:
-    static inline bool page_taken = false;
-    static inline char page[PATH_MAX] IOGAUGE_APART;
-    char* text_;
+    const char* with_suffix(std::string_view suffix) {
+        *std::ranges::copy(suffix, buffer_.text() + length_).out = '\0';
+        return buffer_.text();
+    }
+
+    PathBuffer buffer_;
+    size_t length_ = 0; // 0 at the root
+    bool is_known_ = false;
 };
 
 void strip_deleted_mark(char* path) {
@@ -57,45 +87,109 @@ File* FileNames::working_directory() {
 
     const PathBuffer buffer;
     const bool known = buffer && process_->inspector().working_directory(buffer.span()) && buffer.text()[0] == '/';
-    File* directory = files_.intern(nullptr, known ? buffer.text() : "(unknown directory)");
+    const char* path = known ? buffer.text() : "(unknown directory)";
+    File* directory = files_.intern(nullptr, path, NameUse::folder);
+    if (!directory && !(directory = files_.intern(nullptr, path, NameUse::reserved)))
+        directory = stand_in(nullptr, path);
     store(working_directory_, reinterpret_cast<uint64_t>(directory) ^ epoch);
     return directory;
 }
 
-File* FileNames::look_up(PathAt at, File* (FileTable::*how)(const File*, const char*)) {
+// Holds null for an absolute path, and nothing if the directory is unknown.
+std::optional<File*> FileNames::directory_of(PathAt at) {
     if (!process_->tells_files_apart())
-        return nullptr;
+        return std::nullopt;
     if (at.path[0] == '/')
-        return (files_.*how)(nullptr, at.path);
-    const File* directory = at.directory == AT_FDCWD ? working_directory() : process_->open_files.file_of(at.directory);
-    return directory ? (files_.*how)(directory, at.path) : nullptr;
+        return nullptr;
+    File* directory = at.directory == AT_FDCWD ? working_directory() : process_->open_files.file_of(at.directory);
+    return directory ? std::optional(directory) : std::nullopt;
+}
+
+File* FileNames::stand_in(const File* directory, const char* path) {
+    Folder folder(directory, path);
+    if (!folder)
+        return files_.intern(nullptr, recording::other_files, NameUse::reserved);
+    File* nearest = files_.find(nullptr, folder.stand_in_name());
+    if (nearest)
+        return nearest;
+    // The folders above get stand-ins too, for the files of those that will be refused.
+    do {
+        File* made = files_.intern(nullptr, folder.stand_in_name(), NameUse::reserved);
+        nearest = nearest ? nearest : made;
+    } while (folder.climb());
+    return nearest;
+}
+
+File* FileNames::name_or_stand_in(File* directory, const char* path, NameUse use) {
+    if (directory && directory->is_stand_in)
+        return directory;
+    File* file = files_.intern(directory, path, use);
+    return file ? file : stand_in(directory, path);
+}
+
+File* FileNames::file_at(PathAt at, NameUse use) {
+    const auto directory = directory_of(at);
+    return directory ? name_or_stand_in(*directory, at.path, use) : nullptr;
+}
+
+File* FileNames::known_file_at(PathAt at) {
+    const auto directory = directory_of(at);
+    return directory ? files_.find(*directory, at.path) : nullptr;
+}
+
+FileOnDevice FileNames::folder_holding(PathAt at) {
+    const auto directory = directory_of(at);
+    if (!directory)
+        return {};
+    if (*directory && (*directory)->is_stand_in) {
+        const Description* description = process_->descriptors.find(at.directory);
+        return {*directory, description ? description->device : 0};
+    }
+    Folder folder(*directory, at.path);
+    if (!folder)
+        return {};
+    File* file = files_.intern(nullptr, folder.path(), NameUse::folder);
+    if (file && file->name->kind != FileKind::unknown)
+        return {file, file->name->device};
+    const uint32_t device = folder.device();
+    process_->devices.add(*process_, device, file ? file->path() : nullptr);
+    if (!file)
+        return {stand_in(*directory, at.path), device};
+    file->name->device = device;
+    file->name->kind = FileKind::directory;
+    return {file, device};
+}
+
+File* FileNames::shared_name(const char* name) {
+    File* file = files_.intern(nullptr, name, NameUse::reserved);
+    return file ? file : name_or_stand_in(nullptr, name, NameUse::file);
 }
 
 File* FileNames::kernel_name(int fd, FileKind kind, const struct stat& status) {
     // A process's first look into /proc is slow. Most processes inherit only descriptors that can be named without it.
     if (kind == FileKind::socket)
-        return files_.intern(nullptr, "(sockets)");
+        return shared_name("(sockets)");
     if (kind == FileKind::device && status.st_rdev == makedev(1, 3))
-        return files_.intern(nullptr, "/dev/null");
+        return shared_name("/dev/null");
     if (struct statfs system{};
         kind == FileKind::pipe && process_->inspector().file_system(fd, system) && system.f_type == PIPEFS_MAGIC)
-        return files_.intern(nullptr, "(pipes)");
+        return shared_name("(pipes)");
 
     const PathBuffer buffer;
     if (buffer && process_->inspector().name(fd, buffer.span()) && buffer.text()[0] == '/') {
         if (status.st_nlink == 0)
             strip_deleted_mark(buffer.text());
-        return files_.intern(nullptr, buffer.text());
+        return name_or_stand_in(nullptr, buffer.text(), NameUse::file);
     }
     if (buffer && std::strcmp(buffer.text(), "anon_inode:[io_uring]") == 0)
         process_->store.note(recording::used_io_uring);
     if (kind == FileKind::pipe)
-        return files_.intern(nullptr, "(pipes)");
-    return files_.intern(nullptr, kind == FileKind::other ? "(other descriptors)" : recording::other_files);
+        return shared_name("(pipes)");
+    return shared_name(kind == FileKind::other ? "(other descriptors)" : recording::other_files);
 }
 
 File* FileNames::copy_of_inherited(const File& file) {
-    File* copy = process_->tells_files_apart() ? files_.intern(nullptr, file.path()) : nullptr;
+    File* copy = process_->tells_files_apart() ? name_or_stand_in(nullptr, file.path(), NameUse::file) : nullptr;
     if (copy)
         *copy->name = *file.name;
     return copy;

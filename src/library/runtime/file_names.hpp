@@ -20,8 +20,12 @@ public:
     void reset(Process& process);
 
     // The file that a call named, after the call has succeeded. Null while files are not told apart.
-    File* file_at(PathAt at) { return look_up(at, &FileTable::intern); }
-    File* known_file_at(PathAt at) { return look_up(at, &FileTable::find); }
+    // A file that can get no name of its own gets the stand-in of the nearest folder that has one.
+    File* file_at(PathAt at, NameUse use = NameUse::file);
+    File* known_file_at(PathAt at);
+    // The name need not exist, nor its folder.
+    FileOnDevice folder_holding(PathAt at);
+    File* stand_in_for(const File& file) { return stand_in(nullptr, file.path()); }
     File* kernel_name(int fd, FileKind kind, const struct stat& status);
     // A forked child has its parent's Files, and needs one of the same name in its own recording.
     [[nodiscard]] bool is_inherited(const File& file) const { return file.generation != generation_; }
@@ -32,7 +36,10 @@ public:
     void never_trust_working_directory() { directory_moves_unseen_ = true; }
 
 private:
-    File* look_up(PathAt at, File* (FileTable::*how)(const File*, const char*));
+    std::optional<File*> directory_of(PathAt at);
+    File* name_or_stand_in(File* directory, const char* path, NameUse use);
+    File* stand_in(const File* directory, const char* path);
+    File* shared_name(const char* name);
     File* working_directory();
 
     Process* process_ = nullptr;

@@ -38,14 +38,16 @@ public:
         return same && *stored == '\0';
     }
 
-    void copy_to(char* out) const {
-        const char* const end = out + length_;
+    // Returns the end of what was written.
+    char* copy_to(char* out, size_t most) const {
+        const char* const end = out + std::min(length_, most);
         // Bounded, in case another thread changes the program's string meanwhile.
         const auto copy = [&](std::string_view piece) {
             out = std::copy_n(piece.data(), std::min<size_t>(piece.size(), end - out), out);
         };
         copy(prefix_);
         for_each_piece(copy);
+        return out;
     }
 
 private:
@@ -84,7 +86,7 @@ void FileTable::reset(recording::Store& store, Arena& arena, uint32_t limit, uin
     levels_[0] = first_level_;
     store_ = &store;
     arena_ = &arena;
-    limit_ = std::min(limit, recording::most_files);
+    limit_ = limit;
     generation_ = generation;
 }
 
@@ -130,7 +132,8 @@ File* FileTable::create(const Name& name) {
             replace_if(count_, number, number - 1);
         return nullptr;
     }
-    name.copy_to(reinterpret_cast<char*>(record + 1));
+    char* const text = reinterpret_cast<char*>(record + 1);
+    file->is_stand_in = recording::is_stand_in({text, name.copy_to(text, name.length())});
     file->hash = name.hash();
     file->name = record;
     file->number = number;
@@ -151,25 +154,33 @@ File* FileTable::find(const File* directory, const char* path) {
     return search(Name(directory, path), nullptr);
 }
 
-File* FileTable::intern(const File* directory, const char* path) {
+void FileTable::spell(const File* directory, const char* path, std::span<char> buffer) {
+    *Name(directory, path).copy_to(buffer.data(), buffer.size() - 1) = '\0';
+}
+
+bool FileTable::allows(const Name& name, NameUse use) {
     constexpr size_t longest_name = size_t{2} * PATH_MAX;
-    if (directory && directory == load(other_files_))
-        return other_files_;
-    const Name name(directory, path);
-    if (File* found = search(name, nullptr))
-        return found;
+    constexpr uint32_t most_reserved = 1024;
+    const uint32_t count = load(counts_by_use_[static_cast<size_t>(use)]);
+    if (name.length() > longest_name || load(count_) >= recording::most_files)
+        return false;
+    if (use == NameUse::reserved)
+        return count < most_reserved && store_->budget.allows(recording::Detail::folders);
     if (!store_->has_budget_for_files())
-        return nullptr;
-    if (load(count_) >= limit_)
-        store_->note(recording::file_limit_reached);
-    else if (name.length() <= longest_name)
-        return insert(name);
-    if (!load(other_files_)) {
-        const Name shared(nullptr, recording::other_files);
-        File* found = search(shared, nullptr);
-        store(other_files_, found ? found : insert(shared));
-    }
-    return load(other_files_);
+        return false;
+    // A low limit on files should not cost the folders too.
+    if (count < (use == NameUse::file ? limit_ : std::max(limit_, most_reserved)))
+        return true;
+    store_->note(recording::file_limit_reached);
+    return false;
+}
+
+File* FileTable::intern(const File* directory, const char* path, NameUse use) {
+    const Name name(directory, path);
+    File* file = search(name, nullptr);
+    if (!file && allows(name, use) && (file = insert(name)))
+        fetch_add(counts_by_use_[static_cast<size_t>(use)], 1);
+    return file;
 }
 
 } // namespace iogauge::runtime

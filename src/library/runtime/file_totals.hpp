@@ -17,21 +17,6 @@ IOGAUGE_INLINE Totals* descriptor_totals(Thread& thread, int fd) {
     return file_totals(thread, [&] { return thread.process->open_files.file_of(fd); });
 }
 
-// The name that a failed call was given is read only for these totals.
-bool may_read_path(const Thread& thread, const Outcome& outcome);
-// For a call that takes a name, whether or not a file has that name.
-Totals* path_totals(Thread& thread, PathAt at, const Outcome& outcome);
-
-// Counts a metadata call for the thread and, unless `of_file` is null, for its file.
-IOGAUGE_INLINE void count_call(Thread& thread, Totals* of_file, Tally Totals::*tally, const Outcome& outcome) {
-    count(thread.totals->*tally, outcome);
-    if (of_file) [[unlikely]]
-        count(of_file->*tally, outcome);
-}
-
-// A seek on a descriptor or a stream. `offset` is the call's argument.
-void count_seek(Thread& thread, int fd, const Outcome& outcome, int64_t offset);
-
 // Whether a transfer did more or less than move the bytes that it asked for.
 IOGAUGE_INLINE bool is_irregular(const Transfer& call) {
     return IOGAUGE_UNLIKELY(call.outcome.result <= 0) ||

@@ -1,4 +1,4 @@
-// What is kept of a call beyond its counters: when and from where it was made.
+// What is kept of a call beyond its counters: its event in the trace, and its call site.
 #pragma once
 
 #include "core/model/states.hpp"
@@ -18,20 +18,19 @@ struct IoCall {
 
 void add_to_history(Thread& thread, const IoCall& call);
 
-// Call once the totals have the call. One comparison is all that it usually costs.
 IOGAUGE_INLINE void remember(Thread& thread, const IoCall& call) {
-    if (call.outcome.time.end >= thread.history.due) [[unlikely]]
+    if (thread.keeps_history) [[unlikely]]
         add_to_history(thread, call);
 }
 
 IOGAUGE_INLINE void remember(Thread& thread, const Transfer& call, const File* file, int64_t offset) {
-    if (call.outcome.time.end >= thread.history.due) [[unlikely]]
+    if (thread.keeps_history) [[unlikely]]
         add_to_history(thread, {operation_of(call.direction), IoLayer::posix, file, offset, call.outcome});
 }
 
 IOGAUGE_INLINE void remember(Thread& thread, IoOperation operation, const File* file, const Outcome& outcome,
                              IoLayer layer = IoLayer::posix) {
-    if (thread.history.due == 0) [[unlikely]]
+    if (thread.keeps_history) [[unlikely]]
         add_to_history(thread, {operation, layer, file, at_position, outcome});
 }
 

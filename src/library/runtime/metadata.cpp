@@ -1,9 +1,9 @@
 #include "library/runtime/metadata.hpp"
 
 #include "core/model/file_counters.hpp"
+#include "core/recording/mounts.hpp"
 #include "library/runtime/file_owner.hpp"
-#include "library/runtime/file_totals.hpp"
-#include "library/runtime/history.hpp"
+#include "library/runtime/operations.hpp"
 
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
@@ -18,19 +18,49 @@ void count_as_opening(OpenSeekStat* counters, const Outcome& outcome) {
     extend(counters->opening, outcome.time);
 }
 
-// `device` is given for a regular file, the only kind whose stats are counted by name.
-void count_stat(Thread& thread, const Outcome& outcome, PathAt at, std::optional<uint64_t> device) {
-    count_call(thread, path_totals(thread, at, outcome), &Totals::stats, outcome);
+// `kind` is unknown if the call failed.
+Subject subject_of_stat(Thread& thread, const Outcome& outcome, PathAt at, FileKind kind, uint64_t device) {
     Process& process = *thread.process;
-    File* file = nullptr;
-    if (device)
-        file = at.path && at.path[0] != '\0' ? process.names.file_at(at) : process.open_files.file_of(at.directory);
-    remember(thread, IoOperation::stat, file, outcome);
-    if (OpenSeekStat* counters = thread.files.open_seek_stat(file)) {
-        process.open_files.note_regular_file(*file, *device);
+    const bool has_name = at.path && at.path[0] != '\0';
+    Subject subject;
+    if (kind == FileKind::regular) {
+        subject = has_name ? subject_of(thread, {process.names.file_at(at)}) : subject_of(thread, at.directory);
+    } else if (kind == FileKind::directory && has_name && thread.devices.is_kept()) {
+        subject = subject_of(thread, {process.names.file_at(at, NameUse::folder)});
+        if ((subject.folder = std::exchange(subject.file, nullptr)))
+            process.open_files.note_folder(*subject.folder, device);
+    } else if (subject = subject_at(thread, at, outcome); has_name || subject.file || outcome.failed()) {
+        return subject;
+    }
+    subject.device = device_key(kind, recording::short_device(device));
+    return subject;
+}
+
+// The POSIX layer counts only the stats of regular files, as Darshan does.
+void count_stat(Thread& thread, const Outcome& outcome, PathAt at, FileKind kind, uint64_t device) {
+    const Subject subject = subject_of_stat(thread, outcome, at, kind, device);
+    count_operation(thread, IoOperation::stat, subject, outcome);
+    if (OpenSeekStat* counters = thread.files.open_seek_stat(kind == FileKind::regular ? subject.file : nullptr)) {
+        thread.process->open_files.note_regular_file(*subject.file, device);
         bump(counters->stats);
         bump(counters->meta_time, outcome.time.length());
     }
+}
+
+// Another process may have written the file, so both names are stored whether or not this one has used them.
+void store_rename(Thread& thread, PathAt from, PathAt to) {
+    Process& process = *thread.process;
+    const File* source = process.names.file_at(from);
+    const File* target = process.names.file_at(to);
+    if (!source || !target || source->is_stand_in || target->is_stand_in || !process.store.has_budget_for_files())
+        return;
+    if (auto* record = process.store.append<Rename>(recording::Kind::rename, thread.index))
+        *record = {source->number, target->number, now()};
+}
+
+bool is_lock_command(int command) {
+    return command == F_GETLK || command == F_SETLK || command == F_SETLKW || command == F_OFD_GETLK ||
+           command == F_OFD_SETLK || command == F_OFD_SETLKW;
 }
 
 } // namespace
@@ -42,9 +72,9 @@ void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, u
     File* file = description ? description->file : nullptr;
     if (file)
         note_opener(thread, *file);
-    Totals* of_file = file ? file_totals(thread, [&] { return file; }) : path_totals(thread, at, outcome);
-    count_call(thread, of_file, &Totals::opens, outcome);
-    remember(thread, IoOperation::open, file, outcome);
+    count_operation(
+        thread, IoOperation::open,
+        outcome.failed() ? subject_at(thread, at, outcome) : subject_of(thread, file_on_device(description)), outcome);
     OpenSeekStat* counters = thread.files.open_seek_stat_at_boundary(file);
     if (!counters)
         return;
@@ -54,10 +84,9 @@ void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, u
         counters->mode = mode;
 }
 
-void record_close(Thread& thread, const Outcome& outcome, File* file) {
-    count_call(thread, file_totals(thread, [&] { return file; }), &Totals::closes, outcome);
-    remember(thread, IoOperation::close, file, outcome);
-    if (OpenSeekStat* counters = thread.files.open_seek_stat_at_boundary(file)) {
+void record_close(Thread& thread, const Outcome& outcome, FileOnDevice file) {
+    count_operation(thread, IoOperation::close, subject_of(thread, file), outcome);
+    if (OpenSeekStat* counters = thread.files.open_seek_stat_at_boundary(file.file)) {
         bump(counters->meta_time, outcome.time.length());
         extend(counters->closing, outcome.time);
     }
@@ -71,12 +100,12 @@ void record_close_range(Thread& thread, const Outcome& outcome, unsigned first, 
 }
 
 void record_dup(Thread& thread, const Outcome& outcome, int old_fd) {
-    record_other(thread, outcome);
     if (outcome.failed())
-        return;
+        return record_other_on(thread, outcome, old_fd);
     Process& process = *thread.process;
     const auto new_fd = static_cast<int>(outcome.result);
     Description* description = process.open_files.named(old_fd);
+    record_other_on(thread, outcome, old_fd);
     if (!description) {
         process.descriptors.forget(new_fd);
         return;
@@ -93,7 +122,9 @@ void record_fcntl(Thread& thread, const Outcome& outcome, int fd, int command, u
         record_dup(thread, outcome, fd);
         return;
     }
-    record_other(thread, outcome);
+    if (is_lock_command(command))
+        return record_lock(thread, outcome, fd);
+    record_other_on(thread, outcome, fd);
     if (command == F_SETFL && !outcome.failed())
         if (Description* description = thread.process->descriptors.find(fd))
             description->appends = (argument & O_APPEND) != 0;
@@ -120,11 +151,11 @@ void record_new_pair(Thread& thread, const Outcome& outcome, const int* pair) {
 }
 
 void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset) {
-    count_seek(thread, fd, outcome, offset);
     Process& process = *thread.process;
     Description* description =
         outcome.failed() || !process.tells_files_apart() ? nullptr : process.open_files.named(fd);
-    remember(thread, IoOperation::seek, description ? description->file : nullptr, outcome);
+    count_seek(thread, description ? subject_of(thread, file_on_device(description)) : subject_if_known(thread, fd),
+               outcome, offset, IoLayer::posix);
     if (!description)
         return;
     description->move_to(outcome.result);
@@ -135,38 +166,39 @@ void record_seek(Thread& thread, const Outcome& outcome, int fd, int64_t offset)
 }
 
 void record_stat(Thread& thread, const Outcome& outcome, PathAt at, const struct stat* status) {
-    const bool is_regular = !outcome.failed() && status && S_ISREG(status->st_mode);
-    if (is_regular && (!at.path || at.path[0] == '\0'))
+    if (outcome.failed() || !status)
+        return count_stat(thread, outcome, may_read_path(thread, outcome) ? at : PathAt{}, FileKind::unknown, 0);
+    if (S_ISREG(status->st_mode) && (!at.path || at.path[0] == '\0'))
         thread.process->open_files.note_status(at.directory, *status);
-    count_stat(thread, outcome, at, is_regular ? std::optional(status->st_dev) : std::nullopt);
+    count_stat(thread, outcome, at, kind_of(status->st_mode), status->st_dev);
 }
 
 void record_statx(Thread& thread, const Outcome& outcome, PathAt at, const struct statx* status) {
-    const bool is_regular = !outcome.failed() && status && S_ISREG(status->stx_mode);
-    count_stat(thread, outcome, at,
-               is_regular ? std::optional(makedev(status->stx_dev_major, status->stx_dev_minor)) : std::nullopt);
+    if (outcome.failed() || !status)
+        return count_stat(thread, outcome, at, FileKind::unknown, 0);
+    count_stat(thread, outcome, at, kind_of(status->stx_mode), makedev(status->stx_dev_major, status->stx_dev_minor));
 }
 
 void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind) {
-    if (Totals* of_file = outcome.failed() ? descriptor_totals(thread, fd) : nullptr)
-        count(of_file->syncs, outcome);
-    record_sync_of(thread, outcome, outcome.failed() ? nullptr : thread.process->open_files.file_of(fd), kind);
+    const Subject subject = subject_of(thread, fd);
+    record_sync_of(thread, outcome, {subject.file, subject.device}, kind);
 }
 
-void record_sync_of(Thread& thread, const Outcome& outcome, File* file, Sync kind) {
-    count_call(thread, file_totals(thread, [&] { return file; }), &Totals::syncs, outcome);
-    remember(thread, IoOperation::sync, file, outcome);
+void record_sync_of(Thread& thread, const Outcome& outcome, FileOnDevice file, Sync kind) {
+    count_operation(thread, IoOperation::sync, subject_of(thread, file), outcome);
     if (DupMapSyncRename* counters =
-            outcome.failed() || kind == Sync::other ? nullptr : thread.files.dup_map_sync_rename(file)) {
+            outcome.failed() || kind == Sync::other ? nullptr : thread.files.dup_map_sync_rename(file.file)) {
         bump(kind == Sync::fsync ? counters->fsyncs : counters->fdsyncs);
         bump(counters->sync_time, outcome.time.length());
     }
 }
 
 void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt to) {
-    record_other(thread, outcome);
+    count_operation(thread, IoOperation::rename, subject_at(thread, from, outcome), outcome);
     if (outcome.failed() || !from.path || !to.path)
         return;
+    if (thread.devices.is_kept())
+        store_rename(thread, from, to);
     Process& process = *thread.process;
     if (File* source = process.names.known_file_at(from); source && source->has_descriptor_calls) {
         if (DupMapSyncRename* counters = thread.files.dup_map_sync_rename(source))
@@ -186,9 +218,35 @@ void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt t
     process.names.invalidate_working_directory(); // it may have been the one that moved
 }
 
-void record_resize(Thread& thread, const Outcome& outcome) {
-    record_other(thread, outcome);
+void record_resize(Thread& thread, const Outcome& outcome, int fd) {
+    count_operation(thread, IoOperation::truncate, subject_of(thread, fd), outcome);
     thread.process->open_files.invalidate_sizes();
+}
+
+void record_resize_at(Thread& thread, const Outcome& outcome, PathAt at) {
+    count_operation(thread, IoOperation::truncate, subject_at(thread, at, outcome), outcome);
+    thread.process->open_files.invalidate_sizes();
+}
+
+void record_lock(Thread& thread, const Outcome& outcome, int fd) {
+    count_operation(thread, IoOperation::lock, subject_of(thread, fd), outcome);
+}
+
+void record_opendir(Thread& thread, const Outcome& outcome, const char* path) {
+    const auto fd = static_cast<int>(outcome.result);
+    Subject subject;
+    if (!outcome.failed())
+        subject =
+            subject_of(thread, file_on_device(thread.process->open_files.note_opened(fd, {.path = path}, O_DIRECTORY)));
+    else if (may_read_path(thread, outcome))
+        subject = subject_at(thread, {.path = path}, outcome);
+    count_operation(thread, IoOperation::opendir, subject, outcome);
+}
+
+void record_readdir(Thread& thread, const Outcome& outcome, int fd) {
+    // Most such calls never reach the kernel, so a descriptor that is known is not verified.
+    const Subject known = subject_if_known(thread, fd);
+    count_operation(thread, IoOperation::readdir, known.file ? known : subject_of(thread, fd), outcome);
 }
 
 void record_chdir(Thread& thread, const Outcome& outcome) {
@@ -197,13 +255,15 @@ void record_chdir(Thread& thread, const Outcome& outcome) {
 }
 
 void record_other(Thread& thread, const Outcome& outcome) {
-    count(thread.totals->other_metadata, outcome);
-    remember(thread, IoOperation::other, nullptr, outcome);
+    count_operation(thread, IoOperation::other, {}, outcome);
+}
+
+void record_other_on(Thread& thread, const Outcome& outcome, int fd) {
+    count_operation(thread, IoOperation::other, subject_if_known(thread, fd), outcome);
 }
 
 void record_wait(Thread& thread, const Outcome& outcome) {
-    count(thread.totals->waits, outcome);
-    remember(thread, IoOperation::wait, nullptr, outcome);
+    count_operation(thread, IoOperation::wait, {}, outcome);
 }
 
 void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size) {

@@ -1,4 +1,5 @@
-// Recording every call that is not a transfer. Pointers are read only if the call succeeded.
+// Recording every call that is not a transfer. A path is null unless it can be read, and other pointers are read only
+// if the call succeeded.
 #pragma once
 
 #include "library/runtime/process.hpp"
@@ -9,7 +10,7 @@ void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, u
 
 // `file` is from `OpenFiles::note_closing`, which must come before the real call, since another thread may get the same
 // number at once.
-void record_close(Thread& thread, const Outcome& outcome, File* file);
+void record_close(Thread& thread, const Outcome& outcome, FileOnDevice file);
 void record_close_range(Thread& thread, const Outcome& outcome, unsigned first, unsigned last, unsigned flags);
 
 void record_dup(Thread& thread, const Outcome& outcome, int old_fd);
@@ -27,12 +28,18 @@ void record_statx(Thread& thread, const Outcome& outcome, PathAt at, const struc
 
 enum class Sync : uint8_t { fsync, fdatasync, other };
 void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind);
-void record_sync_of(Thread& thread, const Outcome& outcome, File* file, Sync kind);
+void record_sync_of(Thread& thread, const Outcome& outcome, FileOnDevice file, Sync kind);
 
 void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt to);
-void record_resize(Thread& thread, const Outcome& outcome);
+void record_resize(Thread& thread, const Outcome& outcome, int fd);
+void record_resize_at(Thread& thread, const Outcome& outcome, PathAt at);
+void record_lock(Thread& thread, const Outcome& outcome, int fd);
+// The outcome's result is the directory's descriptor.
+void record_opendir(Thread& thread, const Outcome& outcome, const char* path);
+void record_readdir(Thread& thread, const Outcome& outcome, int fd);
 void record_chdir(Thread& thread, const Outcome& outcome);
 void record_other(Thread& thread, const Outcome& outcome);
+void record_other_on(Thread& thread, const Outcome& outcome, int fd);
 void record_wait(Thread& thread, const Outcome& outcome);
 void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size);
 void record_io_uring(Thread& thread, const Outcome& outcome);

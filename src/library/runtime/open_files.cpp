@@ -10,6 +10,16 @@
 namespace iogauge::runtime {
 namespace {
 
+uint64_t inode_of(const struct stat& status) {
+    return hash_in(hash_in(0, status.st_dev), status.st_ino);
+}
+
+bool ends_in_parent(std::string_view path) {
+    return path == ".." || path.ends_with("/..");
+}
+
+} // namespace
+
 FileKind kind_of(mode_t mode) {
     switch (mode & S_IFMT) {
     case S_IFREG:
@@ -28,16 +38,6 @@ FileKind kind_of(mode_t mode) {
         return FileKind::other;
     }
 }
-
-uint64_t inode_of(const struct stat& status) {
-    return hash_in(hash_in(0, status.st_dev), status.st_ino);
-}
-
-bool ends_in_parent(std::string_view path) {
-    return path == ".." || path.ends_with("/..");
-}
-
-} // namespace
 
 void OpenFiles::reset(Process& process) {
     process_ = &process;
@@ -90,15 +90,27 @@ uint32_t OpenFiles::file_alignment(uint64_t device, int fd, const File* file) {
 }
 
 void OpenFiles::note_regular_file(File& file, uint64_t device) {
-    if (file.name->kind != FileKind::unknown)
+    if (file.is_stand_in)
+        return process_->devices.add(*process_, recording::short_device(device), nullptr);
+    // A name that was taken for a folder's may not have existed then.
+    if (file.name->kind != FileKind::unknown && file.name->kind != FileKind::directory)
         return;
     file.name->file_alignment = file_alignment(device, -1, &file);
     file.name->device = recording::short_device(device);
     file.name->kind = FileKind::regular;
 }
 
+void OpenFiles::note_folder(File& folder, uint64_t device) {
+    if (folder.name->kind != FileKind::unknown && folder.name->device == recording::short_device(device))
+        return;
+    process_->devices.add(*process_, recording::short_device(device), folder.path());
+    folder.name->device = recording::short_device(device);
+    folder.name->kind = folder.is_stand_in ? FileKind::regular : FileKind::directory;
+}
+
 void OpenFiles::classify(Description& description, int fd, const struct stat& status) {
     const FileKind kind = kind_of(status.st_mode);
+    description.device = device_key(kind, recording::short_device(status.st_dev));
     description.inode = inode_of(status);
     if (process_->tells_files_apart()) {
         if (!description.file)
@@ -164,8 +176,12 @@ Description* OpenFiles::note_opened(int fd, PathAt at, int flags) {
     if (has_appended_ && (flags & (O_TRUNC | O_CREAT)) != 0)
         invalidate_sizes();
     // If the name was seen before, the kernel need not be asked about the file until its first transfer.
-    if (process_->tells_files_apart() && (!file || file->name->kind == FileKind::unknown || verifies_each_use_))
+    const FileKind known_kind = file && !file->is_stand_in ? file->name->kind : FileKind::unknown;
+    const bool is_doubtful = known_kind == FileKind::directory && (flags & O_DIRECTORY) == 0;
+    if (process_->tells_files_apart() && (known_kind == FileKind::unknown || is_doubtful || verifies_each_use_))
         classify(*description, fd);
+    else if (file)
+        description->device = file->device();
     return process_->descriptors.attach(fd, description) ? description : nullptr;
 }
 
@@ -249,14 +265,14 @@ void OpenFiles::verify_at_end(const Description& description, int fd) {
         note_replaced(description);
 }
 
-File* OpenFiles::note_closing(int fd) {
+FileOnDevice OpenFiles::note_closing(int fd) {
     // A descriptor that was never used is not looked up: programs close thousands blindly.
     const Description* description = process_->descriptors.find(fd);
     if (description)
         verify_at_end(*description, fd);
-    File* file = description ? file_of(fd) : nullptr;
+    const FileOnDevice closing = file_on_device(description && process_->tells_files_apart() ? named(fd) : nullptr);
     process_->descriptors.forget(fd);
-    return file;
+    return closing;
 }
 
 void OpenFiles::verify_all() {

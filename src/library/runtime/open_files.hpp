@@ -6,6 +6,8 @@
 
 namespace iogauge::runtime {
 
+FileKind kind_of(mode_t mode);
+
 class OpenFiles {
 public:
     void reset(Process& process);
@@ -27,6 +29,7 @@ public:
     // Takes the result of the program's own fstat, so that the library need not make one.
     void note_status(int fd, const struct stat& status);
     void note_regular_file(File& file, uint64_t device);
+    void note_folder(File& folder, uint64_t device);
 
     // Moves the position as the kernel did, and returns the offset of the transfer's first byte.
     IOGAUGE_INLINE int64_t place(const Thread& thread, Description& description, const Transfer& call) {
@@ -43,7 +46,7 @@ public:
     // behind it is verified when it is closed and at the program's end, and also at each use once there is a reason.
     void verify_each_use();
     // Call before a descriptor is closed. Returns the file that it is on, if it has been used.
-    File* note_closing(int fd);
+    FileOnDevice note_closing(int fd);
     void verify_all();
     // Whether a file has been opened, and closed or left, with no transfer that a wrapper saw.
     [[nodiscard]] bool has_unused_files() const { return has_unused_files_; }

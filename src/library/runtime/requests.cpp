@@ -13,7 +13,7 @@ struct PendingRequest {
     PendingRequest* next = nullptr;
     Request request;
     // The descriptor may be closed before the result is collected.
-    File* file = nullptr;
+    FileOnDevice file;
     FileKind kind = FileKind::unknown;
     uint32_t file_alignment = 0;
 };
@@ -75,7 +75,7 @@ void begin_request(Thread& thread, RequestKey key, const Request& request) {
     const Description* description = process.open_files.examined(request.transfer.fd, 0);
     pending->data = key.data;
     pending->request = request;
-    pending->file = description ? description->file : nullptr;
+    pending->file = file_on_device(description);
     pending->kind = description ? description->kind : FileKind::unknown;
     pending->file_alignment = description ? description->file_alignment : 0;
     store(pending->block, key.block);
@@ -100,7 +100,7 @@ void complete_request(Thread& thread, RequestKey key, int64_t result, int error,
         Process& process = *thread.process;
         process.open_files.invalidate_sizes();
         Description* description = process.descriptors.find(call.fd);
-        if (description && description->file == pending->file && description->has_position())
+        if (description && description->file == pending->file.file && description->has_position())
             call.offset = process.open_files.place(thread, *description, call);
     }
     record_placed_transfer(thread, call, pending->file, pending->kind, pending->file_alignment);

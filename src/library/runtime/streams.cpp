@@ -294,18 +294,22 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
         bump(charged.totals->time_inside_mpi, call.outcome.time.length());
     if (Totals* of_file = call.outcome.result <= 0 ? descriptor_totals(thread, call.fd) : nullptr)
         count_irregular(of_file->buffer[call.direction], call);
+    const int64_t bytes = std::max<int64_t>(call.outcome.result, 0);
+    Description* description = process.tells_files_apart() ? process.open_files.examined(call.fd, bytes) : nullptr;
+    const FileOnDevice place = file_on_device(description);
+    charged.devices.count(place.device, operation_of(call.direction), call.outcome.result, call.outcome.time);
     const auto remember_at = [&](const File* where, int64_t offset) {
         remember(thread, {operation_of(call.direction), IoLayer::stdio, where, offset, call.outcome});
     };
-    if (call.outcome.failed())
+    if (call.outcome.failed()) {
+        thread.files.count_call(place.file, operation_of(call.direction), call.outcome);
         return remember_at(nullptr, at_position);
-    const int64_t bytes = call.outcome.result;
+    }
     if (stream) {
         if (call.direction == reading && !stream->in_read_mode)
             resume_reading(*stream);
         bump(stream->kernel_bytes[call.direction], bytes);
     }
-    Description* description = process.tells_files_apart() ? process.open_files.examined(call.fd, bytes) : nullptr;
     // A wide stream's bytes exist only from here on, and no call follows its last flush.
     if (stream && call.direction == writing && file->_mode > 0 && !library_counters)
         add_callless_bytes(thread, *stream, writing, uncounted_bytes(*stream, writing));

@@ -1,6 +1,6 @@
 #include "library/runtime/system_calls.hpp"
 
-#include "library/runtime/file_totals.hpp"
+#include "library/runtime/operations.hpp"
 #include "library/runtime/requests.hpp"
 #include "library/runtime/transfers.hpp"
 
@@ -35,8 +35,11 @@ struct Decoder {
         return array<T>(word(index), count).data();
     }
 
+    [[nodiscard]] PathAt path_if(bool is_read, int index, int directory) const {
+        return {directory, word(index) != 0 && is_read ? memory.text(word(index)) : nullptr};
+    }
     [[nodiscard]] PathAt path(int index, int directory = AT_FDCWD) const {
-        return {directory, word(index) != 0 && may_read_path(thread, outcome) ? memory.text(word(index)) : nullptr};
+        return path_if(may_read_path(thread, outcome), index, directory);
     }
     [[nodiscard]] PathAt path_at(int index) const { return path(index + 1, integer(index)); }
 
@@ -91,6 +94,21 @@ struct Decoder {
     void open_how() const {
         const auto* how = pointer<uint64_t>(2, 2); // flags, mode
         record_open(thread, outcome, path_at(0), how ? static_cast<int>(how[0]) : 0, how ? how[1] : 0);
+    }
+
+    void named(IoOperation operation, PathAt at) const {
+        count_operation(thread, operation, subject_at(thread, at, outcome), outcome);
+    }
+
+    // The new name is the second, which the kernel may not have read if it found fault with the first.
+    void link(int index, int directory) const {
+        named(IoOperation::link, path_if(!outcome.failed() || outcome.error == EEXIST, index, directory));
+    }
+
+    // Unless the size is wrong, EINVAL says that the name is no link, which is this call's commonest answer.
+    void read_link(int index, int directory) const {
+        const bool is_no_link = outcome.error == EINVAL && integer(index + 2) > 0;
+        named(IoOperation::readlink, path_if(is_no_link || may_read_path(thread, outcome), index, directory));
     }
 
     void map() const {

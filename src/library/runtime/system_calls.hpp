@@ -25,7 +25,7 @@ struct SystemCall {
     std::array<uint64_t, 6> arguments{};
     Outcome outcome{}; // before the call, only its start
     bool not_ready = false;
-    File* closing = nullptr;
+    FileOnDevice closing{};
 };
 
 std::span<const long> measured_system_calls();

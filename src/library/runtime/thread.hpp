@@ -1,7 +1,7 @@
 // A thread's slot: the counters that it alone writes. The slot of an ended thread goes to a new one.
 #pragma once
 
-#include "core/model/heat.hpp"
+#include "library/runtime/thread_devices.hpp"
 #include "library/runtime/thread_files.hpp"
 #include "library/runtime/trace_buffer.hpp"
 
@@ -12,13 +12,10 @@ struct ThreadMpi;
 struct ThreadRegions;
 struct ThreadCallSites;
 
-// The thread's place in its heat map and its trace. See runtime/history.hpp.
+// The thread's place in its trace. See runtime/history.hpp.
 struct ThreadHistory {
-    Ticks due = 0; // A call that ends before this moment changes only the counters.
     TraceBuffer trace_buffer;
-    Ticks heat_due = 0;
-    Heat* heat = nullptr;
-    size_t last_chunk_size = 0; // of the trace
+    size_t last_chunk_size = 0;
 };
 
 class Thread {
@@ -30,6 +27,8 @@ public:
     Thread* owner = nullptr; // the thread whose `library_counters` these are
     bool keeps_trace = false;
     bool keeps_call_sites = false;
+    bool keeps_history = false; // either of those
+    ThreadDevices devices;
     ThreadHistory history;
     recording::ThreadRecord* record = nullptr;
     recording::Role role = recording::Role::program;

@@ -21,8 +21,11 @@ FileUse* ThreadFiles::find_use(File& file) {
             bits /= std::size(use->children);
             continue;
         }
+        Process& process = *thread_->process;
+        if (!created && !file.is_stand_in && !process.store.has_budget_for_files())
+            return use_of(process.names.stand_in_for(file));
         if (!created &&
-            (!thread_->process->store.has_budget_for_files() || !(created = thread_->process->make<FileUse>())))
+            (!process.store.budget.allows(recording::Detail::folders) || !(created = process.make<FileUse>())))
             return nullptr;
         created->file = &file;
         created->thread = index;
@@ -33,6 +36,7 @@ FileUse* ThreadFiles::find_use(File& file) {
         use->sizes = nullptr;
         use->open_seek_stat = nullptr;
         use->rare = nullptr;
+        use->calls = nullptr;
     }
     if (use->reuse_count != reuse_count_) {
         use->reuse_count = reuse_count_;
@@ -60,7 +64,7 @@ T* ThreadFiles::part(FileUse& use, T*& known, Kind kind, size_t items) {
     // If a signal handler gets in between, the file has two such parts, which readers merge like any others.
     if (!known) {
         known = static_cast<T*>(thread_->process->store.append(kind, items * sizeof(T), use.thread, use.file->number));
-        if (kind != Kind::stream && kind != Kind::file_totals)
+        if (kind != Kind::stream && kind != Kind::file_totals && kind != Kind::file_calls)
             use.file->has_descriptor_calls = true;
     }
     return known;
@@ -98,6 +102,36 @@ StreamCounters* ThreadFiles::stream(File* file) {
 Totals* ThreadFiles::totals(File* file) {
     FileUse* use = use_of(file);
     return rare_parts(use) ? part(*use, use->rare->totals, Kind::file_totals) : nullptr;
+}
+
+FileCalls* ThreadFiles::entry_among(FileUse& use, FileCalls*& entries, IoOperation operation) {
+    const uint64_t wanted = static_cast<uint64_t>(operation) + 1;
+    if (!part(use, entries, Kind::file_calls, FileCalls::in_record))
+        return nullptr;
+    for (FileCalls& entry : std::span(entries, FileCalls::in_record)) {
+        if (entry.operation_and_errors == 0)
+            replace_if(entry.operation_and_errors, 0, wanted);
+        if (entry.operation_plus_one() == wanted)
+            return &entry;
+    }
+    return nullptr;
+}
+
+void ThreadFiles::count_call(File* file, IoOperation operation, const Outcome& outcome, uint64_t calls) {
+    FileUse* use = thread_->charged_thread(file).devices.is_kept() ? use_of(file) : nullptr;
+    if (!use)
+        return;
+    FileCalls* entry = entry_among(*use, use->calls, operation);
+    if (!entry && use->calls && rare_parts(use))
+        for (FileCalls*& entries : use->rare->more_calls)
+            if ((entry = entry_among(*use, entries, operation)) || !entries)
+                break;
+    if (!entry)
+        return;
+    bump(entry->calls, calls);
+    bump(entry->time, outcome.time.length());
+    if (outcome.failed())
+        bump(entry->operation_and_errors, FileCalls::one_error);
 }
 
 FileUse* ThreadFiles::use_for_transfer(File* file, Direction direction) {

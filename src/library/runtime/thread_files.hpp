@@ -17,6 +17,7 @@ struct alignas(arch::cache_line) FileUse {
         IndexedValueTable* more_sizes = nullptr;
         ValueCount* strides = nullptr;
         IndexedValueTable* more_strides = nullptr;
+        std::array<FileCalls*, (io_operations.size() - 1) / FileCalls::in_record> more_calls{};
     };
     // Most files see one access size, and perhaps an empty read at the end.
     static constexpr size_t first_values = 2;
@@ -30,6 +31,7 @@ struct alignas(arch::cache_line) FileUse {
     ValueCount* sizes = nullptr;
     OpenSeekStat* open_seek_stat = nullptr;
     Rare* rare = nullptr;
+    FileCalls* calls = nullptr;
 };
 
 // Every function that returns counters returns null when there is no file, or when the recording cannot grow.
@@ -58,6 +60,9 @@ public:
     // For an open or a close, after which the next transfer does not count as following the last one.
     OpenSeekStat* open_seek_stat_at_boundary(File* file);
 
+    // For a call that is no transfer, and for a transfer that failed. `file` may also be a folder.
+    void count_call(File* file, IoOperation operation, const Outcome& outcome, uint64_t calls = 1);
+
     IOGAUGE_INLINE void count_access(FileUse& use, const Access& access) {
         const uint64_t stride = count(*use.transfers[access.direction], use.cursor, access);
         if (IOGAUGE_LIKELY(use.sizes) && IOGAUGE_LIKELY(use.sizes[0].key == access.size + 1))
@@ -78,6 +83,7 @@ public:
 private:
     FileUse* find_use(File& file);
     FileUse::Rare* rare_parts(FileUse* use);
+    FileCalls* entry_among(FileUse& use, FileCalls*& entries, IoOperation operation);
     void count_size(FileUse& use, uint64_t size);
     void count_stride(FileUse& use, uint64_t stride);
     template <class T>

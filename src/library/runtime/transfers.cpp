@@ -11,8 +11,10 @@ void record_transfer(Thread& thread, const Transfer& call) {
     count_transfer(thread, process, call, description, use);
 }
 
-void record_placed_transfer(Thread& thread, const Transfer& call, File* file, FileKind kind, uint32_t file_alignment) {
-    count_in_totals(thread, call, file, kind);
+void record_placed_transfer(Thread& thread, const Transfer& call, FileOnDevice place, FileKind kind,
+                            uint32_t file_alignment) {
+    File* file = place.file;
+    count_in_totals(thread, call, place, kind);
     if (FileUse* use = call.outcome.failed() ? nullptr : thread.files.use_for_transfer(file, call.direction))
         count_in_file(thread, *use, call, call.offset, file_alignment);
     remember(thread, call, file, call.offset);

@@ -9,8 +9,12 @@
 
 namespace iogauge::runtime {
 
-IOGAUGE_INLINE void count_in_totals(Thread& thread, const Transfer& call, File* file, FileKind kind) {
+IOGAUGE_INLINE void count_in_totals(Thread& thread, const Transfer& call, FileOnDevice place, FileKind kind) {
+    File* file = place.file;
     Thread& charged = thread.charged_thread(file);
+    charged.devices.count(place.device, operation_of(call.direction), call.outcome.result, call.outcome.time);
+    if (call.outcome.failed()) [[unlikely]]
+        thread.files.count_call(file, operation_of(call.direction), call.outcome);
     Totals& totals = *charged.totals;
     if (&charged != &thread) [[unlikely]]
         bump(totals.time_inside_mpi, call.outcome.time.length());
@@ -43,7 +47,7 @@ IOGAUGE_INLINE void count_in_file(Thread& thread, FileUse& use, const Transfer& 
 IOGAUGE_INLINE void count_transfer(Thread& thread, Process& process, const Transfer& call, Description* description,
                                    FileUse* use) {
     File* file = description ? description->file : nullptr;
-    count_in_totals(thread, call, file, description ? description->kind : FileKind::unknown);
+    count_in_totals(thread, call, file_on_device(description), description ? description->kind : FileKind::unknown);
     int64_t offset = call.offset;
     if (!call.outcome.failed() && IOGAUGE_LIKELY(file) && IOGAUGE_LIKELY(description->has_position()))
         offset = process.open_files.place(thread, *description, call);
@@ -73,7 +77,8 @@ IOGAUGE_INLINE bool record_ordinary_transfer(Thread& thread, Process& process, c
 }
 
 // For a transfer whose file and place are known already.
-void record_placed_transfer(Thread& thread, const Transfer& call, File* file, FileKind kind, uint32_t file_alignment);
+void record_placed_transfer(Thread& thread, const Transfer& call, FileOnDevice place, FileKind kind,
+                            uint32_t file_alignment);
 
 // Fills in the requested size and the buffers' alignment. Call only after the kernel has accepted the vector.
 void describe_vector(Transfer& call, std::span<const iovec> vector);

@@ -74,10 +74,10 @@ Job random_job(uint64_t seed, const LoadOptions& options) {
     for (const ProcessRow& process : job.processes) {
         for (const std::string& path : paths)
             if (random() % 4 != 0)
-                files.add(process.rank, random_file(path, random), false);
+                files.add({process.rank}, random_file(path, random));
         job.heat.add(process.rank, {random() % job_ns / 2, job_ns / 2}, writing, 1 + random() % job_ns);
     }
-    job.files = files.finish();
+    files.finish(job);
     return job;
 }
 

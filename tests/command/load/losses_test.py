@@ -49,7 +49,7 @@ def test_a_child_that_outlives_the_command_is_kept(options):
         f"exec >&- 2>&-; (read line < go; {WRITE}late; echo >> late) &",
     )
     (folder,) = [path for path in Path().iterdir() if path.is_dir()]
-    assert "still running" in notes_of(Recorded(folder)) or "end not recorded" in notes_of(Recorded(folder))
+    assert eventually(lambda: any(end in notes_of(Recorded(folder)) for end in ("still running", "end not recorded")))
 
     Path("go").write_text("now\n")
 

@@ -195,31 +195,36 @@ TEST_CASE("the heat map holds every byte, at the time when it moved") {
     CHECK(read_after_rest == 1'000'000);
 }
 
-TEST_CASE("a thread's heat keeps its sum and its order however long it runs") {
+TEST_CASE("a heat map keeps its sum and its order however long it runs") {
+    const size_t bin_count = GENERATE(Heat::few_bins, Heat::most_bins);
     std::mt19937_64 random(8);
-    Heat heat;
-    ByDirection<uint64_t> totals{};
+    struct {
+        Heat head{};
+        std::array<Traffic, Heat::most_bins> bins{};
+    } heat;
+    Traffic totals;
     Ticks time = 0;
-    Ticks due = Heat::first_width;
     Ticks last_write = 0;
     for (int call = 0; call < 20'000; ++call) {
         const Direction direction = call < 10'000 ? writing : reading;
-        const uint64_t bytes = random() % (uint64_t{1} << 31);
+        const Traffic traffic = Traffic::of(operation_of(direction), 1, random() % (uint64_t{1} << 31));
         const Interval span{time, time + (random() >> (32 + random() % 30))};
         time = span.end;
         last_write = direction == writing ? time : last_write;
-        totals[direction] += bytes;
-        if (time >= due)
-            due = heat.advance(totals, direction, bytes, span);
+        add_sums(totals, traffic);
+        heat.head.advance(bin_count, traffic, span);
     }
-    heat.advance(totals, reading, 0, {time, time});
-    ByDirection<uint64_t> on_its_side{};
-    for (size_t bin = 0; bin < Heat::bin_count; ++bin) {
-        on_its_side[writing] += bin <= last_write / heat.width ? heat.bins[bin][writing] : 0;
-        on_its_side[reading] += bin >= last_write / heat.width ? heat.bins[bin][reading] : 0;
+    Traffic until_last_write;
+    Traffic from_last_write;
+    for (size_t bin = 0; bin < bin_count; ++bin) {
+        add_sums(until_last_write, bin <= last_write / heat.head.width ? heat.bins[bin] : Traffic());
+        add_sums(from_last_write, bin >= last_write / heat.head.width ? heat.bins[bin] : Traffic());
     }
-    CHECK(on_its_side == totals);
-    CHECK(time / heat.width >= Heat::bin_count / 2);
+    CHECK(until_last_write.bytes[writing] == totals.bytes[writing]);
+    CHECK(until_last_write.calls[writing] == 10'000);
+    CHECK(from_last_write.bytes[reading] == totals.bytes[reading]);
+    CHECK(from_last_write.calls[reading] == 10'000);
+    CHECK(time / heat.head.width >= bin_count / 2);
 }
 
 } // namespace iogauge::test

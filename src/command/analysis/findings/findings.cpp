@@ -78,9 +78,10 @@ std::string blind_spot(const Job& job, uint64_t run) {
     if (job.mpi.size() > 1 && !job.waits && !std::ranges::all_of(job.mpi, is_timed))
         return "load balance needs each rank timed, in one thread, from MPI_Init to MPI_Finalize";
     if (const uint64_t unjudged = most_unjudged_time(job); is_worth_raising(unjudged, run))
-        return fmt::format("{} in calls such as unlink, mkdir and flock is not judged, since their counters do not "
-                           "tell slow storage from waits for locks",
-                           human_time(unjudged));
+        return fmt::format(
+            "{} in calls such as unlink, mkdir and flock is not judged, since a recording of this version does not "
+            "tell slow storage from waits for locks",
+            human_time(unjudged));
     return {};
 }
 
@@ -115,7 +116,7 @@ Verdict judge(const Job& job) {
     if (!job.symptoms && std::ranges::all_of(job.mpi, &MpiRank::lacks_calls))
         return {{},
                 "The run cannot be judged: that takes MPI calls, or I/O counted as in a recording or a Darshan log."};
-    const uint64_t run = job.elapsed.value_or(job.symptoms ? job.symptoms->last_moment : 0);
+    const uint64_t run = job.running_time().value_or(job.symptoms ? job.symptoms->last_moment : 0);
     if (run == 0)
         return {{}, "The run cannot be judged: its length is unknown."};
 

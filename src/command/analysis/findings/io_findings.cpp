@@ -43,11 +43,13 @@ constexpr Rule rules[] = {
      "Shorten the search path or put the likeliest folder first, remember what was not found, and do not poll for a "
      "file.",
      " Let one rank search and broadcast the answer."},
+    {Pattern::lock_waits, "lock_waits", "Waiting for file locks",
+     "Hold each lock for less time, take it once for a batch of records, or give each process a file of its own."},
 };
 
 bool has_enough_calls(Pattern pattern, const Lane& lane, const Symptoms& all) {
     const Amounts& amounts = lane.symptoms[pattern].amounts;
-    if (pattern == Pattern::rereading)
+    if (pattern == Pattern::rereading || pattern == Pattern::lock_waits)
         return true;
     if (pattern == Pattern::frequent_syncs)
         return amounts.calls >= 20;
@@ -91,6 +93,8 @@ std::string evidence_of(Pattern pattern, const Symptom& symptom, const Lane& lan
     case Pattern::failed_lookups:
         return fmt::format("{} failed, which took about {}.", lookups_text(amounts, "calls such as stat and access"),
                            took);
+    case Pattern::lock_waits:
+        return fmt::format("{} {} on locks took {}.", calls, amounts.calls == 1 ? "call" : "calls", took);
     default:
         return fmt::format("{} {} of {} on average took {}.", calls, transfers, mean, took);
     }
@@ -101,7 +105,13 @@ bool site_fits(const CallSiteRow& site, Pattern pattern, const Symptom& symptom)
         return site.activity == operation ||
                (site.activity.starts_with("MPI_File_") && site.activity.find(operation) != std::string::npos);
     };
-    const bool looks_up = does("open") || does("stat") || does("other metadata");
+    if (pattern == Pattern::lock_waits)
+        return does("lock");
+    const bool looks_up = does("open") || std::ranges::any_of(io_operations, [&](IoOperation operation) {
+                              return (operation == IoOperation::stat ||
+                                      (operation >= IoOperation::other && operation != IoOperation::lock)) &&
+                                     site.activity == io_operation_names[static_cast<size_t>(operation)];
+                          });
     if (pattern == Pattern::failed_lookups)
         return looks_up && site.failures > site.calls / 2;
     if (pattern == Pattern::metadata_storm)
@@ -115,7 +125,8 @@ bool site_fits(const CallSiteRow& site, Pattern pattern, const Symptom& symptom)
 // and for other patterns it is the line that took the most time.
 std::optional<SourceLine> site_of(const Job& job, Pattern pattern, const Symptom& symptom) {
     const bool by_time = pattern == Pattern::plain_reads || pattern == Pattern::plain_writes ||
-                         pattern == Pattern::straggler || pattern == Pattern::rereading;
+                         pattern == Pattern::straggler || pattern == Pattern::rereading ||
+                         pattern == Pattern::lock_waits;
     const bool any_file = pattern == Pattern::metadata_storm || pattern == Pattern::failed_lookups;
     using Weight = std::pair<bool, uint64_t>; // a line known to use the file comes first
     std::map<std::tuple<std::string_view, uint32_t, std::string_view>, Weight> weights;

@@ -265,15 +265,4 @@ ByPattern<FilePattern> patterns_in(const FileData& file, uint64_t ranks) {
     return Examination(file, ranks).run();
 }
 
-bool is_storage(const FileData& file) {
-    const std::string_view path = file.path;
-    if (file.kind >= FileKind::device || path.starts_with("/proc/") || path.starts_with("/sys/"))
-        return false;
-    if (file.kind != FileKind::unknown || path == recording::other_files)
-        return true;
-    // Darshan does not record a file's kind, so the kind is guessed from the name, which may be one like <STDOUT>.
-    return !path.starts_with('<') && !path.starts_with('(') &&
-           (!path.starts_with("/dev/") || path.starts_with("/dev/shm/"));
-}
-
 } // namespace iogauge::analysis

@@ -19,6 +19,7 @@ enum class Pattern : uint8_t {
     plain_writes,
     metadata_storm,
     failed_lookups,
+    lock_waits,
     straggler, // part of the plain time
 };
 
@@ -49,9 +50,6 @@ struct FilePattern {
 
 // `ranks` is the number of processes whose counters are summed in `file`.
 ByPattern<FilePattern> patterns_in(const recording::FileData& file, uint64_t ranks);
-
-// False for terminals, pipes, sockets, devices and the kernel's own files, where a call's time is mostly waiting.
-bool is_storage(const recording::FileData& file);
 
 inline uint64_t scaled(uint64_t value, double factor) {
     constexpr double largest = 0x1p62; // keeps a damaged value convertible

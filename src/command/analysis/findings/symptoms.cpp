@@ -2,6 +2,7 @@
 
 #include "command/analysis/file_merger.hpp"
 #include "command/analysis/findings/rules.hpp"
+#include "command/analysis/path_kinds.hpp"
 
 namespace iogauge::analysis {
 namespace {
@@ -11,7 +12,7 @@ using recording::FileData;
 constexpr std::array transfer_patterns{Pattern::small_reads,       Pattern::small_writes, Pattern::random_access,
                                        Pattern::strided_access,    Pattern::rereading,    Pattern::frequent_syncs,
                                        Pattern::independent_mpiio, Pattern::plain_reads,  Pattern::plain_writes};
-constexpr std::array metadata_patterns{Pattern::metadata_storm, Pattern::failed_lookups};
+constexpr std::array metadata_patterns{Pattern::metadata_storm, Pattern::failed_lookups, Pattern::lock_waits};
 
 void add(Symptom& into, const Amounts& amounts, int rank, std::string_view path, const FilePattern& in_file) {
     if (amounts.at_stake == 0)
@@ -78,16 +79,22 @@ uint64_t metadata_time(const Totals& totals) {
 
 // Metadata is counted from the totals, because they include calls that belong to no file's counters: failed calls, and
 // calls on directories and names.
-void count_metadata(Lane& lane, const Totals& totals, uint64_t waiting) {
+void count_metadata(Lane& lane, const ProgramFacts& facts, uint64_t waiting) {
+    const Totals& totals = facts.totals;
     Tally lookups = totals.opens;
     add_sums(lookups, totals.stats);
     lookups.time = excess(lookups.time, waiting);
-    // The other metadata calls include waits for locks, which are not a metadata storm. Their time is therefore capped
-    // at a multiple of the mean time of an open or stat.
     Tally other = totals.other_metadata;
+    take_sums(other, totals.locks);
+    Symptom& locks = lane.symptoms[Pattern::lock_waits];
+    locks.amounts.at_stake = locks.amounts.spent = totals.locks.time;
+    locks.amounts.calls = totals.locks.calls;
+    // In an older recording the other calls include waits for locks, which are not a metadata storm. Their time is
+    // therefore capped at a multiple of the mean time of an open or stat.
     constexpr double dearest_other = 10; // times the mean open or stat
-    other.time = std::min(other.time, scaled(other.calls, dearest_other * ratio(lookups.time, lookups.calls)));
-    const uint64_t left_out = totals.other_metadata.time - other.time;
+    const uint64_t cap = scaled(other.calls, dearest_other * ratio(lookups.time, lookups.calls));
+    const uint64_t left_out = facts.has_operations ? 0 : excess(other.time, cap);
+    other.time -= left_out;
     lane.unjudged_time = are_many(other.calls, left_out) ? left_out : 0;
 
     Amounts& storm = lane.symptoms[Pattern::metadata_storm].amounts;
@@ -148,12 +155,15 @@ Lane& SymptomCollector::pending_lane(int rank, bool is_mpi) {
 void SymptomCollector::add_file(int rank, bool is_mpi, const FileData& file) {
     symptoms_.last_moment = std::max(symptoms_.last_moment, last_moment_of(file.counters));
     Lane& lane = pending_lane(rank, is_mpi);
-    if (!is_storage(file)) {
+    if (!is_storage(file.path, file.kind)) {
         if (file.counters.open_seek_stat.opens + file.counters.stream.opens != 0)
             pending_[rank].waiting += file.counters.open_seek_stat.meta_time + file.counters.stream.meta_time;
         return;
     }
-    const ByPattern<FilePattern> found = patterns_in(file, 1);
+    ByPattern<FilePattern> found = patterns_in(file, 1);
+    for (const auto& [operation, sums] : file.calls)
+        if (operation == IoOperation::lock)
+            found[Pattern::lock_waits].amounts = {.at_stake = sums.time, .files = 1};
     add(lane, file.path, found);
 
     const RankSpread::Extreme cost = plain_cost(rank, found);
@@ -172,7 +182,7 @@ void SymptomCollector::add_shared_file(const FileData& file, uint64_t ranks, con
     if (ranks < 2)
         return add_file(0, false, file);
     symptoms_.last_moment = std::max(symptoms_.last_moment, last_moment_of(counters));
-    if (!is_storage(file))
+    if (!is_storage(file.path, file.kind))
         return;
     const ByPattern<FilePattern> found = patterns_in(file, ranks);
     const RankSpread::Extreme all = counters.cost(main_layer_of(counters), 0);
@@ -222,7 +232,7 @@ Lane& SymptomCollector::lane_for(int rank, bool is_mpi, Interval life) {
 
 void SymptomCollector::end_program(int rank, bool is_mpi, const ProgramFacts& facts) {
     Lane& program = pending_lane(rank, is_mpi);
-    count_metadata(program, facts.totals, pending_[rank].waiting);
+    count_metadata(program, facts, pending_[rank].waiting);
     limit_to_one_thread(program, transfer_patterns, facts.threads, transfer_time);
     limit_to_one_thread(program, metadata_patterns, facts.threads, metadata_time);
     add(lane_for(rank, is_mpi, facts.life), program, rank);

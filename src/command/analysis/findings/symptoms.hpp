@@ -50,7 +50,8 @@ struct Symptoms {
 struct ProgramFacts {
     Totals totals;
     std::vector<Totals> threads;
-    Interval life; // its end is 0 if unknown
+    Interval life;               // its end is 0 if unknown
+    bool has_operations = false; // If unset, `other_metadata` has no parts.
 };
 
 class SymptomCollector {

@@ -119,6 +119,7 @@ analysis::Cost cost_of_record(const FileDetail& detail) {
     analysis::Cost cost = analysis::cost_of(detail.counters);
     for (const Direction direction : directions)
         cost.calls[direction] = posix_calls(detail, direction) + detail.counters.stream.transfers[direction].calls;
+    cost.metadata_calls = analysis::metadata_of(totals_of_record(detail)).calls;
     return cost;
 }
 

@@ -2,6 +2,7 @@
 #include "command/analysis/findings/darshan_symptoms.hpp"
 #include "command/formats/darshan/counters.hpp"
 #include "command/formats/darshan/darshan.hpp"
+#include "command/formats/darshan/file_systems.hpp"
 #include "command/formats/darshan/log.hpp"
 
 #include <climits>
@@ -26,6 +27,8 @@ struct Record {
     int rank;
     Cost cost;
     analysis::PackedDetail detail;
+    RecordTimes times;
+    bool was_renamed = false;
 };
 
 // One module's record of a file, as far as the heat map and the ranks' totals need it.
@@ -83,7 +86,7 @@ private:
         job_.level = record.timed ? Level::time : Level::count;
         job_.start_realtime_ns = record.start_realtime_ns;
         job_.elapsed = record.elapsed;
-        job_.holds.sync_time_and_mappings = job_.holds.mpi_calls = false;
+        job_.holds.sync_time_and_mappings = job_.holds.failures_and_closes = job_.holds.mpi_calls = false;
         analysis::PartialLayers& partial = job_.partial_layers.emplace();
         for (const auto& [module, layer, is_trace] : layer_modules)
             if (log_.is_partial(module))
@@ -102,7 +105,9 @@ private:
         detail.record_id = head.id;
         const bool keeps_detail = options_.details || options_.symptoms;
         records_.push_back({&log_.name(head.id), head.rank, cost,
-                            keeps_detail ? analysis::PackedDetail(detail) : analysis::PackedDetail()});
+                            keeps_detail ? analysis::PackedDetail(detail) : analysis::PackedDetail(),
+                            times_of_record(detail, head.rank, log_.job().processes)});
+        records_.back().was_renamed = counters.dup_map_sync_rename.rename_sources != 0;
         impossible_records_ += has_impossible_sums(detail);
         mappings_ += counters.dup_map_sync_rename.mmaps;
 
@@ -182,6 +187,7 @@ private:
         });
         if (options_.symptoms)
             gather_symptoms();
+        FileSystemSums file_systems(job_);
         while (!records_.empty()) {
             const Record& first = records_.front();
             const auto end = std::find_if(records_.begin(), records_.end(), [&](const Record& record) {
@@ -190,7 +196,13 @@ private:
             analysis::FileRow& row = job_.files.emplace_back();
             row.path = *first.path;
             row.rank = first.rank == (end - 1)->rank ? first.rank : several_ranks;
-            std::for_each(records_.begin(), end, [&](const Record& record) { row.cost += record.cost; });
+            std::vector<RecordTimes> times;
+            for (const Record& record : std::ranges::subrange(records_.begin(), end)) {
+                row.cost += record.cost;
+                row.final_path_is_unknown |= record.was_renamed;
+                times.push_back(record.times);
+            }
+            file_systems.add(row, times);
             if (options_.details && end - records_.begin() > 1) {
                 analysis::DetailMerger merger;
                 std::for_each(records_.begin(), end,
@@ -201,6 +213,7 @@ private:
             }
             records_.erase(records_.begin(), end);
         }
+        file_systems.finish();
         std::sort(job_.files.begin(), job_.files.end(), analysis::costs_more);
     }
 
@@ -281,8 +294,9 @@ private:
             }
         }
         const uint64_t ranks = job_.processes.size();
-        for (const auto& [column, bytes] : shared.ranks[several_ranks]) {
-            const Interval span{column * shared.column_ns, (column + 1) * shared.column_ns - 1};
+        for (const HeatMap::Cell& cell : shared.ranks[several_ranks]) {
+            const ByDirection<uint64_t>& bytes = cell.bytes;
+            const Interval span{cell.column * shared.column_ns, (cell.column + 1) * shared.column_ns - 1};
             for (uint64_t index = 0; index < ranks; ++index)
                 for (const Direction direction : directions)
                     job_.heat.add(job_.processes[index].rank, span, direction,

@@ -67,8 +67,8 @@ void write_heat(RegionWriter& region, const analysis::HeatMap& heat, uint64_t el
         region.put_each(std::array<uint64_t, 3>{count, 0, 0});
         for (const Direction direction : {writing, reading}) {
             std::vector<uint64_t> bins(count);
-            for (const auto& [column, bytes] : cells)
-                bins[std::min(column / columns_per_bin, count - 1)] += bytes[direction];
+            for (const analysis::HeatMap::Cell& cell : cells)
+                bins[std::min(cell.column / columns_per_bin, count - 1)] += cell.bytes[direction];
             region.put_each(bins);
         }
     }

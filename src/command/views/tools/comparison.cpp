@@ -1,12 +1,14 @@
 #include "command/views/tools/comparison.hpp"
 
 #include "command/analysis/escape.hpp"
+#include "command/analysis/path_kinds.hpp"
 #include "command/output/csv.hpp"
 #include "command/output/json.hpp"
 #include "command/output/text.hpp"
 #include "command/views/gaps.hpp"
 #include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
+#include "core/recording/mounts.hpp"
 
 #include <cmath>
 #include <fmt/format.h>
@@ -45,28 +47,36 @@ struct Section {
     std::vector<Entry> entries = {};
     size_t rows = 0; // This count includes the rows that do not differ.
 
-    // Rows are matched by the column `key`, unless that is empty.
-    void compare(const std::array<Table, 2>& tables, const std::string& key, const std::vector<std::string>& names) {
+    // Rows are matched by the first of the columns `keys` that is known. Rows of one job that match are added up.
+    void compare(const std::array<Table, 2>& tables, const std::vector<std::string>& keys,
+                 const std::vector<std::string>& names) {
         std::vector<size_t> indices;
         for (const std::string& name : names) {
             const size_t index = tables[0].index_of(name);
             Column column = tables[0].columns[index];
             column.is_measured &= tables[1].columns[index].is_measured;
-            if (column.is_measured || column.type != Type::seconds) {
+            if (column.is_measured || (column.type != Type::seconds && column.type != Type::rate)) {
                 measures.push_back(column);
                 indices.push_back(index);
             }
         }
-        const size_t key_index = key.empty() ? 0 : tables[0].index_of(key);
+        const auto key_of = [&](const Row& row) {
+            for (const std::string& key : keys)
+                if (const Cell& cell = row[tables[0].index_of(key)]; cell.is_known())
+                    return cell.text();
+            return std::string();
+        };
         std::unordered_map<std::string, size_t> places;
         for (const size_t side : {0, 1}) {
             tables[side].for_each_row([&](const Row& row) {
-                const auto [place, is_new] =
-                    places.try_emplace(key.empty() ? "" : row[key_index].text(), entries.size());
+                const auto [place, is_new] = places.try_emplace(key_of(row), entries.size());
                 Entry& entry = is_new ? entries.emplace_back(Entry{place->first}) : entries[place->second];
-                entry.sides[side].resize(measures.size());
-                for (size_t measure = 0; measure < measures.size(); ++measure)
-                    entry.sides[side][measure] = comparable(measures[measure], row[indices[measure]]);
+                entry.sides[side].resize(measures.size(), 0);
+                for (size_t measure = 0; measure < measures.size(); ++measure) {
+                    Value& sum = entry.sides[side][measure];
+                    const Value value = comparable(measures[measure], row[indices[measure]]);
+                    sum = sum && value ? Value(*sum + *value) : Value();
+                }
             });
         }
         rows = entries.size();
@@ -77,9 +87,23 @@ struct Section {
         return column.is_measured && cell.is_known() && !is_too_uncertain ? Value(cell.amount()) : Value();
     }
 
-    // Drops the entries that are equal in both jobs, and sorts the rest with the largest change first.
-    void keep_changes() {
-        std::erase_if(entries, [](const Entry& entry) { return entry.sides[0] == entry.sides[1]; });
+    // The same calls never take the same time twice, so a time alone must change much to count.
+    [[nodiscard]] bool is_noise(const Entry& entry, size_t measure, uint64_t least_time) const {
+        const Value a = entry.at(0, measure);
+        const Value b = entry.at(1, measure);
+        if (measures[measure].type != Type::seconds || !a || !b)
+            return a == b;
+        return std::max(*a, *b) - std::min(*a, *b) <= std::max(least_time, std::min(*a, *b) / 2);
+    }
+
+    // Drops the entries that differ by no more than noise, and sorts the rest with the largest change first.
+    void keep_changes(uint64_t least_time) {
+        std::erase_if(entries, [&](const Entry& entry) {
+            for (size_t measure = 0; measure < measures.size(); ++measure)
+                if (!is_noise(entry, measure, least_time))
+                    return false;
+            return !entry.sides[0].empty() && !entry.sides[1].empty();
+        });
         std::sort(entries.begin(), entries.end(), [&](const Entry& one, const Entry& other) {
             const auto size = [](std::optional<int64_t> change) {
                 return std::abs(static_cast<double>(change.value_or(0)));
@@ -97,6 +121,8 @@ struct Comparison {
     Section totals{"total"};
     Section files{"file"};
     Section functions{"mpi"};
+    Section folders{"folder"};
+    Section findings{"finding"};
     std::vector<std::string> notes;
 
     Comparison(const Job& a, const Job& b, const ViewOptions& options) {
@@ -118,16 +144,28 @@ struct Comparison {
         std::vector<std::string> names{"elapsed_seconds", "processes"};
         if (has_io)
             names.insert(names.end(), {"bytes_read", "bytes_written", "reads", "writes", "metadata_calls", "syncs",
-                                       "read_seconds", "write_seconds", "metadata_seconds", "sync_seconds"});
-        totals.compare({totals_table(a), totals_table(b)}, "", names);
-        if (has_io)
-            files.compare({files_view.table(a, options), files_view.table(b, options)}, "path",
-                          {"seconds", "bytes_read", "bytes_written", "reads", "writes", "opens", "bytes_mapped"});
+                                       "read_seconds", "write_seconds", "metadata_seconds", "sync_seconds",
+                                       "read_bytes_per_second", "write_bytes_per_second"});
+        totals.compare({totals_table(a), totals_table(b)}, {}, names);
+        std::vector<std::string> costs{"seconds", "bytes_read", "bytes_written", "reads",
+                                       "writes",  "opens",      "bytes_mapped"};
+        if (has_io) {
+            files.compare({files_view.table(a, options), files_view.table(b, options)}, {"final_path", "path"}, costs);
+            costs.back() = "files";
+            if (a.holds.operations && b.holds.operations)
+                costs.emplace_back("metadata_calls");
+            folders.compare({folders_view.table(a, options), folders_view.table(b, options)}, {"path"}, costs);
+        }
         if (has_mpi)
-            functions.compare({mpi_view.table(a, options), mpi_view.table(b, options)}, "function",
+            functions.compare({mpi_view.table(a, options), mpi_view.table(b, options)}, {"function"},
                               {"seconds", "bytes_sent", "bytes_received", "calls"});
-        files.keep_changes();
-        functions.keep_changes();
+        if (a.is_timed() && b.is_timed() && a.symptoms && b.symptoms)
+            findings.compare({findings_view.table(a, {}), findings_view.table(b, {})}, {"kind"}, {"seconds"});
+
+        constexpr uint64_t least_time = 20'000'000;
+        const uint64_t run = std::max(a.running_time().value_or(0), b.running_time().value_or(0));
+        for (Section* section : {&files, &folders, &functions, &findings})
+            section->keep_changes(std::max(least_time, run / 100));
     }
 };
 
@@ -188,6 +226,24 @@ void write_section_text(std::ostream& out, const Section& section, std::string_v
     write_text(out, table.from_each([&]() -> auto& { return section.entries; }), top);
 }
 
+// A change in one folder is also one in each folder above it. Those that add nothing to it are left out.
+Section without_repeats(Section folders) {
+    const auto counts_of = [&](const Entry& entry) {
+        std::vector<std::optional<int64_t>> changes;
+        for (size_t measure = 0; measure < folders.measures.size(); ++measure)
+            if (folders.measures[measure].type != Type::seconds)
+                changes.push_back(entry.change(measure));
+        return changes;
+    };
+    std::set<std::pair<std::string, std::vector<std::optional<int64_t>>>> repeated;
+    for (const Entry& entry : folders.entries)
+        repeated.emplace(analysis::folder_of(entry.name), counts_of(entry));
+    folders.rows -= std::erase_if(folders.entries, [&](const Entry& entry) {
+        return repeated.contains({entry.name, counts_of(entry)});
+    });
+    return folders;
+}
+
 // docs/guides/compare.md describes these columns.
 Table changes_table(const Comparison& comparison) {
     TableOf<Change> table("changes", "");
@@ -199,7 +255,8 @@ Table changes_table(const Comparison& comparison) {
     table.add("b", Type::real, "", [](const Change& change) { return change.side(1); });
     table.add("change", Type::real, "", &Change::difference);
     return table.from([&comparison](const Sink<Change>& take) {
-        for (const Section* section : {&comparison.totals, &comparison.files, &comparison.functions})
+        for (const Section* section :
+             {&comparison.totals, &comparison.files, &comparison.functions, &comparison.folders, &comparison.findings})
             for (const Entry& entry : section->entries)
                 for (size_t measure = 0; measure < section->measures.size(); ++measure)
                     if (entry.differs(measure))
@@ -208,6 +265,20 @@ Table changes_table(const Comparison& comparison) {
 }
 
 } // namespace
+
+void map_prefix(Job& job, std::string_view from, std::string_view to) {
+    const auto map = [&](std::string& path) {
+        const bool is_mapped = recording::is_within(to, from) && recording::is_within(path, to);
+        if (const std::string tidy = analysis::without_dots(path); recording::is_within(tidy, from) && !is_mapped)
+            path = std::string(to) + tidy.substr(from.size());
+    };
+    for (std::deque<analysis::FileRow>* rows : {&job.files, &job.unlisted_names}) {
+        for (analysis::FileRow& row : *rows) {
+            map(row.path);
+            map(row.final_path);
+        }
+    }
+}
 
 void write_comparison(std::ostream& out, std::ostream& aside, const Job& a, const Job& b, const ViewOptions& options,
                       Format format) {
@@ -232,6 +303,8 @@ void write_comparison(std::ostream& out, std::ostream& aside, const Job& a, cons
                                for_terminal(command_line(*job).substr(0, longest_command)));
         out << '\n';
         write_totals_text(out, comparison.totals);
+        write_section_text(out, comparison.findings, "Findings", options.top);
+        write_section_text(out, without_repeats(comparison.folders), "Folders", options.top);
         write_section_text(out, comparison.files, "Files", options.top);
         write_section_text(out, comparison.functions, "MPI functions", options.top);
         write_notes(out, comparison.notes);

@@ -32,7 +32,7 @@ std::vector<int> live_ranks(const Job& job) {
 
 // The columns of the files that are shown, and of the totals.
 enum FileColumn : uint8_t { file_time, file_bytes_read, file_bytes_written, file_reads, file_writes, file_opens };
-enum TotalColumn : uint8_t { bytes_read, bytes_written, reads, writes, metadata_calls };
+enum TotalColumn : uint8_t { bytes_read, bytes_written, reads, writes, metadata_calls, time_on_pipes };
 
 Table files_of(const Job& job) {
     return pick(files_view.table(job, {}), {{"seconds", "time/s"},
@@ -55,6 +55,15 @@ Amounts totals_of(const Job& job) {
     return amounts_of(
         pick(totals_table(job), {{"bytes_read"}, {"bytes_written"}, {"reads"}, {"writes"}, {"metadata_calls"}})
             .only_row());
+}
+
+// In the order of the totals.
+Amounts pipe_totals_of(const Job& job) {
+    analysis::Cost sum;
+    for (const analysis::FileSystem& system : job.file_systems)
+        if (system.is_waited_on)
+            sum += system.cost;
+    return {sum.bytes[reading], sum.bytes[writing], sum.calls[reading], sum.calls[writing], 0, sum.time};
 }
 
 Amounts growth(const Amounts& before, Amounts after) {
@@ -99,10 +108,14 @@ bool may_be_running(const Job& job) {
 }
 
 Activity::Activity(const Job& before, const Job& after, double seconds)
-    : job_(after), seconds_(seconds), totals_(totals_of(after)), moved_(growth(totals_of(before), totals_)) {
+    : job_(after), seconds_(seconds), totals_(totals_of(after)), moved_(growth(totals_of(before), totals_)),
+      pipe_totals_(pipe_totals_of(after)), moved_on_pipes_(growth(pipe_totals_of(before), pipe_totals_)) {
     std::unordered_map<std::string, Amounts> earlier;
     files_of(before).for_each_row([&](const Row& row) { earlier.emplace(row.back().text(), amounts_of(row)); });
+    auto file = after.files.begin();
     files_of(after).for_each_row([&](const Row& row) {
+        if (is_waited_on(after, *file++))
+            return;
         const Amounts moved = growth(earlier[row.back().text()], amounts_of(row));
         // A file whose time grew but whose counts did not is not active, since a process may only have measured its
         // clock's rate again.
@@ -138,6 +151,11 @@ std::string Activity::line() const {
                                    seconds_since_start(job_), seconds_, running_, totals_[bytes_read],
                                    totals_[bytes_written], rate(moved_[bytes_read]), rate(moved_[bytes_written]),
                                    rate(moved_[reads]), rate(moved_[writes]), rate(moved_[metadata_calls]));
+    text += fmt::format(" pipe_bytes_read/s={} pipe_bytes_written/s={}", rate(moved_on_pipes_[bytes_read]),
+                        rate(moved_on_pipes_[bytes_written]));
+    if (job_.is_timed())
+        text += fmt::format(" pipe_seconds/s={:.3f}",
+                            static_cast<double>(rate(moved_on_pipes_[time_on_pipes])) / ns_per_second);
     for (const auto& [call, ranks] : mpi_calls_)
         text += fmt::format(" {}={}", call, ranges_text(ranks));
     return text + " busiest=" + (files_.empty() ? "" : for_terminal(files_.front().path));
@@ -166,10 +184,18 @@ Lines Activity::screen(size_t height) const {
     const auto append = [&](const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); };
     TextTable totals({{""}, {"bytes/s", Type::bytes}, {"calls/s", Type::count}, {"bytes so far", Type::bytes}});
     const Cell blank = applicable_if(false, {});
-    totals.add({"reads", rate(moved_[bytes_read]), rate(moved_[reads]), totals_[bytes_read]});
-    totals.add({"writes", rate(moved_[bytes_written]), rate(moved_[writes]), totals_[bytes_written]});
-    totals.add({"metadata", blank, rate(moved_[metadata_calls]), blank});
+    const Amounts moved = growth(moved_on_pipes_, moved_);
+    const Amounts so_far = growth(pipe_totals_, totals_);
+    totals.add({"reads", rate(moved[bytes_read]), rate(moved[reads]), so_far[bytes_read]});
+    totals.add({"writes", rate(moved[bytes_written]), rate(moved[writes]), so_far[bytes_written]});
+    totals.add({"metadata", blank, rate(moved[metadata_calls]), blank});
+    const auto both = [](const Amounts& amounts, size_t first) { return amounts[first] + amounts[first + 1]; };
+    if (both(pipe_totals_, reads) != 0)
+        totals.add({"pipes, sockets", rate(both(moved_on_pipes_, bytes_read)), rate(both(moved_on_pipes_, reads)),
+                    both(pipe_totals_, bytes_read)});
     append(table_lines(totals, 0));
+    if (both(moved_on_pipes_, reads) != 0 && job_.is_timed())
+        lines.back() += fmt::format("  waited {} a second", human_time(rate(moved_on_pipes_[time_on_pipes])));
 
     if (!mpi_calls_.empty()) {
         const size_t listed = std::min(mpi_calls_.size(), std::max<size_t>(height / 4, 1));

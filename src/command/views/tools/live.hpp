@@ -30,6 +30,8 @@ private:
     double seconds_;
     Amounts totals_;
     Amounts moved_;
+    Amounts pipe_totals_; // This and the next are the parts of those two on pipes, sockets and terminals.
+    Amounts moved_on_pipes_;
     size_t running_ = 0;
     std::vector<BusyFile> files_;                                     // The busiest comes first.
     std::vector<std::pair<std::string, std::vector<int>>> mpi_calls_; // the ranks in each call, rarest call first

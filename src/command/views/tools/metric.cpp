@@ -105,7 +105,7 @@ Reading read_counter(const Event& counter, const Job& job, const ViewOptions& fi
     std::vector<const FileRow*> rows;
     Reading result = seen(0, gap_in_files(job, files));
     for (const FileRow& row : job.files) {
-        if (!files.selects(row.path))
+        if (!files.selects(row))
             continue;
         const FileCounterCells cells(row, job.is_timed());
         if (!cells.has_record(counter.layer))
@@ -152,8 +152,7 @@ Metric::Scale Metric::scale() const {
 Reading Metric::read(const Job& job, const ViewOptions& files) const {
     if (event_ && event_->family == Family::mpi)
         return read_mpi(*event_, job);
-    if (files.is_filtered() &&
-        std::ranges::none_of(job.files, [&](const FileRow& row) { return files.selects(row.path); }))
+    if (files.is_filtered() && std::ranges::none_of(job.files, [&](const FileRow& row) { return files.selects(row); }))
         return unknown("--include and --exclude leave no file");
     return event_ ? read_counter(*event_, job, files) : read_column(name_, job, files);
 }
