@@ -9,6 +9,7 @@
 #include "command/analysis/packed_detail.hpp"
 #include "command/analysis/regions/regions.hpp"
 #include "command/analysis/sites/sites.hpp"
+#include "command/analysis/stripes.hpp"
 #include "command/analysis/trace/waits.hpp"
 #include "command/analysis/trace_stops.hpp"
 
@@ -53,6 +54,7 @@ struct Job : JobDescription, Omissions {
     std::vector<MpiRank> mpi;  // by rank
     std::vector<RegionRow> regions;
     std::vector<CallSiteRow> sites;           // only on request
+    Stripes stripes;                          // only on request
     HeatMap heat;                             // only on request
     std::optional<std::vector<Wait>> waits;   // only on request, and from a trace
     std::shared_ptr<const Symptoms> symptoms; // only on request
@@ -70,6 +72,7 @@ struct Job : JobDescription, Omissions {
 struct LoadOptions {
     bool per_rank = false;
     bool details = false;
+    bool stripes = false;
     bool sites = false;
     bool heat = false;
     bool heat_as_binned = false; // in columns no finer than the input's bins, each of which stays whole

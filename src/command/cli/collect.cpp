@@ -1,5 +1,6 @@
 #include "command/cli/subcommands.hpp"
 #include "command/launch/budget_file.hpp"
+#include "command/launch/lustre_layouts.hpp"
 #include "command/launch/pack.hpp"
 #include "core/base/cluster.hpp"
 #include "core/base/scheduler.hpp"
@@ -115,6 +116,7 @@ int collect(const CollectOptions& options) {
         budget.shared()->first_pid = 0; // its file may be gone
     }
     fs::remove(local.data(), ignored);
+    store_layouts_of_node(options.directory);
     if (running != 0)
         complain(fmt::format("{} of the job's processes still run, and are packed as they stand; collect again later",
                              running));

@@ -2,6 +2,7 @@ reader_sources += files(
   'viewer_text.cpp')
 subdir('clog2')
 subdir('darshan')
+subdir('lustre')
 subdir('otf2')
 subdir('perfetto')
 subdir('tlog')

@@ -1,5 +1,6 @@
 #include "command/launch/new_recording.hpp"
 
+#include "command/launch/lustre_layouts.hpp"
 #include "command/launch/survivors.hpp"
 #include "command/output/complain.hpp"
 #include "command/views/report.hpp"
@@ -147,6 +148,7 @@ void NewRecording::finish() {
     } else if (!options_.unpacked) {
         pack_all(directory_);
     }
+    store_layouts_of_run(directory_.path(), rank_);
     // Other ranks may still be running, and no rank waits for another.
     if (!options_.quiet && rank_ == 0)
         complain(fmt::format("when the job has ended, see: iogauge report {}", shell_word(directory_.name())));

@@ -4,6 +4,7 @@
 #include "command/analysis/sites/unplaced.hpp"
 #include "command/formats/clog2/clog2.hpp"
 #include "command/formats/darshan/darshan.hpp"
+#include "command/formats/lustre/recorded_stripes.hpp"
 #include "command/formats/tlog/tlog.hpp"
 #include "command/load/job_of_trace.hpp"
 
@@ -74,6 +75,8 @@ analysis::Job load_job(const fs::path& input, const analysis::LoadOptions& optio
     if (content == Content::recording) {
         analysis::Job job = analysis::load_job(input, options);
         analysis::add_unplaced_calls(job, options.per_rank);
+        if (options.stripes)
+            lustre::add_recorded_stripes(job, input);
         return job;
     }
     analysis::Job job =

@@ -1,5 +1,5 @@
 # Each view is defined in the file of its name. `--help` and the reference list them in this order.
-views = ['summary', 'files', 'mpi', 'sites', 'regions', 'findings']
+views = ['summary', 'files', 'mpi', 'sites', 'regions', 'findings', 'stripes']
 
 foreach view : views
   reader_sources += files(view + '.cpp')

@@ -38,6 +38,7 @@ bool ViewOptions::selects(std::string_view path) const {
 analysis::LoadOptions Request::needs() const {
     analysis::LoadOptions options{.per_rank = files.per_rank,
                                   .details = files.counters || format == Format::darshan_text,
+                                  .stripes = format == Format::darshan_text,
                                   .sites = format == Format::folded};
     // The page shows every view.
     for (const View* shown : all_views)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import IOGAUGE, Scratch
 
-POSIX, MPIIO, LUSTRE, STDIO, DXT_POSIX, DXT_MPIIO, HEATMAP = 1, 2, 8, 9, 10, 11, 15
+POSIX, MPIIO, BGQ, LUSTRE, STDIO, DXT_POSIX, DXT_MPIIO, HEATMAP = 1, 2, 7, 8, 9, 10, 11, 15
 PACKERS = {"zlib": zlib.compress, "bzip2": bz2.compress, "none": bytes}
 
 
@@ -23,6 +23,7 @@ def all_modules(order="<"):
     return {
         POSIX: (4, posix_record(order) + posix_record(order, rank=1) + posix_record(order, rank=-1, record=8)),
         MPIIO: (3, struct.pack(f"{order}Qq51q17d", 8, -1, *[1] * 51, *[0.5] * 17)),
+        LUSTRE: (2, struct.pack(f"{order}Q3q7q16s2q", 8, -1, 1, 2, 1 << 20, 2, 0, 16, 0, -1, 0, b"flash", 4, 5)),
         STDIO: (2, struct.pack(f"{order}Qq14q15d", 7, 1, *[0] * 29)),
         DXT_POSIX: (1, calls),
         DXT_MPIIO: (2, calls),
@@ -61,13 +62,13 @@ class Logs(Scratch):
     def test_each_byte_order_and_compression(self):
         for order in "<>":
             for method in PACKERS:
-                log = make_log({**all_modules(order), LUSTRE: (1, b"x")}, order, method, partial=1 << STDIO)
+                log = make_log({**all_modules(order), BGQ: (1, b"x")}, order, method, partial=1 << STDIO)
                 done = self.report(log, "--view", "files")
                 self.assertEqual(
                     {row["path"]: row["bytes_written"] for row in self.rows("log", "--view", "files")},
                     {"/a": "60", "/b": "30"},
                 )
-                self.assertRegex(done.stderr, r"STDIO module is incomplete.*\n.*skipped: LUSTRE\n")
+                self.assertRegex(done.stderr, r"STDIO module is incomplete.*\n.*skipped: BG/Q\n")
 
     def test_a_cut_log_is_an_error_with_the_offset(self):
         log = make_log(all_modules())
@@ -139,7 +140,7 @@ class Logs(Scratch):
         self.assertTrue(self.flags() & 1 << POSIX)
 
     def test_each_modules_flag_survives_an_export(self):
-        for module in (POSIX, MPIIO, STDIO, DXT_POSIX, DXT_MPIIO):
+        for module in (POSIX, MPIIO, LUSTRE, STDIO, DXT_POSIX, DXT_MPIIO):
             (self.dir / "input").write_bytes(make_log(all_modules(), partial=1 << module))
             self.assertEqual(self.iogauge("export", "input", "--to", "darshan", "-o", "log").returncode, 0)
             self.assertEqual(self.flags(), 1 << module)

@@ -9,7 +9,7 @@ from collections import defaultdict
 
 from harness import IOGAUGE, Scratch, darshan_samples
 
-MODULES = ("POSIX", "MPI-IO", "STDIO")
+MODULES = ("POSIX", "MPI-IO", "LUSTRE", "STDIO")
 # Where Darshan's reader is wrong.
 VARIANCES = ("POSIX_F_VARIANCE_RANK_TIME", "POSIX_F_VARIANCE_RANK_BYTES")
 UNSWAPPED = ("POSIX_F_META_TIME", "POSIX_F_MAX_READ_TIME", "POSIX_F_MAX_WRITE_TIME")
@@ -75,6 +75,17 @@ class Samples(Scratch):
                 self.iogauge("export", name, "--to", "darshan", "-o", f"{name}.out")
                 self.check_text(f"{name}.out", name)
 
+    def test_the_layouts_of_a_job_with_many_files(self):
+        theirs = counter_lines(content("known/imbalanced-io.txt").decode())
+        theirs = {key: value for key, value in theirs.items() if key[0] == "LUSTRE"}
+        log = darshan_samples() / "known/imbalanced-io.darshan"
+        ours = counter_lines(self.iogauge("report", log, "--format", "darshan-text", "--per-rank"))
+        self.assertEqual({key: value for key, value in ours.items() if key[0] == "LUSTRE"}, theirs)
+        counts = {(key[4], key[1]): value for key, value in theirs.items() if key[3] == "LUSTRE_COMP1_STRIPE_COUNT"}
+        rows = self.rows(log, "--view", "stripes", "--per-rank")
+        self.assertEqual({(row["path"], row["rank"]): row["stripe_count"] for row in rows}, counts)
+        self.assertEqual({row["stripe_count"] for row in rows if row["path"].endswith("3981085427")}, {"1"})
+
     def test_every_traced_call_survives_an_export(self):
         for dump in sorted(darshan_samples().glob("*.dxt.txt")):
             name = dump.name.removesuffix(".dxt.txt")
@@ -89,7 +100,7 @@ class Samples(Scratch):
         for name, dump in self.dumps.items():
             sums = defaultdict(int)
             for (module, _, _, counter, path, _, _), value in counter_lines(dump).items():
-                if module != "MPI-IO" and counter[6:] in columns:
+                if module in ("POSIX", "STDIO") and counter[6:] in columns:
                     for key in ((path, counter), (path, columns[counter[6:]]), columns[counter[6:]]):
                         sums[key] += int(value)
             with self.subTest(name):
@@ -104,7 +115,7 @@ class Samples(Scratch):
 
     def test_what_is_missing_is_named(self):
         for name, words in {
-            "v3.21-ior-hdf5": "skipped: H5F, H5D, LUSTRE\n",
+            "v3.21-ior-hdf5": "skipped: H5F, H5D\n",
             "v3.10-big-endian": "skipped: BG/Q\n",
             "v3.21-heatmap": "skipped: APMPI\n",
             "v3.41-partial": "POSIX module is incomplete",

@@ -52,7 +52,7 @@ class PageCase(unittest.TestCase):
         page.write_bytes(content)
         self.browser.open(page)
         self.assert_quiet()
-        self.assertEqual(len(self.browser.each("main > section")), 9)
+        self.assertEqual(len(self.browser.each("main > section:not(#stripes)")), 9)
         self.assertNotRegex(self.browser.evaluate("document.body.innerText"), r"\b(NaN|undefined|null|Infinity)\b")
 
     def assert_quiet(self):

@@ -45,6 +45,9 @@ void write_something(const analysis::Job& job, const analysis::Trace* trace, boo
         [&] {
             report::write_report(out, out, job, {&report::files_view, report::Format::darshan_text, options});
         },
+        [&] {
+            report::write_report(out, out, job, {&report::stripes_view, report::Format::text, options});
+        },
         [&] { formats::write_darshan(out, job, trace); },
     };
     writers[choice % std::size(writers)]();
@@ -59,7 +62,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     std::ofstream(file, std::ios::binary) << input;
     try {
         const bool per_rank = choice % 2 == 0;
-        const analysis::Job job = formats::read_darshan(file, {.per_rank = per_rank, .details = true, .heat = true});
+        const analysis::Job job =
+            formats::read_darshan(file, {.per_rank = per_rank, .details = true, .stripes = true, .heat = true});
         const auto trace = formats::read_darshan_trace(file);
         if (trace)
             check_nesting(*trace);

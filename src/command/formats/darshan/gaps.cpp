@@ -30,6 +30,8 @@ std::set<Module> partial_modules(const Job& job, const analysis::Trace* trace, c
             (can_tell && (is_trace ? lacks_events : lacks_files)))
             partial.insert(module);
     }
+    if (job.stripes.is_partial)
+        partial.insert(Module::lustre);
     return partial;
 }
 

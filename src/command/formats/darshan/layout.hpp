@@ -22,6 +22,7 @@ enum class Module : uint8_t {
     mpiio = 2,
     h5d = 4,
     pnetcdf_var = 6,
+    lustre = 8,
     stdio = 9,
     dxt_posix = 10,
     dxt_mpiio = 11,
@@ -37,6 +38,8 @@ struct CounterModule {
 };
 inline constexpr std::array<CounterModule, 3> counter_modules{
     {{Module::posix, Family::posix, 4}, {Module::mpiio, Family::mpiio, 3}, {Module::stdio, Family::stdio, 2}}};
+
+inline constexpr uint32_t lustre_version = 2; // the newest
 
 // For these modules, the "partial" flag is preserved when a log is read and written again.
 struct LayerModule {

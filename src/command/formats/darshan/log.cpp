@@ -36,6 +36,8 @@ uint32_t newest_version(Module module) {
     for (const CounterModule& known : counter_modules)
         if (known.module == module)
             return known.version;
+    if (module == Module::lustre)
+        return lustre_version;
     return module == Module::dxt_posix ? 2 : module == Module::dxt_mpiio ? 3 : module == Module::heatmap ? 1 : 0;
 }
 
@@ -296,6 +298,13 @@ void Log::read_heat(const std::function<void(RecordHead, Direction, Interval, ui
                 if (const int64_t bytes = region.integer(); bytes > 0)
                     visit(head, direction, {edge(bin), edge(bin + 1)}, bytes);
     }
+}
+
+void Log::read_records(Module module, const std::function<void(RecordHead, uint32_t version, Region&)>& read) const {
+    if (!can_read(module))
+        return;
+    for (Region region = region_of(module); !region.at_end();)
+        read(read_head(region, true), modules_.at(module).version, region);
 }
 
 void Log::check_skipped_modules() const {

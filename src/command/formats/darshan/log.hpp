@@ -59,6 +59,8 @@ public:
                     const std::function<void(const TracedCall&)>& visit) const;
     // Visits the bins that are not empty.
     void read_heat(const std::function<void(RecordHead, Direction, Interval, uint64_t bytes)>& visit) const;
+    // `read` must take the rest of each record from the region.
+    void read_records(Module module, const std::function<void(RecordHead, uint32_t version, Region&)>& read) const;
     // Throws if the file is truncated within or before a module that is not read.
     void check_skipped_modules() const;
 

@@ -1,5 +1,5 @@
-reader_sources += files('counters.cpp', 'gaps.cpp', 'layout.cpp', 'log.cpp', 'read_job.cpp', 'read_trace.cpp', 'region.cpp',
-  'region_writer.cpp', 'write_log.cpp', 'write_timelines.cpp')
+reader_sources += files('counters.cpp', 'gaps.cpp', 'layout.cpp', 'log.cpp', 'lustre.cpp', 'read_job.cpp', 'read_trace.cpp',
+  'region.cpp', 'region_writer.cpp', 'write_log.cpp', 'write_timelines.cpp')
 reader_dependencies += [
   dependency('zlib', include_type: 'system'),
   meson.get_compiler('cpp').find_library('bz2', has_headers: 'bzlib.h'),

@@ -3,6 +3,7 @@
 #include "command/formats/darshan/counters.hpp"
 #include "command/formats/darshan/darshan.hpp"
 #include "command/formats/darshan/log.hpp"
+#include "command/formats/darshan/lustre.hpp"
 
 #include <climits>
 #include <fmt/format.h>
@@ -49,6 +50,7 @@ public:
                 add_record(head, detail_of(module.family, words));
             });
         // The counters are useful by themselves, so damage in the remaining modules is reported but is not fatal.
+        salvage([&] { read_stripes(log_, options_, job_.stripes); });
         salvage([&] { read_posix_calls(); });
         salvage([&] { log_.read_calls(Module::dxt_mpiio, note_host(), [](const TracedCall&) {}); });
         salvage([&] { read_heat(); });

@@ -3,6 +3,7 @@
 #include "command/formats/darshan/counters.hpp"
 #include "command/formats/darshan/darshan.hpp"
 #include "command/formats/darshan/gaps.hpp"
+#include "command/formats/darshan/lustre.hpp"
 #include "command/formats/darshan/write_timelines.hpp"
 
 #include <charconv>
@@ -61,6 +62,7 @@ public:
         std::stable_sort(rows_.begin(), rows_.end(), [](const FileRow* a, const FileRow* b) {
             return std::tie(a->path, a->rank) < std::tie(b->path, b->rank);
         });
+        add_layouts();
         if (trace)
             add_traced_files();
     }
@@ -69,8 +71,12 @@ public:
         write_header();
         write_region([&](RegionWriter& region) { write_job(region); });
         header_.names = write_region([&](RegionWriter& region) { write_names(region); });
-        for (const CounterModule& module : counter_modules)
+        for (const CounterModule& module : counter_modules) {
+            // Darshan's tools expect the modules in the order of their ids.
+            if (module.module == Module::stdio)
+                write_module(Module::lustre, lustre_version, [&](RegionWriter& to) { write_layouts(to); });
             write_module(module.module, module.version, [&](RegionWriter& to) { write_records(to, module.family); });
+        }
         // Release 3.5.0's tools refuse the newer versions of DXT.
         if (trace_)
             write_module(Module::dxt_posix, 1,
@@ -118,6 +124,23 @@ private:
         if (known->second == 0)
             known->second = id_of(stored_name(path));
         return known->second;
+    }
+
+    void add_layouts() {
+        for (const auto& [path, layouts] : job_.stripes.by_path) {
+            for (const analysis::Layout& layout : layouts) {
+                if (leaves_out(path))
+                    continue;
+                if (has_darshan_record(layout))
+                    layouts_.emplace_back(add_name(path, layout.record_id), &layout);
+                unused_components_ += layout.components.size() - components_in_use(layout).size();
+            }
+        }
+    }
+
+    void write_layouts(RegionWriter& region) {
+        for (const auto& [id, layout] : layouts_)
+            write_layout(region, id, *layout);
     }
 
     void add_traced_files() {
@@ -298,6 +321,9 @@ private:
                          system_files_.size()));
         lose(!merged_.empty(),
              fmt::format("{} files that all ranks used have one merged record each, as in Darshan", merged_.size()));
+        lose(unused_components_ != 0,
+             fmt::format("{} components of Lustre layouts are not in use, and are left out as by Darshan",
+                         unused_components_));
         lose(!job_.mpi.empty(), "of MPI's calls, a Darshan log holds only MPI-IO's");
         lose(!job_.regions.empty(), "a Darshan log has no place for regions");
         lose(census_.other_transfers != 0,
@@ -319,7 +345,9 @@ private:
     uint64_t elapsed_ = 0;
     std::vector<const FileRow*> rows_; // by path, then rank
     std::map<std::string_view, uint64_t> ids_;
-    std::unordered_map<uint64_t, uint64_t> new_ids_; // Darshan's record ids by ours
+    std::unordered_map<uint64_t, uint64_t> new_ids_;                    // Darshan's record ids by ours
+    std::vector<std::pair<uint64_t, const analysis::Layout*>> layouts_; // with their record ids
+    size_t unused_components_ = 0;
     std::vector<uint64_t> traced_ids_;
     std::set<std::string_view> nameless_;
     std::unordered_set<std::string_view> system_files_;
@@ -335,7 +363,12 @@ private:
 namespace iogauge::formats {
 
 analysis::LoadOptions for_darshan() {
-    return {.per_rank = true, .details = true, .heat = true, .heat_as_binned = true, .helpers_as_rank_0 = true};
+    return {.per_rank = true,
+            .details = true,
+            .stripes = true,
+            .heat = true,
+            .heat_as_binned = true,
+            .helpers_as_rank_0 = true};
 }
 
 Losses write_darshan(std::ostream& out, const analysis::Job& job, const analysis::Trace* trace) {

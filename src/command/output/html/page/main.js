@@ -18,7 +18,7 @@ const SECTIONS = [
     {id: 'mpi', link: 'MPI', title: 'MPI', content: mpiSection},
     {id: 'sites', link: 'Source', title: 'Source lines', content: sitesSection, viewSection},
     {id: 'regions', link: 'States', title: 'Timer states', content: regionsSection},
-    ...report.views.map(view => {
+    ...report.views.filter(view => report[`view_${view.name}`].length > 0).map(view => {
         const title = capitalised(view.name);
         return {id: view.name, link: title, title, content: () => viewSection(view)};
     }),

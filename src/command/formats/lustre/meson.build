@@ -1,0 +1,1 @@
+reader_sources += files('attribute.cpp', 'readings.cpp', 'recorded_stripes.cpp')
