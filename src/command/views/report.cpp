@@ -34,6 +34,7 @@ void write_json(std::ostream& out, const analysis::Job& job, const View& view, c
 analysis::LoadOptions Request::needs() const {
     analysis::LoadOptions options{.per_rank = files.per_rank,
                                   .details = files.counters || format == Format::darshan_text,
+                                  .stripes = format == Format::darshan_text,
                                   .sites = format == Format::folded,
                                   .calls_by_file =
                                       files.is_filtered() && (view == &operations_view || format == Format::html),
