@@ -11,11 +11,13 @@ _iogauge() {
         fi
     done
     if ((COMP_CWORD == 1)); then
-        words="--help --version $("$1" --help | sed -n '/^Subcommands:/,$ s/^  \([a-z]\+\) .*/\1/p')"
+        words="--help --version $("$1" --help | sed -n '/^Subcommands:/,/^$/ s/^  \([a-z]\+\) .*/\1/p')"
     elif [[ $word == -* ]]; then
-        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  \(-.,\)\?\(--[a-z-]\+\).*/\2/p')
+        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  \(-., \)\?\(--[a-z-]\+\).*/\2/p')
     elif [[ $previous =~ ^--[a-z-]+$ ]]; then
-        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n "s/^  $previous [ :]*{\([a-z0-9_,-]*\)}.*/\1/p")
+        # The first sed joins the lines of each option.
+        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -z 's/\n   \+/ /g' |
+            sed -n "s/^  $previous .*One of: \([a-z0-9_, -]*\).*/\1/p")
     fi
     mapfile -t COMPREPLY < <(compgen -W "${words//,/ }" -- "$word")
 }

@@ -20,8 +20,8 @@ def as_roff(help_text: str) -> str:
     for line in help_text.splitlines():
         if entry := re.fullmatch(r"  (\S.*?)(?: {2,}(.*))?", line.rstrip()):
             lines += [".TP", f".B {escaped(entry[1])}", *([escaped(entry[2])] if entry[2] else [])]
-        elif not line or line.startswith("Usage:"):
-            lines += [".PP", *([escaped(re.sub(r"Usage: \S*iogauge", "Usage: iogauge", line))] if line else [])]
+        elif not line:
+            lines.append(".PP")
         else:
             lines.append(escaped(line.strip()))
     return "\n".join(lines)
@@ -33,7 +33,8 @@ def main() -> None:
     print(f'.TH IOGAUGE 1 "" "{version}"')
     print(".SH NAME\niogauge \\- what a program's I/O and MPI calls did and cost")
     print(f".SH DESCRIPTION\n{as_roff(overview)}")
-    for name in re.findall(r"^  ([a-z]+) ", overview.partition("Subcommands:")[2], re.MULTILINE):
+    subcommands = overview.partition("Subcommands:")[2].partition("\n\n")[0]
+    for name in re.findall(r"^  ([a-z]+) ", subcommands, re.MULTILINE):
         print(f'.SH "IOGAUGE {name.upper()}"\n{as_roff(output_of(name, "--help"))}')
     print('.SH "SEE ALSO"\nThe manual, which starts at share/doc/iogauge/README.md below the prefix.')
 

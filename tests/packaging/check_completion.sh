@@ -18,6 +18,10 @@ expect "run report" r
 expect "--output" run --ou
 expect "--stacks" run --stac
 expect "log log_detailed" run --level lo
+expect "perfetto" export results --to p
+expect "always" run --stage al
+expect "csv" diff a b --format c
+expect "" i
 expect "otf2" export results --to o
 expect "" report resu
 expect "" run -- ls --le

@@ -190,11 +190,11 @@ int attach(const AttachOptions& options) {
 Subcommand add_attach(CLI::App& app) {
     const auto options = std::make_shared<AttachOptions>();
     CLI::App* command = app.add_subcommand("attach", "Measure a running process, and the children that it starts");
-    command->add_option("PID", options->pid)->required()->check(CLI::Range(1, INT_MAX).description(""));
+    add_value(*command, "PID", ValueRule{ValueRule::id, 0, 1, INT_MAX}, setter_of(options->pid), "The process's id")
+        ->required();
     declare_recording(*command, options->record);
-    command->add_option("--duration", options->seconds, "Stop after this many seconds")
-        ->check(CLI::Range(1e-6, 1e9).description(""))
-        ->type_name("S");
+    add_value(*command, "--duration", ValueRule{ValueRule::duration, 0, 1'000, 1'000'000'000 * uint64_t{ns_per_second}},
+              setter_of(options->seconds), "Stop after this time, as in 30s or 5min");
     command->add_flag("--serve", options->serve)->group(""); // for the PAPI component
     command->footer(attach_notes);
     return {command, [options] { return attach(*options); }};

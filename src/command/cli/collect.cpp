@@ -1,3 +1,4 @@
+#include "command/cli/option_kinds.hpp"
 #include "command/cli/subcommands.hpp"
 #include "command/launch/budget_file.hpp"
 #include "command/launch/pack.hpp"
@@ -127,11 +128,10 @@ Subcommand add_collect(CLI::App& app) {
     const auto options = std::make_shared<CollectOptions>();
     CLI::App* command =
         app.add_subcommand("collect", "Pack what a job recorded on this node into one file, and clean up");
-    command->add_option("-o,--output", options->directory, "The job's directory, the same on every node")
-        ->required()
-        ->type_name("DIR");
+    add_output_directory(*command, options->directory, "The job's directory, the same on every node")->required();
     command->add_option("--job", options->job, "The job's id (default: the scheduler's)")->type_name("ID");
-    command->add_option("--uid", options->user, "For root: the job's user, whom it becomes first")
+    add_value(*command, "--uid", ValueRule{ValueRule::id}, setter_of(options->user),
+              "For root: the job's user, whom it becomes first")
         ->envname("SLURM_JOB_UID")
         ->type_name("UID");
     return {command, [options] { return collect(*options); }};

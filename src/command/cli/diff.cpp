@@ -5,18 +5,21 @@
 #include "command/views/report.hpp"
 #include "command/views/tools/comparison.hpp"
 
-#include <cstring>
 #include <fmt/format.h>
 #include <iostream>
 
 namespace iogauge::cli {
 namespace {
 
+using report::Format;
+
+constexpr std::array diff_formats{Format::text, Format::csv, Format::json};
+constexpr ValueRule rows_to_list{ValueRule::count, 20};
+
 struct DiffOptions {
     std::string a;
     std::string b;
-    std::string output;
-    report::Format format = report::Format::text;
+    Destination destination;
     report::ViewOptions files;
 };
 
@@ -30,20 +33,19 @@ analysis::Job load(const std::string& input) {
 }
 
 int diff(const DiffOptions& options) {
-    std::optional<OutputFile> file;
+    const std::string& output = options.destination.file;
+    const Format format = options.destination.format();
+    if (std::ranges::count(diff_formats, format) == 0)
+        throw UsageError(fmt::format("diff cannot write the format that the name '{}' stands for; end it in .txt, .csv "
+                                     "or .json, or give --format",
+                                     output));
     std::error_code ignored;
-    if (!options.output.empty())
-        file.emplace(options.output,
-                     std::filesystem::equivalent(options.output, options.a, ignored) ? options.a : options.b);
+    OutputFile file(output, std::filesystem::equivalent(output, options.a, ignored) ? options.a : options.b);
     const analysis::Job a = load(options.a);
     const analysis::Job b = load(options.b);
 
-    std::ios::sync_with_stdio(false);
-    report::write_comparison(file ? file->stream() : std::cout, std::cerr, a, b, options.files, options.format);
-    if (file)
-        file->finish();
-    else if (!std::cout.flush())
-        throw std::runtime_error(fmt::format("cannot write the comparison: {}", std::strerror(errno)));
+    report::write_comparison(file.stream(), std::cerr, a, b, options.files, format);
+    file.finish();
     return a.errors.empty() && b.errors.empty() ? 0 : 1;
 }
 
@@ -51,19 +53,14 @@ int diff(const DiffOptions& options) {
 
 Subcommand add_diff(CLI::App& app) {
     const auto options = std::make_shared<DiffOptions>();
-    using report::Format;
     CLI::App* command = app.add_subcommand("diff", "Show what changed between two runs, by file and by MPI function");
     command->add_option("A", options->a, input_help)->required();
-    command->add_option("B", options->b, "The later one")->required();
-    add_choice(*command, "--format", options->format,
-               {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}},
-               "How to show it (default: text)");
-    command->add_option("-o,--output", options->output, "Write here instead of to standard output")->type_name("FILE");
+    command->add_option("B", options->b, "The later run, in any of those forms")->required();
+    declare_destination(*command, options->destination, {diff_formats.begin(), diff_formats.end()});
     declare_filters(*command, options->files);
-    options->files.top = 20;
-    command->add_option("--top", options->files.top, "Files or functions to list in text; 0 for all")
-        ->capture_default_str()
-        ->type_name("N");
+    options->files.top = rows_to_list.by_default;
+    add_value(*command, "--top", rows_to_list, setter_of(options->files.top),
+              "Files or functions to list in text; 0 for all");
     return {command, [options] { return diff(*options); }};
 }
 

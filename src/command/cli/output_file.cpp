@@ -4,13 +4,21 @@
 
 #include <cstring>
 #include <fmt/format.h>
+#include <iostream>
 #include <unistd.h>
+#include <vector>
 
 namespace iogauge::cli {
 
 namespace fs = std::filesystem;
 
-OutputFile::OutputFile(const fs::path& name, const fs::path& input) : name_(name) {
+OutputFile::OutputFile(const fs::path& name, const fs::path& input, Access access) : name_(name) {
+    if (is_standard_output(name)) {
+        std::ios::sync_with_stdio(false);
+        if (access == seeking)
+            stream_.open(held_.emplace().path(), std::ios::binary);
+        return;
+    }
     std::error_code ignored;
     if (name.extension() == recording::file_suffix)
         throw std::runtime_error(fmt::format("will not write '{}': that is a recording's name", name.string()));
@@ -38,7 +46,28 @@ OutputFile::~OutputFile() {
         fs::remove(partial_, ignored);
 }
 
+std::ostream& OutputFile::stream() {
+    return is_standard_output(name_) && !held_ ? std::cout : stream_;
+}
+
+void OutputFile::finish_standard_output() {
+    if (held_) {
+        if (!stream_.flush())
+            throw held_->error();
+        std::ifstream held(held_->path(), std::ios::binary);
+        std::vector<char> piece(1 << 16);
+        while (held.read(piece.data(), std::ssize(piece)).gcount() != 0)
+            std::cout.write(piece.data(), held.gcount());
+        if (!held.eof())
+            throw held_->error();
+    }
+    if (!std::cout.flush())
+        throw std::runtime_error(fmt::format("cannot write to standard output: {}", std::strerror(errno)));
+}
+
 void OutputFile::finish() {
+    if (is_standard_output(name_))
+        return finish_standard_output();
     stream_.close();
     if (!stream_ || (!partial_.empty() && std::rename(partial_.c_str(), target_.c_str()) != 0))
         throw error();

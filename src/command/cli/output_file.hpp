@@ -1,7 +1,9 @@
 #pragma once
 
-#include <filesystem>
+#include "command/load/temporary_file.hpp"
+
 #include <fstream>
+#include <optional>
 
 namespace iogauge::cli {
 
@@ -9,21 +11,27 @@ namespace iogauge::cli {
 // A device or a pipe is written directly.
 class OutputFile {
 public:
+    enum Access : uint8_t { in_order, seeking };
+
+    static bool is_standard_output(const std::filesystem::path& name) { return name.empty() || name == "-"; }
+
     // Refuses to replace `input`, or a recording's file.
-    OutputFile(const std::filesystem::path& name, const std::filesystem::path& input);
+    OutputFile(const std::filesystem::path& name, const std::filesystem::path& input, Access access = in_order);
     OutputFile(const OutputFile&) = delete;
     OutputFile& operator=(const OutputFile&) = delete;
     ~OutputFile();
 
-    std::ostream& stream() { return stream_; }
+    std::ostream& stream();
     void finish();
 
 private:
+    void finish_standard_output();
     [[nodiscard]] std::runtime_error error() const;
 
     std::filesystem::path name_;
-    std::filesystem::path target_;  // past any link
-    std::filesystem::path partial_; // empty if written directly
+    std::filesystem::path target_;      // past any link
+    std::filesystem::path partial_;     // empty if written directly
+    std::optional<TemporaryFile> held_; // what is meant for standard output, while its writer may still seek
     std::ofstream stream_;
 };
 

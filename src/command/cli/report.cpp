@@ -5,7 +5,6 @@
 #include "command/load/input.hpp"
 #include "command/views/tools/budget.hpp"
 
-#include <cstring>
 #include <fmt/format.h>
 #include <iostream>
 #include <unistd.h>
@@ -15,7 +14,7 @@ namespace {
 
 struct ReportOptions : report::Request {
     std::string input;
-    std::string output;
+    Destination destination;
     std::optional<size_t> top;
     std::vector<std::string> budgets;
 };
@@ -49,6 +48,7 @@ int check_budgets(const std::vector<report::Budget>& budgets, const analysis::Jo
 
 int report(ReportOptions options) {
     constexpr size_t rows_in_view = 20;
+    options.format = options.destination.format();
     options.files.top =
         options.top.value_or(options.view == &report::summary_view ? report::files_in_summary : rows_in_view);
     if (options.files.counters && (options.format == Format::text || options.view != &report::files_view))
@@ -62,9 +62,7 @@ int report(ReportOptions options) {
             return usage_error;
         }
     }
-    std::optional<OutputFile> file;
-    if (!options.output.empty())
-        file.emplace(options.output, options.input);
+    OutputFile file(options.destination.file, options.input);
 
     analysis::LoadOptions needs = options.needs();
     needs.details |= std::ranges::any_of(budgets, &report::Budget::needs_details);
@@ -78,12 +76,8 @@ int report(ReportOptions options) {
         return 1;
     }
 
-    std::ios::sync_with_stdio(false);
-    write_report(file ? file->stream() : std::cout, std::cerr, job, options);
-    if (file)
-        file->finish();
-    else if (!std::cout.flush())
-        throw std::runtime_error(fmt::format("cannot write the report: {}", std::strerror(errno)));
+    write_report(file.stream(), std::cerr, job, options);
+    file.finish();
     return check_budgets(budgets, job, options.files);
 }
 
@@ -98,26 +92,17 @@ Subcommand add_report(CLI::App& app) {
     views.reserve(report::all_views.size());
     for (const report::View* view : report::all_views)
         views.emplace_back(view->name, view);
-    add_choice(*command, "--view", options->view, views, "What to show (default: summary)");
-    add_choice(*command, "--format", options->format,
-               {{"text", Format::text},
-                {"csv", Format::csv},
-                {"json", Format::json},
-                {"html", Format::html},
-                {"darshan-text", Format::darshan_text},
-                {"folded", Format::folded}},
-               "How to show it (default: text)");
-    command->add_option("-o,--output", options->output, "Write here instead of to standard output")->type_name("FILE");
-    command->add_flag("--per-rank", options->files.per_rank, "Keep processes apart");
+    add_choice(*command, "--view", options->view, views, "What to show (default: summary)")->type_name("VIEW");
+    declare_destination(*command, options->destination,
+                        {Format::text, Format::csv, Format::json, Format::html, Format::darshan_text, Format::folded});
+    add_switch(*command, "--per-rank", options->files.per_rank, "Keep processes apart");
     declare_filters(*command, options->files);
     add_repeated(*command, "--fail-if", options->budgets,
-                 "Exit with status 3 if it holds, as in 'POSIX_OPENS>1000'; may be repeated")
+                 "Exit with status 3 if it holds, as in 'POSIX_OPENS>1000' or 'bytes_written>2G'; may be repeated")
         ->type_name("CONDITION");
-    command->add_flag("--counters", options->files.counters, "Add Darshan's counters to the files in CSV and JSON");
-    command
-        ->add_option("--top", options->top,
-                     "Files, ranks or pairs to list in text; 0 for all (default: 20, in the summary 5)")
-        ->type_name("N");
+    add_switch(*command, "--counters", options->files.counters, "Add Darshan's counters to the files in CSV and JSON");
+    add_value(*command, "--top", any_count, setter_of(options->top),
+              "Files, ranks or pairs to list in text; 0 for all (default: 20, in the summary 5)");
     return {command, [options] { return report(*options); }};
 }
 

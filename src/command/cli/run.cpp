@@ -7,6 +7,7 @@
 #include "core/base/preload.hpp"
 #include "core/base/proc.hpp"
 #include "core/base/text.hpp"
+#include "core/base/typed_text.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -25,7 +26,7 @@ programs among them gain no privileges. A signal that the program ignores can cu
 struct RunOptions {
     RecordOptions record;
     Staging staging = Staging::automatic;
-    double copy_seconds = 10;
+    double copy_seconds = 0;
     bool trap = false;
     std::vector<std::string> command;
 };
@@ -67,16 +68,20 @@ void preload(const std::string& library, const std::string& program, NewRecordin
     setenv("LD_PRELOAD", fmt::format("{}", fmt::join(items, ":")).c_str(), 1);
 }
 
+void pass(const Variable& variable, uint64_t value) {
+    setenv(variable.name, text_for(variable.rule, value).c_str(), 1);
+}
+
 void pass_settings(NewRecording& recording, const RecordOptions& options) {
-    unsetenv("IOGAUGE_EXCLUDE"); // a site's list is not for a command that is measured on purpose
-    setenv("IOGAUGE_OUTPUT", recording.live_directory().c_str(), 1);
-    setenv("IOGAUGE_SPILL", recording.store().path(), 1);
-    setenv("IOGAUGE_LEVEL", std::string(level_names[static_cast<size_t>(options.level)]).c_str(), 1);
-    setenv("IOGAUGE_MAX_FILES", std::to_string(options.file_limit).c_str(), 1);
+    unsetenv(variables::exclude.name); // a site's list is not for a command that is measured on purpose
+    setenv(variables::output.name, recording.live_directory().c_str(), 1);
+    setenv(variables::spill.name, recording.store().path(), 1);
+    pass(variables::level, static_cast<uint64_t>(options.level));
+    pass(variables::max_files, options.file_limit);
     if (options.memory_budget != 0)
-        setenv("IOGAUGE_MAX_MEMORY", fmt::format("{}K", (options.memory_budget + 1023) / 1024).c_str(), 1);
-    setenv("IOGAUGE_TRACE_LIMIT", std::to_string(options.trace_mib).c_str(), 1);
-    setenv("IOGAUGE_STACKS", std::to_string(options.stack_depth).c_str(), 1);
+        pass(variables::max_memory, options.memory_budget);
+    pass(variables::trace_limit, options.trace_limit);
+    pass(variables::stacks, options.stack_depth);
 }
 
 // What the children that have been waited for did: the process's account less its one thread's.
@@ -121,10 +126,10 @@ int prepare_trapping(const RunOptions& options, const std::optional<TracerProces
     // A site's preloaded library would record too, and its calls would be trapped.
     for (std::string_view item, rest = find_variable(environ, "LD_PRELOAD"); !(item = take_preload_item(rest)).empty();)
         if (names_library(item))
-            setenv("IOGAUGE_LEVEL", "none", 1);
+            pass(variables::level, static_cast<uint64_t>(Level::none));
     // An `iogauge run` among the command's descendants would take this run's directory for its own -o.
-    if (find_variable(environ, "IOGAUGE_OUTPUT") == options.record.directory)
-        unsetenv("IOGAUGE_OUTPUT");
+    if (find_variable(environ, variables::output.name) == options.record.directory)
+        unsetenv(variables::output.name);
     return tracer ? tracer->submit() : 0;
 }
 
@@ -240,7 +245,7 @@ std::vector<std::string> command_words(const CLI::App& run_command, std::span<ch
     // Without a leading "--", the command starts at the first word that is no option, and may hold a "--" of its own.
     char** first =
         unparsed.empty() ? after.data() + (after.empty() ? 0 : 1) : before.data() + before.size() - unparsed.size();
-    if (!unparsed.empty() && std::string_view(first[-1]) == "--stacks" && parse_count(*first))
+    if (!unparsed.empty() && is_same_word(first[-1], "--stacks") && parse_count(*first))
         throw CLI::ValidationError("--stacks",
                                    "give the depth with an equals sign, as in --stacks=" + unparsed.front());
     return {first, after.data() + after.size()};
@@ -250,29 +255,21 @@ std::vector<std::string> command_words(const CLI::App& run_command, std::span<ch
 
 Subcommand add_run(CLI::App& app, std::span<char*> parsed, std::span<char*> unparsed) {
     const auto options = std::make_shared<RunOptions>();
-    CLI::App* command =
-        app.add_subcommand("run", "Measure a command and its children: iogauge run [OPTIONS] -- COMMAND...");
+    CLI::App* command = app.add_subcommand("run", "Measure a command and its children");
     declare_recording(*command, options->record);
-    command->add_flag("--trap", options->trap, "Trap system calls instead of replacing functions")
-        ->envname("IOGAUGE_TRAP");
-    add_choice(*command, "--stage", options->staging,
-               {{"auto", Staging::automatic}, {"always", Staging::always}, {"never", Staging::never}},
-               "Record in this node's memory and copy to DIR (default: auto, on a network file system)")
-        ->envname("IOGAUGE_STAGE");
-    command->add_option("--stage-interval", options->copy_seconds, "Seconds between those copies")
-        ->envname("IOGAUGE_STAGE_INTERVAL")
-        ->check(CLI::Range(0.01, 1e6).description(""))
-        ->capture_default_str()
-        ->type_name("S");
+    add_value(*command, "--trap", variables::trap, setter_of(options->trap),
+              "Trap system calls instead of replacing functions");
+    add_value(*command, "--stage", variables::stage, setter_of(options->staging),
+              "When to record in this node's memory and copy to DIR; auto does so on a network file system")
+        ->type_name("WHEN");
+    add_value(*command, "--stage-interval", variables::stage_interval, setter_of(options->copy_seconds),
+              "The time between those copies, as in 30s or 5min");
     command->prefix_command()->footer(run_notes);
     command->callback([=] {
         options->command = command_words(*command, parsed, unparsed);
         if (options->command.empty())
             throw CLI::RequiredError("a command to run, as in `iogauge run -- ./app`,");
-        // The parser puts a variable's value among the results, but not in the order of the words.
-        const auto& typed = command->parse_order();
-        options->record.is_directory_from_variable =
-            std::ranges::find(typed, command->get_option("--output")) == typed.end();
+        options->record.is_directory_from_variable = !was_typed(*command, command->get_option("--output"));
     });
     return {command, [options] { return run(*options); }};
 }

@@ -1,16 +1,21 @@
 #include "command/cli/shared_options.hpp"
 
 #include "command/views/view.hpp"
-#include "core/base/memory_limits.hpp"
+#include "core/base/typed_text.hpp"
 
 namespace iogauge::cli {
+namespace {
 
-CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<std::string>& values,
-                          const std::string& help) {
-    return app.add_option(name, help)
-        ->each([&values](const std::string& value) { values.push_back(value); })
-        ->take_all();
-}
+using report::Format;
+
+constexpr std::pair<std::string_view, Format> format_names[] = {{"text", Format::text},
+                                                                {"csv", Format::csv},
+                                                                {"json", Format::json},
+                                                                {"html", Format::html},
+                                                                {"darshan-text", Format::darshan_text},
+                                                                {"folded", Format::folded}};
+
+} // namespace
 
 void declare_filters(CLI::App& app, report::ViewOptions& files) {
     add_repeated(app, "--include", files.include, "Only files that match; may be repeated")->type_name("GLOB");
@@ -18,41 +23,48 @@ void declare_filters(CLI::App& app, report::ViewOptions& files) {
 }
 
 void declare_recording(CLI::App& app, RecordOptions& options) {
-    app.add_option("-o,--output", options.directory,
-                   "A directory that holds no recording yet (default: ./iogauge-NAME-DATE-PID)")
-        ->envname("IOGAUGE_OUTPUT")
-        ->type_name("DIR");
-    app.add_flag("-q,--quiet", options.quiet, "Print no summary")->envname("IOGAUGE_QUIET");
-    app.add_flag("--no-pack", options.unpacked, "Leave a file for each process, not one for each node")
-        ->envname("IOGAUGE_NO_PACK");
-    std::vector<std::pair<std::string, Level>> levels;
-    levels.reserve(level_names.size());
-    for (const std::string_view name : level_names)
-        levels.emplace_back(name, static_cast<Level>(levels.size()));
-    add_choice(app, "--level", options.level, levels, "What to measure (default: time)")->envname("IOGAUGE_LEVEL");
-    app.add_option("--max-files", options.file_limit, "Names kept for each process; later files share one row")
-        ->envname("IOGAUGE_MAX_FILES")
-        ->capture_default_str()
-        ->type_name("N");
-    const auto set_budget = [&options](const std::string& text) {
-        options.memory_budget = parse_memory_size(text).value_or(0);
-        if (options.memory_budget == 0)
-            throw CLI::ValidationError("--max-memory", "'" + text + "' is not a size such as 512M or 2G");
-    };
-    app.add_option_function<std::string>("--max-memory", set_budget,
-                                         "What the job's recordings may hold on a node, as in 512M (default: 5%)")
-        ->envname("IOGAUGE_MAX_MEMORY")
-        ->type_name("SIZE");
-    app.add_option("--trace-limit", options.trace_mib, "Each process's trace stops at this size; its counters go on")
-        ->envname("IOGAUGE_TRACE_LIMIT")
-        ->check(CLI::Range(1U, runtime::most_trace_mib).description(""))
-        ->capture_default_str()
-        ->type_name("MIB");
-    app.add_flag("--stacks{" + std::to_string(runtime::default_stack_depth) + "}", options.stack_depth,
-                 "Attribute calls to their stacks, of N frames with --stacks=N")
-        ->envname("IOGAUGE_STACKS")
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
-        ->check(CLI::Range(0U, runtime::deepest_stack).description(""));
+    add_output_directory(app, options.directory,
+                         "A directory that holds no recording yet (default: ./iogauge-NAME-DATE-PID)")
+        ->envname(variables::output.name);
+    add_value(app, "-q,--quiet", variables::quiet, setter_of(options.quiet), "Print no summary");
+    add_value(app, "--level", variables::level, setter_of(options.level), "What to measure")->type_name("LEVEL");
+    add_value(app, "--stacks", variables::stacks, setter_of(options.stack_depth),
+              "Attribute calls to source lines, with stacks of N frames (default: " +
+                  std::to_string(default_stack_depth) + ")");
+    add_value(app, "--trace-limit", variables::trace_limit, setter_of(options.trace_limit),
+              "Each process's trace stops at this size, as in 200M or 2G; its counters go on");
+    add_value(app, "--max-files", variables::max_files, setter_of(options.file_limit),
+              "Names kept for each process, as in 500 or 10K; later files share one row");
+    add_value(app, "--max-memory", variables::max_memory, setter_of(options.memory_budget),
+              "What the job's recordings may hold on a node, as in 512M (default: 5% of its memory)");
+    add_value(app, "--no-pack", variables::no_pack, setter_of(options.unpacked),
+              "Leave a file for each process, not one for each node");
+}
+
+bool has_extension(const std::string& file, std::string_view extension) {
+    const size_t dot = file.rfind('.');
+    return dot != std::string::npos && is_same_word(file.substr(dot + 1), extension);
+}
+
+Format Destination::format() const {
+    if (chosen_format)
+        return *chosen_format;
+    for (const auto& [name, format] : format_names)
+        if (has_extension(file, name))
+            return format;
+    return has_extension(file, "htm") ? Format::html : Format::text;
+}
+
+void declare_destination(CLI::App& app, Destination& destination, const std::vector<Format>& formats) {
+    std::vector<std::pair<std::string, Format>> choices;
+    for (const auto& [name, format] : format_names)
+        if (std::ranges::count(formats, format) != 0)
+            choices.emplace_back(name, format);
+    add_choice(app, "--format", destination.chosen_format, choices,
+               "How to show it (default: as the name of FILE ends, or else text)")
+        ->type_name("FORMAT");
+    app.add_option("-o,--output", destination.file, "Write to this file; - is standard output, the default")
+        ->type_name("FILE");
 }
 
 } // namespace iogauge::cli

@@ -1,3 +1,4 @@
+#include "command/cli/option_kinds.hpp"
 #include "command/cli/screen.hpp"
 #include "command/cli/subcommands.hpp"
 #include "command/views/notes.hpp"
@@ -178,10 +179,9 @@ Subcommand add_top(CLI::App& app) {
     CLI::App* command = app.add_subcommand("top", "Watch a running job: rates, busiest files and current MPI calls");
     command->add_option("JOB", options->target, "Its recording's directory, or the id of one of its processes")
         ->required();
-    command->add_option("--interval", options->seconds, "Seconds between readings")
-        ->check(CLI::Range(0.01, 1e6).description(""))
-        ->capture_default_str()
-        ->type_name("S");
+    constexpr uint64_t second = ns_per_second;
+    add_value(*command, "--interval", ValueRule{ValueRule::duration, second, second / 100, 1'000'000 * second},
+              setter_of(options->seconds), "The time between readings, as in 500ms or 5s");
     return {command, [options] { return top(*options); }};
 }
 

@@ -1,5 +1,6 @@
 #include "command/formats/trace_file.hpp"
 
+#include "command/load/gzipped.hpp"
 #include "command/load/reader.hpp"
 
 #include <cmath>
@@ -11,7 +12,7 @@
 namespace iogauge::formats {
 
 TraceFile::TraceFile(std::filesystem::path path)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+    : path_(std::move(path)), descriptor_(open(without_gzip(path_).c_str(), O_RDONLY | O_CLOEXEC)) {
     if (descriptor_ < 0)
         refuse(std::strerror(errno));
     size_ = std::max<off_t>(lseek(descriptor_, 0, SEEK_END), 0);

@@ -5,6 +5,7 @@
 #include "command/load/reader.hpp"
 #include "core/base/job_place.hpp"
 #include "core/base/text.hpp"
+#include "core/model/variables.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -17,10 +18,10 @@ namespace fs = std::filesystem;
 
 fs::path find_outer_recording() {
     // Only `iogauge run` sets this variable, to its own file in the directory.
-    if (const fs::path spill = find_variable(environ, "IOGAUGE_SPILL"); !spill.empty())
+    if (const fs::path spill = find_variable(environ, variables::spill.name); !spill.empty())
         return spill.parent_path();
     // Under plain LD_PRELOAD, the library has made a file for this very process.
-    const fs::path output = find_variable(environ, "IOGAUGE_OUTPUT");
+    const fs::path output = find_variable(environ, variables::output.name);
     const std::string own_file = fmt::format("{}-{}-0{}", own_host(), getpid(), recording::file_suffix);
     const bool is_preloaded = find_variable(environ, "LD_PRELOAD").find("libiogauge.so") != std::string_view::npos;
     std::error_code ignored;

@@ -18,6 +18,4 @@ struct RecordOptions : runtime::Options {
     bool unpacked = false;
 };
 
-enum class Staging : uint8_t { automatic, always, never };
-
 } // namespace iogauge::cli

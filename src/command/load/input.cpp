@@ -5,6 +5,7 @@
 #include "command/formats/clog2/clog2.hpp"
 #include "command/formats/darshan/darshan.hpp"
 #include "command/formats/tlog/tlog.hpp"
+#include "command/load/gzipped.hpp"
 #include "command/load/job_of_trace.hpp"
 
 #include <fmt/format.h>
@@ -19,11 +20,8 @@ using namespace std::string_view_literals;
 enum class Content : uint8_t { recording, darshan, clog2, tlog };
 
 void refuse_if_compressed(const fs::path& file, std::string_view bytes) {
-    constexpr std::pair<std::string_view, std::string_view> packers[] = {{"\x1f\x8b", "gzip"},
-                                                                         {"BZh", "bzip2"},
-                                                                         {"\xfd\x37zXZ"sv, "xz"},
-                                                                         {"\x28\xb5\x2f\xfd", "zstd"},
-                                                                         {"PK\3\4", "zip"}};
+    constexpr std::pair<std::string_view, std::string_view> packers[] = {
+        {"BZh", "bzip2"}, {"\xfd\x37zXZ"sv, "xz"}, {"\x28\xb5\x2f\xfd", "zstd"}, {"PK\3\4", "zip"}};
     for (const auto& [magic, name] : packers)
         if (bytes.starts_with(magic))
             throw recording::BadRecording(file, fmt::format("it is compressed with {}; unpack it first", name));
@@ -35,15 +33,19 @@ Content content_of(const fs::path& input) {
     if (!fs::is_regular_file(input, error))
         return Content::recording;
     std::array<char, 1024> buffer{};
-    std::ifstream file(input, std::ios::binary);
+    const fs::path plain = without_gzip(input);
+    std::ifstream file(plain, std::ios::binary);
     file.read(buffer.data(), buffer.size());
-    const FileStart start{{buffer.data(), static_cast<size_t>(file.gcount())}, fs::file_size(input, error)};
+    const FileStart start{{buffer.data(), static_cast<size_t>(file.gcount())}, fs::file_size(plain, error)};
     if (is_darshan(start))
         return Content::darshan;
     if (is_clog2(start))
         return Content::clog2;
     if (is_tlog(start))
         return Content::tlog;
+    if (plain != input)
+        throw recording::BadRecording(
+            input, "it is compressed with gzip, and holds no Darshan, CLOG2 or tlog file; unpack it first");
     refuse_if_compressed(input, start.bytes);
     if (!start.bytes.empty() && !start.bytes.starts_with("IO") && input.extension() != recording::file_suffix)
         throw recording::BadRecording(input, "not an iogauge recording, nor a Darshan, CLOG2 or tlog file");

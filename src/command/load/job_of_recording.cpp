@@ -7,6 +7,7 @@
 #include "command/load/job_outcome.hpp"
 #include "command/load/kernel_check.hpp"
 #include "command/load/read_ahead.hpp"
+#include "command/load/unread_variables.hpp"
 #include "core/base/text.hpp"
 
 namespace iogauge::analysis {
@@ -69,6 +70,7 @@ public:
             add_process(process);
         job_.level = level_.value_or(job_.level);
         job_.remarks = trace_stops_.notes();
+        unread_variables_.describe(job_.remarks);
         if (job_.spilled_processes != 0) // A nested run's programs may have files there, and only totals here.
             job_.lost_files = 0;
         tree_.link();
@@ -111,6 +113,7 @@ private:
                 if ((file.header.notes & recording::stdio_unhooked) != 0)
                     file.totals.buffer = file.totals.stream;
                 mounts_.add(text_of(file.header.host), file.mounts);
+                unread_variables_.add(file);
                 add(image, file);
             } catch (const recording::BadRecording& error) {
                 job_.errors.emplace_back(error.what());
@@ -239,6 +242,7 @@ private:
     RegionMerger regions_;
     SymptomCollector symptoms_;
     TraceStops trace_stops_;
+    UnreadVariables unread_variables_;
     ReadAhead reader_;
     ProcessTree tree_{inventory_};
     MountTable mounts_;

@@ -104,7 +104,7 @@ ProcessFile::ProcessFile(const Stored& stored) {
 
 void ProcessFile::take(const Record& record) {
     const Tag tag = record.tag;
-    if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls ||
+    if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls || tag.kind() == Kind::unread_variable ||
         (tag.kind() >= Kind::heat && tag.kind() <= Kind::communicator))
         other_records_[tag.kind()].push_back(record);
     if (tag.kind() == Kind::thread) {

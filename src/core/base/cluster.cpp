@@ -2,6 +2,7 @@
 
 #include "core/base/kernel.hpp"
 #include "core/base/text.hpp"
+#include "core/model/variables.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,7 +10,7 @@
 namespace iogauge {
 
 bool name_job_directory(std::span<char> path, char* const* variables, uint64_t user, std::string_view job) {
-    const std::string_view chosen = find_variable(variables, "IOGAUGE_LOCAL_DIR");
+    const std::string_view chosen = find_variable(variables, variables::local_directory.name);
     TextBuilder text(path);
     text << (chosen.empty() ? default_local_directory : chosen) << "/iogauge-" << user << "-job-";
     for (const char& letter : job)

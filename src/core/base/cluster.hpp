@@ -10,7 +10,6 @@
 namespace iogauge {
 
 inline constexpr const char* default_local_directory = "/dev/shm";
-inline constexpr uint32_t default_process_limit = 20'000;
 
 // Writes the directory's name into `path`. Returns false if the name does not fit or is not absolute.
 bool name_job_directory(std::span<char> path, char* const* variables, uint64_t user, std::string_view job);

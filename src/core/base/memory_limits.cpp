@@ -8,7 +8,6 @@
 #include <sys/resource.h>
 #include <sys/statfs.h>
 #include <sys/sysinfo.h>
-#include <tuple>
 
 namespace iogauge {
 namespace {
@@ -45,12 +44,6 @@ uint64_t cgroup_limit() {
     return least;
 }
 
-std::string_view take_digits(std::string_view& text) {
-    const std::string_view digits(text.data(), std::min(text.find_first_not_of("0123456789"), text.size()));
-    text.remove_prefix(digits.size());
-    return digits;
-}
-
 } // namespace
 
 std::optional<uint64_t> size_of_memory_file_system(const char* path) {
@@ -73,23 +66,6 @@ uint64_t address_space_budget() {
         if (rlimit limit{}; kernel::call(SYS_prlimit64, 0, resource, nullptr, &limit) == 0)
             least = std::min<uint64_t>(least, limit.rlim_cur);
     return least / share;
-}
-
-std::optional<uint64_t> parse_memory_size(std::string_view text) {
-    const auto whole = parse_count(take_digits(text));
-    double size = static_cast<double>(whole.value_or(0));
-    double place = 1;
-    for (const char digit : consume(text, ".") ? take_digits(text) : "")
-        size += (place /= 10) * (digit - '0');
-    consume(text, " ");
-    constexpr std::string_view units = "kKmMgGtT";
-    const size_t unit = units.find(text.empty() ? 'M' : text[0]);
-    text.remove_prefix(text.empty() ? 0 : 1);
-    std::ignore = consume(text, "iB") || consume(text, "ib") || consume(text, "B") || consume(text, "b");
-    if (!whole || unit == std::string_view::npos || !text.empty() || size <= 0)
-        return std::nullopt;
-    constexpr double most = 0x1p60;
-    return static_cast<uint64_t>(std::clamp(size * static_cast<double>(uint64_t{1024} << unit / 2 * 10), 1.0, most));
 }
 
 } // namespace iogauge

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
 namespace iogauge {
 
@@ -16,8 +15,5 @@ uint64_t default_memory_budget(const char* path);
 
 // For this process: a twentieth of its limits on address space and on data.
 uint64_t address_space_budget();
-
-// A number of MiB, or a number with a unit such as 512M, 2G, 1.5GiB or 64 kB. Every unit is a power of 1,024.
-std::optional<uint64_t> parse_memory_size(std::string_view text);
 
 } // namespace iogauge

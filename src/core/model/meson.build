@@ -1,2 +1,2 @@
 model_sources += files(
-  'event.cpp', 'file_counters.cpp')
+  'event.cpp', 'file_counters.cpp', 'variables.cpp')

@@ -166,6 +166,7 @@ enum class Kind : uint8_t {
     process_account, // see recording/account.hpp
     command_line,    // the program's words, each with its NUL; the subject is their size in bytes
     job_variables,   // the same for the scheduler's environment variables
+    unread_variable, // NAME=value that the library could not follow, then what it used instead, each with its NUL
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,

@@ -115,6 +115,7 @@ void open_process() {
     }
     mpi_arena.account = &process.store.budget;
     process.begin(own_inspector(), monitor.tells_files_apart, monitor.settings.options);
+    monitor.settings.record_unread(process.store);
     if (monitor.settings.excludes_programs)
         process.store.note(recording::excludes_programs);
     if (monitor.stdio_unhooked)

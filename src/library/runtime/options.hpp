@@ -1,20 +1,14 @@
 // How much a process records, whichever source feeds it.
 #pragma once
 
-#include "core/model/level.hpp"
+#include "core/model/variables.hpp"
 
 namespace iogauge::runtime {
-
-inline constexpr uint32_t default_file_limit = 2'000'000;
-inline constexpr uint32_t default_trace_mib = 1024;
-inline constexpr uint32_t most_trace_mib = 7000; // a recording holds 8 GiB, and the counters need room too
-inline constexpr uint32_t default_stack_depth = 32;
-inline constexpr uint32_t deepest_stack = 256;
 
 struct Options {
     Level level = Level::none;
     uint32_t file_limit = 0;
-    uint32_t trace_mib = 0;
+    uint64_t trace_limit = 0;   // in bytes
     uint32_t stack_depth = 0;   // as asked for; see `frames`
     uint64_t memory_budget = 0; // 0 for the default
 
@@ -25,6 +19,8 @@ struct Options {
     }
 };
 
-inline constexpr Options default_options{Level::time, default_file_limit, default_trace_mib, 0, 0};
+inline constexpr Options default_options{static_cast<Level>(variables::level.rule.by_default),
+                                         variables::max_files.rule.by_default, variables::trace_limit.rule.by_default,
+                                         0, 0};
 
 } // namespace iogauge::runtime

@@ -1,38 +1,26 @@
 #include "library/runtime/settings.hpp"
 
 #include "core/base/cluster.hpp"
-#include "core/base/memory_limits.hpp"
 #include "core/base/scheduler.hpp"
 #include "core/base/text.hpp"
-#include "core/recording/layout.hpp"
+#include "core/recording/store.hpp"
 #include "library/loader/libc.hpp"
 #include "library/runtime/inspector.hpp"
 
 #include <sys/auxv.h>
 
 namespace iogauge::runtime {
-namespace {
-
-Switch parse_switch(const char* value) {
-    if (!value)
-        return Switch::unset;
-    const std::string_view text = value;
-    return text == "0" || text == "off" || text == "no" || text == "false" ? Switch::off : Switch::on;
-}
-
-} // namespace
-
 void Settings::keep(char*& entry) {
     std::string_view variable = entry;
-    constexpr std::string_view output_name = "IOGAUGE_OUTPUT=";
     if (variable_count_ == std::size(variables_) || variable.ends_with('=') ||
         text_used_ + variable.size() + 2 > sizeof text_)
         return;
     char* const copy = text_ + text_used_;
     std::span<char> space(copy, std::end(text_));
-    if (consume(variable, output_name)) {
-        TextBuilder(space) << output_name;
-        space = space.subspan(output_name.size());
+    if (std::string_view path = variable; consume(path, variables::output.name) && consume(path, "=")) {
+        TextBuilder(space) << variables::output.name << "=";
+        space = space.subspan(variable.size() - path.size());
+        variable = path;
         if (!variable.starts_with('/')) {
             if (!own_inspector().working_directory(space.first(space.size() - variable.size() - 1)))
                 return;
@@ -47,11 +35,48 @@ void Settings::keep(char*& entry) {
     text_used_ += std::strlen(copy) + 1;
 }
 
-const char* Settings::value_of(std::string_view name) const {
+const char* Settings::value_of(const Variable& wanted) const {
     for (std::string_view variable : variables())
-        if (consume(variable, name) && consume(variable, "="))
+        if (consume(variable, wanted.name) && consume(variable, "="))
             return variable.data();
     return nullptr;
+}
+
+// A value that is too large gives the largest, and any other bad value gives nothing.
+std::optional<uint64_t> Settings::read_value(const Variable& variable) {
+    const char* text = value_of(variable);
+    if (!text)
+        return std::nullopt;
+    const ValueRule& rule = variable.rule;
+    const auto value = rule.parse(text);
+    if (value && rule.allows(*value))
+        return value;
+    const bool is_too_large = value && *value > rule.most;
+    if (unread_count_ < std::size(unread_))
+        unread_[unread_count_++] = {&variable, is_too_large ? rule.most : rule.by_default};
+    return is_too_large ? std::optional(rule.most) : std::nullopt;
+}
+
+uint64_t Settings::read_number(const Variable& variable) {
+    return read_value(variable).value_or(variable.rule.by_default);
+}
+
+Switch Settings::read_switch(const Variable& variable) {
+    const auto value = read_value(variable);
+    return !value ? Switch::unset : *value != 0 ? Switch::on : Switch::off;
+}
+
+void Settings::record_unread(recording::Store& store) const {
+    for (const auto& [variable, used] : std::span(unread_, unread_count_)) {
+        char setting[128];
+        TextBuilder(setting) << variable->name << "=" << value_of(*variable);
+        char buffer[32];
+        TextBuilder instead(buffer);
+        // The default for SDE depends on the program, and that for memory on the machine, so neither is named.
+        if (variable != &variables::sde && variable->rule.allows(used))
+            variable->rule.write(instead, used);
+        store.append_text(recording::Kind::unread_variable, setting, instead.c_str());
+    }
 }
 
 // A program that merely links PAPI has this library too, and is not recorded.
@@ -66,7 +91,7 @@ const char* Settings::find_job_directory(char* const* variables) {
 
 bool Settings::is_excluded() const {
     const auto* program = reinterpret_cast<const char*>(libc::auxiliary_value(AT_EXECFN));
-    const char* list = value_of("IOGAUGE_EXCLUDE");
+    const char* list = value_of(variables::exclude);
     for (std::string_view rest = list && program ? list : ""; !rest.empty();) {
         const size_t length = std::min(rest.find_first_of(",: \t\r\n"), rest.size());
         if (length != 0 && path_matches({rest.data(), length}, program))
@@ -111,30 +136,25 @@ void Settings::read() {
         if (std::string_view(*variable).starts_with("IOGAUGE_"))
             keep(*variable);
 
-    const auto text = [&](std::string_view name) { return value_of(name) ? value_of(name) : ""; };
-    const auto number = [&](std::string_view name, uint32_t otherwise, uint32_t most) {
-        return static_cast<uint32_t>(std::min<uint64_t>(parse_count(text(name)).value_or(otherwise), most));
-    };
-    const bool wants_stacks = parse_switch(value_of("IOGAUGE_STACKS")) == Switch::on;
-    options = {.level = parse_level(text("IOGAUGE_LEVEL")).value_or(default_options.level),
-               .file_limit = number("IOGAUGE_MAX_FILES", default_file_limit, UINT32_MAX),
-               .trace_mib = number("IOGAUGE_TRACE_LIMIT", default_trace_mib, most_trace_mib),
-               .stack_depth = number("IOGAUGE_STACKS", wants_stacks ? default_stack_depth : 0, deepest_stack),
-               .memory_budget = parse_memory_size(text("IOGAUGE_MAX_MEMORY")).value_or(0)};
+    options = {.level = static_cast<Level>(read_number(variables::level)),
+               .file_limit = static_cast<uint32_t>(read_number(variables::max_files)),
+               .trace_limit = read_number(variables::trace_limit),
+               .stack_depth = static_cast<uint32_t>(read_number(variables::stacks)),
+               .memory_budget = read_number(variables::max_memory)};
     constexpr size_t most_job_bytes = 512;
     job_variables = copy_job_variables(
         all, std::span(text_).subspan(text_used_, std::min(most_job_bytes, sizeof text_ - text_used_)));
     text_used_ += job_variables.size();
-    excludes_programs = value_of("IOGAUGE_EXCLUDE") != nullptr;
-    process_limit = number("IOGAUGE_MAX_PROCESSES", default_process_limit, UINT32_MAX);
-    if (options.level != Level::none && !is_excluded() && !(output = value_of("IOGAUGE_OUTPUT")))
+    excludes_programs = value_of(variables::exclude) != nullptr;
+    process_limit = static_cast<uint32_t>(read_number(variables::max_processes));
+    if (options.level != Level::none && !is_excluded() && !(output = value_of(variables::output)))
         is_cluster_wide = (output = find_job_directory(all)) != nullptr;
     if (output)
         read_command_line();
-    spill = value_of("IOGAUGE_SPILL");
-    stdio_hooks = parse_switch(value_of("IOGAUGE_STDIO_HOOKS"));
-    rebinding = parse_switch(value_of("IOGAUGE_REBIND"));
-    sde = parse_switch(value_of("IOGAUGE_SDE"));
+    spill = value_of(variables::spill);
+    stdio_hooks = read_switch(variables::stdio_hooks);
+    rebinding = read_switch(variables::rebind);
+    sde = read_switch(variables::sde);
 }
 
 } // namespace iogauge::runtime

@@ -7,6 +7,10 @@
 #include <climits>
 #include <span>
 
+namespace iogauge::recording {
+class Store;
+}
+
 namespace iogauge::runtime {
 
 enum class Switch : uint8_t { unset, off, on };
@@ -15,6 +19,8 @@ enum class Switch : uint8_t { unset, off, on };
 class Settings {
 public:
     void read();
+    // Notes each variable whose value could not be followed, so that the report can name it.
+    void record_unread(recording::Store& store) const;
 
     const char* output = nullptr;  // an absolute directory; null when nothing is to be recorded
     const char* library = nullptr; // its own absolute path
@@ -41,8 +47,18 @@ private:
     void read_command_line();
     void keep(char*& entry);
     const char* keep_library_path();
-    [[nodiscard]] const char* value_of(std::string_view name) const;
+    [[nodiscard]] const char* value_of(const Variable& wanted) const;
+    std::optional<uint64_t> read_value(const Variable& variable);
+    uint64_t read_number(const Variable& variable);
+    Switch read_switch(const Variable& variable);
 
+    struct Unread {
+        const Variable* variable;
+        uint64_t used;
+    };
+
+    size_t unread_count_ = 0;
+    Unread unread_[12] = {};
     size_t variable_count_ = 0;
     size_t text_used_ = 0;
     char* variables_[24] = {};

@@ -34,7 +34,7 @@ uint64_t* reserve_in_new_chunk(Thread& thread, size_t words) {
 
     const size_t size = std::clamp<size_t>(2 * thread.history.last_chunk_size, first_chunk, recording::largest_payload);
     const uint64_t before = fetch_add(header.trace_bytes, size);
-    if (before + size > uint64_t{thread.process->options.trace_mib} << 20)
+    if (before + size > thread.process->options.trace_limit)
         return stop_trace(store, recording::trace_limit_reached);
     if (!store.budget.allows(recording::Detail::trace))
         return stop_trace(store, recording::trace_out_of_memory);

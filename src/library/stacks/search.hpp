@@ -36,9 +36,9 @@ struct Workspace {
     // How many frames to unwind in addition to the program's, indexed by stack position. The same path through this
     // library reaches the same position, so the last count is a good guess.
     uint8_t inner_frames[64] = {};
-    void* addresses[most_inner_frames + runtime::deepest_stack];
+    void* addresses[most_inner_frames + deepest_stack];
     Known known[256];
-    recording::Frame frames[runtime::deepest_stack];
+    recording::Frame frames[deepest_stack];
     Repeated repeated[16];
     char path[PATH_MAX];
 };

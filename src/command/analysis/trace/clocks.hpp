@@ -6,6 +6,7 @@
 #include "core/recording/layout.hpp"
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>

@@ -2,6 +2,7 @@
 
 #include "command/analysis/packed_detail.hpp"
 #include "command/formats/darshan/darshan.hpp"
+#include "command/load/gzipped.hpp"
 
 #include <cstring>
 #include <fmt/format.h>
@@ -78,7 +79,7 @@ Interval TracedCall::time() const {
 Log::Log(const std::filesystem::path& file) {
     std::error_code error;
     storage_.file = file;
-    storage_.size = std::filesystem::file_size(file, error);
+    storage_.size = std::filesystem::file_size(without_gzip(file), error);
     if (error)
         throw recording::BadRecording(file, error.message());
     read_header();

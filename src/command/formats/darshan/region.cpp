@@ -1,5 +1,6 @@
 #include "command/formats/darshan/region.hpp"
 
+#include "command/load/gzipped.hpp"
 #include "command/load/reader.hpp"
 
 #include <bzlib.h>
@@ -62,7 +63,7 @@ private:
 };
 
 Region::Region(const Storage& storage, Extent extent, std::string name)
-    : storage_(storage), extent_(extent), name_(std::move(name)), file_(storage.file, std::ios::binary),
+    : storage_(storage), extent_(extent), name_(std::move(name)), file_(without_gzip(storage.file), std::ios::binary),
       input_(piece_size), output_(piece_size) {
     if (!file_)
         throw recording::BadRecording(storage.file, std::strerror(errno));

@@ -1,5 +1,7 @@
 #include "command/views/tools/budget.hpp"
 
+#include "core/base/typed_text.hpp"
+
 #include <cmath>
 #include <fmt/format.h>
 
@@ -10,46 +12,27 @@ using Scale = Metric::Scale;
 
 constexpr const char* signs = "<>=!";
 
-std::string trimmed(const std::string& text) {
-    const size_t first = text.find_first_not_of(' ');
-    return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(' ') + 1 - first);
-}
-
 std::string name_in(const std::string& condition) {
     const size_t sign = condition.find_first_of(signs);
     if (sign == std::string::npos)
         throw std::invalid_argument("expected a name, a comparison and a limit, in quotes, as in 'POSIX_OPENS>1000'");
-    return trimmed(condition.substr(0, sign));
+    return std::string(trimmed(condition.substr(0, sign)));
 }
 
-std::map<std::string, long double> units_of(Scale scale) {
-    if (scale == Scale::seconds || scale == Scale::nanoseconds) {
-        const long double second = scale == Scale::seconds ? 1 : ns_per_second;
-        return {{"", 1}, {"s", second}, {"ms", second / 1e3L}, {"us", second / 1e6L}, {"ns", second / 1e9L}};
-    }
-    std::map<std::string, long double> units{{"", 1}};
-    long double factor = 1;
-    for (const std::string prefix : {"K", "M", "G", "T"}) {
-        factor *= scale == Scale::bytes ? 1024 : 1000;
-        units[prefix] = factor;
-        if (scale == Scale::bytes)
-            units[prefix + "iB"] = factor;
-    }
-    return units;
-}
-
-long double limit_in(const std::string& text, Scale scale) {
-    char* end = nullptr;
-    const long double number = std::strtold(text.c_str(), &end);
-    if (end == text.c_str() || !std::isfinite(number) || number < 0)
+long double limit_in(std::string_view text, Scale scale) {
+    const auto amount = parse_amount(text);
+    if (!amount)
         throw std::invalid_argument(fmt::format("the limit '{}' is no number from 0 up", text));
-    const auto units = units_of(scale);
-    if (const auto unit = units.find(trimmed(end)); unit != units.end())
-        return number * unit->second;
-    std::string known;
-    for (const auto& [name, factor] : units)
-        known += name.empty() ? "" : " " + name;
-    throw std::invalid_argument(fmt::format("the unit '{}' is none of:{}", trimmed(end), known));
+    const Dimension dimension = scale == Scale::count   ? Dimension::count
+                                : scale == Scale::bytes ? Dimension::bytes
+                                                        : Dimension::nanoseconds;
+    const uint64_t own_unit = scale == Scale::seconds ? ns_per_second : 1;
+    const auto unit = amount->unit.empty() ? own_unit : size_of_unit(dimension, amount->unit);
+    if (!unit)
+        throw std::invalid_argument(fmt::format("the unit '{}' is none of: {}", amount->unit, units_of(dimension)));
+    // Dividing last keeps a limit such as 1.1K exact.
+    return amount->digits * std::pow(10.0L, std::max(amount->exponent, 0)) * *unit /
+           (std::pow(10.0L, std::max(-amount->exponent, 0)) * own_unit);
 }
 
 // Times are rounded to whole nanoseconds, so that 0.1 and 100ms are equal to each other and to what a report prints.

@@ -1,9 +1,11 @@
 #include "command/views/tools/metric.hpp"
 
 #include "command/analysis/file_merger.hpp"
+#include "command/analysis/spelling.hpp"
 #include "command/views/file_counters.hpp"
 #include "command/views/gaps.hpp"
 #include "command/views/summary.hpp"
+#include "core/base/typed_text.hpp"
 
 #include <fmt/format.h>
 
@@ -126,17 +128,38 @@ Reading read_counter(const Event& counter, const Job& job, const ViewOptions& fi
     return result.value ? result : unknown("it was not measured");
 }
 
+bool is_metric(const Event& event) {
+    return event.family == Family::mpi || event.is_listed;
+}
+
+std::vector<std::string> metric_names() {
+    std::vector<std::string> names;
+    const Job empty;
+    const Table totals = totals_table(empty);
+    for (const Column& column : totals.columns)
+        if (column.type != Type::text)
+            names.push_back(column.name);
+    for (const Event& event : all_events())
+        if (is_metric(event))
+            names.emplace_back(event.name);
+    return names;
+}
+
+std::string metric_named(const std::string& typed) {
+    const std::vector<std::string> names = metric_names();
+    const auto found = std::ranges::find_if(names, [&](const std::string& name) { return is_same_word(typed, name); });
+    if (found == names.end())
+        throw std::invalid_argument(fmt::format("'{}' is no POSIX_, STDIO_, MPIIO_ or MPI_ name of `iogauge events`, "
+                                                "nor a number in the summary's CSV{}",
+                                                typed, analysis::suggestion_for(typed, names)));
+    return *found;
+}
+
 } // namespace
 
-Metric::Metric(const std::string& name) : name_(name), event_(find_event(name)) {
-    if (event_ && event_->family != Family::mpi && !event_->is_listed)
+Metric::Metric(const std::string& name) : name_(metric_named(name)), event_(find_event(name_)) {
+    if (event_ && !is_metric(*event_))
         event_ = nullptr;
-    if (event_)
-        name_ = event_->name;
-    else if (type_in_totals(name) == Type::text)
-        throw std::invalid_argument(fmt::format("'{}' is no POSIX_, STDIO_, MPIIO_ or MPI_ name of `iogauge events`, "
-                                                "nor a number in the summary's CSV",
-                                                name));
 }
 
 Metric::Scale Metric::scale() const {
