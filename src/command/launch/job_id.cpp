@@ -35,6 +35,15 @@ std::string hydra_control_port() {
     return "";
 }
 
+// The workers of torchrun all meet at one address, which a later job may use again.
+JobId find_workers_id() {
+    const std::string_view address = find_variable(environ, "MASTER_ADDR");
+    const std::string_view port = find_variable(environ, "MASTER_PORT");
+    if (!find_job_place(environ).is_worker || address.empty() || port.empty())
+        return {};
+    return {plain_id(fmt::format("{}_{}", address, port)), true};
+}
+
 JobId find_job_id() {
     const auto variable = [](std::string_view name) { return find_variable(environ, name); };
     // Under Hydra, the other variables are those of whatever started mpiexec, and the same for its next job.
@@ -51,7 +60,7 @@ JobId find_job_id() {
     const std::string_view job = variable("SLURM_JOB_ID");
     const std::string_view step = variable("SLURM_STEP_ID");
     if (job.empty() || step.empty() || under_hydra || !variable("OMPI_COMM_WORLD_RANK").empty())
-        return {};
+        return find_workers_id();
     return {plain_id(fmt::format("{}_{}{}", job, step, attempt)), false};
 }
 

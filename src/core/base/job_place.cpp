@@ -69,6 +69,36 @@ bool may_come_from_slurm(char* const* variables, const Launcher& launcher) {
            (!ranks || ranks == number(variables, slurm.ranks));
 }
 
+// The place that an MPI's launcher or a scheduler has given.
+JobPlace find_task_place(char* const* variables) {
+    const bool is_typed = is_typed_in_slurm_shell(variables);
+    for (const Launcher& launcher : launchers)
+        if (const auto rank = number(variables, launcher.rank);
+            rank && !(is_typed && *rank == 0 && may_come_from_slurm(variables, launcher)))
+            return {*rank, number(variables, launcher.ranks).value_or(0)};
+    const auto rank = number(variables, slurm.rank);
+    const auto ranks = number(variables, slurm.ranks);
+    return rank && ranks && !is_typed ? JobPlace{*rank, *ranks} : JobPlace{};
+}
+
+// The place that torchrun, or a launcher with its conventions, has given. The names are common words, so they count
+// only as a pair that makes sense. Images and scripts often set a world of one for a program that nothing launches.
+JobPlace find_worker_place(char* const* variables) {
+    const auto rank = number(variables, "RANK");
+    const auto ranks = rank ? number(variables, "WORLD_SIZE") : std::nullopt;
+    if (!rank || !ranks || *rank >= *ranks || (*ranks == 1 && !number(variables, "LOCAL_RANK")))
+        return {};
+    return {*rank, *ranks, true};
+}
+
+// Whether the tasks of srun or mpirun have started the workers. Each task then runs one launcher of workers, and
+// torchrun says how many of those there are. Otherwise RANK was inherited, and is the same for all tasks.
+bool runs_inside(char* const* variables, JobPlace worker, JobPlace task) {
+    if (const auto groups = number(variables, "GROUP_WORLD_SIZE"))
+        return task.ranks == *groups || task.ranks == 0;
+    return number(variables, "LOCAL_RANK") && worker.ranks > task.ranks;
+}
+
 } // namespace
 
 std::string_view find_variable(char* const* variables, std::string_view name) {
@@ -79,14 +109,9 @@ std::string_view find_variable(char* const* variables, std::string_view name) {
 }
 
 JobPlace find_job_place(char* const* variables) {
-    const bool is_typed = is_typed_in_slurm_shell(variables);
-    for (const Launcher& launcher : launchers)
-        if (const auto rank = number(variables, launcher.rank);
-            rank && !(is_typed && *rank == 0 && may_come_from_slurm(variables, launcher)))
-            return {*rank, number(variables, launcher.ranks).value_or(0)};
-    const auto rank = number(variables, slurm.rank);
-    const auto ranks = number(variables, slurm.ranks);
-    return rank && ranks && !is_typed ? JobPlace{*rank, *ranks} : JobPlace{};
+    const JobPlace task = find_task_place(variables);
+    const JobPlace worker = find_worker_place(variables);
+    return worker.rank >= 0 && (task.rank < 0 || runs_inside(variables, worker, task)) ? worker : task;
 }
 
 bool is_job_launcher(std::string_view program) {

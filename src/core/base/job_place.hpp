@@ -9,8 +9,9 @@ namespace iogauge {
 inline constexpr int most_ranks = 1 << 27;
 
 struct JobPlace {
-    int rank = -1; // -1 outside a parallel job
-    int ranks = 0; // 0 if unknown
+    int rank = -1;          // -1 outside a parallel job
+    int ranks = 0;          // 0 if unknown
+    bool is_worker = false; // They come from RANK and WORLD_SIZE, of which an MPI knows nothing.
 };
 
 // Returns the variable's value, or an empty string if it is not set. `variables` is laid out like `environ`, and may be

@@ -16,7 +16,10 @@ void note_initialised(Ticks moment) {
         process.rank = world.rank;
         process.size = world.size;
     }
-    if (const recording::Store& recording = monitor.process.store; !recording.is_spilling() && has_back_end()) {
+    // A worker of torchrun that merely imports an MPI is alone in its MPI_COMM_WORLD, and keeps the worker's rank.
+    const bool is_lone_worker = process.size == 1 && monitor.settings.place.value_or(JobPlace{}).is_worker;
+    if (const recording::Store& recording = monitor.process.store;
+        !recording.is_spilling() && has_back_end() && !is_lone_worker) {
         recording.header().rank = static_cast<int>(process.rank);
         recording.header().ranks = static_cast<int64_t>(process.size);
     }
