@@ -20,6 +20,12 @@ uint64_t io_outside_mpi(const Totals& totals) {
     return excess(sum, totals.time_inside_mpi);
 }
 
+MpiCalls without(const MpiCalls& whole, const MpiCalls& part) {
+    return {excess(whole.calls, part.calls),
+            excess(whole.time, part.time),
+            {excess(whole.bytes[reading], part.bytes[reading]), excess(whole.bytes[writing], part.bytes[writing])}};
+}
+
 void include(OverRanks& over, uint64_t value, bool first) {
     over.sum += value;
     over.least = first ? value : std::min(over.least, value);
@@ -36,8 +42,9 @@ std::optional<uint32_t> mpi_function_named(std::string_view name) {
 
 MpiRank make_mpi_rank(int rank, recording::MpiData data, const Totals& totals, const Timebase& timebase,
                       uint64_t lifetime) {
-    for (auto& [function, calls] : data.calls)
-        calls.time = timebase.duration(calls.time);
+    for (auto* by_function : {&data.calls, &data.left_out})
+        for (auto& [function, calls] : *by_function)
+            calls.time = timebase.duration(calls.time);
     data.process.run = timebase.moments(data.process.run);
     const TimeSplit split{lifetime != 0 ? std::optional(lifetime) : std::nullopt,
                           time_in(data, [](MpiKind kind) { return kind != MpiKind::io; }),
@@ -67,6 +74,8 @@ uint64_t MpiRank::own_io_time() const {
 void MpiRank::add(const MpiRank& other) {
     for (const auto& [function, calls] : other.data.calls)
         add_sums(data.calls[function], calls);
+    for (const auto& [function, calls] : other.data.left_out)
+        add_sums(data.left_out[function], calls);
     for (const auto& [receiver, peer] : other.data.peers)
         add_sums(data.peers[receiver], peer);
     add_sums(data.message_sizes, other.data.message_sizes);
@@ -90,11 +99,13 @@ void MpiRank::add(const MpiRank& other) {
     data.process.run = {0, data.process.run.length() + other.data.process.run.length()};
 }
 
-std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks) {
+std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks, Phases phases) {
     std::vector<MpiFunctionRow> rows(mpi_functions().size());
     std::vector<size_t> callers(rows.size());
     for (const MpiRank& rank : ranks) {
-        for (const auto& [function, calls] : rank.data.calls) {
+        for (auto [function, calls] : rank.data.calls) {
+            if (phases == Phases::chosen_by_pcontrol && rank.data.left_out.contains(function))
+                calls = without(calls, rank.data.left_out.at(function));
             MpiFunctionRow& row = rows[function];
             const bool first = callers[function]++ == 0;
             include(row.calls, calls.calls, first);
@@ -116,6 +127,14 @@ std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks)
         return std::tie(a.time.sum, a.calls.sum) > std::tie(b.time.sum, b.calls.sum);
     });
     return rows;
+}
+
+uint64_t calls_left_out(std::span<const MpiRank> ranks) {
+    uint64_t sum = 0;
+    for (const MpiRank& rank : ranks)
+        for (const auto& [function, calls] : rank.data.left_out)
+            sum += calls.calls;
+    return sum;
 }
 
 SizeHistogram message_sizes_of(std::span<const MpiRank> ranks) {

@@ -32,6 +32,8 @@ struct MpiRank {
     [[nodiscard]] std::optional<uint64_t> mpi_time() const {
         return lacks_calls ? std::nullopt : std::optional(split.mpi);
     }
+    // MPI_Pcontrol has kept calls out of the MPI view. `data.calls`, and so all times here, still include them.
+    [[nodiscard]] bool leaves_calls_out() const { return !data.left_out.empty(); }
     // What MPI and I/O leave. Unknown if time in MPI is missing, or may have passed while another thread computed.
     [[nodiscard]] std::optional<uint64_t> compute_time() const;
     // Outside MPI, from the end of Init to the start of Finalize. Unknown unless that was timed, in one thread.
@@ -60,8 +62,12 @@ struct MpiFunctionRow {
     ByDirection<OverRanks> bytes;
 };
 
+enum class Phases : uint8_t { whole_run, chosen_by_pcontrol };
+
 // Costliest first.
-std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks);
+std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks, Phases phases);
+// How many calls MPI_Pcontrol has kept out of the MPI view.
+uint64_t calls_left_out(std::span<const MpiRank> ranks);
 SizeHistogram message_sizes_of(std::span<const MpiRank> ranks);
 
 // POP's, from the end of Init to the start of Finalize. Useful time is a rank's time outside MPI.

@@ -15,9 +15,13 @@ void take_mpi(MpiData& mpi, const Record& record) {
         if (const auto process = record.as<MpiProcess>(); process.flags != 0)
             mpi.process = process;
     } else if (tag.kind() == Kind::mpi_peer) {
-        add_sums(mpi.peers[tag.subject], record.as<MpiPeer>());
+        if (const auto peer = record.as<MpiPeer>(); peer.messages != 0)
+            add_sums(mpi.peers[tag.subject], peer);
     } else if (tag.kind() == Kind::mpi_calls && tag.subject < mpi_functions().size()) {
-        add_sums(mpi.calls[tag.subject], record.as<MpiCalls>());
+        const auto calls = record.as<MpiCallsRecord>();
+        add_sums(mpi.calls[tag.subject], calls.all);
+        if (calls.is_paused != 0 || calls.before_reset.calls != 0)
+            add_sums(mpi.left_out[tag.subject], calls.left_out());
     } else if (tag.kind() == Kind::mpi_thread) {
         const auto thread = record.as<MpiThread>();
         ++mpi.threads;

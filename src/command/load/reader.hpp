@@ -53,8 +53,9 @@ struct SchedulerJob {
 // Merged over the process's threads. Times are in ticks.
 struct MpiData {
     MpiProcess process;
-    std::map<uint32_t, MpiCalls> calls; // by function
-    std::map<uint32_t, MpiPeer> peers;  // by the receiver's rank
+    std::map<uint32_t, MpiCalls> calls;    // by function
+    std::map<uint32_t, MpiCalls> left_out; // the part of those that MPI_Pcontrol keeps out of the MPI view
+    std::map<uint32_t, MpiPeer> peers;     // by the receiver's rank
     SizeHistogram message_sizes{};
     std::vector<uint32_t> calls_under_way;
     size_t threads = 0; // that have called MPI

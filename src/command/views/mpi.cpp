@@ -1,4 +1,6 @@
 // The MPI view.
+#include "command/views/mpi.hpp"
+
 #include "command/output/text.hpp"
 #include "command/views/overviews.hpp"
 
@@ -12,6 +14,7 @@ using analysis::Efficiencies;
 using analysis::Job;
 using analysis::MpiRank;
 using analysis::OverRanks;
+using analysis::Phases;
 
 struct Function : analysis::MpiFunctionRow {
     int rank = 0;
@@ -48,7 +51,8 @@ void add_statistic(TableOf<Function>& table, const Job& job, const Measure& meas
     column.adds_up = suffix.empty();
 }
 
-Table functions_of(const Job& job, std::span<const MpiRank> ranks, bool per_rank) {
+Table functions_of(const Job& job, std::span<const MpiRank> ranks, bool per_rank,
+                   Phases phases = Phases::chosen_by_pcontrol) {
     TableOf<Function> table("functions", "A row for each MPI function, summed over ranks, the costliest first");
     table.add("function", Type::text, "Its name", [](const Function& row) { return std::string(row.function->name); });
     for (const Measure& measure : measures)
@@ -62,10 +66,11 @@ Table functions_of(const Job& job, std::span<const MpiRank> ranks, bool per_rank
             add_statistic(table, job, measure, "_max", ": the most on one rank", &OverRanks::most);
         }
     }
-    return table.from([ranks, per_rank](const Sink<Function>& take) {
+    return table.from([ranks, per_rank, phases](const Sink<Function>& take) {
         const size_t step = per_rank ? 1 : ranks.size();
         for (size_t first = 0; first < ranks.size(); first += step)
-            for (const analysis::MpiFunctionRow& row : analysis::functions_over_ranks(ranks.subspan(first, step)))
+            for (const analysis::MpiFunctionRow& row :
+                 analysis::functions_over_ranks(ranks.subspan(first, step), phases))
                 take({row, ranks[first].rank});
     });
 }
@@ -212,6 +217,12 @@ void write_messages(std::ostream& out, const Job& job, size_t top) {
     write_text(out, messages, top);
 }
 
+void write_left_out(std::ostream& out, const Job& job) {
+    if (const uint64_t calls = analysis::calls_left_out(job.mpi); calls != 0)
+        out << "MPI_Pcontrol left out " << counted(calls, "call")
+            << ". The ranks' times and the efficiencies are of the whole run.\n";
+}
+
 void write_lack_of_calls(std::ostream& out, const Job& job) {
     out << "The input holds messages of " << counted(job.mpi.size(), "rank")
         << ", but no MPI calls, so the time in MPI is unknown.\n";
@@ -232,6 +243,7 @@ void write_mpi_text(std::ostream& out, const Job& job, const ViewOptions& option
         write_lack_of_calls(out, job);
         return write_messages(out, job, options.top);
     }
+    write_left_out(out, job);
     if (options.per_rank) {
         for (const MpiRank& rank : job.mpi) {
             out << (&rank == job.mpi.data() ? "" : "\n") << "Rank " << rank.rank << ", summed over its threads\n";
@@ -252,11 +264,16 @@ void write_mpi_text(std::ostream& out, const Job& job, const ViewOptions& option
 
 } // namespace
 
+Table mpi_functions_of_whole_run(const Job& job) {
+    return functions_of(job, job.mpi, false, Phases::whole_run);
+}
+
 void write_mpi_overview(std::ostream& out, const Job& job) {
     if (!job.holds.mpi_calls)
         return write_lack_of_calls(out, job);
     constexpr size_t costliest = 5;
     first_rows(function_sums(job, job.mpi), costliest).write(out);
+    write_left_out(out, job);
     write_efficiencies(out, job);
 }
 

@@ -199,6 +199,10 @@ std::vector<std::string> remarks_on(const analysis::MpiRank& rank) {
     if (rank.has(MpiProcess::no_back_end))
         remarks.emplace_back("there is no back end for this MPI, so calls and times are counted, but bytes, messages "
                              "and MPI-IO counters are unknown");
+    if (rank.leaves_calls_out())
+        remarks.emplace_back(
+            "MPI_Pcontrol paused or reset the MPI view's functions and messages, and MPI's call sites; "
+            "all else is of the whole run");
     if (rank.has(MpiProcess::bytes_lost))
         remarks.emplace_back("some MPI requests could not be followed, so bytes may be too low");
     return remarks;

@@ -15,6 +15,15 @@ struct MpiCalls {
     ByDirection<uint64_t> bytes{}; // received, sent
 };
 
+// How those are stored. The calls that begin while MPI_Pcontrol has paused the MPI view have a record of their own.
+struct MpiCallsRecord {
+    MpiCalls all;
+    uint64_t is_paused = 0;
+    MpiCalls before_reset; // what `all` held at the last MPI_Pcontrol(2)
+
+    [[nodiscard]] const MpiCalls& left_out() const { return is_paused != 0 ? all : before_reset; }
+};
+
 // One thread's point-to-point sends to one rank of MPI_COMM_WORLD.
 struct MpiPeer {
     uint64_t messages = 0;

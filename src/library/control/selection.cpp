@@ -1,6 +1,7 @@
 #include "library/control/selection.hpp"
 
 #include "core/base/text.hpp"
+#include "core/recording/walk.hpp"
 
 namespace iogauge::control {
 
@@ -8,21 +9,6 @@ using recording::Kind;
 using recording::Record;
 
 namespace {
-
-// Visits the records from `offset` on, and leaves it after the last. False if `visit` or the recording fails.
-template <class Visit>
-bool walk(recording::Store& store, uint64_t& offset, Visit visit) {
-    for (const uint64_t end = load(store.header().used); offset < end;) {
-        const std::byte* memory = store.reach(offset);
-        if (!memory)
-            return false;
-        const auto tag = std::bit_cast<recording::Tag>(load(*reinterpret_cast<const uint64_t*>(memory)));
-        if (!recording::is_well_formed(offset, tag) || !visit(Record{tag, memory + sizeof tag}))
-            return false;
-        offset = recording::offset_after(offset, tag);
-    }
-    return true;
-}
 
 const recording::ThreadRecord* as_program_thread(const Record& record) {
     const bool is_one = record.tag.kind() == Kind::thread &&

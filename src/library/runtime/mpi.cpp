@@ -36,14 +36,17 @@ ThreadMpi* ThreadMpi::create(Thread& thread) {
     return thread.mpi = slot;
 }
 
-MpiCalls& ThreadMpi::add_calls(uint32_t function) {
-    auto* calls = append<MpiCalls>(Kind::mpi_calls, function);
-    calls_[function] = calls ? calls : &unread_.calls;
-    if (!thread_->keeps_trace && !thread_->keeps_call_sites)
-        quick_calls_[function] = calls_[function];
-    if (calls && used_function_count_ < most_mpi_functions)
-        used_functions_[used_function_count_++] = function;
-    return *calls_[function];
+MpiCalls& ThreadMpi::add_calls(uint32_t index) {
+    const bool is_paused = index >= paused_counters;
+    auto* record = append<MpiCallsRecord>(Kind::mpi_calls, index % paused_counters);
+    if (record)
+        record->is_paused = is_paused;
+    calls_[index] = record ? &record->all : &unread_.calls;
+    if (!is_paused && !thread_->keeps_trace && !thread_->keeps_call_sites)
+        quick_calls_[index] = calls_[index];
+    if (record && used_function_count_ < std::size(used_functions_))
+        used_functions_[used_function_count_++] = index;
+    return *calls_[index];
 }
 
 MpiCalls ThreadMpi::all_calls() const {

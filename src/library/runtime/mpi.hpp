@@ -10,6 +10,8 @@
 namespace iogauge::runtime {
 
 inline constexpr size_t most_mpi_functions = 320;
+// Added to a function's row, this gives the index of its counters for calls that MPI_Pcontrol has paused.
+inline constexpr uint32_t paused_counters = most_mpi_functions;
 
 // Outlives a fork, as the MPI library's handles do.
 extern constinit Arena mpi_arena;
@@ -33,9 +35,7 @@ struct ThreadMpi {
 
     // Null before the function's first call, and always if calls need more than their counters.
     IOGAUGE_INLINE MpiCalls* quick_calls_of(uint32_t function) { return quick_calls_[function]; }
-    IOGAUGE_INLINE MpiCalls& calls_of(uint32_t function) {
-        return calls_[function] ? *calls_[function] : add_calls(function);
-    }
+    IOGAUGE_INLINE MpiCalls& calls_of(uint32_t index) { return calls_[index] ? *calls_[index] : add_calls(index); }
 
     // Over all functions.
     [[nodiscard]] MpiCalls all_calls() const;
@@ -75,15 +75,15 @@ private:
     static ThreadMpi* create(Thread& thread);
     template <class T>
     T* append(recording::Kind kind, uint32_t subject, size_t items = 1);
-    MpiCalls& add_calls(uint32_t function);
+    MpiCalls& add_calls(uint32_t index);
     MpiPeer& add_peer(int world_rank);
     bool count_size_in(ValueCount*& table, size_t entries, const File& file, uint64_t size);
 
     Thread* thread_ = nullptr;
     MpiThread* record_ = nullptr;
     MpiCalls* quick_calls_[most_mpi_functions] = {};
-    MpiCalls* calls_[most_mpi_functions] = {};
-    uint16_t used_functions_[most_mpi_functions] = {};
+    MpiCalls* calls_[2 * most_mpi_functions] = {};
+    uint16_t used_functions_[2 * most_mpi_functions] = {};
     size_t used_function_count_ = 0;
     HandleMap<MpiPeer*> peers_;
     HandleMap<FileParts> files_;

@@ -19,7 +19,7 @@ UNKNOWN_MPI_CALLS = {"MPI_Init": 1, "MPI_Send": 2, "MPI_File_open": 1, "MPI_Fina
 LEFT_ALONE = re.compile(
     "PMPI_((Type|Group|Info|Op|Status|T|Errhandler|Error|Add_error|Attr|Keyval|Aint)_.*|(Unp|P)ack.*|.*_(c2f|f2c)|"
     "Get_(address|count|elements|version|library_version|processor_name).*|Win_.*(attr|keyval|name)|"
-    "Win_(get|set|call)_errhandler|Address|(Alloc|Free)_mem|Dims_create|Is_thread_main|Query_thread|Pcontrol|"
+    "Win_(get|set|call)_errhandler|Address|(Alloc|Free)_mem|Dims_create|Is_thread_main|Query_thread|"
     "Initialized|Finalized|Reduce_local.*|Register_datarep.*|Test_cancelled|Wtick|Wtime|"
     "Session_.*|.*_from_groups?|Comm_idup_with_info)"
 )

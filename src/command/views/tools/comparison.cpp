@@ -5,6 +5,7 @@
 #include "command/output/json.hpp"
 #include "command/output/text.hpp"
 #include "command/views/gaps.hpp"
+#include "command/views/mpi.hpp"
 #include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
 
@@ -110,6 +111,8 @@ struct Comparison {
             notes.emplace_back("I/O is not compared, since not both inputs hold it");
         if (!has_mpi && !(a.mpi.empty() && b.mpi.empty()))
             notes.emplace_back("MPI calls are not compared, since not both inputs hold them");
+        if (has_mpi && analysis::calls_left_out(a.mpi) + analysis::calls_left_out(b.mpi) != 0)
+            notes.emplace_back("MPI calls are compared over the whole runs, whatever MPI_Pcontrol left out");
         for (const auto& [side, job] : {std::pair{'A', &a}, {'B', &b}})
             for (const std::vector<std::string>& remarks : {notes_on(*job), job->errors})
                 for (const std::string& note : remarks)
@@ -124,7 +127,7 @@ struct Comparison {
             files.compare({files_view.table(a, options), files_view.table(b, options)}, "path",
                           {"seconds", "bytes_read", "bytes_written", "reads", "writes", "opens", "bytes_mapped"});
         if (has_mpi)
-            functions.compare({mpi_view.table(a, options), mpi_view.table(b, options)}, "function",
+            functions.compare({mpi_functions_of_whole_run(a), mpi_functions_of_whole_run(b)}, "function",
                               {"seconds", "bytes_sent", "bytes_received", "calls"});
         files.keep_changes();
         functions.keep_changes();

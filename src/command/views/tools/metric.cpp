@@ -55,6 +55,8 @@ Reading read_mpi(const Event& event, const Job& job) {
     const bool is_bytes = event.unit == Unit::bytes;
     if (job.mpi.empty() || !job.holds.mpi_calls)
         return unknown("no MPI call was recorded");
+    if (std::ranges::any_of(job.mpi, &analysis::MpiRank::leaves_calls_out))
+        return unknown("MPI_Pcontrol left calls out of the MPI view");
     if (event.mpi.field == MpiMeasure::time && !job.is_timed())
         return unknown("calls were not timed");
     if (is_bytes && !job.holds.mpi_bytes)

@@ -72,13 +72,15 @@ int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, 
     if (!slot)
         return invoke(next, arguments);
 
-    Call call{next, arguments, function, *slot, slot->calls_of(function)};
+    const bool paused = load(is_paused);
+    const uint32_t counters_index = paused ? function + runtime::paused_counters : function;
+    Call call{next, arguments, function, counters_index, *slot, slot->calls_of(counters_index)};
     bump(call.counters.calls);
     step_in({frame, thread, function});
     if (is_first) [[unlikely]]
         on_first_call();
-    if (thread->keeps_trace || thread->keeps_call_sites) {
-        History history(*thread, function, call.counters);
+    if (thread->keeps_trace || thread->keeps_call_sites || paused) {
+        History history(*thread, function, call.counters, paused);
         call.history = &history;
         rule(call);
         step_out(*thread);
@@ -91,6 +93,12 @@ int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, 
     return call.error;
 }
 
+int dispatch_and_remember(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller) {
+    allow_quick_calls(quick_functions[function][symbol.is_profiling],
+                      load(next_functions[symbol.index][symbol.is_profiling]));
+    return dispatch(symbol, function, arguments, rule, caller);
+}
+
 int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller) {
     const Route route = route_of(next_functions[symbol.index][symbol.is_profiling], name_of(symbol), caller);
     if (!load(monitor.idle) || !route.next || route.target != Route::measured_mpi)
@@ -100,7 +108,7 @@ int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, 
     errno = saved_errno;
     static constinit runtime::ThreadMpi unused IOGAUGE_APART{};
     MpiCalls uncounted{};
-    Call call{route.next, arguments, function, unused, uncounted};
+    Call call{route.next, arguments, function, function, unused, uncounted};
     rule(call);
     return call.error;
 }

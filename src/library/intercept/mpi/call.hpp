@@ -5,6 +5,7 @@
 #include "library/intercept/call.hpp"
 #include "library/intercept/mpi/history.hpp"
 #include "library/intercept/mpi/library.hpp"
+#include "library/intercept/mpi/pcontrol.hpp"
 #include "library/runtime/mpi.hpp"
 
 #include <tuple>
@@ -32,10 +33,11 @@ extern constinit thread_local OutermostCall outermost __attribute__((tls_model("
 struct Call {
     void* next;
     Arguments& arguments;
-    uint32_t function; // its row in the table
+    uint32_t function;       // its row in the table
+    uint32_t counters_index; // where `counters` are in the slot, for bytes that arrive after the call
     runtime::ThreadMpi& slot;
     MpiCalls& counters;
-    History* history = nullptr; // if the thread keeps a trace or sites
+    History* history = nullptr; // if the thread keeps a trace or sites, or the call is paused
     Interval time{};
     int error = 0;
 
@@ -51,6 +53,11 @@ struct Call {
     }
 
     IOGAUGE_INLINE void moved(Direction direction, uint64_t bytes) const { bump(counters.bytes[direction], bytes); }
+
+    IOGAUGE_INLINE void count_message(int world_rank, uint64_t bytes) const {
+        if (!history || !history->is_paused())
+            slot.count_message(world_rank, bytes);
+    }
 };
 
 using Rule = void(Call&);
@@ -84,17 +91,20 @@ int dispatch(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, 
 // the request may still be in use when measuring begins.
 int dispatch_preparation(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller);
 
+// Like `dispatch`, for a function that is not in `quick_functions`. It is put there if it may be.
+int dispatch_and_remember(Symbol symbol, uint32_t function, Arguments arguments, Rule* rule, const void* caller);
+
 // Like `dispatch`, for point-to-point calls, where nanoseconds matter. After a thread's first call of a function, this
 // normally runs inline.
 template <Rule* rule>
 IOGAUGE_INLINE int dispatch_quickly(Symbol symbol, uint32_t function, Arguments arguments, const void* caller) {
-    void* next = load(next_functions[symbol.index][symbol.is_profiling]);
+    void* next = load(quick_functions[function][symbol.is_profiling]);
     Thread* thread = runtime::thread_if_ready(caller);
     MpiCalls* counters = thread && thread->mpi ? thread->mpi->quick_calls_of(function) : nullptr;
     if (!counters || !next || outermost.frame != 0) [[unlikely]]
-        return dispatch(symbol, function, arguments, rule, caller);
+        return (next ? dispatch : dispatch_and_remember)(symbol, function, arguments, rule, caller);
 
-    Call call{next, arguments, function, *thread->mpi, *counters};
+    Call call{next, arguments, function, function, *thread->mpi, *counters};
     bump(counters->calls);
     step_in({reinterpret_cast<uintptr_t>(__builtin_frame_address(0)), thread, function});
     rule(call);

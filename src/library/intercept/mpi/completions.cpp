@@ -28,7 +28,7 @@ struct Awaited {
         // The status of a read from a file need not say whether it was cancelled.
         if (limit == no_limit && back_end.was_cancelled(status))
             return;
-        MpiCalls& starter = call.slot.calls_of(std::bit_cast<Ticket>(ticket).function);
+        MpiCalls& starter = call.slot.calls_of(std::bit_cast<Ticket>(ticket).counters_index);
         const uint64_t bytes = std::min(back_end.bytes_in(status), limit);
         bump(starter.bytes[reading], bytes);
         if (call.history) [[unlikely]]

@@ -13,7 +13,7 @@ using runtime::File;
 struct OpenFile {
     const File* file = nullptr; // null if its opening was not counted
     uint32_t generation = 0;    // a forked child's recording numbers its files anew
-    uint32_t split_reader = 0;  // the function that began the split read
+    uint32_t split_reader = 0;  // the counters of the function that began the split read
     uint64_t split_size = 0;    // 0 unless one is under way
     bool is_sequential = false;
     bool has_empty_view = false;
@@ -256,7 +256,7 @@ void begin_access(Call& call, Word handle, int64_t position, Direction direction
     if (call.error != 0)
         return;
     if (OpenFile* open = direction == reading ? open_files.find_or_add(handle, runtime::mpi_arena) : nullptr) {
-        open->split_reader = call.function;
+        open->split_reader = call.counters_index;
         open->split_size = size;
     }
 }

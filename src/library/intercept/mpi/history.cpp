@@ -41,7 +41,7 @@ void History::enter(Ticks start) {
 
 void History::leave(Ticks end, bool failed) {
     const uint32_t site =
-        thread_.keeps_call_sites
+        thread_.keeps_call_sites && !is_paused_
             ? runtime::charge_call_site(thread_, {StateFamily::mpi, function_, file_,
                                                   counted(reading) + counted(writing) + completed_bytes_,
                                                   Interval{start_, end}.length(), failed})

@@ -37,10 +37,13 @@ struct Posting {
 
 class History {
 public:
-    History(runtime::Thread& thread, uint32_t function, const MpiCalls& counters)
-        : thread_(thread), function_(function), counters_(counters), counted_before_(counters.bytes) {}
+    History(runtime::Thread& thread, uint32_t function, const MpiCalls& counters, bool is_paused)
+        : thread_(thread), function_(function), is_paused_(is_paused), counters_(counters),
+          counted_before_(counters.bytes) {}
 
     [[nodiscard]] bool is_traced() const { return thread_.keeps_trace; }
+    // A call that MPI_Pcontrol has paused is traced, but has no site.
+    [[nodiscard]] bool is_paused() const { return is_paused_; }
 
     void enter(Ticks start);
     void leave(Ticks end, bool failed);
@@ -68,6 +71,7 @@ private:
 
     runtime::Thread& thread_;
     uint32_t function_;
+    bool is_paused_;
     const MpiCalls& counters_;
     ByDirection<uint64_t> counted_before_;
     // The part of this call's counted bytes that its trace events already report.

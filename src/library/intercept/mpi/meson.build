@@ -6,7 +6,7 @@ mpi_generated = custom_target('mpi_wrappers',
 # The wrappers are part of libiogauge.so.
 library_sources += [mpi_generated, files(
   'arguments.cpp', 'call.cpp', 'callbacks.cpp', 'communicators.cpp', 'completions.cpp', 'files.cpp',
-  'history.cpp', 'library.cpp', 'lifetime.cpp', 'requests.cpp', 'transfers.cpp')]
+  'history.cpp', 'library.cpp', 'lifetime.cpp', 'pcontrol.cpp', 'requests.cpp', 'transfers.cpp')]
 
 # Each MPI that was found, by the name of its option.
 mpi_libraries = {}

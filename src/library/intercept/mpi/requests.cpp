@@ -48,7 +48,7 @@ IOGAUGE_INLINE Request* begin_receive(Call& call, bool from_proc_null, Handles r
     }
     Request* receive = follow(request[0]);
     if (receive)
-        receive->await_bytes(call.function, no_limit);
+        receive->await_bytes(call.counters_index, no_limit);
     return receive;
 }
 
@@ -57,11 +57,11 @@ void trace_start(const Call& call, Request& request) {
     const Plan& plan = request.plan;
     if (plan.action == Plan::sends) {
         history.send(plan.address, plan.sent);
-        request.await_for_trace(call.function, history.last_send());
+        request.await_for_trace(call.counters_index, history.last_send());
     } else if (plan.action == Plan::receives) {
         request.posting = history.post_receive(plan.address);
     } else {
-        request.await_for_trace(call.function, history.post_receive_of(plan.address, plan.received));
+        request.await_for_trace(call.counters_index, history.post_receive_of(plan.address, plan.received));
     }
 }
 
@@ -75,7 +75,7 @@ void renew(const Call& call, Handles request) {
 
 void await_read(const Call& call, Handles request, uint64_t requested) {
     if (Request* read = follow(request[0])) {
-        read->await_bytes(call.function, requested);
+        read->await_bytes(call.counters_index, requested);
         read->posting = {};
     }
 }
@@ -84,7 +84,7 @@ void await_send(const Call& call, Handles request) {
     if (!call.history || call.history->last_send().action == Posting::nothing)
         renew(call, request);
     else if (Request* send = follow(request[0]))
-        send->await_for_trace(call.function, call.history->last_send());
+        send->await_for_trace(call.counters_index, call.history->last_send());
 }
 
 void post_receive(Call& call, Envelope from, Handles request) {
@@ -126,7 +126,7 @@ void post_exchange(Call& call, Buffer sent, Envelope to, Buffer received, Envelo
     // received.
     call.moved(reading, received.bytes());
     if (Request* exchange = call.history ? follow(request[0]) : nullptr)
-        exchange->await_for_trace(call.function,
+        exchange->await_for_trace(call.counters_index,
                                   call.history->post_receive_of(address_of(call, from), received.bytes()));
 }
 
@@ -177,14 +177,14 @@ void start(Call& call, int64_t count, Handles requests) {
         } else if (Request* request = follow(requests[index])) {
             request->plan = plan;
             if (plan.action == Plan::receives)
-                request->await_bytes(call.function, no_limit);
+                request->await_bytes(call.counters_index, no_limit);
             if (call.history)
                 trace_start(call, *request);
         }
         call.moved(writing, plan.sent);
         call.moved(reading, plan.received);
         if (plan.action == Plan::sends)
-            call.slot.count_message(plan.world_rank, plan.sent);
+            call.count_message(plan.world_rank, plan.sent);
     }
 }
 

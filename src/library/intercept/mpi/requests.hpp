@@ -11,11 +11,11 @@ namespace iogauge::intercept::mpi {
 
 inline constexpr uint64_t no_limit = UINT64_MAX;
 
-// Names the function under which a request's completion is counted. The serial number distinguishes the request from
+// Names the counters in which a request's completion is counted. The serial number distinguishes the request from
 // later ones with the same handle.
 struct Ticket {
     uint32_t serial;
-    uint32_t function;
+    uint32_t counters_index;
 };
 
 // What each start of a persistent request does.
@@ -36,16 +36,16 @@ struct Request {
     Plan plan;
     Posting posting; // valid only for calls that have a History
 
-    void await_bytes(uint32_t function, uint64_t most) {
+    void await_bytes(uint32_t counters_index, uint64_t most) {
         limit = most;
         serial = std::max(serial + 1, 1U);
-        store(ticket, std::bit_cast<uint64_t>(Ticket{serial, function}));
+        store(ticket, std::bit_cast<uint64_t>(Ticket{serial, counters_index}));
     }
 
-    void await_for_trace(uint32_t function, const Posting& posted) {
+    void await_for_trace(uint32_t counters_index, const Posting& posted) {
         posting = posted;
         if (posted.action != Posting::nothing)
-            await_bytes(function, 0);
+            await_bytes(counters_index, 0);
     }
 
     void reset() {

@@ -27,7 +27,7 @@ IOGAUGE_INLINE void count_send(const Call& call, Buffer buffer, Envelope to) {
         return;
     const uint64_t bytes = buffer.bytes();
     call.moved(writing, bytes);
-    call.slot.count_message(world_rank_of(to.comm, to.peer), bytes);
+    call.count_message(world_rank_of(to.comm, to.peer), bytes);
     if (call.history)
         call.history->send(call.history->address_of(to), bytes);
 }
@@ -99,7 +99,7 @@ template <class... Parameters>
 void prepare_collective(Call& call, Handles request, void (*rule)(Call&, Parameters...),
                         std::type_identity_t<Parameters>... arguments) {
     MpiCalls each{};
-    Call preparation{call.next, call.arguments, call.function, call.slot, each, call.history};
+    Call preparation{call.next, call.arguments, call.function, call.counters_index, call.slot, each, call.history};
     rule(preparation, arguments...);
     call.error = preparation.error;
     call.time = preparation.time;
