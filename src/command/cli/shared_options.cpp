@@ -29,8 +29,8 @@ void declare_recording(CLI::App& app, RecordOptions& options) {
     add_value(app, "-q,--quiet", variables::quiet, setter_of(options.quiet), "Print no summary");
     add_value(app, "--level", variables::level, setter_of(options.level), "What to measure")->type_name("LEVEL");
     add_value(app, "--stacks", variables::stacks, setter_of(options.stack_depth),
-              "Attribute calls to source lines, with stacks of N frames (default: " +
-                  std::to_string(default_stack_depth) + ")");
+              "Attribute calls to source lines, with stacks of " + std::to_string(default_stack_depth) +
+                  " frames, or of N");
     add_value(app, "--trace-limit", variables::trace_limit, setter_of(options.trace_limit),
               "Each process's trace stops at this size, as in 200M or 2G; its counters go on");
     add_value(app, "--max-files", variables::max_files, setter_of(options.file_limit),

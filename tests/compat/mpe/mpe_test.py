@@ -86,7 +86,9 @@ class Programs:
             self.assertEqual([state.values for state in log.states if state.name == b"MPI_Alltoall"], [(24, 24)] * 2)
         logged = Counter(state.name.decode() for state in log.states if state.name.startswith(b"MPI_"))
         counted = Counter({row["function"]: int(row["calls"]) for row in self.view("run", "mpi")})
-        self.assertEqual(logged + Counter(MPI_Init_thread=2, MPI_Barrier=2, MPI_Finalize=2), counted)
+        self.assertEqual(logged + Counter(MPI_Init_thread=2, MPI_Finalize=2), counted)
+        # The barrier during MPI_Pcontrol's pause is in neither.
+        self.assertIn("MPI_Pcontrol left out 2 calls", self.run_here(IOGAUGE, "report", "run").stdout)
 
     def test_fortran(self):
         self.build("fortran.f", "-llmpe", "-lmpe")

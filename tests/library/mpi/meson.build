@@ -8,7 +8,7 @@ executable('probes', 'workloads/probes.c', dependencies: dependency('dl'))
 
 foreach name, mpi : mpi_for_workloads
   foreach program, file : {'messages': 'messages.c', 'collectives': 'collectives.c', 'job': 'job.c',
-                           'c': 'language.c', 'cpp': 'language.cpp'}
+                           'phases': 'phases.c', 'c': 'language.c', 'cpp': 'language.cpp'}
     executable(program + '_' + name, 'workloads' / file, dependencies: mpi, kwargs: quickly)
   endforeach
   foreach binding : ['mpif_h', 'mpi', 'mpi_f08']

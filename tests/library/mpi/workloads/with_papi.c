@@ -1,4 +1,4 @@
-// Usage: with_papi start|initialised|opened EVENT...
+// Usage: with_papi start|initialised|opened|paused EVENT...
 // Starts the events at that moment. Each rank writes their values to a file named after it.
 #include <fcntl.h>
 #include <mpi.h>
@@ -32,7 +32,9 @@ int main(int argc, char** argv) {
     if (strcmp(argv[1], "initialised") == 0)
         start(argv + 2);
     MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
-    if (strcmp(argv[1], "opened") == 0)
+    if (strcmp(argv[1], "paused") == 0)
+        MPI_Pcontrol(0);
+    if (strcmp(argv[1], "opened") == 0 || strcmp(argv[1], "paused") == 0)
         start(argv + 2);
 
     for (int i = 0; i < 3; i++) {
