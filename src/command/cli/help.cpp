@@ -87,6 +87,14 @@ std::optional<std::string> unknown_option(const CLI::App& command) {
     return std::nullopt;
 }
 
+// The parser says "--top: 1 required N missing" and "--view: At Most 1 required but received 2".
+std::string in_plain_words(const std::string& message) {
+    const std::string option = message.substr(0, message.find(':'));
+    if (message.starts_with(option + ": 1 required"))
+        return option + " needs a value";
+    return message.starts_with(option + ": At Most 1 ") ? option + " may be given only once" : message;
+}
+
 } // namespace
 
 void set_up_help(CLI::App& app) {
@@ -113,7 +121,7 @@ std::string explain(const CLI::App& app, const CLI::ParseError& error) {
         fmt::format("; see iogauge {}--help", &command == &app ? "" : command.get_name() + " ");
     const auto unknown = unknown_option(command);
     if (!unknown)
-        return error.what() + see_help;
+        return in_plain_words(error.what()) + see_help;
     std::vector<std::string> names;
     for (const CLI::Option* option : command.get_options())
         if (option->nonpositional() && !option->get_group().empty())

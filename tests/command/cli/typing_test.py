@@ -126,6 +126,8 @@ def test_a_budget_has_any_letter_case_and_units(traced, condition, status):
         ("./app", "unknown subcommand './app'; choose one of: run, attach,"),
         ("report out --view flies", "did you mean 'files'?"),
         ("report out --veiw=files", "unknown option '--veiw'; did you mean '--view'?"),
+        ("report out --top", "--top needs a value"),
+        ("report out --view files --view mpi", "--view may be given only once"),
         ("report out --per_rank", "did you mean '--per-rank'?"),
         ("report out --fail-if byte_written>1", "did you mean 'bytes_written'?"),
         ("export out -o t --to perfeto", "did you mean 'perfetto'?"),
