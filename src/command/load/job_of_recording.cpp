@@ -11,6 +11,7 @@
 #include "command/load/read_ahead.hpp"
 #include "command/load/recorded_file_systems.hpp"
 #include "command/load/recorded_heat.hpp"
+#include "command/load/unread_variables.hpp"
 #include "core/base/text.hpp"
 
 namespace iogauge::analysis {
@@ -76,6 +77,7 @@ public:
             add_process(process);
         job_.level = level_.value_or(job_.level);
         job_.remarks = trace_stops_.notes();
+        unread_variables_.describe(job_.remarks);
         if (job_.spilled_processes != 0) // A nested run's programs may have files there, and only totals here.
             job_.lost_files = 0;
         tree_.link();
@@ -120,6 +122,7 @@ private:
                 if ((file.header.notes & recording::stdio_unhooked) != 0)
                     file.totals.buffer = file.totals.stream;
                 mounts_.add(text_of(file.header.host), file.mounts);
+                unread_variables_.add(file);
                 add(image, file);
             } catch (const recording::BadRecording& error) {
                 job_.errors.emplace_back(error.what());
@@ -271,6 +274,7 @@ private:
     RegionMerger regions_;
     SymptomCollector symptoms_;
     TraceStops trace_stops_;
+    UnreadVariables unread_variables_;
     ReadAhead reader_;
     ProcessTree tree_{inventory_};
     MountTable mounts_;

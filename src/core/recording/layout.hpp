@@ -171,6 +171,7 @@ enum class Kind : uint8_t {
     file_calls,
     rename,
     device_heat, // its subject is a DeviceKey
+    unread_variable, // NAME=value that the library could not follow, then what it used instead, each with its NUL
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,

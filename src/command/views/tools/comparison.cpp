@@ -6,6 +6,7 @@
 #include "command/output/json.hpp"
 #include "command/output/text.hpp"
 #include "command/views/gaps.hpp"
+#include "command/views/mpi.hpp"
 #include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
 #include "core/recording/mounts.hpp"
@@ -136,6 +137,8 @@ struct Comparison {
             notes.emplace_back("I/O is not compared, since not both inputs hold it");
         if (!has_mpi && !(a.mpi.empty() && b.mpi.empty()))
             notes.emplace_back("MPI calls are not compared, since not both inputs hold them");
+        if (has_mpi && analysis::calls_left_out(a.mpi) + analysis::calls_left_out(b.mpi) != 0)
+            notes.emplace_back("MPI calls are compared over the whole runs, whatever MPI_Pcontrol left out");
         for (const auto& [side, job] : {std::pair{'A', &a}, {'B', &b}})
             for (const std::vector<std::string>& remarks : {notes_on(*job), job->errors})
                 for (const std::string& note : remarks)
@@ -157,7 +160,7 @@ struct Comparison {
             folders.compare({folders_view.table(a, options), folders_view.table(b, options)}, {"path"}, costs);
         }
         if (has_mpi)
-            functions.compare({mpi_view.table(a, options), mpi_view.table(b, options)}, {"function"},
+            functions.compare({mpi_functions_of_whole_run(a), mpi_functions_of_whole_run(b)}, {"function"},
                               {"seconds", "bytes_sent", "bytes_received", "calls"});
         if (a.is_timed() && b.is_timed() && a.symptoms && b.symptoms)
             findings.compare({findings_view.table(a, {}), findings_view.table(b, {})}, {"kind"}, {"seconds"});
