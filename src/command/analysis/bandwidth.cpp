@@ -61,6 +61,17 @@ uint64_t longest_chain(std::vector<Effort> efforts) {
     return longest.back();
 }
 
+uint64_t gaps_between(std::vector<Interval> spans) {
+    std::ranges::sort(spans, {}, &Interval::start);
+    uint64_t gaps = 0;
+    uint64_t covered_to = spans.empty() ? 0 : spans.front().start;
+    for (const Interval& span : spans) {
+        gaps += Interval{covered_to, span.start}.length();
+        covered_to = std::max(covered_to, span.end);
+    }
+    return gaps;
+}
+
 void SlowestTimes::add(int group, size_t key, const Effort& effort) {
     if (std::exchange(group_, group) != group)
         end_group();

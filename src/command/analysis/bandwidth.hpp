@@ -34,6 +34,9 @@ Effort effort_of(const FileCounters& counters, Direction direction);
 // The greatest sum of times of efforts that followed one another. Those that overlap count as parallel.
 uint64_t longest_chain(std::vector<Effort> efforts);
 
+// The time between the first start and the last end that no span covers.
+uint64_t gaps_between(std::vector<Interval> spans);
+
 // Finds, for each of many keys, the time of the slowest rank. Processes that are no ranks count together as one.
 class SlowestTimes {
 public:

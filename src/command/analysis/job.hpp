@@ -116,6 +116,8 @@ struct LoadOptions {
 
 // Throws if `input` is no recording at all. A file in it that cannot be read is listed in `errors`.
 Job load_job(const std::filesystem::path& input, const LoadOptions& options);
+// Reads several recordings, or files of one, as if they lay in one directory.
+Job load_recordings(std::span<const std::filesystem::path> inputs, const LoadOptions& options);
 
 // Whether it is a pipe, a socket, a terminal or the like, whose time is that of waiting for someone else.
 bool is_waited_on(const Job& job, const FileRow& row);

@@ -76,7 +76,7 @@ int export_input(const ExportOptions& options) {
         losses = formats::write_otf2(options.output, *trace);
     } else {
         const bool seeks = format == ExportFormat::darshan || format == ExportFormat::clog2;
-        OutputFile file(options.output, options.input, seeks ? OutputFile::seeking : OutputFile::in_order);
+        OutputFile file(options.output, {options.input}, seeks ? OutputFile::seeking : OutputFile::in_order);
         if (format == ExportFormat::darshan) {
             const analysis::Job job = formats::load_job(options.input, formats::for_darshan());
             errors = job.errors;

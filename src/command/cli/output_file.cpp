@@ -2,17 +2,17 @@
 
 #include "core/recording/layout.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <fmt/format.h>
 #include <iostream>
 #include <unistd.h>
-#include <vector>
 
 namespace iogauge::cli {
 
 namespace fs = std::filesystem;
 
-OutputFile::OutputFile(const fs::path& name, const fs::path& input, Access access) : name_(name) {
+OutputFile::OutputFile(const fs::path& name, const std::vector<fs::path>& inputs, Access access) : name_(name) {
     if (is_standard_output(name)) {
         std::ios::sync_with_stdio(false);
         if (access == seeking)
@@ -22,7 +22,7 @@ OutputFile::OutputFile(const fs::path& name, const fs::path& input, Access acces
     std::error_code ignored;
     if (name.extension() == recording::file_suffix)
         throw std::runtime_error(fmt::format("will not write '{}': that is a recording's name", name.string()));
-    if (fs::equivalent(name, input, ignored))
+    if (std::ranges::any_of(inputs, [&](const fs::path& input) { return fs::equivalent(name, input, ignored); }))
         throw std::runtime_error(fmt::format("will not write '{}': that is the input", name.string()));
     // /dev/stdout may lead to a regular file, which the shell has open.
     const fs::file_status status = fs::status(name, ignored);

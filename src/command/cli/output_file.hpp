@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <optional>
+#include <vector>
 
 namespace iogauge::cli {
 
@@ -15,8 +16,9 @@ public:
 
     static bool is_standard_output(const std::filesystem::path& name) { return name.empty() || name == "-"; }
 
-    // Refuses to replace `input`, or a recording's file.
-    OutputFile(const std::filesystem::path& name, const std::filesystem::path& input, Access access = in_order);
+    // Refuses to replace one of the `inputs`, or a recording's file.
+    OutputFile(const std::filesystem::path& name, const std::vector<std::filesystem::path>& inputs,
+               Access access = in_order);
     OutputFile(const OutputFile&) = delete;
     OutputFile& operator=(const OutputFile&) = delete;
     ~OutputFile();

@@ -1,9 +1,11 @@
 #include "command/views/report.hpp"
+#include "command/analysis/spelling.hpp"
 #include "command/cli/output_file.hpp"
 #include "command/cli/shared_options.hpp"
 #include "command/cli/subcommands.hpp"
 #include "command/load/input.hpp"
 #include "command/views/tools/budget.hpp"
+#include "core/base/typed_text.hpp"
 
 #include <fmt/format.h>
 #include <iostream>
@@ -13,7 +15,7 @@ namespace iogauge::cli {
 namespace {
 
 struct ReportOptions : report::Request {
-    std::string input;
+    std::vector<std::string> inputs;
     Destination destination;
     std::optional<size_t> top;
     std::vector<std::string> budgets;
@@ -46,6 +48,38 @@ int check_budgets(const std::vector<report::Budget>& budgets, const analysis::Jo
     return status;
 }
 
+// Also gives the column to sort by its proper spelling.
+void check_view_options(ReportOptions& options) {
+    report::ViewOptions& view = options.files;
+    const auto require = [](bool is_given, bool fits, const char* message) {
+        if (is_given && !fits)
+            throw UsageError(message);
+    };
+    const bool is_by_file_system = options.view == &report::operations_view || options.view == &report::timeline_view;
+    require(view.steps, options.view == &report::files_view, "--steps needs --view files");
+    require(view.per_file_system, is_by_file_system, "--per-filesystem needs --view operations or --view timeline");
+    require(view.reversed, !view.sort.empty(), "--reverse needs --sort");
+    const bool is_without_files = options.view == &report::timeline_view || options.view == &report::filesystems_view ||
+                                  options.view == &report::processes_view || view.per_file_system;
+    require(view.is_filtered(), !is_without_files || !options.budgets.empty() || options.format == Format::html,
+            "this view is not kept by file, so --include and --exclude cannot apply; try --view folders");
+    if (view.sort.empty())
+        return;
+    const analysis::Job empty;
+    std::vector<std::string> names;
+    for (const report::Column& column : options.view->table(empty, view).columns)
+        if (!column.is_label)
+            names.push_back(column.name);
+    const auto chosen = std::ranges::find_if(names, [&](const auto& name) { return is_same_word(name, view.sort); });
+    if (chosen == names.end()) {
+        const std::string suggestion = analysis::suggestion_for(view.sort, names);
+        throw UsageError(
+            fmt::format("--sort: the {} view has no column '{}'{}", options.view->name, view.sort,
+                        suggestion.empty() ? fmt::format("; it has {}", fmt::join(names, ", ")) : suggestion));
+    }
+    view.sort = *chosen;
+}
+
 int report(ReportOptions options) {
     constexpr size_t rows_in_view = 20;
     options.format = options.destination.format();
@@ -53,6 +87,7 @@ int report(ReportOptions options) {
         options.top.value_or(options.view == &report::summary_view ? report::files_in_summary : rows_in_view);
     if (options.files.counters && (options.format == Format::text || options.view != &report::files_view))
         throw std::runtime_error("--counters needs --view files, and --format csv or json");
+    check_view_options(options);
     std::vector<report::Budget> budgets;
     for (const std::string& condition : options.budgets) {
         try {
@@ -62,12 +97,13 @@ int report(ReportOptions options) {
             return usage_error;
         }
     }
-    OutputFile file(options.destination.file, options.input);
+    const std::vector<std::filesystem::path> inputs(options.inputs.begin(), options.inputs.end());
+    OutputFile file(options.destination.file, inputs);
 
     analysis::LoadOptions needs = options.needs();
     needs.details |= std::ranges::any_of(budgets, &report::Budget::needs_details);
     needs.progress = isatty(STDERR_FILENO) ? show_progress : nullptr;
-    const analysis::Job job = formats::load_job(options.input, needs);
+    const analysis::Job job = formats::load_inputs(inputs, needs);
     for (const std::string& error : job.errors)
         complain(error);
     if (job.is_empty()) {
@@ -87,7 +123,8 @@ Subcommand add_report(CLI::App& app) {
     const auto options = std::make_shared<ReportOptions>();
     using report::Format;
     CLI::App* command = app.add_subcommand("report", "Show a recording, finished or not");
-    command->add_option("INPUT", options->input, input_help)->required();
+    command->add_option("INPUT", options->inputs, std::string(input_help) + ". Several are reported as one job.")
+        ->required();
     std::vector<std::pair<std::string, const report::View*>> views;
     views.reserve(report::all_views.size());
     for (const report::View* view : report::all_views)
@@ -96,13 +133,21 @@ Subcommand add_report(CLI::App& app) {
     declare_destination(*command, options->destination,
                         {Format::text, Format::csv, Format::json, Format::html, Format::darshan_text, Format::folded});
     add_switch(*command, "--per-rank", options->files.per_rank, "Keep processes apart");
+    add_switch(*command, "--per-filesystem", options->files.per_file_system,
+               "Keep file systems apart, in the views operations and timeline");
+    add_switch(*command, "--steps", options->files.steps, "Say which processes wrote and read each file");
+    command
+        ->add_option("--sort", options->files.sort,
+                     "Order the rows by this column of the view's CSV, the largest first")
+        ->type_name("COLUMN");
+    add_switch(*command, "--reverse", options->files.reversed, "Turn the order of --sort round");
     declare_filters(*command, options->files);
     add_repeated(*command, "--fail-if", options->budgets,
                  "Exit with status 3 if it holds, as in 'POSIX_OPENS>1000' or 'bytes_written>2G'; may be repeated")
         ->type_name("CONDITION");
     add_switch(*command, "--counters", options->files.counters, "Add Darshan's counters to the files in CSV and JSON");
     add_value(*command, "--top", any_count, setter_of(options->top),
-              "Files, ranks or pairs to list in text; 0 for all (default: 20, in the summary 5)");
+              "Rows to list in text; 0 for all (default: 20, in the summary 5)");
     return {command, [options] { return report(*options); }};
 }
 

@@ -3,6 +3,8 @@
 #include "command/views/view.hpp"
 #include "core/base/typed_text.hpp"
 
+#include <filesystem>
+
 namespace iogauge::cli {
 namespace {
 
@@ -15,11 +17,28 @@ constexpr std::pair<std::string_view, Format> format_names[] = {{"text", Format:
                                                                 {"darshan-text", Format::darshan_text},
                                                                 {"folded", Format::folded}};
 
+// Recordings have absolute names, in which the working directory has its links resolved. So a pattern such as ../data,
+// or one that leads through a link, also stands for where it leads from here.
+void add_real_path(std::vector<std::string>& patterns, const std::string& pattern) {
+    const std::filesystem::path path(pattern);
+    if (path.empty() || (path.is_relative() && pattern != "." && *path.begin() != ".."))
+        return;
+    std::error_code error;
+    const std::string real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+    if (!error && real != pattern)
+        patterns.push_back(real);
+}
+
 } // namespace
 
 void declare_filters(CLI::App& app, report::ViewOptions& files) {
-    add_repeated(app, "--include", files.include, "Only files that match; may be repeated")->type_name("GLOB");
-    add_repeated(app, "--exclude", files.exclude, "No files that match; may be repeated")->type_name("GLOB");
+    const auto add = [&](const char* name, std::vector<std::string>& patterns, const char* help) {
+        add_repeated(app, name, patterns, help)->type_name("GLOB")->each([&patterns](const std::string& pattern) {
+            add_real_path(patterns, pattern);
+        });
+    };
+    add("--include", files.include, "Only files that match, or lie in a folder that does; may be repeated");
+    add("--exclude", files.exclude, "No such files; may be repeated");
 }
 
 void declare_recording(CLI::App& app, RecordOptions& options) {

@@ -26,7 +26,6 @@ constexpr size_t most_files = 100;
 constexpr size_t most_files_of_a_rank = 20;
 constexpr std::chrono::seconds longest_time{5};
 
-// Lustre makes its device number from a hash, which rarely fits a recording. Its mount and its files then both have 0.
 std::set<uint32_t> lustre_devices() {
     std::set<uint32_t> devices;
     std::ifstream table("/proc/self/mountinfo");

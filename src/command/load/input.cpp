@@ -7,6 +7,7 @@
 #include "command/formats/tlog/tlog.hpp"
 #include "command/load/gzipped.hpp"
 #include "command/load/job_of_trace.hpp"
+#include "command/load/joined_jobs.hpp"
 
 #include <fmt/format.h>
 #include <fstream>
@@ -52,6 +53,14 @@ Content content_of(const fs::path& input) {
     return Content::recording;
 }
 
+analysis::Job job_of_recordings(std::span<const fs::path> inputs, const analysis::LoadOptions& options) {
+    analysis::Job job = analysis::load_recordings(inputs, options);
+    analysis::add_unplaced_calls(job, options.per_rank);
+    if (options.stripes)
+        lustre::add_recorded_stripes(job, inputs);
+    return job;
+}
+
 } // namespace
 
 bool is_recording(const fs::path& input) {
@@ -73,13 +82,8 @@ std::unique_ptr<analysis::Trace> open_trace(const fs::path& input, const analysi
 
 analysis::Job load_job(const fs::path& input, const analysis::LoadOptions& options) {
     const Content content = content_of(input);
-    if (content == Content::recording) {
-        analysis::Job job = analysis::load_job(input, options);
-        analysis::add_unplaced_calls(job, options.per_rank);
-        if (options.stripes)
-            lustre::add_recorded_stripes(job, input);
-        return job;
-    }
+    if (content == Content::recording)
+        return job_of_recordings({&input, 1}, options);
     analysis::Job job =
         content == Content::darshan ? read_darshan(input, options) : job_of(*open_trace(input, {}), options);
     job.directory = input;
@@ -87,6 +91,24 @@ analysis::Job load_job(const fs::path& input, const analysis::LoadOptions& optio
     if (job.command.empty())
         job.command = {input.filename()};
     return job;
+}
+
+analysis::Job load_inputs(const std::vector<fs::path>& inputs, const analysis::LoadOptions& options) {
+    std::set<fs::path> seen;
+    std::vector<fs::path> recordings;
+    std::vector<analysis::Job> jobs;
+    for (const fs::path& input : inputs) {
+        std::error_code error;
+        if (const fs::path real = fs::canonical(input, error); !error && !seen.insert(real).second)
+            continue;
+        if (is_recording(input))
+            recordings.push_back(input);
+        else
+            jobs.push_back(formats::load_job(input, options));
+    }
+    if (!recordings.empty())
+        jobs.push_back(job_of_recordings(recordings, options));
+    return jobs.size() == 1 ? std::move(jobs.front()) : join(std::move(jobs), options);
 }
 
 } // namespace iogauge::formats

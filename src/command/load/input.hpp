@@ -7,6 +7,8 @@
 namespace iogauge::formats {
 
 analysis::Job load_job(const std::filesystem::path& input, const analysis::LoadOptions& options);
+// Reads the inputs as one job. One that is named twice counts once.
+analysis::Job load_inputs(const std::vector<std::filesystem::path>& inputs, const analysis::LoadOptions& options);
 // Null if it holds no trace.
 std::unique_ptr<analysis::Trace> open_trace(const std::filesystem::path& input, const analysis::TraceOptions& options);
 // False for another tool's file.

@@ -54,12 +54,21 @@ bool spawned_unmeasured(const Job& job) {
            std::ranges::all_of(job.mpi, [](const MpiRank& rank) { return rank.processes <= 1; });
 }
 
+uint64_t time_without_processes(const Job& job) {
+    std::vector<Interval> lives;
+    for (const ProcessRow& process : job.processes)
+        if (process.start)
+            lives.push_back({*process.start, process.elapsed ? *process.start + *process.elapsed : UINT64_MAX});
+    return gaps_between(std::move(lives));
+}
+
 class JobBuilder {
 public:
-    JobBuilder(const std::filesystem::path& input, const LoadOptions& options)
-        : options_(options), inventory_(take_inventory(input, options.helpers_as_rank_0)), files_(options),
-          sites_(options.per_rank), regions_(options.per_rank), reader_(inventory_.in_merging_order()) {
-        job_.directory = input;
+    JobBuilder(std::span<const std::filesystem::path> inputs, const LoadOptions& options)
+        : inputs_(inputs), options_(options), inventory_(take_inventory(inputs, options.helpers_as_rank_0)),
+          files_(options), sites_(options.per_rank), regions_(options.per_rank),
+          reader_(inventory_.in_merging_order()) {
+        job_.directory = inputs.front();
         job_.holds.unused_layers = job_.holds.operations = job_.has_chosen_level = job_.expects_kernel_account = true;
         job_.errors = inventory_.errors;
         job_.unbegun = inventory_.unbegun;
@@ -82,6 +91,8 @@ public:
             job_.lost_files = 0;
         tree_.link();
         describe_outcome(job_, tree_);
+        if (inputs_.size() > 1)
+            job_.time_between_inputs = time_without_processes(job_);
         if (job_.command.empty() && overflowing_program_)
             job_.command = {*overflowing_program_};
         if (job_.is_empty() && job_.errors.empty() && job_.unbegun.empty())
@@ -102,7 +113,7 @@ public:
             job_.remarks.emplace_back("the job had more processes on a node than IOGAUGE_MAX_PROCESSES; the further "
                                       "ones are not counted as processes, and share the row (other files)");
         if (options_.waits && job_.level >= Level::log && !job_.mpi.empty())
-            if (const auto trace = open_recorded_trace(job_.directory, {}))
+            if (const auto trace = open_recorded_trace(inputs_, {}))
                 job_.waits = find_waits(*trace);
         job_.unread_files = job_.errors.size();
         add_mounts();
@@ -267,6 +278,7 @@ private:
         }
     }
 
+    std::span<const std::filesystem::path> inputs_;
     const LoadOptions& options_;
     Inventory inventory_;
     FileMerger files_;
@@ -292,7 +304,11 @@ private:
 } // namespace
 
 Job load_job(const std::filesystem::path& input, const LoadOptions& options) {
-    return JobBuilder(input, options).build();
+    return load_recordings({&input, 1}, options);
+}
+
+Job load_recordings(std::span<const std::filesystem::path> inputs, const LoadOptions& options) {
+    return JobBuilder(inputs, options).build();
 }
 
 } // namespace iogauge::analysis

@@ -52,8 +52,7 @@ private:
     std::map<recording::ImageKey, size_t> places_;
 };
 
-LatestCopies list_input(const fs::path& input, Inventory& inventory) {
-    LatestCopies copies;
+void list_input(const fs::path& input, LatestCopies& copies, Inventory& inventory) {
     const auto list = [&](const fs::path& file) {
         try {
             recording::Listing listing = recording::list_recordings(file);
@@ -85,7 +84,6 @@ LatestCopies list_input(const fs::path& input, Inventory& inventory) {
     for (const fs::path& file : recording_files(input))
         if (is_pack(file))
             list(file);
-    return copies;
 }
 
 bool continues(const Header& earlier, const Header& later) {
@@ -180,29 +178,40 @@ uint64_t count_lost_files(const Inventory& inventory) {
     return inventory.is_part_of_recording || !inventory.errors.empty() ? 0 : excess(lost, inventory.unbegun.size());
 }
 
-bool has_siblings(const fs::path& input) {
+// Whether a file among the inputs has others of its recording beside it that are not.
+bool lacks_siblings(std::span<const fs::path> inputs) {
     std::error_code ignored;
     // A file that a user has renamed has been taken out of its recording.
     const auto is_member = [](const fs::path& file) {
         return std::ranges::any_of(std::array{"run.iog", "run-[0-9]*.iog", "*@*.iog", "*-[0-9]*-[0-9]*.iog"},
                                    [&](const char* glob) { return fnmatch(glob, file.filename().c_str(), 0) == 0; });
     };
-    if (!fs::is_regular_file(input, ignored) || !is_member(input))
-        return false;
-    const auto is_sibling = [&](const fs::directory_entry& entry) {
-        return is_member(entry.path()) && entry.path().filename() != input.filename();
-    };
-    const fs::directory_iterator entries(fs::absolute(input).parent_path(), ignored);
-    return std::any_of(begin(entries), end(entries), is_sibling);
+    std::set<fs::path> named;
+    std::set<fs::path> directories;
+    for (const fs::path& input : inputs) {
+        const bool is_file = fs::is_regular_file(input, ignored);
+        const fs::path directory = fs::weakly_canonical(is_file ? fs::absolute(input).parent_path() : input, ignored);
+        named.insert(is_file ? directory / input.filename() : directory);
+        if (is_file && is_member(input))
+            directories.insert(directory);
+    }
+    return std::ranges::any_of(directories, [&](const fs::path& directory) {
+        const auto is_left_out = [&](const fs::path& file) { return is_member(file) && !named.contains(file); };
+        const fs::directory_iterator entries(directory, ignored);
+        return !named.contains(directory) && std::any_of(begin(entries), end(entries), is_left_out);
+    });
 }
 
 } // namespace
 
-Inventory take_inventory(const fs::path& input, bool helpers_as_rank_0) {
+Inventory take_inventory(std::span<const fs::path> inputs, bool helpers_as_rank_0) {
     Inventory inventory;
-    inventory.is_part_of_recording = has_siblings(input);
+    inventory.is_part_of_recording = lacks_siblings(inputs);
+    LatestCopies copies;
+    for (const fs::path& input : inputs)
+        list_input(input, copies, inventory);
     std::vector<Image> images;
-    for (const LatestCopies copies = list_input(input, inventory); const recording::Listed& copy : copies.all())
+    for (const recording::Listed& copy : copies.all())
         (copy.header.source == recording::Source::launcher ? inventory.launchers : images)
             .push_back({copy.stored, copy.header, copy.stored.size && !copy.is_final});
     const auto identity = [](const Image& image) {

@@ -37,7 +37,7 @@ struct Inventory {
 };
 
 // With `helpers_as_rank_0`, processes that are no ranks get that number and none of their own.
-Inventory take_inventory(const std::filesystem::path& input, bool helpers_as_rank_0 = false);
+Inventory take_inventory(std::span<const std::filesystem::path> inputs, bool helpers_as_rank_0 = false);
 
 // Makes moments count from the job's start.
 Timebase timebase_of(const recording::Header& header, int64_t job_start_realtime_ns);

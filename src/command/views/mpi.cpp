@@ -158,8 +158,8 @@ std::vector<Table> mpi_tables(const Job& job, const ViewOptions& options) {
             messages_table(job, false)};
 }
 
-Table function_sums(const Job& job, std::span<const MpiRank> ranks) {
-    return pick(
+Table function_sums(const Job& job, std::span<const MpiRank> ranks, const ViewOptions& options = {}) {
+    return options.for_text(
         functions_of(job, ranks, false),
         {{"seconds", "summed time"}, {"calls"}, {"bytes_sent", "sent"}, {"bytes_received", "received"}, {"function"}});
 }
@@ -247,12 +247,12 @@ void write_mpi_text(std::ostream& out, const Job& job, const ViewOptions& option
     if (options.per_rank) {
         for (const MpiRank& rank : job.mpi) {
             out << (&rank == job.mpi.data() ? "" : "\n") << "Rank " << rank.rank << ", summed over its threads\n";
-            write_text(out, function_sums(job, {&rank, 1}));
+            write_text(out, function_sums(job, {&rank, 1}, options));
         }
     } else {
         out << "MPI calls, summed over " << human_count(job.mpi.size())
             << (job.mpi.size() == 1 ? " rank and its threads\n" : " ranks and their threads\n");
-        write_text(out, function_sums(job, job.mpi));
+        write_text(out, function_sums(job, job.mpi, options));
         write_function_ranges(out, job);
     }
     if (job.is_timed())

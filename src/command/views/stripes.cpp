@@ -172,15 +172,15 @@ void write_stripes_text(std::ostream& out, const Job& job, const ViewOptions& op
         return note.empty() ? item.path : fmt::format("{} ({})", item.path, note);
     });
     write_text(out,
-               pick(with_rows(table, job, options), {{"stripe_count", "stripes"},
-                                                     {"stripe_size", "stripe size"},
-                                                     {"extent"},
-                                                     {"mirror", "mirror", has_mirrors},
-                                                     {"flags", "flags", has_mirrors},
-                                                     {"pool", "pool", has_pools},
-                                                     {"brief_targets", "targets"},
-                                                     {"rank", "rank", shows_ranks},
-                                                     {"file"}}),
+               options.for_text(with_rows(table, job, options), {{"stripe_count", "stripes"},
+                                                                 {"stripe_size", "stripe size"},
+                                                                 {"extent"},
+                                                                 {"mirror", "mirror", has_mirrors},
+                                                                 {"flags", "flags", has_mirrors},
+                                                                 {"pool", "pool", has_pools},
+                                                                 {"brief_targets", "targets"},
+                                                                 {"rank", "rank", shows_ranks},
+                                                                 {"file"}}),
                options.top);
 }
 

@@ -170,7 +170,7 @@ enum class Kind : uint8_t {
     device_latencies,
     file_calls,
     rename,
-    device_heat, // its subject is a DeviceKey
+    device_heat,     // its subject is a DeviceKey
     unread_variable, // NAME=value that the library could not follow, then what it used instead, each with its NUL
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.

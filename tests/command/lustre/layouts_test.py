@@ -191,11 +191,13 @@ class WhenItIsRead(OnLustre):
 
     def test_a_device_number_that_does_not_fit_a_recording(self):
         self.job("echo 1 > a; echo 2 > b")
-        # The library stores such a device as 0, in the three bytes before the file's name.
+        # The library stores a hash of such a device, in the three bytes before the file's name.
+        major, minor = map(int, REAL_DEVICE.split(":"))
+        stored = 3 << 22 | ((major << 32 | minor) * 0x9E3779B97F4A7C15 % 2**64) >> 42
         for file in self.dir.glob("iogauge-*/*.iog"):
             content = file.read_bytes()
             name = content.index(f"{self.dir}/a\0".encode())
-            file.write_bytes(content[: name - 3] + bytes(3) + content[name:])
+            file.write_bytes(content[: name - 3] + stored.to_bytes(3, "little") + content[name:])
         self.mount("lustre", REAL_DEVICE)
         self.variables["MOCK_DEVICE"] = REAL_DEVICE
         self.collect()

@@ -145,6 +145,21 @@ uint64_t Lane::io_time() const {
     return time_in(*this, transfer_patterns) + time_in(*this, metadata_patterns);
 }
 
+void join(Symptoms& into, const Symptoms& more, bool follows) {
+    std::map<int, size_t> by_rank;
+    for (size_t index = 0; follows && index < into.lanes.size(); ++index)
+        by_rank[into.lanes[index].rank] = index;
+    for (const Lane& lane : more.lanes) {
+        if (const auto earlier = by_rank.extract(lane.rank))
+            add(into.lanes[earlier.mapped()], lane, lane.rank);
+        else
+            into.lanes.push_back(lane);
+    }
+    into.mpi_ranks = std::max(into.mpi_ranks, more.mpi_ranks);
+    add_sums(into.of_mpi_ranks, more.of_mpi_ranks);
+    into.last_moment += more.last_moment;
+}
+
 Lane& SymptomCollector::pending_lane(int rank, bool is_mpi) {
     Lane& lane = pending_[rank].lane;
     lane.rank = rank;

@@ -46,6 +46,9 @@ struct Symptoms {
     uint64_t last_moment = 0;
 };
 
+// If `more` `follows` the other job, the times of equal ranks add up. Otherwise its lanes ran beside the others.
+void join(Symptoms& into, const Symptoms& more, bool follows);
+
 // What a recording knows of one program's run, beyond its files.
 struct ProgramFacts {
     Totals totals;

@@ -235,7 +235,11 @@ private:
 } // namespace
 
 std::unique_ptr<Trace> open_recorded_trace(const std::filesystem::path& input, const TraceOptions& options) {
-    const Inventory inventory = take_inventory(input, options.helpers_as_rank_0);
+    return open_recorded_trace(std::span(&input, 1), options);
+}
+
+std::unique_ptr<Trace> open_recorded_trace(std::span<const std::filesystem::path> inputs, const TraceOptions& options) {
+    const Inventory inventory = take_inventory(inputs, options.helpers_as_rank_0);
     const auto is_traced = [](const ProcessImages& process) {
         return process.images.back().header.level >= Level::log;
     };

@@ -16,5 +16,6 @@ struct TraceOptions {
 // Returns null if no process recorded a trace, and throws if `input` is not a recording. Unreadable files within the
 // recording are listed in the trace's `errors`.
 std::unique_ptr<Trace> open_recorded_trace(const std::filesystem::path& input, const TraceOptions& options);
+std::unique_ptr<Trace> open_recorded_trace(std::span<const std::filesystem::path> inputs, const TraceOptions& options);
 
 } // namespace iogauge::analysis

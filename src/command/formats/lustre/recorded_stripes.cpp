@@ -59,10 +59,10 @@ private:
 
 } // namespace
 
-void add_recorded_stripes(analysis::Job& job, const std::filesystem::path& directory) {
+void add_recorded_stripes(analysis::Job& job, std::span<const std::filesystem::path> directories) {
     std::map<std::string, FileReadings> by_path;
     bool has_unread_files = false;
-    const std::vector<std::string> errors = for_each_reading(directory, [&](Reading reading) {
+    const auto take = [&](Reading reading) {
         // An earlier recording in the same directory may have left its readings behind.
         if (reading.facts.read_at < job.start_realtime_ns)
             return;
@@ -72,8 +72,9 @@ void add_recorded_stripes(analysis::Job& job, const std::filesystem::path& direc
         }
         FileReadings& readings = by_path[reading.path];
         readings.add(std::move(reading));
-    });
-    job.errors.insert(job.errors.end(), errors.begin(), errors.end());
+    };
+    for (const std::filesystem::path& directory : directories)
+        std::ranges::copy(for_each_reading(directory, take), std::back_inserter(job.errors));
     if (has_unread_files)
         job.remarks.emplace_back("of the files on Lustre, only the costliest had their layouts read");
 

@@ -6,6 +6,6 @@
 namespace iogauge::formats::lustre {
 
 // The job must have its files already. This never asks Lustre, because the files may have changed since the job.
-void add_recorded_stripes(analysis::Job& job, const std::filesystem::path& directory);
+void add_recorded_stripes(analysis::Job& job, std::span<const std::filesystem::path> directories);
 
 } // namespace iogauge::formats::lustre

@@ -166,9 +166,9 @@ Metric::Metric(const std::string& name) : name_(metric_named(name)), event_(find
 
 Metric::Scale Metric::scale() const {
     if (!event_)
-        return type_in_totals(name_) == Type::bytes     ? Scale::bytes
-               : type_in_totals(name_) == Type::seconds ? Scale::seconds
-                                                        : Scale::count;
+        return type_in_totals(name_) == Type::bytes || type_in_totals(name_) == Type::rate ? Scale::bytes
+               : type_in_totals(name_) == Type::seconds                                    ? Scale::seconds
+                                                                                           : Scale::count;
     if (event_->unit == Unit::nsec || event_->unit == Unit::timestamp)
         return event_->family == Family::mpi ? Scale::nanoseconds : Scale::seconds;
     return event_->unit == Unit::bytes ? Scale::bytes : Scale::count;
