@@ -129,6 +129,8 @@ Cost& Cost::operator+=(const Cost& other) {
     time += other.time;
     mapped_bytes += other.mapped_bytes;
     maybe_io_uring |= other.maybe_io_uring;
+    lacks_time |= other.lacks_time;
+    lacks_counts |= other.lacks_counts;
     return *this;
 }
 

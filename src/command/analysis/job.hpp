@@ -29,6 +29,9 @@ struct Cost {
     uint64_t mapped_bytes = 0;
     // Opened by a process that used io_uring, so `bytes` and `calls` are only what else was seen.
     bool maybe_io_uring = false;
+    // The input states a negative or impossible value, which `time` or the counts leave out.
+    bool lacks_time = false;
+    bool lacks_counts = false;
 
     Cost& operator+=(const Cost& other);
     // Each count stops at 0.
@@ -105,7 +108,6 @@ struct LoadOptions {
     bool stripes = false;
     bool sites = false;
     bool heat = false;
-    bool heat_as_binned = false; // in columns no finer than the input's bins, each of which stays whole
     bool waits = false;
     bool symptoms = false;
     bool calls_by_file = false;

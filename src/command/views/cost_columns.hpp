@@ -33,7 +33,8 @@ public:
     void add_seconds() {
         table_.add(
             "seconds", Type::seconds, "Summed time in transfers, syncs and metadata calls",
-            [](const Item& item) { return Seconds{item.cost().time}; }, job_.is_timed());
+            [](const Item& item) { return at_least(Seconds{item.cost().time}, gap_in_time(item.cost())); },
+            job_.is_timed());
     }
 
     void add_bytes_mapped() {
@@ -48,7 +49,7 @@ private:
     void add_transfer(const char* name, Type type, const std::string& description, ByDirection<uint64_t> Cost::*amounts,
                       Direction direction) {
         const auto get = [=](const Item& item) {
-            const char* gap = gap_from_io_uring(item.cost().maybe_io_uring);
+            const char* gap = gap_in_transfers(item.cost());
             return at_least((item.cost().*amounts)[direction], gap ? gap : item.gap());
         };
         table_.add(name, type, description, get).bounds = Bounds::written_unless_zero;

@@ -26,6 +26,14 @@ const char* gap_in_processes(const Job& job) {
     return job.uncounted_calls != 0 ? "some calls were not counted" : nullptr;
 }
 
+const char* gap_in_time(const analysis::Cost& cost) {
+    return cost.lacks_time ? "the input states a negative or impossible time" : nullptr;
+}
+
+const char* gap_in_transfers(const analysis::Cost& cost) {
+    return cost.lacks_counts ? "the input states a negative count" : gap_from_io_uring(cost.maybe_io_uring);
+}
+
 const char* gap_from_io_uring(bool was_used) {
     return was_used ? "the program used io_uring" : nullptr;
 }

@@ -8,6 +8,8 @@ namespace iogauge::report {
 const char* gap_in_processes(const analysis::Job& job);
 const char* gap_in_io(const analysis::Job& job);
 const char* gap_in_files(const analysis::Job& job, const ViewOptions& options);
+const char* gap_in_time(const analysis::Cost& cost);
+const char* gap_in_transfers(const analysis::Cost& cost);
 const char* gap_from_io_uring(bool was_used);
 
 // These tell whether the input would have recorded I/O or MPI calls if the program had made any.

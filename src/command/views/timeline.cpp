@@ -132,11 +132,7 @@ void write_timeline_text(std::ostream& out, const Job& job, const ViewOptions& o
 
 const View timeline_view{.name = "timeline",
                          .table = timeline_table,
-                         .request =
-                             [](analysis::LoadOptions& options, Format format) {
-                                 options.heat = true;
-                                 options.heat_as_binned |= format != Format::html;
-                             },
+                         .request = [](analysis::LoadOptions& options, Format) { options.heat = true; },
                          .write_text = write_timeline_text};
 
 } // namespace iogauge::report

@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 
 PATIENCE = 240
-KEY_CODES = {"Tab": 9, "Enter": 13, " ": 32, "End": 35, "ArrowRight": 39, "ArrowDown": 40}
+KEY_CODES = {"Tab": 9, "Enter": 13, " ": 32, "End": 35, "ArrowLeft": 37, "ArrowRight": 39, "ArrowDown": 40}
+DESKTOP, PHONE = (1280, 800), (390, 844)
 FLAGS = """--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run --disable-sync
     --disable-background-networking --disable-component-update --disable-dev-shm-usage --disable-extensions"""
 
@@ -51,7 +52,6 @@ class Browser:
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
         self.call("Emulation.setFocusEmulationEnabled", enabled=True)
-        self.resize(1280, 800)
 
     def close(self):
         """Chromium ends when its pipe does."""
@@ -86,15 +86,25 @@ class Browser:
     def seen(self, *methods):
         return [event["params"] for event in self.events if event["method"] in methods]
 
-    def resize(self, width, height):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+    def resize(self, size):
+        """A window of a phone's size also has a phone's touch screen."""
+        width, height = size
+        is_phone = size == PHONE
+        self.call(
+            "Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=is_phone
+        )
+        self.call("Emulation.setTouchEmulationEnabled", enabled=is_phone)
+
+    def next_frame(self):
+        self.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def emulate(self, scheme="light", media="screen"):
         self.call(
             "Emulation.setEmulatedMedia", media=media, features=[{"name": "prefers-color-scheme", "value": scheme}]
         )
 
-    def open(self, page):
+    def open(self, page, size=DESKTOP):
+        self.resize(size)
         self.emulate()
         self.events = []
         self.call("Page.navigate", url=page.as_uri())
@@ -102,7 +112,7 @@ class Browser:
             self.receive()
 
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
         if "exceptionDetails" in reply:
             raise RuntimeError(f"{expression}: {reply['result']}")
         return reply["result"].get("value")
@@ -116,6 +126,27 @@ class Browser:
             text = "\r" if key == "Enter" else key if len(key) == 1 else ""
             self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
             self.call("Input.dispatchKeyEvent", type="keyUp", **event)
+
+    def place_of(self, selector, index=0, across=0.5, down=0.5):
+        """Scrolls to an element, and returns a point of it, which is given in shares of its width and height."""
+        box = self.evaluate(
+            f"""{{const node = document.querySelectorAll({json.dumps(selector)})[{index}];
+            node.scrollIntoView({{block: 'center'}});
+            node.getBoundingClientRect().toJSON()}}"""
+        )
+        self.next_frame()
+        return {"x": box["x"] + across * box["width"], "y": box["y"] + down * box["height"]}
+
+    def point_at(self, place):
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", **place)
+
+    def touch(self, first, *further):
+        """Taps, or with further places draws the finger through them."""
+        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[first])
+        for place in further:
+            self.call("Input.dispatchTouchEvent", type="touchMove", touchPoints=[place])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+        self.next_frame()
 
     def complaints(self):
         return self.seen("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")

@@ -4,11 +4,9 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, DATA, IOGAUGE, darshan_samples, mpirun
-from pages import PageCase, ns, output_of
+from pages import RING, WRITER, PageCase, ns, output_of
 
 pytestmark = pytest.mark.needs("HTML report (D3)", "openmpi")
-
-WRITER = BUILD / "tests/command/html/writer"
 
 
 class Serial(PageCase):
@@ -103,7 +101,7 @@ class Serial(PageCase):
 
 class Parallel(PageCase):
     def test_an_mpi_job(self):
-        self.show(self.record("run", "--", *mpirun(3), BUILD / "tests/command/html/ring"))
+        self.show(self.record("run", "--", *mpirun(3), RING))
         self.assert_equal_to_json()
         report = self.json("mpi")
         self.assertCountEqual(

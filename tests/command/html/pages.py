@@ -6,10 +6,22 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from browser import Browser
-from harness import IOGAUGE
+from browser import DESKTOP, Browser
+from harness import BUILD, IOGAUGE
 
-FIGURES = "Array.from(node.cells, cell => cell.querySelector('data')?.value ?? cell.textContent)"
+# Gives a row's texts, with each figure's exact number in place of its rounded one.
+FIGURES = """Array.from(node.cells, cell => {
+    const figure = cell.querySelector('data');
+    return figure ? cell.textContent.replace(figure.textContent, figure.value) : cell.textContent;
+})"""
+# Gives the text of whatever reaches out of the window or is drawn smaller than 11 pixels.
+ILLEGIBLE = """Array.from(document.querySelectorAll('svg text, th, td, dd, .readout')).filter(node => {
+    const {left, right} = node.getBoundingClientRect();
+    const size = parseFloat(getComputedStyle(node).fontSize) * (node.ownerSVGElement?.getScreenCTM().a ?? 1);
+    return left < 0 || right > document.documentElement.clientWidth || size < 11;
+}).map(node => node.textContent)"""
+RING = BUILD / "tests/command/html/ring"
+WRITER = BUILD / "tests/command/html/writer"
 
 
 def output_of(*command, **options):
@@ -21,6 +33,11 @@ def output_of(*command, **options):
 
 def ns(seconds):
     return "unknown" if seconds is None else round(seconds * 1e9)
+
+
+def seen(figure):
+    """Returns the number that a lower bound starts from."""
+    return 0 if figure == "unknown" else int(str(figure).removeprefix("≥ "))
 
 
 class PageCase(unittest.TestCase):
@@ -43,16 +60,17 @@ class PageCase(unittest.TestCase):
         output_of(IOGAUGE, "run", "-q", "-o", name, *arguments, cwd=cls.folder)
         return cls.folder / name
 
-    def show(self, source, *options):
+    def show(self, source, *options, size=DESKTOP):
         self.source = source
-        self.open(output_of(IOGAUGE, "report", source, "--format", "html", *options))
+        self.open(output_of(IOGAUGE, "report", source, "--format", "html", *options), size)
 
-    def open(self, content):
+    def open(self, content, size=DESKTOP):
         page = self.folder / "page.html"
         page.write_bytes(content)
-        self.browser.open(page)
+        self.browser.open(page, size)
         self.assert_quiet()
-        self.assertEqual(len(self.browser.each("main > section:not(#stripes)")), 9)
+        self.assertEqual(self.browser.each("main > section", "node.id")[-1], "notes")
+        self.assertEqual(self.browser.evaluate(ILLEGIBLE), [])
         self.assertNotRegex(self.browser.evaluate("document.body.innerText"), r"\b(NaN|undefined|null|Infinity)\b")
 
     def assert_quiet(self):
@@ -82,6 +100,11 @@ class PageCase(unittest.TestCase):
 
     def focus(self, selector, index=0):
         self.browser.evaluate(f"document.querySelectorAll({json.dumps(selector)})[{index}].focus()")
+
+    def filter(self, section, text):
+        self.focus(f"#{section} input")
+        self.browser.evaluate("document.activeElement.select()")
+        self.browser.call("Input.insertText", text=text)
 
     def read_chart(self, section, index, *keys):
         self.focus(f"#{section} svg", index)
@@ -117,7 +140,7 @@ class PageCase(unittest.TestCase):
         self.assertEqual(len(self.rows("files")), min(12, len(files)))
         for row in self.rows("files"):
             file = files[row["File"]]
-            self.assertEqual((row["Summed time"], row["Opens"]), (ns(file["seconds"]), file["opens"]))
+            self.assertEqual((seen(row["Summed time"]), row["Opens"]), (ns(file["seconds"]), file["opens"]))
             self.assertEqual([row[title] for title in fields], [file[field] for field in fields.values()])
         for title, field in fields.items():
             self.assert_adds_up("files", title, sum(file[field] for file in files.values()))

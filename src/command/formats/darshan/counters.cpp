@@ -68,6 +68,14 @@ uint64_t posix_calls(const FileDetail& detail, Direction direction) {
     return stated && static_cast<int64_t>(*stated) >= 0 ? *stated : detail.counters.transfers[direction].calls();
 }
 
+bool is_impossible_sum(const analysis::StatedValue& value) {
+    const Event& counter = all_events()[value.event];
+    const auto number = static_cast<int64_t>(value.bits);
+    return counter.family != Family::field && counter.behaviour == Behaviour::sum &&
+           (is_real(counter) ? std::bit_cast<double>(value.bits) != -1
+                             : number < (counter.unit == Unit::bytes ? 0 : -1));
+}
+
 } // namespace
 
 FileDetail detail_of(Family family, std::span<const uint64_t> words) {
@@ -120,6 +128,9 @@ analysis::Cost cost_of_record(const FileDetail& detail) {
     for (const Direction direction : directions)
         cost.calls[direction] = posix_calls(detail, direction) + detail.counters.stream.transfers[direction].calls;
     cost.metadata_calls = analysis::metadata_of(totals_of_record(detail)).calls;
+    for (const analysis::StatedValue& value : detail.stated)
+        if (const Event& counter = all_events()[value.event]; counter.family != Family::mpiio)
+            (is_real(counter) ? cost.lacks_time : cost.lacks_counts) |= is_impossible_sum(value);
     return cost;
 }
 
@@ -144,13 +155,7 @@ Totals totals_of_record(const FileDetail& detail) {
 }
 
 bool has_impossible_sums(const FileDetail& detail) {
-    return std::any_of(detail.stated.begin(), detail.stated.end(), [](const analysis::StatedValue& value) {
-        const Event& counter = all_events()[value.event];
-        const auto number = static_cast<int64_t>(value.bits);
-        return counter.family != Family::field && counter.behaviour == Behaviour::sum &&
-               (is_real(counter) ? std::bit_cast<double>(value.bits) != -1
-                                 : number < (counter.unit == Unit::bytes ? 0 : -1));
-    });
+    return std::ranges::any_of(detail.stated, is_impossible_sum);
 }
 
 } // namespace iogauge::formats::darshan

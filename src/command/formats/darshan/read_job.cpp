@@ -156,8 +156,9 @@ private:
         return options_.heat && (head.id == posix_heat_ || head.id == stdio_heat_);
     }
 
+    // The log does not say when in a bin its bytes moved, so no column is finer than a bin, and each bin stays whole.
     void read_heat() {
-        if (options_.heat_as_binned)
+        if (options_.heat)
             log_.read_heat([&](RecordHead head, Direction, Interval bin, uint64_t) {
                 if (is_wanted_heat(head))
                     job_.heat.column_ns = std::max(job_.heat.column_ns, bin.length());
@@ -165,8 +166,7 @@ private:
         log_.read_heat([&](RecordHead head, Direction direction, Interval bin, uint64_t bytes) {
             const uint64_t middle = bin.start + bin.length() / 2;
             if (is_wanted_heat(head))
-                job_.heat.add(head.rank, options_.heat_as_binned ? Interval{middle, middle} : within_job(bin),
-                              direction, bytes);
+                job_.heat.add(head.rank, {middle, middle}, direction, bytes);
         });
     }
 

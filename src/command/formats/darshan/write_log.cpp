@@ -363,12 +363,7 @@ private:
 namespace iogauge::formats {
 
 analysis::LoadOptions for_darshan() {
-    return {.per_rank = true,
-            .details = true,
-            .stripes = true,
-            .heat = true,
-            .heat_as_binned = true,
-            .helpers_as_rank_0 = true};
+    return {.per_rank = true, .details = true, .stripes = true, .heat = true, .helpers_as_rank_0 = true};
 }
 
 Losses write_darshan(std::ostream& out, const analysis::Job& job, const analysis::Trace* trace) {

@@ -19,6 +19,20 @@ void shorten(std::string& text) {
     text.replace(first, start_of_character(text.size() - kept_at_each_end) - first, gap);
 }
 
+// Returns the name of the field that lists a row's cells of this certainty, or null if their values say it all.
+const char* list_for(Certainty certainty) {
+    switch (certainty) {
+    case Certainty::estimate:
+        return "about";
+    case Certainty::lower_bound:
+        return "at_least";
+    case Certainty::not_applicable:
+        return "blank";
+    default:
+        return nullptr;
+    }
+}
+
 } // namespace
 
 DataTable::DataTable(std::ostream& out, std::string_view name, std::vector<std::string> columns)
@@ -28,13 +42,17 @@ DataTable::DataTable(std::ostream& out, std::string_view name, std::vector<std::
 
 void DataTable::row(const Row& cells) {
     JsonFields fields;
+    std::map<std::string, std::string> lists;
     for (const Cell& cell : cells) {
+        if (const char* list = list_for(cell.certainty))
+            lists[list] += columns_[fields.size()] + ' ';
         Cell::Value& value = fields.emplace_back(columns_[fields.size()], cell.value).second;
         if (auto* text = std::get_if<std::string>(&value))
             shorten(*text);
         else if (std::holds_alternative<uint64_t>(value) || std::holds_alternative<Seconds>(value))
             value = std::to_string(cell.amount());
     }
+    fields.insert(fields.end(), lists.begin(), lists.end());
     std::string safe = rows_++ == 0 ? "\n" : ",\n";
     // Only a `<` can end a script element or change how it is parsed, and JSON has it only inside strings.
     for (const char byte : json_object(fields)) {

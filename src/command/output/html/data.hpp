@@ -24,6 +24,7 @@ class DataTable {
 public:
     DataTable(std::ostream& out, std::string_view name, std::vector<std::string> columns);
     // Counts and nanoseconds are written as strings, since JavaScript would round them. Long texts lose their middles.
+    // The fields `at_least`, `about` and `blank` name the cells that are lower bounds, estimates and not applicable.
     void row(const Row& cells);
     void finish();
 

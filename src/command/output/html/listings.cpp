@@ -1,5 +1,6 @@
 // The data of the page's sortable tables. Rows beyond a table's budget are summed into one, so that totals stay right.
 #include "command/output/html/data.hpp"
+#include "command/output/html/short_names.hpp"
 #include "command/views/sites.hpp"
 
 namespace iogauge::report::html {
@@ -71,14 +72,13 @@ public:
 
     void finish() {
         data_.finish();
-        DataTable columns(out_, table_.name + "_columns", {"key", "title", "unit", "noSum", "bounded"});
+        DataTable columns(out_, table_.name + "_columns", {"key", "title", "unit", "noSum"});
         for (const Column& column : table_.columns) {
             const char* unit = column.type == Type::seconds ? "time"
                                : column.type == Type::bytes ? "bytes"
                                : column.type == Type::count ? "count"
                                                             : "";
-            columns.row(
-                {column.name, column.heading, unit, int64_t{!column.adds_up}, int64_t{bounded_.contains(column.name)}});
+            columns.row({column.name, column.heading, unit, int64_t{!column.adds_up}});
         }
         columns.finish();
     }
@@ -86,26 +86,18 @@ public:
 private:
     [[nodiscard]] std::vector<std::string> names() const {
         std::vector<std::string> names = column_names(table_);
-        names.insert(names.end(), {"folded", "at_least"});
+        names.emplace_back("folded");
         return names;
     }
 
     void add(Row row, size_t folded) {
-        bool has_bound = false;
-        for (size_t column = 0; column < row.size(); ++column) {
-            if (row[column].certainty == Certainty::lower_bound) {
-                bounded_.insert(table_.columns[column].name);
-                has_bound = true;
-            }
-        }
-        row.insert(row.end(), {static_cast<int64_t>(folded), int64_t{has_bound}});
+        row.emplace_back(static_cast<int64_t>(folded));
         data_.row(row);
     }
 
     std::ostream& out_;
     Table table_;
     DataTable data_;
-    std::set<std::string> bounded_; // Names the columns that hold a lower bound.
 };
 
 void write_listing(std::ostream& out, const Table& table, SizeBudget budget) {
@@ -171,7 +163,7 @@ void write_listing_data(std::ostream& out, const Job& job, const ViewOptions& op
     const std::vector<Pick> sites{
         {"file", "Line"},           {"line"},           {"function", "In function"}, {"operation", "Does"},
         {"seconds", "Summed time"}, {"bytes", "Bytes"}, {"calls", "Calls"},          {"failures", "Failed"}};
-    write_listing(out, pick(source_lines_table(job, options), sites), sites_budget);
+    write_listing(out, with_short_names(pick(source_lines_table(job, options), sites)), sites_budget);
     const std::vector<Pick> regions{
         {"name", "State"},        {"rank", "Rank", options.per_rank}, {"seconds", "Time"}, {"self_seconds", "Own time"},
         {"io_seconds", "In I/O"}, {"mpi_seconds", "In MPI"},          {"calls", "Entered"}};

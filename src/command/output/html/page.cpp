@@ -2,6 +2,7 @@
 
 #include "command/analysis/findings/findings.hpp"
 #include "command/output/html/data.hpp"
+#include "command/output/html/short_names.hpp"
 #include "command/output/text.hpp"
 #include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
@@ -31,7 +32,7 @@ void write_facts(std::ostream& out, const Job& job) {
                   {"elapsed", job.elapsed},
                   {"processes", static_cast<int64_t>(job.process_count())},
                   {"mpi_ranks", std::ssize(job.mpi)},
-                  {"at_least", int64_t{(job.notes & recording::used_io_uring) != 0}},
+                  {"used_io_uring", int64_t{(job.notes & recording::used_io_uring) != 0}},
                   {"unseen_read", unseen(reading)},
                   {"unseen_written", unseen(writing)},
                   {"unseen_is_small", int64_t{job.unseen && job.bypasses.empty()}},
@@ -54,7 +55,7 @@ void write_facts(std::ostream& out, const Job& job) {
 }
 
 void write_findings(std::ostream& out, const Job& job) {
-    write_data(out, findings_view.table(job, {}), findings_budget);
+    write_data(out, with_short_names(findings_view.table(job, {})), findings_budget);
     const analysis::Verdict verdict = analysis::judge(job);
     write_record(out, "verdict",
                  {{"headline", verdict.headline},

@@ -1,32 +1,65 @@
 // What the charts share: frames, axes, legends, shades, and reading a value by pointer or by arrow keys.
 import {element} from './elements.js';
 import {bytesText, capitalised, countText, member, timeUnitOf} from './format.js';
+import {onLayout} from './layout.js';
 
 /** @typedef {import('./data.js').RankRows} RankRows */
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
 /** @typedef {((value: number) => number) & Record<string, any>} Scale One of D3's. */
 
-// For the charts that fill the page's width, and so share a left edge.
-export const WIDE = {width: 960, left: 84, right: 944};
-export const AXIS_HEIGHT = 42;
+const PAGE_WIDTH = 960;
+const NARROW = 500;
+const AXIS_HEIGHT = 42;
 
 const SHADES = [0.2, 0.33, 0.48, 0.64, 0.81, 1];
 
+/**
+ * @typedef {object} Grid Equal cells, over which the reader moves a cursor.
+ * @property {Box} area
+ * @property {number} rows
+ * @property {number} columns
+ * @property {(row: number, column: number) => string} describe
+ */
+
 export class Chart {
     /**
+     * A chart is drawn again for each width, because scaling it down would make its text too small to read.
      * @param {string} title
-     * @param {number} width
-     * @param {number} height
-     * @param {HTMLElement} [key] Its legend.
+     * @param {(chart: Chart) => Grid} draw Draws it in `chart.width`, with the bottom axis directly below the grid.
+     * @param {{key?: HTMLElement, widest?: number}} [options] `key` is its legend.
      */
-    constructor(title, width, height, key) {
-        this.svg = d3.create('svg').attr('viewBox', [0, 0, width, height]).attr('tabindex', 0)
+    constructor(title, draw, {key, widest = PAGE_WIDTH} = {}) {
+        this.svg = d3.create('svg').attr('tabindex', 0)
             .attr('role', 'application').attr('aria-roledescription', 'chart')
             .attr('aria-label', `${title}. The arrow keys read its values.`);
         this.readout = element('p.readout');
         this.readout.setAttribute('aria-live', 'polite');
         this.node = element('figure', element('figcaption.caption', element('span', title), key || null),
             this.svg.node(), this.readout);
+        [this.width, this.row, this.column] = [0, 0, 0];
+        onLayout(forPaper => this.drawIn(forPaper ? widest : Math.min(widest, this.node.clientWidth || widest), draw));
+        this.listen();
+    }
+
+    /**
+     * @param {number} width
+     * @param {(chart: Chart) => Grid} draw
+     */
+    drawIn(width, draw) {
+        if (width === this.width)
+            return;
+        this.width = width;
+        // The charts that fill the page's width share these edges.
+        [this.left, this.right] = [width < NARROW ? 62 : 84, width - 16];
+        this.svg.selectAll('*').remove();
+        this.grid = draw(this);
+        const {area, rows, columns} = this.grid;
+        this.svg.attr('viewBox', [0, 0, width, area.y + area.height + AXIS_HEIGHT]);
+        this.cursor = this.rectangle('cursor', {x: 0, y: 0, width: area.width / columns, height: area.height / rows});
+        if (this.readout.textContent === '')
+            this.leave();
+        else
+            this.moveTo(this.row, this.column);
     }
 
     /**
@@ -77,7 +110,8 @@ export class Chart {
     timeAxis(scale, y, title) {
         const end = scale.domain()[1];
         const unit = timeUnitOf(end);
-        this.bottomAxis(d3.axisBottom(scale.copy().domain([0, end / unit.ns])), y, `${title} (${unit.name})`);
+        const axis = d3.axisBottom(scale.copy().domain([0, end / unit.ns])).ticks(Math.max(3, this.width / 96));
+        this.bottomAxis(axis, y, `${title} (${unit.name})`);
     }
 
     /**
@@ -85,46 +119,57 @@ export class Chart {
      * @param {Scale} scale From rows.
      */
     rankAxis(rows, scale) {
-        this.leftAxis(rankTicks(d3.axisLeft(scale), rows, 18), WIDE.left, capitalised(member));
+        this.leftAxis(rankTicks(d3.axisLeft(scale), rows, 18), this.left, capitalised(member));
     }
 
     /**
-     * Lets the reader move a cursor over a grid of equal cells.
-     * @param {Box} area
-     * @param {number} rows
-     * @param {number} columns
-     * @param {(row: number, column: number) => string} describe
+     * @param {number} row
+     * @param {number} column
      */
-    makeReadable(area, rows, columns, describe) {
-        const [width, height] = [area.width / columns, area.height / rows];
-        const cursor = this.rectangle('cursor', {x: 0, y: 0, width, height}).attr('visibility', 'hidden');
-        const node = this.svg.node();
-        let [row, column] = [0, 0];
-        const moveTo = (/** @type {number} */ toRow, /** @type {number} */ toColumn) => {
-            row = Math.max(0, Math.min(rows - 1, toRow));
-            column = Math.max(0, Math.min(columns - 1, toColumn));
-            cursor.attr('x', area.x + column * width).attr('y', area.y + row * height).attr('visibility', null);
-            this.readout.textContent = capitalised(describe(row, column));
+    moveTo(row, column) {
+        const {area, rows, columns, describe} = this.grid;
+        this.row = Math.max(0, Math.min(rows - 1, row));
+        this.column = Math.max(0, Math.min(columns - 1, column));
+        this.cursor.attr('visibility', null)
+            .attr('x', area.x + this.column * area.width / columns).attr('y', area.y + this.row * area.height / rows);
+        this.readout.textContent = capitalised(describe(this.row, this.column));
+    }
+
+    leave() {
+        this.cursor.attr('visibility', 'hidden');
+        this.readout.textContent = '';
+    }
+
+    listen() {
+        const svg = this.svg.node();
+        const point = (/** @type {PointerEvent} */ event) => {
+            const {area, rows, columns} = this.grid;
+            const {x, y} = new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
+            this.moveTo(Math.floor((y - area.y) / area.height * rows), Math.floor((x - area.x) / area.width * columns));
         };
-        const leave = () => {
-            cursor.attr('visibility', 'hidden');
-            this.readout.textContent = '';
-        };
-        node.addEventListener('pointermove', (/** @type {PointerEvent} */ event) => {
-            const {x, y} = new DOMPoint(event.clientX, event.clientY).matrixTransform(node.getScreenCTM().inverse());
-            moveTo(Math.floor((y - area.y) / height), Math.floor((x - area.x) / width));
+        // A tap comes without any movement, and its finger leaves at once, while the reader still wants the values.
+        svg.addEventListener('pointerdown', point);
+        svg.addEventListener('pointermove', point);
+        svg.addEventListener('pointercancel', () => this.leave());
+        svg.addEventListener('pointerleave', (/** @type {PointerEvent} */ event) => {
+            if (event.pointerType === 'mouse' && document.activeElement !== svg)
+                this.leave();
         });
-        node.addEventListener('keydown', (/** @type {KeyboardEvent} */ event) => {
+        svg.addEventListener('keydown', (/** @type {KeyboardEvent} */ event) => {
             const step = {ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1],
-                Home: [0, -columns], End: [0, columns]}[event.key];
+                Home: [0, -this.grid.columns], End: [0, this.grid.columns]}[event.key];
             if (!step || event.altKey || event.ctrlKey || event.metaKey)
                 return;
             event.preventDefault();
-            moveTo(row + step[0], column + step[1]);
+            this.moveTo(this.row + step[0], this.column + step[1]);
         });
-        this.node.addEventListener('focusin', () => moveTo(row, column));
-        this.node.addEventListener('focusout', leave);
-        node.addEventListener('pointerleave', () => document.activeElement === node || leave());
+        this.node.addEventListener('focusin', () => {
+            this.moveTo(this.row, this.column);
+            // Browsers do not scroll to what is partly in view. Under a pointer, the chart must stay where it is.
+            if (svg.matches(':focus-visible'))
+                this.node.scrollIntoView({block: 'nearest'});
+        });
+        this.node.addEventListener('focusout', () => this.leave());
     }
 }
 

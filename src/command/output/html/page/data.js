@@ -3,8 +3,9 @@
 
 /** @typedef {bigint | null} Amount Null if unknown. */
 /** @typedef {{ranks: number, width: number}} RankRows Ranks count from 0, and `width` of them share a row. */
-/** @typedef {{file: string, line: number, function: string}} Place */
-/** @typedef {Record<string, any>} Row In a listing, one with `folded` is the sum of so many. */
+/** @typedef {{file: string, line: number, function: string, short_function: string}} Place */
+/** @typedef {'at_least' | 'about' | 'blank'} Mark Says that a value is a lower bound, an estimate or not applicable. */
+/** @typedef {Record<string, any> & {marks: Record<string, Mark>}} Row One with `folded` is the sum of so many. */
 
 /**
  * @typedef {object} Job
@@ -18,7 +19,7 @@
  * @property {Amount} elapsed
  * @property {number} processes
  * @property {number} mpi_ranks
- * @property {number} at_least More may have been moved through io_uring.
+ * @property {number} used_io_uring More may have been moved through io_uring.
  * @property {Amount} unseen_read
  * @property {Amount} unseen_written
  * @property {number} unseen_is_small
@@ -62,7 +63,8 @@
 
 // Any other string is a 64-bit number, unless it is in a column without a unit. NAME_columns describes those of NAME.
 const TEXT_FIELDS = new Set(['advice', 'command', 'ending', 'evidence', 'file', 'function', 'headline', 'key', 'kind',
-    'level', 'name', 'origin', 'path', 'program', 'text', 'title', 'unit']);
+    'level', 'name', 'origin', 'path', 'program', 'short_function', 'text', 'title', 'unit']);
+const MARKS = ['at_least', 'about', 'blank'];
 
 /**
  * Spells out the characters that would not show, or would reorder their neighbours, as the text report does.
@@ -79,6 +81,11 @@ export const report = JSON.parse(document.getElementById('data').textContent);
 for (const [name, rows] of Object.entries(report)) {
     const texts = new Set((report[`${name}_columns`] || []).filter(({unit}) => unit === '').map(({key}) => key));
     for (const row of rows) {
+        row.marks = {};
+        for (const mark of MARKS.filter(each => each in row)) {
+            row[mark].trim().split(' ').forEach(key => row.marks[key] = mark);
+            delete row[mark];
+        }
         for (const [key, value] of Object.entries(row).filter(entry => typeof entry[1] === 'string'))
             row[key] = TEXT_FIELDS.has(key) || texts.has(key) ? visible(value) : BigInt(value);
     }
@@ -93,6 +100,27 @@ export const job = report.job[0];
  */
 export function sum(rows, key) {
     return rows.reduce((total, row) => total + (row[key] || 0n), 0n);
+}
+
+/**
+ * Adds rows up. A sum that lacks a term, or has a lower bound among its terms, is a lower bound.
+ * @param {Row[]} rows
+ * @param {string[]} keys
+ * @returns {Row}
+ */
+export function sumOfRows(rows, keys) {
+    const total = {marks: {}};
+    for (const key of keys) {
+        const terms = rows.filter(row => row.marks[key] !== 'blank');
+        total[key] = sum(terms, key);
+        if (terms.length === 0 && rows.length > 0)
+            total.marks[key] = 'blank';
+        else if (terms.some(row => row[key] === null || row.marks[key] === 'at_least'))
+            total.marks[key] = 'at_least';
+        else if (terms.some(row => row.marks[key] === 'about'))
+            total.marks[key] = 'about';
+    }
+    return total;
 }
 
 /**

@@ -1,5 +1,6 @@
 // The page's building blocks. Strings only ever become text nodes, never markup.
 import {amountText} from './format.js';
+import {layOut} from './layout.js';
 
 /** @typedef {Node | string | null | false} Child Null and false stand for nothing. */
 
@@ -42,23 +43,72 @@ function spellOut(node) {
     node.title = amountText(BigInt(node.value), unit, true);
 }
 
-exactBox.addEventListener('change', () => document.querySelectorAll('data').forEach(spellOut));
+exactBox.addEventListener('change', () => {
+    document.querySelectorAll('data').forEach(spellOut);
+    layOut();
+});
 
 /**
  * A figure that follows the box "Exact figures".
  * @param {import('./data.js').Amount} value
  * @param {import('./format.js').Unit} unit
- * @param {number} [atLeast] Whether it is only what was seen.
+ * @param {import('./data.js').Mark} [mark]
  * @returns {HTMLElement}
  */
-export function amount(value, unit, atLeast) {
-    if (value === null || atLeast && value === 0n)
+export function amount(value, unit, mark) {
+    if (mark === 'blank')
+        return element('span');
+    if (value === null || mark === 'at_least' && value === 0n)
         return element('span', 'unknown');
     const node = document.createElement('data');
     node.value = String(value);
     node.dataset.unit = unit;
     spellOut(node);
-    return atLeast ? element('span', '≥ ', node) : node;
+    return mark ? element('span', mark === 'about' ? '~' : '≥ ', node) : node;
+}
+
+const LONGEST_TEXT = 160;
+
+/**
+ * Shows a long text in short, with a button for the whole of it.
+ * @param {string} text
+ * @param {(shown: string) => Child} show
+ * @param {string} [short] What to start from, if that is not the text itself.
+ * @returns {Child}
+ */
+export function abridged(text, show, short) {
+    const characters = Array.from(short || text);
+    const end = LONGEST_TEXT / 4;
+    if (characters.length > LONGEST_TEXT)
+        characters.splice(end, characters.length - 3 * end, '…');
+    const brief = characters.join('');
+    if (brief === text)
+        return show(text);
+    const [shown, button] = [element('span'), element('button.link.control')];
+    const expand = (/** @type {boolean} */ isWhole) => {
+        shown.replaceChildren(show(isWhole ? text : brief));
+        button.textContent = isWhole ? 'less' : 'more';
+        button.setAttribute('aria-expanded', String(isWhole));
+    };
+    button.addEventListener('click', () => expand(button.getAttribute('aria-expanded') === 'false'));
+    expand(false);
+    return element('span', shown, ' ', button);
+}
+
+/**
+ * The folder is set more quietly than the name.
+ * @param {string} path
+ */
+export function pathCode(path) {
+    return abridged(path, shown => {
+        const name = shown.lastIndexOf('/', shown.length - 2) + 1;
+        return element('code', element('span.quiet', shown.slice(0, name)), shown.slice(name));
+    });
+}
+
+/** @param {import('./data.js').Place} place */
+export function functionCode(place) {
+    return abridged(place.function, shown => element('code', shown), place.short_function);
 }
 
 /**

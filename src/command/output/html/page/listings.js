@@ -1,17 +1,8 @@
 // The tables of files, source lines and timer states.
 import {job, report, sum} from './data.js';
-import {element, remark} from './elements.js';
+import {functionCode, pathCode, remark} from './elements.js';
 import {counted, lineText} from './format.js';
 import {columnsOf, table} from './table.js';
-
-/**
- * The folder is set more quietly than the name.
- * @param {string} path
- */
-function pathCode(path) {
-    const name = path.lastIndexOf('/', path.length - 2) + 1;
-    return element('code', element('span.quiet', path.slice(0, name)), path.slice(name));
-}
 
 /**
  * @param {import('./data.js').Row[]} rows
@@ -43,12 +34,11 @@ export function sitesSection() {
     const rows = report.sites.map(row => row.folded ? row : {...row, file: lineText(/** @type {any} */ (row))});
     const gaps = report.sites.some(row => !row.folded && row.line === 0) &&
         remark('Some calls have no line; `--view sites` says why. Most often the code was built without `-g`.');
-    const columns = columnsOf('sites', {
-        file: row => pathCode(row.file),
-        function: row => element('code', row.function),
-    }).filter(({key}) => key !== 'line');
+    const columns = columnsOf('sites', {file: row => pathCode(row.file), function: functionCode})
+        .filter(({key}) => key !== 'line' && key !== 'short_function');
     const sortBy = ['seconds', 'calls'];
-    return [gaps, foldRemark(rows, 'file', 'line', 'sites'), table({noun: 'line', rows, sortBy, columns})];
+    return [gaps, foldRemark(rows, 'file', 'line', 'sites'),
+        table({noun: 'line', rows, sortBy, columns, alsoSearches: ['short_function']})];
 }
 
 export function regionsSection() {

@@ -3,6 +3,7 @@ import {report} from './data.js';
 import {element} from './elements.js';
 import {capitalised} from './format.js';
 import {heatSection} from './heat.js';
+import {layOut} from './layout.js';
 import {filesSection, regionsSection, sitesSection, viewSection} from './listings.js';
 import {mpiSection} from './mpi.js';
 import {fillHeader, findingsSection, notesSection} from './overview.js';
@@ -16,7 +17,7 @@ const SECTIONS = [
     {id: 'sizes', link: 'Sizes', title: 'Sizes', content: sizesSection},
     {id: 'files', link: 'Files', title: 'Files', content: filesSection},
     {id: 'mpi', link: 'MPI', title: 'MPI', content: mpiSection},
-    {id: 'sites', link: 'Source', title: 'Source lines', content: sitesSection, viewSection},
+    {id: 'sites', link: 'Source', title: 'Source lines', content: sitesSection},
     {id: 'regions', link: 'States', title: 'Timer states', content: regionsSection},
     ...report.views.filter(view => report[`view_${view.name}`].length > 0).map(view => {
         const title = capitalised(view.name);
@@ -35,3 +36,4 @@ for (const {id, link, title, content} of SECTIONS) {
     anchor.setAttribute('href', `#${id}`);
     document.querySelector('nav').append(anchor);
 }
+layOut();

@@ -1,5 +1,5 @@
 // MPI: the efficiencies, the functions, and who sent how much to whom.
-import {AXIS_HEIGHT, Chart, rankTicks, rowCount, shades} from './chart.js';
+import {Chart, rankTicks, rowCount, shades} from './chart.js';
 import {job, report} from './data.js';
 import {element, keyFigure, remark} from './elements.js';
 import {bytesText, counted, percentText, ranksText} from './format.js';
@@ -20,31 +20,38 @@ function functionsTable() {
     return table({noun: 'function', rows: report.functions, sortBy: ['seconds', 'calls'], columns});
 }
 
-function matrixChart() {
+/**
+ * @param {Chart} chart
+ * @param {(bytes: bigint) => number} opacityOf
+ */
+function drawMatrix(chart, opacityOf) {
     const [rows] = report.matrix_rows;
     const count = rowCount(rows);
-    const step = Math.min(48, Math.floor(448 / count));
-    const area = {x: 84, y: 8, width: count * step, height: count * step};
+    const step = Math.min(48, (chart.right - chart.left) / count);
+    const area = {x: chart.left, y: 8, width: count * step, height: count * step};
     const x = d3.scaleLinear([0, count], [area.x, area.x + area.width]);
     const y = d3.scaleLinear([0, count], [area.y, area.y + area.height]);
-    const shading = shades(d3.max(report.matrix.map(cell => Number(cell.bytes))), 'mpi');
-
-    const chart = new Chart('Bytes sent from rank to rank', 560, y(count) + AXIS_HEIGHT, shading.key);
-    chart.node.classList.add('matrix');
     chart.rectangle('ground', area);
     const side = step > 10 ? step - 1 : step;
     for (const cell of report.matrix) {
         chart.rectangle('mark mpi', {x: x(cell.column), y: y(cell.row), width: side, height: side})
-            .attr('fill-opacity', shading.opacityOf(cell.bytes));
+            .attr('fill-opacity', opacityOf(cell.bytes));
     }
     chart.leftAxis(rankTicks(d3.axisLeft(y), rows, 18), area.x, 'Sender');
     chart.bottomAxis(rankTicks(d3.axisBottom(x), rows, 9 * String(rows.ranks).length + 12), y(count), 'Receiver');
-    chart.makeReadable(area, count, count, (row, column) => {
+    const describe = (/** @type {number} */ row, /** @type {number} */ column) => {
         const cell = report.matrix.find(each => each.row === row && each.column === column);
         const sent = cell ? `${bytesText(cell.bytes)} in ${counted(cell.messages, 'message')}` : 'nothing';
         return `${ranksText(rows, row)} to ${ranksText(rows, column)}: ${sent}`;
-    });
-    return chart.node;
+    };
+    return {area, rows: count, columns: count, describe};
+}
+
+function matrixChart() {
+    const {opacityOf, key} = shades(d3.max(report.matrix.map(cell => Number(cell.bytes))), 'mpi');
+    const {node} = new Chart('Bytes sent from rank to rank', chart => drawMatrix(chart, opacityOf), {key, widest: 560});
+    node.classList.add('matrix');
+    return node;
 }
 
 function matrixPart() {

@@ -1,6 +1,6 @@
 // The top of the page: the job, its key figures, the findings, and what was not seen.
 import {bytesMoved, job, report} from './data.js';
-import {amount, element, keyFigure, remark, withCode} from './elements.js';
+import {amount, element, functionCode, keyFigure, remark, withCode} from './elements.js';
 import {capitalised, counted, countText, lineText, member, percentText} from './format.js';
 
 function factsText() {
@@ -34,12 +34,12 @@ export function fillHeader() {
     heading.classList.toggle('long', job.command.length > 150);
     document.getElementById('facts').textContent = factsText();
     const calls = (/** @type {number} */ index) =>
-        report.operations.length > 0 && !job.at_least && `in ${counted(report.operations[index].calls, 'call')}`;
+        report.operations.length > 0 && !job.used_io_uring && `in ${counted(report.operations[index].calls, 'call')}`;
     document.getElementById('key-figures').append(
         keyFigure('Elapsed', amount(job.elapsed, 'time')),
         ...report.longest.map(timeFigure),
-        keyFigure('Read', amount(bytesMoved('reads'), 'bytes', job.at_least), calls(0)),
-        keyFigure('Written', amount(bytesMoved('writes'), 'bytes', job.at_least), calls(1)));
+        keyFigure('Read', amount(bytesMoved('reads'), 'bytes', job.used_io_uring && 'at_least'), calls(0)),
+        keyFigure('Written', amount(bytesMoved('writes'), 'bytes', job.used_io_uring && 'at_least'), calls(1)));
 }
 
 /** @param {import('./data.js').Finding} finding */
@@ -49,8 +49,8 @@ function findingCard(finding) {
     const places = [
         finding.path !== '' && element('span', element('code', finding.path),
             finding.files > 1n && ` and ${counted(finding.files - 1n, 'other file')}`),
-        finding.file !== '' &&
-            element('span', element('code', lineText(finding)), finding.function && ` in ${finding.function}`),
+        finding.file !== '' && element('span', element('code', lineText(finding)),
+            ...finding.function ? [' in ', functionCode(finding)] : []),
         finding.rank !== null && report.rank_rows[0].ranks > 1 && `${member} ${finding.rank}`,
     ].filter(Boolean);
     return element('li',

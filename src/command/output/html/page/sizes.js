@@ -1,5 +1,5 @@
 // Histograms of the sizes of reads, writes and messages.
-import {AXIS_HEIGHT, Chart} from './chart.js';
+import {Chart} from './chart.js';
 import {job, report, sum} from './data.js';
 import {element, remark} from './elements.js';
 import {bytesText, capitalised, counted, countText, percentText} from './format.js';
@@ -21,18 +21,20 @@ function bucketText(bucket) {
     return limit === null ? `> ${bytesText(report.sizes[bucket - 1].up_to)}` : `≤ ${bytesText(limit)}`;
 }
 
-/** @param {Histogram} histogram */
-function histogramChart({key, series, title, noun}) {
+/**
+ * @param {Chart} chart
+ * @param {Histogram} histogram
+ */
+function drawHistogram(chart, {key, series, noun}) {
     /** @type {bigint[]} */
     const counts = report.sizes.map(bucket => bucket[key]);
     const most = counts.reduce((a, b) => a > b ? a : b);
-    const [width, left, step] = [304, 96, 17];
+    const [width, left, step] = [chart.width, 96, 17];
     const area = {x: left, y: 4, width: width - left - 1, height: counts.length * step};
     const label = (/** @type {bigint} */ count) => count < 1e9 ? countText(count) : Number(count).toExponential(2);
     const x = d3.scaleLinear([0, Number(most)], [left, width - 12 - 8 * label(most).length]);
     const y = d3.scaleBand(counts.map((_, bucket) => bucketText(bucket)), [area.y, area.y + area.height]);
 
-    const chart = new Chart(title, width, area.y + area.height + AXIS_HEIGHT);
     counts.forEach((count, bucket) => {
         if (count === 0n)
             return;
@@ -45,9 +47,13 @@ function histogramChart({key, series, title, noun}) {
     chart.bottomAxis(d3.axisBottom(x).tickValues(x.ticks(2).filter(Number.isInteger)).tickFormat(d3.format('~s')),
         area.y + area.height, capitalised(`${noun}s`));
     const all = Number(sum(report.sizes, key));
-    chart.makeReadable(area, counts.length, 1, bucket =>
-        `${bucketText(bucket)}: ${counted(counts[bucket], noun)}, ${percentText(Number(counts[bucket]) / all)}`);
-    return chart.node;
+    return {area, rows: counts.length, columns: 1, describe: bucket =>
+        `${bucketText(bucket)}: ${counted(counts[bucket], noun)}, ${percentText(Number(counts[bucket]) / all)}`};
+}
+
+/** @param {Histogram} histogram */
+function histogramChart(histogram) {
+    return new Chart(histogram.title, chart => drawHistogram(chart, histogram), {widest: 360}).node;
 }
 
 export function sizesSection() {

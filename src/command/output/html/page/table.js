@@ -1,7 +1,9 @@
 // A table that sorts and filters. Whatever it does not show is summed in its foot, so that the rows add up.
-import {report, sum} from './data.js';
-import {amount, element} from './elements.js';
+import {report, sumOfRows} from './data.js';
+import {abridged, amount, element} from './elements.js';
+import {filtered} from './filter.js';
 import {capitalised, counted, countText, member} from './format.js';
+import {onLayout} from './layout.js';
 
 /** @typedef {import('./data.js').Row} Row */
 
@@ -12,7 +14,6 @@ import {capitalised, counted, countText, member} from './format.js';
  * @property {import('./format.js').Unit} [unit] None for text, which the filter searches.
  * @property {(row: Row) => import('./elements.js').Child} [show]
  * @property {boolean} [noSum]
- * @property {boolean} [bounded] Whether a row's `at_least` applies.
  */
 
 /**
@@ -21,6 +22,7 @@ import {capitalised, counted, countText, member} from './format.js';
  * @property {Column[]} columns The first names the row. Those of which nothing is known are left out.
  * @property {Row[]} rows
  * @property {string[]} [sortBy] It starts sorted by the first of these that it has.
+ * @property {string[]} [alsoSearches] Texts of a row that the filter searches though they have no column.
  */
 
 const FIRST_ROWS = 12;
@@ -51,10 +53,12 @@ function cellTag(column) {
 function cellContent(column, row, isSum) {
     if (isSum && (!column.unit || column.noSum))
         return '';
-    if (column.show)
+    const [value, mark] = [row[column.key], row.marks[column.key]];
+    if (column.show && value !== null && mark !== 'blank')
         return column.show(row);
-    const value = row[column.key];
-    return column.unit || value === null ? amount(value, column.unit, column.bounded && row.at_least) : String(value);
+    if (column.unit || value === null || mark === 'blank')
+        return amount(value, column.unit, mark);
+    return abridged(String(value), shown => shown);
 }
 
 /**
@@ -65,8 +69,12 @@ function cellContent(column, row, isSum) {
 function tableRow([first, ...others], row, sumName) {
     const head = element('th.text', sumName || cellContent(first, row, false));
     head.setAttribute('scope', 'row');
-    return element('tr', head,
-        ...others.map(column => element(`td${cellTag(column)}`, cellContent(column, row, Boolean(sumName)))));
+    return element('tr', head, ...others.map(column => {
+        const cell = element(`td${cellTag(column)}`, cellContent(column, row, Boolean(sumName)));
+        if (cell.textContent !== '')
+            cell.dataset.title = column.title;
+        return cell;
+    }));
 }
 
 /**
@@ -75,30 +83,36 @@ function tableRow([first, ...others], row, sumName) {
  * @param {string} name
  */
 function sumRow(columns, rows, name) {
-    const sums = Object.fromEntries(columns.filter(({unit}) => unit).map(({key}) => [key, sum(rows, key)]));
-    return tableRow(columns, {...sums, at_least: rows.some(row => row.at_least)}, name);
+    return tableRow(columns, sumOfRows(rows, columns.filter(({unit}) => unit).map(({key}) => key)), name);
 }
 
 class Table {
     /** @param {Listing} listing */
-    constructor({noun, columns, rows, sortBy = []}) {
+    constructor({noun, columns, rows, sortBy = [], alsoSearches = []}) {
         this.noun = noun;
         this.columns = columns.filter(({key}) => rows.some(row => row[key] !== null));
+        this.searched = [...this.columns.filter(cellTag).map(({key}) => key), ...alsoSearches];
         this.all = rows;
         this.rows = rows.filter(row => !row.folded);
         this.limit = FIRST_ROWS;
         this.heads = this.columns.map(column => this.head(column));
         this.body = element('tbody');
         this.foot = element('tfoot');
+        this.grid = element('table', element('thead', element('tr', ...this.heads)), this.body, this.foot);
+        this.grid.setAttribute('aria-label', `${noun}s`);
+        this.grid.classList.toggle('one-text', this.columns.filter(cellTag).length === 1);
+        onLayout(() => this.fit());
         this.filter = Object.assign(document.createElement('input'), {type: 'search', className: 'control'});
         this.filter.placeholder = `Filter ${noun}s`;
         this.filter.setAttribute('aria-label', this.filter.placeholder);
+        this.filter.title = 'Type words, or a "phrase in quotes"';
+        this.filter.spellcheck = false;
         this.filter.addEventListener('input', () => this.draw());
         this.status = element('span.quiet');
         this.status.setAttribute('role', 'status');
         this.more = element('button.control');
         this.more.addEventListener('click', () => {
-            this.limit = this.limit < this.matches().length ? this.limit + MORE_ROWS : FIRST_ROWS;
+            this.limit = this.limit < this.search().matches.length ? this.limit + MORE_ROWS : FIRST_ROWS;
             this.draw();
         });
         const first = sortBy.map(key => this.columns.find(column => column.key === key)).find(Boolean);
@@ -134,22 +148,23 @@ class Table {
         this.rows.sort((a, b) => ascending ? compare(a[key], b[key]) : compare(b[key], a[key]));
     }
 
-    words() {
-        return this.filter.value.toLowerCase().split(' ').filter(Boolean);
+    search() {
+        const textsOf = (/** @type {Row} */ row) => this.searched.map(key => row[key] === null ? '' : String(row[key]));
+        return filtered(this.rows, textsOf, this.filter.value);
     }
 
-    matches() {
-        const words = this.words();
-        const texts = this.columns.filter(cellTag);
-        return this.rows.filter(row =>
-            words.every(word => texts.some(({key}) => String(row[key]).toLowerCase().includes(word))));
+    /** If the columns do not fit side by side, each row lists its figures under its name, so that none is cut off. */
+    fit() {
+        this.grid.classList.remove('stacked');
+        if (this.grid.isConnected && this.grid.offsetWidth > this.grid.parentElement.clientWidth)
+            this.grid.classList.add('stacked');
     }
 
     draw() {
-        const matches = this.matches();
+        const {matches, sought} = this.search();
         const shown = matches.slice(0, this.limit);
         const hidden = matches.slice(this.limit);
-        const filtering = this.words().length > 0;
+        const filtering = sought !== '';
         const folds = this.all.filter(row => row.folded);
         const named = (/** @type {number} */ count) => counted(count, this.noun);
         this.body.replaceChildren(...shown.map(row => tableRow(this.columns, row)));
@@ -165,10 +180,10 @@ class Table {
         this.foot.replaceChildren(...foot, total);
 
         const listed = named(this.rows.length) + (folds.length > 0 ? ' listed' : '');
-        this.status.textContent = filtering ?
-            `${countText(matches.length)} of ${listed} match “${this.filter.value.trim()}”` : listed;
+        this.status.textContent = filtering ? `${countText(matches.length)} of ${listed} match ${sought}` : listed;
         this.more.hidden = matches.length <= FIRST_ROWS;
         this.more.textContent = hidden.length > 0 ? `Show ${Math.min(hidden.length, MORE_ROWS)} more` : 'Show fewer';
+        this.fit();
     }
 }
 
@@ -177,10 +192,7 @@ class Table {
  * @returns {HTMLElement}
  */
 export function table(listing) {
-    const {filter, status, more, heads, body, foot} = new Table(listing);
-    const grid = element('table', element('thead', element('tr', ...heads)), body, foot);
-    grid.setAttribute('aria-label', `${listing.noun}s`);
+    const {filter, status, more, grid} = new Table(listing);
     const isShort = listing.rows.length <= 5 && listing.noun !== 'file';
-    return element('div.listing', !isShort && element('div.tools', filter, status, more),
-        element('div.scroller', grid));
+    return element('div.listing', !isShort && element('div.tools', filter, status, more), grid);
 }

@@ -1,7 +1,7 @@
 // Where the time went: a bar for each rank, and the job's I/O by operation.
-import {AXIS_HEIGHT, Chart, legend, rowCount, WIDE} from './chart.js';
+import {Chart, legend, rowCount} from './chart.js';
 import {job, report, sum} from './data.js';
-import {amount, remark, UNCOUNTED} from './elements.js';
+import {remark, UNCOUNTED} from './elements.js';
 import {capitalised, counted, member, ranksText, timeText} from './format.js';
 import {table} from './table.js';
 
@@ -29,19 +29,21 @@ function meanTime(row, series) {
     return Number(row[series]) / row.ranks;
 }
 
-function timeChart() {
+const parts = PARTS.filter(({series}) => sum(report.times, series) > 0n);
+
+/** @param {Chart} chart */
+function drawTimes(chart) {
+    const {left, right} = chart;
     const [rows] = report.time_rows;
     const count = rowCount(rows);
-    const parts = PARTS.filter(({series}) => sum(report.times, series) > 0n);
     const top = 20;
     const bottom = top + count * Math.max(5, Math.min(28, Math.floor(260 / count)));
     const whole = (/** @type {Row} */ row) => d3.sum(parts.map(({series}) => meanTime(row, series)));
     const end = Math.max(1, Number(job.elapsed), ...report.times.map(whole));
-    const x = d3.scaleLinear([0, end], [WIDE.left, WIDE.right]);
+    const x = d3.scaleLinear([0, end], [left, right]);
     const y = d3.scaleLinear([0, count], [top, bottom]);
     const gap = count > 32 ? 1 : count > 8 ? 2 : 6;
 
-    const chart = new Chart(`Time by ${member}`, WIDE.width, bottom + AXIS_HEIGHT, legend(parts));
     for (const row of report.times) {
         let start = 0;
         for (const {series} of parts.filter(part => row[part.series])) {
@@ -54,23 +56,23 @@ function timeChart() {
     if (job.elapsed) {
         const at = x(Number(job.elapsed));
         chart.svg.append('line').attr('class', 'end').attr('x1', at).attr('x2', at).attr('y1', 4).attr('y2', bottom);
-        const hasRoom = at > WIDE.left + 70;
+        const hasRoom = at > left + 70;
         chart.text('elapsed', at + (hasRoom ? -6 : 6), 9, hasRoom ? 'end' : 'start');
     }
     chart.timeAxis(x, bottom, rows.width > 1 ? `Mean time of a ${member}` : 'Time');
     if (isOneMean)
-        chart.text('all', WIDE.left - 9, y(0.5), 'end');
+        chart.text('all', left - 9, y(0.5), 'end');
     else
         chart.rankAxis(rows, y);
-    chart.makeReadable({x: WIDE.left, y: top, width: WIDE.right - WIDE.left, height: bottom - top}, count, 1, index => {
+    const describe = (/** @type {number} */ index) => {
         const row = report.times.find(each => each.row === index);
         if (!row)
             return `${ranksText(rows, index)}: no data`;
         const times = PARTS.filter(part => parts.includes(part) || row[part.series] === null).map(({series, name}) =>
             `${name} ${row[series] === null ? 'unknown' : timeText(meanTime(row, series))}`);
         return `${ranksText(rows, index)}${row.program && ` (${row.program})`}: ${times.join(', ')}`;
-    });
-    return chart.node;
+    };
+    return {area: {x: left, y: top, width: right - left, height: bottom - top}, rows: count, columns: 1, describe};
 }
 
 function timeRemark() {
@@ -90,31 +92,26 @@ function timeRemark() {
 }
 
 function operationsTable() {
-    const isTransfer = (/** @type {Row} */ row) => row.bytes !== null;
-    const rows = report.operations.map(row => ({
-        ...row,
-        at_least: job.at_least && isTransfer(row),
-        time_each: row.seconds === null ? null : row.seconds / (row.calls || 1n),
-        bytes_each: (row.bytes || 0n) / (row.calls || 1n),
-        bytes: row.bytes || 0n,
-        moves: isTransfer(row),
-    }));
+    const rows = report.operations.map(row => {
+        const meanOf = (/** @type {string} */ key) => row[key] === null ? null : row[key] / (row.calls || 1n);
+        const markOf = (/** @type {string} */ key) => row.calls === 0n || row.marks.calls ? 'blank' : row.marks[key];
+        return {...row, time_each: meanOf('seconds'), bytes_each: meanOf('bytes'),
+            marks: {...row.marks, time_each: markOf('seconds'), bytes_each: markOf('bytes')}};
+    });
     return table({noun: 'operation', rows, columns: [
         {key: 'name', title: 'I/O of the whole job', show: row => capitalised(row.name)},
         {key: 'seconds', title: 'Summed time', unit: 'time'},
-        {key: 'calls', title: 'Calls', unit: 'count', bounded: true},
-        {key: 'bytes', title: 'Bytes', unit: 'bytes',
-            show: row => row.moves !== false && amount(row.bytes, 'bytes', row.at_least)},
-        {key: 'time_each', title: 'Mean time', unit: 'time', noSum: true,
-            show: row => row.calls > 0n && amount(row.time_each, 'time')},
-        {key: 'bytes_each', title: 'Mean size', unit: 'bytes', noSum: true,
-            show: row => row.moves && row.calls > 0n && amount(row.bytes_each, 'bytes')},
+        {key: 'calls', title: 'Calls', unit: 'count'},
+        {key: 'bytes', title: 'Bytes', unit: 'bytes'},
+        {key: 'time_each', title: 'Mean time', unit: 'time', noSum: true},
+        {key: 'bytes_each', title: 'Mean size', unit: 'bytes', noSum: true},
     ]});
 }
 
 export function timeSection() {
     if (report.operations.length === 0 && report.times.length === 0)
         return [remark(UNCOUNTED)];
+    const timeChart = () => new Chart(`Time by ${member}`, drawTimes, {key: legend(parts)}).node;
     const chart = !job.timed ? [remark(UNTIMED)] : report.times.length > 0 ? [timeRemark(), timeChart()] : [];
     return [...chart, report.operations.some(({calls}) => calls > 0n) && operationsTable()];
 }
