@@ -90,6 +90,7 @@ std::vector<size_t> used_file_systems(const Job& job) {
     return used;
 }
 
-const View filesystems_view{.name = "filesystems", .table = file_systems_table, .write_text = write_file_systems_text};
+const View filesystems_view{
+    .name = "filesystems", .table = file_systems_table, .write_text = write_file_systems_text, .has_page_layout = true};
 
 } // namespace iogauge::report

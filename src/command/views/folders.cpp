@@ -110,6 +110,7 @@ void write_folders_text(std::ostream& out, const Job& job, const ViewOptions& op
 
 } // namespace
 
-const View folders_view{.name = "folders", .table = folders_table, .write_text = write_folders_text};
+const View folders_view{
+    .name = "folders", .table = folders_table, .write_text = write_folders_text, .has_page_layout = true};
 
 } // namespace iogauge::report

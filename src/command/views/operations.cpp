@@ -159,6 +159,7 @@ void write_operations_text(std::ostream& out, const Job& job, const ViewOptions&
 
 } // namespace
 
-const View operations_view{.name = "operations", .table = operations_table, .write_text = write_operations_text};
+const View operations_view{
+    .name = "operations", .table = operations_table, .write_text = write_operations_text, .has_page_layout = true};
 
 } // namespace iogauge::report

@@ -174,6 +174,7 @@ Table processes_table(const Job& job) {
 const View processes_view{.name = "processes",
                           .table = tree_table,
                           .tables = [](const Job&, const ViewOptions&) { return std::vector<Table>(); },
-                          .write_text = write_processes_text};
+                          .write_text = write_processes_text,
+                          .has_page_layout = true};
 
 } // namespace iogauge::report

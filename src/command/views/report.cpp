@@ -36,8 +36,7 @@ analysis::LoadOptions Request::needs() const {
                                   .details = files.counters || format == Format::darshan_text,
                                   .stripes = format == Format::darshan_text,
                                   .sites = format == Format::folded,
-                                  .calls_by_file =
-                                      files.is_filtered() && (view == &operations_view || format == Format::html),
+                                  .calls_by_file = files.is_filtered() && view == &operations_view,
                                   .steps = files.steps};
     // The page shows every view.
     for (const View* shown : all_views)

@@ -165,27 +165,6 @@ std::array<Operation, 4> operations_of(const Totals& totals) {
              {"syncs", totals.syncs.calls, std::nullopt, totals.syncs.time}}};
 }
 
-Table operations_table(const Job& job) {
-    const char* gap = gap_from_io_uring((job.notes & recording::used_io_uring) != 0);
-    TableOf<Operation> table("operations", "A row for each kind of call");
-    table.add("name", Type::text, "The kind of call", &Operation::name);
-    table.add("calls", Type::count, "Calls",
-              [gap](const Operation& kind) { return at_least(kind.calls, kind.bytes ? gap : nullptr); });
-    // The type is `count` so that text shows every digit.
-    table.add("bytes", Type::count, "Bytes moved", [gap](const Operation& kind) {
-        return applicable_if(kind.bytes.has_value(), at_least(kind.bytes, gap));
-    });
-    const auto time = [&job](const Operation& kind) {
-        const bool is_timed = kind.name != std::string_view("syncs") || job.holds.time_of(job.totals.syncs);
-        return is_timed ? Seconds{kind.time} : not_measured();
-    };
-    table.add("seconds", Type::seconds, "Summed time", time, job.is_timed());
-    return table.from([&job](const Sink<Operation>& take) {
-        if (job.has_counts())
-            std::ranges::for_each(operations_of(job.totals), take);
-    });
-}
-
 Table totals_table(const Job& job) {
     const auto unseen = [](Direction direction) {
         return [direction](const Job& whole) { return whole.unseen ? whole.unseen->unseen[direction] : Cell(); };

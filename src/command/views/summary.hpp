@@ -16,6 +16,5 @@ struct Operation {
 };
 // Returns reads, writes, metadata calls and syncs, in that order.
 std::array<Operation, 4> operations_of(const Totals& totals);
-Table operations_table(const analysis::Job& job);
 
 } // namespace iogauge::report

@@ -133,6 +133,7 @@ void write_timeline_text(std::ostream& out, const Job& job, const ViewOptions& o
 const View timeline_view{.name = "timeline",
                          .table = timeline_table,
                          .request = [](analysis::LoadOptions& options, Format) { options.heat = true; },
-                         .write_text = write_timeline_text};
+                         .write_text = write_timeline_text,
+                         .has_page_layout = true};
 
 } // namespace iogauge::report

@@ -1,6 +1,6 @@
 // Writes the page of a job that would be too costly to run. Usage: invent_job RANKS FILES PATH_LENGTH
-// Rank r writes r + 1 bytes in r + 1 microseconds, and sends 8 bytes to each of 64 ranks.
-// File f is written f + 1 bytes in FILES - f nanoseconds, from a line and in a state of its own.
+// Rank r writes r + 1 bytes in r + 1 microseconds, and sends 8 bytes to each of 64 ranks. Rank r / 10 started it.
+// File f is written f + 1 bytes in FILES - f nanoseconds, from a line and in a state and a folder of its own.
 // The first is also read 2^63 + 1 bytes, which no double holds.
 #include "command/output/html/page.hpp"
 
@@ -10,10 +10,13 @@ namespace {
 
 using namespace iogauge;
 
-void add_rank(analysis::Job& job, int rank, int ranks) {
+void add_rank(analysis::Job& job, int rank, int ranks, size_t path_length) {
     const uint64_t amount = rank + 1;
     analysis::ProcessRow& process = job.processes.emplace_back();
     process.rank = rank;
+    process.command = {std::string(path_length, '<')};
+    if (rank != 0)
+        process.parent_row = rank / 10;
     process.fate = analysis::Fate::exited;
     process.totals.direct[writing] = {.calls = 1, .bytes = amount, .time = amount * 1000};
     merge(job.totals, process.totals);
@@ -29,7 +32,7 @@ void add_rank(analysis::Job& job, int rank, int ranks) {
 void add_file(analysis::Job& job, uint64_t index, uint64_t files, size_t path_length) {
     analysis::FileRow& file = job.files.emplace_back();
     // No character takes more room in the page.
-    file.path = "/" + std::string(path_length, '<') + "/" + std::to_string(index);
+    file.path = "/" + std::string(path_length, '<') + "/" + std::to_string(index) + "/file";
     file.cost = {.bytes = {index == 0 ? (uint64_t{1} << 63) + 1 : 0, index + 1}, .opens = 1, .time = files - index};
     if (index >= 3000)
         return;
@@ -55,7 +58,7 @@ int main(int argc, char** argv) {
     job.fate = analysis::Fate::exited;
     job.elapsed = 127 * (uint64_t{1} << 20);
     for (int rank = 0; rank < ranks; ++rank)
-        add_rank(job, rank, ranks);
+        add_rank(job, rank, ranks, std::atoi(argv[3]));
     for (uint64_t index = 0; index < files; ++index)
         add_file(job, index, files, std::atoi(argv[3]));
     report::write_page(std::cout, job, {});

@@ -36,5 +36,8 @@ def test_the_page_works_in_firefox():
             browser.call("ReleaseActions")
             assert text("#mpi .readout") == "Rank 1 to rank 1: nothing"
 
+            browser.call("ElementClick", id=browser.element("#processes th button"))
+            assert "rank 2" in text("#processes tbody")
+
             browser.call("ElementSendKeys", id=browser.element("#mpi input"), text='"mpi_sendrecv"')
             assert text("#mpi [role=status]").startswith("1 of ")

@@ -63,7 +63,7 @@ class Serial(PageCase):
         self.focus("#files input")
         self.browser.press("Tab", "Enter")
         self.assertEqual(self.column("files", "File"), sorted(self.paths))
-        self.browser.press("Tab", "Tab", "Tab", " ")
+        self.browser.press("Tab", "Tab", "Tab", "Tab", " ")
         self.assertEqual(self.column("files", "Written"), [400_000, 300_000, 200_000, 100_000])
         self.browser.press("Enter")
         self.assertEqual(self.column("files", "Written"), [100_000, 200_000, 300_000, 400_000])
@@ -119,16 +119,16 @@ class Parallel(PageCase):
 
 
 class Sparse(PageCase):
-    def test_without_io_each_section_says_why_it_is_empty(self):
+    def test_without_io_the_notes_say_why_there_are_no_sections(self):
         self.show(self.record("idle", "--", "true"))
-        reasons = {"heat": "No bytes", "sizes": "No POSIX", "files": "No file", "mpi": "No MPI call"}
-        for section, words in (reasons | {"sites": "--stacks", "regions": "states.h"}).items():
-            self.assertIn(words, self.text(section))
+        self.assertEqual(self.browser.each("main > section", "node.id"), ["findings", "time", "processes", "notes"])
+        self.assertEqual(len(self.browser.each("nav a")), 4)
+        for words in ("No bytes", "No POSIX", "No file", "No MPI call", "--stacks", "states.h"):
+            self.assertIn(words, self.text("notes"))
 
     def test_without_a_clock_no_time_is_shown(self):
         self.show(self.record("untimed", "--level", "count", "--", WRITER, "line\nbreak\u202e"))
-        for section in ("time", "heat"):
-            self.assertIn("no clock is read", self.text(section))
+        self.assertEqual(self.text("notes").count("no clock is read"), 2)
         (file,) = self.rows("files")
         self.assertNotIn("Summed time", file)
         self.assertEqual((file["File"], file["Written"]), (f"{self.folder}/line\\x0abreak\\xe2\\x80\\xae", 100_000))
@@ -136,13 +136,13 @@ class Sparse(PageCase):
     def test_what_was_not_counted_is_not_zero(self):
         self.show(self.record("off", "--level", "none", "--", WRITER, "out"))
         self.assertEqual(self.browser.each("#key-figures .value")[-2:], ["unknown", "unknown"])
-        self.assertIn("No call was counted", self.text("heat"))
+        self.assertIn("No call was counted", self.text("notes"))
 
     def test_a_trace_without_counters_does_not_call_its_writes_streams(self):
         recording = self.record("traced", "--level", "log", "--", WRITER, "out")
         output_of(IOGAUGE, "export", recording, "--to", "clog2", "-o", self.folder / "log")
         self.show(self.folder / "log")
-        self.assertIn("Left out: 2,001 calls whose sizes only the trace holds", self.text("sizes"))
+        self.assertIn("Left out: 2,001 calls whose sizes only the trace holds", self.text("notes"))
 
 
 class Large(PageCase):
@@ -163,8 +163,14 @@ class Large(PageCase):
         self.assert_adds_up("regions", "Entered", 3000)
         self.assertIn("more are left out", self.text("notes"))
 
+        self.assertIn(f"{files - len(data['folders']) + 3:,} folders that cost less are folded", self.text("folders"))
+        top, *inside = self.column("folders", "Files")
+        self.assertEqual((top, sum(inside), self.rows("folders", "tfoot")[0]["Files"]), (files, files, files))
+        self.assertEqual(self.column("processes", "Written")[0], ranks * (ranks + 1) // 2)
+        self.assertEqual(sum(row.get("folded", 1) for row in data["processes"]), ranks)
+
         # The last by time is the first by bytes.
-        self.focus("#files thead button", 3)
+        self.focus("#files thead button", self.browser.each("#files thead th").index("Written"))
         self.browser.press("Enter")
         self.assertEqual(self.column("files", "Written")[:2], [files, files - 1])
         self.focus("#files .tools button")

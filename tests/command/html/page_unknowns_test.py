@@ -25,6 +25,8 @@ class Sums(PageCase):
         written = {row["File"]: row["Written"] for row in self.rows("files")}
         self.assertEqual(written, {f"{self.folder}/small": 30_002, f"{self.folder}/mapped": "unknown"})
         self.assertEqual(self.rows("files", "tfoot")[0]["Written"], "≥ 30002")
+        for section in ("folders", "filesystems", "processes"):
+            self.assertEqual(self.column(section, "Written"), ["≥ 30002"])
         self.assertRegex(self.text("key-figures"), r"Written\s+≥ 29.3 KiB")
 
 
@@ -40,7 +42,8 @@ class Darshan(PageCase):
         files = {row["File"]: row for row in self.rows("files")}
         self.assertEqual((files["<STDERR>"]["Summed time"], files["<STDERR>"]["Written"]), ("unknown", 3029))
         self.assertIsInstance(files["<STDOUT>"]["Summed time"], int)
-        self.assertRegex(self.rows("files", "tfoot")[0]["Summed time"], "^≥ 100408")
+        for section in ("files", "folders", "filesystems", "operations"):
+            self.assertRegex(self.rows(section, "tfoot")[0]["Summed time"], "^≥ 100408")
 
     def test_the_heat_map_has_the_bins_of_the_log(self):
         self.show(self.samples / "v3.21-heatmap.darshan")

@@ -95,6 +95,12 @@ class PageCase(unittest.TestCase):
             for cells in self.browser.each(f"#{section} {part} tr", FIGURES)
         ]
 
+    def key_figures(self):
+        pairs = self.browser.each(
+            "#key-figures dt", "[node.textContent, node.nextSibling.querySelector('data')?.value]"
+        )
+        return {name: value and int(value) for name, value in pairs}
+
     def column(self, section, title):
         return [row[title] for row in self.rows(section)]
 
@@ -122,18 +128,21 @@ class PageCase(unittest.TestCase):
     def assert_equal_to_json(self):
         report = self.json("files")
         (totals,) = report["totals"]
-        self.assertEqual(
-            [(row["Calls"], row["Summed time"], row["Bytes"]) for row in self.rows("time")],
+        self.assertCountEqual(
+            [(row["Operation"], row["Calls"], seen(row["Summed time"])) for row in self.rows("operations")],
             [
-                (totals["reads"], ns(totals["read_seconds"]), totals["bytes_read"]),
-                (totals["writes"], ns(totals["write_seconds"]), totals["bytes_written"]),
-                (totals["metadata_calls"], ns(totals["metadata_seconds"]), ""),
-                (totals["syncs"], ns(totals["sync_seconds"]), ""),
+                (row["operation"], row["calls"], ns(row["seconds"] or 0))
+                for row in self.json("operations")["operations"]
+                if row["calls"] or row["seconds"]
             ],
         )
-        figures = self.browser.each("#key-figures data", "node.value")
-        expected = [ns(totals["elapsed_seconds"]), totals["bytes_read"], totals["bytes_written"]]
-        self.assertEqual([int(figure) for figure in (figures[0], *figures[-2:])], expected)
+        figures = self.key_figures()
+        self.assertEqual(figures["Elapsed"], ns(totals["elapsed_seconds"]))
+        self.assertEqual((figures["Read"], figures["Written"]), (totals["bytes_read"], totals["bytes_written"]))
+        for verb in ("read", "write"):
+            self.assertEqual(figures.get(f"{verb.title()} bandwidth"), totals[f"{verb}_bytes_per_second"])
+        for section in ("filesystems", "folders"):
+            self.assertEqual(self.rows(section, "tfoot")[-1]["Written"], totals["bytes_written"])
 
         fields = {"Read": "bytes_read", "Written": "bytes_written", "Reads": "reads", "Writes": "writes"}
         files = {file["path"]: file for file in report["files"]}

@@ -1,9 +1,11 @@
 // Writes the charts' data. Neighbouring ranks share a row when there are many, so that the data's size does not grow
 // with the job.
 #include "command/output/html/data.hpp"
+#include "command/views/filesystems.hpp"
 #include "command/views/summary.hpp"
 
 #include <numeric>
+#include <ranges>
 
 namespace iogauge::report::html {
 namespace {
@@ -48,7 +50,8 @@ RankRows rows_for_processes(const Job& job) {
 
 struct TimeSpent {
     std::array<uint64_t, 4> operations{};
-    uint64_t mpi_io = 0; // what MPI's file calls took beyond the operations beneath them
+    uint64_t mpi_io = 0;   // what MPI's file calls took beyond the operations beneath them
+    uint64_t on_pipes = 0; // the part of the operations that was on pipes, sockets and terminals
     uint64_t mpi = 0;
     uint64_t rest = 0;
     uint64_t ranks = 0;
@@ -68,6 +71,7 @@ std::map<int, RankTime> times_by_rank(const Job& job) {
     for (const analysis::ProcessRow& process : job.processes) {
         RankTime& rank = ranks[process.rank];
         rank.program = rank.program.empty() ? process.program : rank.program;
+        rank.spent.on_pipes += process.pipe_time;
         size_t index = 0;
         for (const Operation& operation : operations_of(process.totals))
             rank.spent.operations[index++] += operation.time;
@@ -143,25 +147,58 @@ void write_times(std::ostream& out, const Job& job, RankRows rows) {
                          time_of(most->second.spent) / most->second.spent.ranks});
     };
     if (job.holds.io)
-        add_longest("io", [](const TimeSpent& spent) { return spent.io(); });
+        add_longest("io", [](const TimeSpent& spent) { return analysis::excess(spent.io(), spent.on_pipes); });
     if (!job.mpi.empty() && job.holds.mpi_calls)
         add_longest("mpi", [](const TimeSpent& spent) { return spent.mpi; });
     longest.finish();
 }
 
-void write_heat(std::ostream& out, const Job& job, const RankRows& rows) {
-    // The heat map ends with the last transfer, but the chart spans the whole run, so columns are joined until the run
-    // fits.
+// The timeline and the heat maps share their columns. Returns how many of the job's heat map make one of them.
+uint64_t write_timeline(std::ostream& out, const Job& job) {
+    const bool has_mounts = job.holds.operations;
+    const Table timeline = pick(
+        timeline_view.table(job, {.per_file_system = has_mounts}),
+        {{"start"}, {"end"}, {"bytes_read"}, {"bytes_written"}, {"metadata_calls"}, {"mount", "mount", has_mounts}});
+    std::vector<Row> slices;
     uint64_t joined = 1;
-    while (job.elapsed.value_or(0) / job.heat.column_ns / joined >= analysis::HeatMap::most_columns)
-        joined *= 2;
+    timeline.for_each_row([&](const Row& slice) {
+        slices.push_back(slice);
+        while (slice[0].amount() + joined * job.heat.column_ns < slice[1].amount())
+            joined *= 2;
+    });
+    const uint64_t width = joined * job.heat.column_ns;
+    write_record(out, "heat_columns", {{"time", width}});
+
+    // The costliest file systems get a colour each, and all others share the last.
+    std::vector<std::string> names;
+    if (has_mounts)
+        for (const size_t index : used_file_systems(job) | std::views::take(most_chart_file_systems))
+            names.push_back(name_of(job, job.file_systems[index]));
+    DataTable series(out, "timeline_series", {"name"});
+    for (const std::string& name : names)
+        series.row({name});
+    series.row({std::string(has_mounts ? "all others" : "")});
+    series.finish();
+
+    std::map<std::pair<int64_t, int64_t>, std::array<uint64_t, 3>> cells;
+    for (const Row& slice : slices) {
+        const int64_t place = has_mounts ? std::ranges::find(names, slice[5].text()) - names.begin() : 0;
+        add_sums(cells[{slice[0].amount() / width, place}], {slice[2].amount(), slice[3].amount(), slice[4].amount()});
+    }
+    DataTable table(out, "timeline", {"column", "series", "read", "written", "metadata"});
+    for (const auto& [place, sums] : cells)
+        table.row({place.first, place.second, sums[0], sums[1], known_if(has_mounts, sums[2])});
+    table.finish();
+    return joined;
+}
+
+void write_heat(std::ostream& out, const Job& job, const RankRows& rows, uint64_t joined) {
     std::map<std::pair<int64_t, int64_t>, ByDirection<uint64_t>> cells;
     for (const auto& [rank, row] : job.heat.ranks)
         for (const analysis::HeatMap::Cell& cell : row)
             if (rank >= 0)
                 add_sums(cells[{rows.row_of(rank), cell.column / joined}], cell.bytes);
 
-    write_record(out, "heat_columns", {{"time", job.heat.column_ns * joined}});
     DataTable table(out, "heat", {"row", "column", "read", "written"});
     for (const auto& [place, bytes] : cells)
         table.row({place.first, place.second, bytes[reading], bytes[writing]});
@@ -215,7 +252,7 @@ void write_chart_data(std::ostream& out, const Job& job) {
     const RankRows rows = rows_for_processes(job);
     rows.write(out, "rank_rows");
     write_times(out, job, rows);
-    write_heat(out, job, rows);
+    write_heat(out, job, rows, write_timeline(out, job));
     write_sizes(out, job);
     write_matrix(out, job);
 }

@@ -10,7 +10,10 @@ struct SizeBudget {
     size_t rows = SIZE_MAX;
     size_t bytes = SIZE_MAX;
 };
-inline constexpr SizeBudget files_budget{5000, 2'000'000};
+inline constexpr SizeBudget files_budget{5000, 1'500'000};
+inline constexpr SizeBudget folders_budget{1000, 250'000};
+inline constexpr SizeBudget file_systems_budget{100, 50'000};
+inline constexpr SizeBudget processes_budget{500, 250'000};
 inline constexpr SizeBudget sites_budget{1000, 500'000};
 inline constexpr SizeBudget regions_budget{1000, 300'000};
 inline constexpr SizeBudget other_view_budget{500, 100'000};
@@ -18,12 +21,14 @@ inline constexpr SizeBudget findings_budget{30, 150'000};
 inline constexpr SizeBudget notes_budget{50, 100'000};
 inline constexpr SizeBudget labels_budget{20, 20'000};
 inline constexpr int64_t most_chart_rows = 64;
+inline constexpr size_t most_chart_file_systems = 5;
 
 // Writes one member of the data's object. page/data.js describes them all.
 class DataTable {
 public:
     DataTable(std::ostream& out, std::string_view name, std::vector<std::string> columns);
     // Counts and nanoseconds are written as strings, since JavaScript would round them. Long texts lose their middles.
+    // A row may end before its last columns.
     // The fields `at_least`, `about` and `blank` name the cells that are lower bounds, estimates and not applicable.
     void row(const Row& cells);
     void finish();

@@ -1,104 +1,14 @@
-// The data of the page's sortable tables. Rows beyond a table's budget are summed into one, so that totals stay right.
-#include "command/output/html/data.hpp"
+// Chooses the columns of the page's sortable tables.
+#include "command/output/html/listing.hpp"
+#include "command/output/html/lower_bounds.hpp"
 #include "command/output/html/short_names.hpp"
 #include "command/views/sites.hpp"
+#include "command/views/summary.hpp"
 
 namespace iogauge::report::html {
 namespace {
 
 using analysis::Job;
-
-// Returns the indices of the rows that may be listed, in order of priority. The `leaders` largest rows of each column
-// come first, so that sorting the page's table by any column shows the job's largest values, and the table's first rows
-// follow.
-std::vector<size_t> candidates(const Table& table, size_t leaders, size_t first_rows) {
-    using Leader = std::pair<uint64_t, size_t>; // Holds a value and the index of its row.
-    std::vector<std::vector<Leader>> largest(table.columns.size());
-    size_t rows = 0;
-    table.for_each_row([&](const Row& row) {
-        for (size_t column = 0; column < row.size(); ++column) {
-            if (!table.columns[column].adds_up)
-                continue;
-            std::vector<Leader>& list = largest[column];
-            const Leader leader{row[column].amount(), rows};
-            list.insert(std::ranges::upper_bound(list, leader.first, std::greater(), &Leader::first), leader);
-            list.resize(std::min(list.size(), leaders));
-        }
-        ++rows;
-    });
-    std::vector<size_t> indices;
-    for (size_t place = 0; place < leaders; ++place)
-        for (const std::vector<Leader>& list : largest)
-            if (place < list.size())
-                indices.push_back(list[place].second);
-    for (size_t index = 0; index < std::min(rows, first_rows); ++index)
-        indices.push_back(index);
-    return indices;
-}
-
-// Writes the rows as the member NAME, and what the scripts need to know of the columns as NAME_columns.
-class Listing {
-public:
-    Listing(std::ostream& out, Table table) : out_(out), table_(std::move(table)), data_(out, table_.name, names()) {}
-
-    void add_rows(SizeBudget budget, size_t leaders = 0) {
-        const std::vector<size_t> order = candidates(table_, leaders, budget.rows);
-        std::map<size_t, Row> held;
-        for (const size_t index : order)
-            held[index];
-        RowSum further(table_);
-        size_t index = 0;
-        table_.for_each_row([&](const Row& row) {
-            if (const auto place = held.find(index++); place != held.end())
-                place->second = row;
-            else
-                further.add(row);
-        });
-        for (const size_t next : order) {
-            const auto taken = held.extract(next);
-            if (taken && data_.is_within(budget))
-                add(taken.mapped(), 0);
-            else if (taken)
-                further.add(taken.mapped());
-        }
-        add_sum(further, "folded");
-    }
-
-    void add_sum(RowSum sum, const char* label) {
-        sum.cells.front() = label;
-        if (sum.rows != 0)
-            add(sum.cells, sum.rows);
-    }
-
-    void finish() {
-        data_.finish();
-        DataTable columns(out_, table_.name + "_columns", {"key", "title", "unit", "noSum"});
-        for (const Column& column : table_.columns) {
-            const char* unit = column.type == Type::seconds ? "time"
-                               : column.type == Type::bytes ? "bytes"
-                               : column.type == Type::count ? "count"
-                                                            : "";
-            columns.row({column.name, column.heading, unit, int64_t{!column.adds_up}});
-        }
-        columns.finish();
-    }
-
-private:
-    [[nodiscard]] std::vector<std::string> names() const {
-        std::vector<std::string> names = column_names(table_);
-        names.emplace_back("folded");
-        return names;
-    }
-
-    void add(Row row, size_t folded) {
-        row.emplace_back(static_cast<int64_t>(folded));
-        data_.row(row);
-    }
-
-    std::ostream& out_;
-    Table table_;
-    DataTable data_;
-};
 
 void write_listing(std::ostream& out, const Table& table, SizeBudget budget) {
     Listing listing(out, table);
@@ -106,29 +16,91 @@ void write_listing(std::ostream& out, const Table& table, SizeBudget budget) {
     listing.finish();
 }
 
-void write_files(std::ostream& out, const Job& job, const ViewOptions& options) {
+void write_files(std::ostream& out, const Job& job, const ViewOptions& options, const LowerBounds& bounds) {
     const std::vector<Pick> columns{{"path", "File"},
                                     {"rank", "Rank", options.per_rank},
                                     {"seconds", "Summed time"},
                                     {"bytes_read", "Read"},
+                                    {"read_bytes_per_second", "Read at"},
                                     {"bytes_written", "Written"},
+                                    {"write_bytes_per_second", "Written at"},
                                     {"reads", "Reads"},
                                     {"writes", "Writes"},
                                     {"opens", "Opens"},
-                                    {"bytes_mapped", "Mapped"}};
+                                    {"bytes_mapped", "Mapped"},
+                                    {"final_path"}};
     constexpr size_t leaders = 200;
-    Listing listing(out, pick(files_view.table(job, options), columns));
+    Listing listing(out, pick(bounds.of_files(files_view.table(job, options)), columns));
     listing.add_rows(files_budget, leaders);
 
-    const Table all_files = pick(files_view.table(job, {.per_rank = options.per_rank}), columns);
+    const Table all_files = pick(bounds.of_files(files_view.table(job, options.unfiltered())), columns);
     RowSum filtered(all_files);
     if (options.is_filtered())
-        all_files.for_each_row([&](const Row& row) {
-            if (!options.selects(row.front().text()))
+        all_files.for_each_row([&, file = job.files.begin()](const Row& row) mutable {
+            if (!options.selects(*file++))
                 filtered.add(row);
         });
     listing.add_sum(filtered, "left out by --include or --exclude");
     listing.finish();
+}
+
+void write_folders(std::ostream& out, const Job& job, const ViewOptions& options, const LowerBounds& bounds) {
+    Table folders = pick(bounds.of_folders(folders_view.table(job, options)), {{"path", "Folder"},
+                                                                               {"seconds", "Summed time"},
+                                                                               {"bytes_read", "Read"},
+                                                                               {"bytes_written", "Written"},
+                                                                               {"reads", "Reads"},
+                                                                               {"writes", "Writes"},
+                                                                               {"metadata_calls", "Metadata"},
+                                                                               {"files", "Files"},
+                                                                               {"depth"}});
+    // The page adds up only folders that lie side by side.
+    for (Column& column : folders.columns)
+        column.adds_up = column.type != Type::text && column.type != Type::id;
+    Listing listing(out, folders);
+    listing.add_tree(folders_budget, Listing::Values::with_all_below);
+    listing.finish();
+}
+
+void write_file_systems(std::ostream& out, const Job& job, const LowerBounds& bounds) {
+    const std::vector<Pick> columns{{"mount", "Mount"},
+                                    {"type"},
+                                    {"seconds", "Summed time"},
+                                    {"bytes_read", "Read"},
+                                    {"read_bytes_per_second", "Read at"},
+                                    {"bytes_written", "Written"},
+                                    {"write_bytes_per_second", "Written at"},
+                                    {"reads", "Reads"},
+                                    {"writes", "Writes"},
+                                    {"metadata_calls", "Metadata"}};
+    write_listing(out, pick(bounds.of_file_systems(filesystems_view.table(job, {})), columns), file_systems_budget);
+}
+
+void write_processes(std::ostream& out, const Job& job, const LowerBounds& bounds) {
+    const std::vector<Pick> columns{{"command", "Command"},
+                                    {"start", "Start"},
+                                    {"elapsed_seconds", "Elapsed"},
+                                    {"cpu_seconds", "CPU"},
+                                    {"io_seconds", "File I/O"},
+                                    {"bytes_read", "Read"},
+                                    {"bytes_written", "Written"},
+                                    {"peak_memory", "Memory"},
+                                    {"program"},
+                                    {"rank"},
+                                    {"pid"},
+                                    {"ending"},
+                                    {"depth"}};
+    Listing listing(out, pick(bounds.of_processes(processes_view.table(job, {})), columns));
+    listing.add_tree(processes_budget, Listing::Values::own);
+    listing.finish();
+}
+
+void write_operations(std::ostream& out, const Job& job, const LowerBounds& bounds) {
+    const std::vector<Pick> columns{
+        {"operation", "Operation"}, {"seconds", "Summed time"}, {"pipe_seconds", "On pipes"},
+        {"calls", "Calls"},         {"failures", "Failed"},     {"bytes", "Bytes"},
+        {"p50_seconds", "Median"},  {"p99_seconds", "99%"},     {"max_seconds", "Longest"}};
+    write_listing(out, pick(bounds.of_operations(operations_view.table(job, {})), columns), {});
 }
 
 // A view without a layout of its own gets a section with its whole table.
@@ -151,7 +123,13 @@ void write_other_views(std::ostream& out, const Job& job, const ViewOptions& opt
 } // namespace
 
 void write_listing_data(std::ostream& out, const Job& job, const ViewOptions& options) {
-    write_files(out, job, options);
+    const LowerBounds bounds(job);
+    write_data(out, bounds.of_totals(totals_table(job)));
+    write_files(out, job, options, bounds);
+    write_folders(out, job, options, bounds);
+    write_file_systems(out, job, bounds);
+    write_processes(out, job, bounds);
+    write_operations(out, job, bounds);
     for (const Table& table : mpi_view.json_tables(job, {}))
         if (table.name == "efficiencies")
             write_data(out, table);

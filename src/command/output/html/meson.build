@@ -23,7 +23,8 @@ if not has_page
   subdir_done()
 endif
 
-reader_sources += files('charts.cpp', 'data.cpp', 'listings.cpp', 'page.cpp', 'short_names.cpp')
+reader_sources += files('charts.cpp', 'data.cpp', 'listing.cpp', 'listings.cpp', 'lower_bounds.cpp', 'page.cpp',
+                        'short_names.cpp')
 if can_bundle
   reader_sources += custom_target('page', input: ['embed.py', d3_script, d3_licence], output: 'generated_page.cpp',
     depfile: 'generated_page.d',

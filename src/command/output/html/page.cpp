@@ -5,7 +5,6 @@
 #include "command/output/html/short_names.hpp"
 #include "command/output/text.hpp"
 #include "command/views/notes.hpp"
-#include "command/views/summary.hpp"
 
 namespace iogauge::report {
 namespace html {
@@ -32,13 +31,14 @@ void write_facts(std::ostream& out, const Job& job) {
                   {"elapsed", job.elapsed},
                   {"processes", static_cast<int64_t>(job.process_count())},
                   {"mpi_ranks", std::ssize(job.mpi)},
-                  {"used_io_uring", int64_t{(job.notes & recording::used_io_uring) != 0}},
                   {"unseen_read", unseen(reading)},
                   {"unseen_written", unseen(writing)},
                   {"unseen_is_small", int64_t{job.unseen && job.bypasses.empty()}},
                   {"heat_is_estimated", int64_t{job.heat_is_estimated}},
                   {"has_chosen_level", int64_t{job.has_chosen_level}},
                   {"expects_kernel_account", int64_t{job.expects_kernel_account}},
+                  {"has_counts", int64_t{job.has_counts()}},
+                  {"holds_operations", int64_t{job.holds.operations}},
                   {"holds_mpi_calls", int64_t{job.holds.mpi_calls}},
                   {"holds_file_counters", int64_t{job.holds.file_counters}},
                   {"has_ranks", int64_t{has_ranks}}});
@@ -86,7 +86,6 @@ void write_page(std::ostream& out, const analysis::Job& job, const ViewOptions& 
     // Each table is written with a comma before it, so the object starts with an empty dummy table.
     out << html::before_data << "{\"start\":[]";
     html::write_facts(out, job);
-    html::write_data(out, operations_table(job));
     html::write_findings(out, job);
     html::write_notes_and_errors(out, job);
     html::write_chart_data(out, job);

@@ -19,13 +19,14 @@
  * @property {Amount} elapsed
  * @property {number} processes
  * @property {number} mpi_ranks
- * @property {number} used_io_uring More may have been moved through io_uring.
  * @property {Amount} unseen_read
  * @property {Amount} unseen_written
  * @property {number} unseen_is_small
  * @property {number} heat_is_estimated
  * @property {number} has_chosen_level
  * @property {number} expects_kernel_account
+ * @property {number} has_counts
+ * @property {number} holds_operations
  * @property {number} holds_mpi_calls
  * @property {number} holds_file_counters
  * @property {number} has_ranks It uses MPI, or its processes are known by rank alone.
@@ -39,7 +40,7 @@
 /**
  * @typedef {object} Report
  * @property {[Job]} job
- * @property {{name: string, calls: bigint, bytes: Amount, seconds: Amount}[]} operations Empty if nothing was counted.
+ * @property {[Row]} totals
  * @property {[{headline: string, findings: number, healthy: number}]} verdict
  * @property {Finding[]} findings
  * @property {{text: string}[]} notes
@@ -50,12 +51,18 @@
  * @property {{name: string, rank: ?number, time: bigint}[]} longest Without a rank, the mean.
  * @property {[{time: bigint}]} heat_columns
  * @property {{row: number, column: number, read: bigint, written: bigint}[]} heat
+ * @property {{name: string}[]} timeline_series The file systems. The only name is empty if the input cannot tell.
+ * @property {{column: number, series: number, read: bigint, written: bigint, metadata: Amount}[]} timeline
  * @property {Row[]} sizes
  * @property {[RankRows]} matrix_rows
  * @property {{row: number, column: number, messages: bigint, bytes: bigint}[]} matrix
  * @property {{parallel: number, load_balance: number, communication: number}[]} efficiencies
  * @property {Row[]} functions
  * @property {Row[]} files
+ * @property {Row[]} folders In a tree, `above` is the index of the row that a row lies below.
+ * @property {Row[]} filesystems
+ * @property {Row[]} processes Another tree.
+ * @property {Row[]} operations
  * @property {Row[]} sites
  * @property {Row[]} regions
  * @property {{name: string, text: string}[]} views Those without a layout of their own, whose rows are in view_NAME.
@@ -63,7 +70,7 @@
 
 // Any other string is a 64-bit number, unless it is in a column without a unit. NAME_columns describes those of NAME.
 const TEXT_FIELDS = new Set(['advice', 'command', 'ending', 'evidence', 'file', 'function', 'headline', 'key', 'kind',
-    'level', 'name', 'origin', 'path', 'program', 'short_function', 'text', 'title', 'unit']);
+    'level', 'name', 'origin', 'path', 'program', 'short_function', 'text', 'title', 'unit', 'why']);
 const MARKS = ['at_least', 'about', 'blank'];
 
 /**
@@ -92,6 +99,7 @@ for (const [name, rows] of Object.entries(report)) {
 }
 
 export const job = report.job[0];
+export const totals = report.totals[0];
 
 /**
  * @param {Row[]} rows
@@ -121,13 +129,4 @@ export function sumOfRows(rows, keys) {
             total.marks[key] = 'about';
     }
     return total;
-}
-
-/**
- * @param {'reads' | 'writes'} name
- * @returns {Amount}
- */
-export function bytesMoved(name) {
-    const found = report.operations.find(operation => operation.name === name);
-    return found ? found.bytes : null;
 }

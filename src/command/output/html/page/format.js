@@ -1,7 +1,7 @@
 // Numbers and names as people read them.
 import {job} from './data.js';
 
-/** @typedef {'bytes' | 'time' | 'count'} Unit */
+/** @typedef {'bytes' | 'time' | 'count' | 'rate'} Unit */
 
 export const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
 
@@ -62,10 +62,17 @@ export function percentText(share) {
 export function amountText(value, unit, exact) {
     if (unit === 'count')
         return countText(value);
+    if (unit === 'rate')
+        return `${amountText(value, 'bytes', exact)}/s`;
     if (unit === 'bytes')
         return exact ? `${countText(value)} B` : bytesText(value);
     const billion = 1000000000n;
     return exact ? `${countText(value / billion)}.${String(value % billion).padStart(9, '0')} s` : timeText(value);
+}
+
+/** @param {string} noun */
+export function plural(noun) {
+    return noun + (noun.endsWith('s') ? 'es' : 's');
 }
 
 /**
@@ -73,7 +80,7 @@ export function amountText(value, unit, exact) {
  * @param {string} noun
  */
 export function counted(count, noun) {
-    return `${countText(count)} ${noun}${Number(count) === 1 ? '' : noun.endsWith('s') ? 'es' : 's'}`;
+    return `${countText(count)} ${Number(count) === 1 ? noun : plural(noun)}`;
 }
 
 /** @param {string} text */

@@ -1,29 +1,57 @@
-// The tables of files, source lines and timer states.
+// The tables of files, file systems, operations, source lines and timer states.
 import {job, report, sum} from './data.js';
-import {functionCode, pathCode, remark} from './elements.js';
+import {element, functionCode, pathCode, remark} from './elements.js';
 import {counted, lineText} from './format.js';
 import {columnsOf, table} from './table.js';
 
 /**
  * @param {import('./data.js').Row[]} rows
- * @param {string} key
  * @param {string} noun
  * @param {string} view
  */
-function foldRemark(rows, key, noun, view) {
-    const fold = rows.find(row => row.folded && row[key] === 'folded');
-    return Boolean(fold) && remark(`To keep this page small, ${counted(fold.folded, noun)} that cost less are folded ` +
-        `into one row, which the filter does not search. \`--view ${view} --format csv\` lists them all.`);
+export function foldRemark(rows, noun, view) {
+    const folded = d3.sum(rows.filter(row => row.why === 'folded'), row => row.folded);
+    return folded > 0 && remark(`To keep this page small, ${counted(folded, noun)} that cost less are folded into ` +
+        `sums, which the filter does not search. \`--view ${view} --format csv\` lists them all.`);
+}
+
+/** @param {import('./data.js').Row} file */
+function fileName({path, final_path}) {
+    const wasRenamed = final_path !== null && final_path !== path;
+    return element('span', pathCode(path), ...wasRenamed ? [' → ', pathCode(final_path)] : []);
 }
 
 export function filesSection() {
     const rows = report.files;
     if (rows.length === 0)
         return [remark('No file is named in the input.')];
-    const columns = columnsOf('files', {path: row => pathCode(row.path)})
+    const columns = columnsOf('files', {path: fileName, final_path: false})
         .filter(({key}) => key !== 'bytes_mapped' || sum(rows, key) > 0n);
-    const sortBy = ['seconds', 'bytes_written'];
-    return [foldRemark(rows, 'path', 'file', 'files'), table({noun: 'file', rows, sortBy, columns})];
+    return [
+        foldRemark(rows, 'file', 'files'),
+        table({noun: 'file', rows, columns, sortBy: ['seconds', 'bytes_written'], alsoSearches: ['final_path']}),
+    ];
+}
+
+export function fileSystemsSection() {
+    const rows = report.filesystems;
+    const name = (/** @type {import('./data.js').Row} */ {mount, type}) =>
+        element('span', pathCode(mount), ' ', element('span.quiet.aside', type));
+    const columns = columnsOf('filesystems', {mount: name, type: false});
+    return rows.length === 0 ? [] : [
+        foldRemark(rows, 'file system', 'filesystems'),
+        table({noun: 'file system', rows, columns, alsoSearches: ['type']}),
+    ];
+}
+
+export function operationsSection() {
+    const rows = report.operations.filter(row => row.calls || row.seconds);
+    const columns = columnsOf('operations').filter(({key}) => key !== 'pipe_seconds' || sum(rows, key) > 0n);
+    return rows.length === 0 ? [] : [
+        Boolean(job.timed) && rows.some(row => row.seconds === null) &&
+            remark('In this input, “other metadata” has the time of all metadata calls.'),
+        table({noun: 'operation', rows, columns, sortBy: ['seconds', 'calls']}),
+    ];
 }
 
 export function sitesSection() {
@@ -34,10 +62,10 @@ export function sitesSection() {
     const rows = report.sites.map(row => row.folded ? row : {...row, file: lineText(/** @type {any} */ (row))});
     const gaps = report.sites.some(row => !row.folded && row.line === 0) &&
         remark('Some calls have no line; `--view sites` says why. Most often the code was built without `-g`.');
-    const columns = columnsOf('sites', {file: row => pathCode(row.file), function: functionCode})
-        .filter(({key}) => key !== 'line' && key !== 'short_function');
+    const columns = columnsOf('sites',
+        {file: row => pathCode(row.file), function: functionCode, line: false, short_function: false});
     const sortBy = ['seconds', 'calls'];
-    return [gaps, foldRemark(rows, 'file', 'line', 'sites'),
+    return [gaps, foldRemark(rows, 'line', 'sites'),
         table({noun: 'line', rows, sortBy, columns, alsoSearches: ['short_function']})];
 }
 
@@ -47,7 +75,7 @@ export function regionsSection() {
         return [remark("None was recorded. Mark a program's phases with `<iogauge/states.h>` to see them here.")];
     return [
         remark('Times are summed over threads. All but the own time include the states inside.'),
-        foldRemark(rows, 'name', 'state', 'regions'),
+        foldRemark(rows, 'state', 'regions'),
         table({noun: 'state', rows, sortBy: ['seconds', 'calls'], columns: columnsOf('regions')}),
     ];
 }
@@ -59,7 +87,7 @@ export function regionsSection() {
 export function viewSection({name, text}) {
     const rows = report[`view_${name}`];
     if (rows.length === 0)
-        return [remark('The input holds nothing for this view.')];
-    const columns = columnsOf(`view_${name}`);
-    return [remark(`${text}.`), foldRemark(rows, columns[0].key, 'row', name), table({noun: 'row', rows, columns})];
+        return [];
+    const columns = columnsOf(`view_${name}`, {label: false});
+    return [remark(`${text}.`), foldRemark(rows, 'row', name), table({noun: 'row', rows, columns})];
 }

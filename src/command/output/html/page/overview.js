@@ -1,5 +1,5 @@
 // The top of the page: the job, its key figures, the findings, and what was not seen.
-import {bytesMoved, job, report} from './data.js';
+import {job, report, totals} from './data.js';
 import {amount, element, functionCode, keyFigure, remark, withCode} from './elements.js';
 import {capitalised, counted, countText, lineText, member, percentText} from './format.js';
 
@@ -20,11 +20,29 @@ function timeFigure({name, rank, time}) {
     const hasSeveral = report.rank_rows[0].ranks > 1 && time > 0n;
     const whose = !hasSeveral ? '' : rank === null ? `, per ${member}` : `, on ${member} ${rank}`;
     const measure = !hasSeveral ? 'Time' : rank === null ? 'Mean time' : 'Most time';
-    const title = `${measure} in ${name === 'io' ? 'I/O' : 'MPI'}`;
+    const title = `${measure} in ${name === 'io' ? 'file I/O' : 'MPI'}`;
+    const figure = amount(time, 'time', name === 'io' ? totals.marks.write_seconds : undefined);
     if (!job.elapsed || time > job.elapsed)
-        return keyFigure(title, amount(time, 'time'), `summed over threads${whose}`);
-    return keyFigure(title, amount(time, 'time'),
-        `${percentText(Number(time) / Number(job.elapsed))} of the run${whose}`);
+        return keyFigure(title, figure, `summed over threads${whose}`);
+    return keyFigure(title, figure, `${percentText(Number(time) / Number(job.elapsed))} of the run${whose}`);
+}
+
+/**
+ * @param {'read' | 'write'} verb
+ * @param {'read' | 'written'} done
+ */
+function transferFigures(verb, done) {
+    const figure = (/** @type {string} */ key, /** @type {import('./format.js').Unit} */ unit) =>
+        amount(totals[key], unit, totals.marks[key]);
+    const [calls, rate, storage] = [`${verb}s`, `${verb}_bytes_per_second`, `storage_bytes_${done}`];
+    const hasCalls = totals[calls] !== null && !totals.marks[calls];
+    const ofStorage = totals[storage] === null ? [] :
+        [figure(storage, 'bytes'), verb === 'read' ? ' from storage' : ' to storage'];
+    return [
+        keyFigure(capitalised(done), figure(`bytes_${done}`, 'bytes'),
+            hasCalls && `in ${counted(totals[calls], 'call')}`),
+        totals[rate] !== null && keyFigure(`${capitalised(verb)} bandwidth`, figure(rate, 'rate'), ...ofStorage),
+    ].filter(Boolean);
 }
 
 export function fillHeader() {
@@ -33,13 +51,11 @@ export function fillHeader() {
     heading.textContent = job.command;
     heading.classList.toggle('long', job.command.length > 150);
     document.getElementById('facts').textContent = factsText();
-    const calls = (/** @type {number} */ index) =>
-        report.operations.length > 0 && !job.used_io_uring && `in ${counted(report.operations[index].calls, 'call')}`;
     document.getElementById('key-figures').append(
         keyFigure('Elapsed', amount(job.elapsed, 'time')),
         ...report.longest.map(timeFigure),
-        keyFigure('Read', amount(bytesMoved('reads'), 'bytes', job.used_io_uring && 'at_least'), calls(0)),
-        keyFigure('Written', amount(bytesMoved('writes'), 'bytes', job.used_io_uring && 'at_least'), calls(1)));
+        ...transferFigures('read', 'read'),
+        ...transferFigures('write', 'written'));
 }
 
 /** @param {import('./data.js').Finding} finding */

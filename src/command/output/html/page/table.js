@@ -2,7 +2,7 @@
 import {report, sumOfRows} from './data.js';
 import {abridged, amount, element} from './elements.js';
 import {filtered} from './filter.js';
-import {capitalised, counted, countText, member} from './format.js';
+import {capitalised, counted, countText, member, plural} from './format.js';
 import {onLayout} from './layout.js';
 
 /** @typedef {import('./data.js').Row} Row */
@@ -14,6 +14,7 @@ import {onLayout} from './layout.js';
  * @property {import('./format.js').Unit} [unit] None for text, which the filter searches.
  * @property {(row: Row) => import('./elements.js').Child} [show]
  * @property {boolean} [noSum]
+ * @property {boolean} [upwards] Whether sorting starts with the least.
  */
 
 /**
@@ -25,19 +26,20 @@ import {onLayout} from './layout.js';
  * @property {string[]} [alsoSearches] Texts of a row that the filter searches though they have no column.
  */
 
-const FIRST_ROWS = 12;
-const MORE_ROWS = 200;
+export const FIRST_ROWS = 12;
+export const MORE_ROWS = 200;
 
 /**
  * Returns the columns that listings.cpp describes for a table.
  * @param {string} name
- * @param {Record<string, Column['show']>} [shows] How to show the cells of some columns.
+ * @param {Record<string, Column['show'] | false>} [shows] How to show the cells of some columns; false for not at all.
  * @returns {Column[]}
  */
 export function columnsOf(name, shows = {}) {
     const showRank = (/** @type {Row} */ row) => row.rank < 0 ? 'several' : String(row.rank);
-    return report[`${name}_columns`].map((/** @type {Column} */ column) => column.key === 'rank' ?
-        {...column, title: capitalised(member), show: showRank} : {...column, show: shows[column.key]});
+    return report[`${name}_columns`].filter(({key}) => shows[key] !== false).map((/** @type {Column} */ column) =>
+        column.key === 'rank' ? {...column, title: capitalised(member), show: showRank} :
+        {...column, show: shows[column.key]});
 }
 
 /** @param {Column} column */
@@ -58,19 +60,21 @@ function cellContent(column, row, isSum) {
         return column.show(row);
     if (column.unit || value === null || mark === 'blank')
         return amount(value, column.unit, mark);
-    return abridged(String(value), shown => shown);
+    const isFraction = typeof value === 'number' && !Number.isInteger(value);
+    return abridged(isFraction ? value.toFixed(2) : String(value), shown => shown);
 }
 
 /**
  * @param {Column[]} columns
  * @param {Row} row
- * @param {string} [sumName] Given for a row that is a sum.
+ * @param {import('./elements.js').Child} [name] What to show in place of the first column.
+ * @param {boolean} [isSum]
  */
-function tableRow([first, ...others], row, sumName) {
-    const head = element('th.text', sumName || cellContent(first, row, false));
+export function tableRow([first, ...others], row, name, isSum = false) {
+    const head = element('th.text', name || cellContent(first, row, false));
     head.setAttribute('scope', 'row');
     return element('tr', head, ...others.map(column => {
-        const cell = element(`td${cellTag(column)}`, cellContent(column, row, Boolean(sumName)));
+        const cell = element(`td${cellTag(column)}`, cellContent(column, row, isSum));
         if (cell.textContent !== '')
             cell.dataset.title = column.title;
         return cell;
@@ -80,17 +84,17 @@ function tableRow([first, ...others], row, sumName) {
 /**
  * @param {Column[]} columns
  * @param {Row[]} rows
- * @param {string} name
+ * @param {import('./elements.js').Child} name
  */
-function sumRow(columns, rows, name) {
-    return tableRow(columns, sumOfRows(rows, columns.filter(({unit}) => unit).map(({key}) => key)), name);
+export function sumRow(columns, rows, name) {
+    return tableRow(columns, sumOfRows(rows, columns.filter(({unit}) => unit).map(({key}) => key)), name, true);
 }
 
-class Table {
+export class Table {
     /** @param {Listing} listing */
     constructor({noun, columns, rows, sortBy = [], alsoSearches = []}) {
         this.noun = noun;
-        this.columns = columns.filter(({key}) => rows.some(row => row[key] !== null));
+        this.columns = columns.filter(({key}, index) => index === 0 || rows.some(row => row[key] !== null));
         this.searched = [...this.columns.filter(cellTag).map(({key}) => key), ...alsoSearches];
         this.all = rows;
         this.rows = rows.filter(row => !row.folded);
@@ -99,11 +103,11 @@ class Table {
         this.body = element('tbody');
         this.foot = element('tfoot');
         this.grid = element('table', element('thead', element('tr', ...this.heads)), this.body, this.foot);
-        this.grid.setAttribute('aria-label', `${noun}s`);
+        this.grid.setAttribute('aria-label', plural(noun));
         this.grid.classList.toggle('one-text', this.columns.filter(cellTag).length === 1);
         onLayout(() => this.fit());
         this.filter = Object.assign(document.createElement('input'), {type: 'search', className: 'control'});
-        this.filter.placeholder = `Filter ${noun}s`;
+        this.filter.placeholder = `Filter ${plural(noun)}`;
         this.filter.setAttribute('aria-label', this.filter.placeholder);
         this.filter.title = 'Type words, or a "phrase in quotes"';
         this.filter.spellcheck = false;
@@ -111,14 +115,17 @@ class Table {
         this.status = element('span.quiet');
         this.status.setAttribute('role', 'status');
         this.more = element('button.control');
-        this.more.addEventListener('click', () => {
-            this.limit = this.limit < this.search().matches.length ? this.limit + MORE_ROWS : FIRST_ROWS;
-            this.draw();
-        });
+        this.more.addEventListener('click', () => this.showMore());
         const first = sortBy.map(key => this.columns.find(column => column.key === key)).find(Boolean);
         if (first)
             this.sort(first);
+    }
+
+    /** @returns {HTMLElement} */
+    render() {
         this.draw();
+        const isShort = this.all.length <= 5 && this.noun !== 'file';
+        return element('div.listing', !isShort && element('div.tools', this.filter, this.status, this.more), this.grid);
     }
 
     /** @param {Column} column */
@@ -140,12 +147,17 @@ class Table {
     sort(column) {
         const head = this.heads[this.columns.indexOf(column)];
         const before = head.getAttribute('aria-sort');
-        const ascending = before ? before === 'descending' : !column.unit;
+        const ascending = before ? before === 'descending' : Boolean(column.upwards);
         this.heads.forEach(each => each.removeAttribute('aria-sort'));
         head.setAttribute('aria-sort', ascending ? 'ascending' : 'descending');
         const {key} = column;
         const compare = column.unit ? d3.ascending : new Intl.Collator('en', {numeric: true}).compare;
         this.rows.sort((a, b) => ascending ? compare(a[key], b[key]) : compare(b[key], a[key]));
+    }
+
+    showMore() {
+        this.limit = this.limit < this.search().matches.length ? this.limit + MORE_ROWS : FIRST_ROWS;
+        this.draw();
     }
 
     search() {
@@ -162,37 +174,44 @@ class Table {
 
     draw() {
         const {matches, sought} = this.search();
-        const shown = matches.slice(0, this.limit);
-        const hidden = matches.slice(this.limit);
         const filtering = sought !== '';
-        const folds = this.all.filter(row => row.folded);
-        const named = (/** @type {number} */ count) => counted(count, this.noun);
-        this.body.replaceChildren(...shown.map(row => tableRow(this.columns, row)));
-
-        const foot = hidden.length > 0 ? [sumRow(this.columns, hidden, `${countText(hidden.length)} more`)] : [];
-        if (filtering)
-            foot.push(sumRow(this.columns, matches, 'All that match'));
-        else
-            foot.push(...folds.map(row => sumRow(this.columns, [row],
-                `${named(row.folded)} ${row[this.columns[0].key]}`)));
-        const total = sumRow(this.columns, this.all, filtering ? 'Total, without the filter' : 'Total');
+        const {sums, whole} = this.drawRows(matches, filtering);
+        const total = sumRow(this.columns, whole, filtering ? 'Total, without the filter' : 'Total');
         total.className = 'total';
-        this.foot.replaceChildren(...foot, total);
-
-        const listed = named(this.rows.length) + (folds.length > 0 ? ' listed' : '');
+        this.foot.replaceChildren(...sums, total);
+        const listed = counted(this.rows.length, this.noun) + (this.rows.length < this.all.length ? ' listed' : '');
         this.status.textContent = filtering ? `${countText(matches.length)} of ${listed} match ${sought}` : listed;
+        this.fit();
+    }
+
+    /**
+     * Fills the body.
+     * @param {Row[]} matches
+     * @param {boolean} filtering
+     * @returns {{sums: HTMLElement[], whole: Row[]}} The rows of the foot above the total, and what makes the total.
+     */
+    drawRows(matches, filtering) {
+        const hidden = matches.slice(this.limit);
+        this.body.replaceChildren(...matches.slice(0, this.limit).map(row => tableRow(this.columns, row)));
         this.more.hidden = matches.length <= FIRST_ROWS;
         this.more.textContent = hidden.length > 0 ? `Show ${Math.min(hidden.length, MORE_ROWS)} more` : 'Show fewer';
-        this.fit();
+
+        const sums = hidden.length > 0 ? [sumRow(this.columns, hidden, `${countText(hidden.length)} more`)] : [];
+        const folds = this.all.filter(row => row.folded);
+        if (filtering)
+            sums.push(sumRow(this.columns, matches, 'All that match'));
+        else
+            sums.push(...folds.map(row => sumRow(this.columns, [row], this.foldText(row))));
+        return {sums, whole: this.all};
+    }
+
+    /** @param {Row} row */
+    foldText(row) {
+        return `${counted(row.folded, this.noun)} ${row.why}`;
     }
 }
 
-/**
- * @param {Listing} listing
- * @returns {HTMLElement}
- */
+/** @param {Listing} listing */
 export function table(listing) {
-    const {filter, status, more, grid} = new Table(listing);
-    const isShort = listing.rows.length <= 5 && listing.noun !== 'file';
-    return element('div.listing', !isShort && element('div.tools', filter, status, more), grid);
+    return new Table(listing).render();
 }

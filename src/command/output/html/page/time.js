@@ -1,9 +1,8 @@
 // Where the time went: a bar for each rank, and the job's I/O by operation.
 import {Chart, legend, rowCount} from './chart.js';
-import {job, report, sum} from './data.js';
+import {job, report, sum, totals} from './data.js';
 import {remark, UNCOUNTED} from './elements.js';
-import {capitalised, counted, member, ranksText, timeText} from './format.js';
-import {table} from './table.js';
+import {counted, member, ranksText, timeText} from './format.js';
 
 /** @typedef {import('./data.js').Row} Row */
 
@@ -79,7 +78,9 @@ function timeRemark() {
     const [rows] = report.time_rows;
     const all = counted(rows.ranks, member);
     const ofRanks = PARTS.slice(0, 4).reduce((total, {series}) => total + sum(report.times, series), 0n);
-    const ofNone = sum(report.operations, 'seconds') - ofRanks;
+    const ofJob = ['read', 'write', 'metadata', 'sync'].map(kind => totals[`${kind}_seconds`] || 0n);
+    const ofNone = ofJob.reduce((total, time) => total + time) - ofRanks;
+    const onPipes = sum(report.operations, 'pipe_seconds');
     return remark([
         `Times are summed over a ${member}'s threads. The rest includes sleeping and whatever was not measured.`,
         isOneMean && `Shared files are known only in sum, so the bar is the mean of ${all}.`,
@@ -87,31 +88,17 @@ function timeRemark() {
         job.mpi_ranks > 0 && report.times.some(row => row.mpi === null) &&
             'Where only messages were logged, the time in MPI is unknown.',
         report.times.some(row => row.rest === null) && 'A bar whose rest is unknown stops short.',
-        ofNone > 0n && `${timeText(ofNone)} of I/O belongs to no single ${member}, and is only in the table.`,
+        ofNone > 0n && `${timeText(ofNone)} of I/O belongs to no single ${member}, and is in no bar.`,
+        onPipes > 0n && `The calls include ${timeText(onPipes)} on pipes, sockets and terminals.`,
     ].filter(Boolean).join(' '));
 }
 
-function operationsTable() {
-    const rows = report.operations.map(row => {
-        const meanOf = (/** @type {string} */ key) => row[key] === null ? null : row[key] / (row.calls || 1n);
-        const markOf = (/** @type {string} */ key) => row.calls === 0n || row.marks.calls ? 'blank' : row.marks[key];
-        return {...row, time_each: meanOf('seconds'), bytes_each: meanOf('bytes'),
-            marks: {...row.marks, time_each: markOf('seconds'), bytes_each: markOf('bytes')}};
-    });
-    return table({noun: 'operation', rows, columns: [
-        {key: 'name', title: 'I/O of the whole job', show: row => capitalised(row.name)},
-        {key: 'seconds', title: 'Summed time', unit: 'time'},
-        {key: 'calls', title: 'Calls', unit: 'count'},
-        {key: 'bytes', title: 'Bytes', unit: 'bytes'},
-        {key: 'time_each', title: 'Mean time', unit: 'time', noSum: true},
-        {key: 'bytes_each', title: 'Mean size', unit: 'bytes', noSum: true},
-    ]});
-}
-
 export function timeSection() {
-    if (report.operations.length === 0 && report.times.length === 0)
+    if (!job.has_counts && report.times.length === 0)
         return [remark(UNCOUNTED)];
-    const timeChart = () => new Chart(`Time by ${member}`, drawTimes, {key: legend(parts)}).node;
-    const chart = !job.timed ? [remark(UNTIMED)] : report.times.length > 0 ? [timeRemark(), timeChart()] : [];
-    return [...chart, report.operations.some(({calls}) => calls > 0n) && operationsTable()];
+    if (!job.timed)
+        return [remark(UNTIMED)];
+    if (report.times.length === 0)
+        return [];
+    return [timeRemark(), new Chart(`Time by ${member}`, drawTimes, {key: legend(parts)}).node];
 }
