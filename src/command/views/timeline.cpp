@@ -132,11 +132,8 @@ void write_timeline_text(std::ostream& out, const Job& job, const ViewOptions& o
 
 const View timeline_view{.name = "timeline",
                          .table = timeline_table,
-                         .request =
-                             [](analysis::LoadOptions& options, Format format) {
-                                 options.heat = true;
-                                 options.heat_as_binned |= format != Format::html;
-                             },
-                         .write_text = write_timeline_text};
+                         .request = [](analysis::LoadOptions& options, Format) { options.heat = true; },
+                         .write_text = write_timeline_text,
+                         .has_page_layout = true};
 
 } // namespace iogauge::report

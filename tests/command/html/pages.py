@@ -6,10 +6,22 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from browser import Browser
-from harness import IOGAUGE
+from browser import DESKTOP, Browser
+from harness import BUILD, IOGAUGE
 
-FIGURES = "Array.from(node.cells, cell => cell.querySelector('data')?.value ?? cell.textContent)"
+# Gives a row's texts, with each figure's exact number in place of its rounded one.
+FIGURES = """Array.from(node.cells, cell => {
+    const figure = cell.querySelector('data');
+    return figure ? cell.textContent.replace(figure.textContent, figure.value) : cell.textContent;
+})"""
+# Gives the text of whatever reaches out of the window or is drawn smaller than 11 pixels.
+ILLEGIBLE = """Array.from(document.querySelectorAll('svg text, th, td, dd, .readout')).filter(node => {
+    const {left, right} = node.getBoundingClientRect();
+    const size = parseFloat(getComputedStyle(node).fontSize) * (node.ownerSVGElement?.getScreenCTM().a ?? 1);
+    return left < 0 || right > document.documentElement.clientWidth || size < 11;
+}).map(node => node.textContent)"""
+RING = BUILD / "tests/command/html/ring"
+WRITER = BUILD / "tests/command/html/writer"
 
 
 def output_of(*command, **options):
@@ -21,6 +33,11 @@ def output_of(*command, **options):
 
 def ns(seconds):
     return "unknown" if seconds is None else round(seconds * 1e9)
+
+
+def seen(figure):
+    """Returns the number that a lower bound starts from."""
+    return 0 if figure == "unknown" else int(str(figure).removeprefix("≥ "))
 
 
 class PageCase(unittest.TestCase):
@@ -43,16 +60,17 @@ class PageCase(unittest.TestCase):
         output_of(IOGAUGE, "run", "-q", "-o", name, *arguments, cwd=cls.folder)
         return cls.folder / name
 
-    def show(self, source, *options):
+    def show(self, source, *options, size=DESKTOP):
         self.source = source
-        self.open(output_of(IOGAUGE, "report", source, "--format", "html", *options))
+        self.open(output_of(IOGAUGE, "report", source, "--format", "html", *options), size)
 
-    def open(self, content):
+    def open(self, content, size=DESKTOP):
         page = self.folder / "page.html"
         page.write_bytes(content)
-        self.browser.open(page)
+        self.browser.open(page, size)
         self.assert_quiet()
-        self.assertEqual(len(self.browser.each("main > section:not(#stripes)")), 9)
+        self.assertEqual(self.browser.each("main > section", "node.id")[-1], "notes")
+        self.assertEqual(self.browser.evaluate(ILLEGIBLE), [])
         self.assertNotRegex(self.browser.evaluate("document.body.innerText"), r"\b(NaN|undefined|null|Infinity)\b")
 
     def assert_quiet(self):
@@ -77,11 +95,22 @@ class PageCase(unittest.TestCase):
             for cells in self.browser.each(f"#{section} {part} tr", FIGURES)
         ]
 
+    def key_figures(self):
+        pairs = self.browser.each(
+            "#key-figures dt", "[node.textContent, node.nextSibling.querySelector('data')?.value]"
+        )
+        return {name: value and int(value) for name, value in pairs}
+
     def column(self, section, title):
         return [row[title] for row in self.rows(section)]
 
     def focus(self, selector, index=0):
         self.browser.evaluate(f"document.querySelectorAll({json.dumps(selector)})[{index}].focus()")
+
+    def filter(self, section, text):
+        self.focus(f"#{section} input")
+        self.browser.evaluate("document.activeElement.select()")
+        self.browser.call("Input.insertText", text=text)
 
     def read_chart(self, section, index, *keys):
         self.focus(f"#{section} svg", index)
@@ -99,25 +128,28 @@ class PageCase(unittest.TestCase):
     def assert_equal_to_json(self):
         report = self.json("files")
         (totals,) = report["totals"]
-        self.assertEqual(
-            [(row["Calls"], row["Summed time"], row["Bytes"]) for row in self.rows("time")],
+        self.assertCountEqual(
+            [(row["Operation"], row["Calls"], seen(row["Summed time"])) for row in self.rows("operations")],
             [
-                (totals["reads"], ns(totals["read_seconds"]), totals["bytes_read"]),
-                (totals["writes"], ns(totals["write_seconds"]), totals["bytes_written"]),
-                (totals["metadata_calls"], ns(totals["metadata_seconds"]), ""),
-                (totals["syncs"], ns(totals["sync_seconds"]), ""),
+                (row["operation"], row["calls"], ns(row["seconds"] or 0))
+                for row in self.json("operations")["operations"]
+                if row["calls"] or row["seconds"]
             ],
         )
-        figures = self.browser.each("#key-figures data", "node.value")
-        expected = [ns(totals["elapsed_seconds"]), totals["bytes_read"], totals["bytes_written"]]
-        self.assertEqual([int(figure) for figure in (figures[0], *figures[-2:])], expected)
+        figures = self.key_figures()
+        self.assertEqual(figures["Elapsed"], ns(totals["elapsed_seconds"]))
+        self.assertEqual((figures["Read"], figures["Written"]), (totals["bytes_read"], totals["bytes_written"]))
+        for verb in ("read", "write"):
+            self.assertEqual(figures.get(f"{verb.title()} bandwidth"), totals[f"{verb}_bytes_per_second"])
+        for section in ("filesystems", "folders"):
+            self.assertEqual(self.rows(section, "tfoot")[-1]["Written"], totals["bytes_written"])
 
         fields = {"Read": "bytes_read", "Written": "bytes_written", "Reads": "reads", "Writes": "writes"}
         files = {file["path"]: file for file in report["files"]}
         self.assertEqual(len(self.rows("files")), min(12, len(files)))
         for row in self.rows("files"):
             file = files[row["File"]]
-            self.assertEqual((row["Summed time"], row["Opens"]), (ns(file["seconds"]), file["opens"]))
+            self.assertEqual((seen(row["Summed time"]), row["Opens"]), (ns(file["seconds"]), file["opens"]))
             self.assertEqual([row[title] for title in fields], [file[field] for field in fields.values()])
         for title, field in fields.items():
             self.assert_adds_up("files", title, sum(file[field] for file in files.values()))

@@ -3,8 +3,9 @@
 
 /** @typedef {bigint | null} Amount Null if unknown. */
 /** @typedef {{ranks: number, width: number}} RankRows Ranks count from 0, and `width` of them share a row. */
-/** @typedef {{file: string, line: number, function: string}} Place */
-/** @typedef {Record<string, any>} Row In a listing, one with `folded` is the sum of so many. */
+/** @typedef {{file: string, line: number, function: string, short_function: string}} Place */
+/** @typedef {'at_least' | 'about' | 'blank'} Mark Says that a value is a lower bound, an estimate or not applicable. */
+/** @typedef {Record<string, any> & {marks: Record<string, Mark>}} Row One with `folded` is the sum of so many. */
 
 /**
  * @typedef {object} Job
@@ -18,13 +19,14 @@
  * @property {Amount} elapsed
  * @property {number} processes
  * @property {number} mpi_ranks
- * @property {number} at_least More may have been moved through io_uring.
  * @property {Amount} unseen_read
  * @property {Amount} unseen_written
  * @property {number} unseen_is_small
  * @property {number} heat_is_estimated
  * @property {number} has_chosen_level
  * @property {number} expects_kernel_account
+ * @property {number} has_counts
+ * @property {number} holds_operations
  * @property {number} holds_mpi_calls
  * @property {number} holds_file_counters
  * @property {number} has_ranks It uses MPI, or its processes are known by rank alone.
@@ -38,7 +40,7 @@
 /**
  * @typedef {object} Report
  * @property {[Job]} job
- * @property {{name: string, calls: bigint, bytes: Amount, seconds: Amount}[]} operations Empty if nothing was counted.
+ * @property {[Row]} totals
  * @property {[{headline: string, findings: number, healthy: number}]} verdict
  * @property {Finding[]} findings
  * @property {{text: string}[]} notes
@@ -49,12 +51,18 @@
  * @property {{name: string, rank: ?number, time: bigint}[]} longest Without a rank, the mean.
  * @property {[{time: bigint}]} heat_columns
  * @property {{row: number, column: number, read: bigint, written: bigint}[]} heat
+ * @property {{name: string}[]} timeline_series The file systems. The only name is empty if the input cannot tell.
+ * @property {{column: number, series: number, read: bigint, written: bigint, metadata: Amount}[]} timeline
  * @property {Row[]} sizes
  * @property {[RankRows]} matrix_rows
  * @property {{row: number, column: number, messages: bigint, bytes: bigint}[]} matrix
  * @property {{parallel: number, load_balance: number, communication: number}[]} efficiencies
  * @property {Row[]} functions
  * @property {Row[]} files
+ * @property {Row[]} folders In a tree, `above` is the index of the row that a row lies below.
+ * @property {Row[]} filesystems
+ * @property {Row[]} processes Another tree.
+ * @property {Row[]} operations
  * @property {Row[]} sites
  * @property {Row[]} regions
  * @property {{name: string, text: string}[]} views Those without a layout of their own, whose rows are in view_NAME.
@@ -62,7 +70,8 @@
 
 // Any other string is a 64-bit number, unless it is in a column without a unit. NAME_columns describes those of NAME.
 const TEXT_FIELDS = new Set(['advice', 'command', 'ending', 'evidence', 'file', 'function', 'headline', 'key', 'kind',
-    'level', 'name', 'origin', 'path', 'program', 'text', 'title', 'unit']);
+    'level', 'name', 'origin', 'path', 'program', 'short_function', 'text', 'title', 'unit', 'why']);
+const MARKS = ['at_least', 'about', 'blank'];
 
 /**
  * Spells out the characters that would not show, or would reorder their neighbours, as the text report does.
@@ -79,12 +88,18 @@ export const report = JSON.parse(document.getElementById('data').textContent);
 for (const [name, rows] of Object.entries(report)) {
     const texts = new Set((report[`${name}_columns`] || []).filter(({unit}) => unit === '').map(({key}) => key));
     for (const row of rows) {
+        row.marks = {};
+        for (const mark of MARKS.filter(each => each in row)) {
+            row[mark].trim().split(' ').forEach(key => row.marks[key] = mark);
+            delete row[mark];
+        }
         for (const [key, value] of Object.entries(row).filter(entry => typeof entry[1] === 'string'))
             row[key] = TEXT_FIELDS.has(key) || texts.has(key) ? visible(value) : BigInt(value);
     }
 }
 
 export const job = report.job[0];
+export const totals = report.totals[0];
 
 /**
  * @param {Row[]} rows
@@ -96,10 +111,22 @@ export function sum(rows, key) {
 }
 
 /**
- * @param {'reads' | 'writes'} name
- * @returns {Amount}
+ * Adds rows up. A sum that lacks a term, or has a lower bound among its terms, is a lower bound.
+ * @param {Row[]} rows
+ * @param {string[]} keys
+ * @returns {Row}
  */
-export function bytesMoved(name) {
-    const found = report.operations.find(operation => operation.name === name);
-    return found ? found.bytes : null;
+export function sumOfRows(rows, keys) {
+    const total = {marks: {}};
+    for (const key of keys) {
+        const terms = rows.filter(row => row.marks[key] !== 'blank');
+        total[key] = sum(terms, key);
+        if (terms.length === 0 && rows.length > 0)
+            total.marks[key] = 'blank';
+        else if (terms.some(row => row[key] === null || row.marks[key] === 'at_least'))
+            total.marks[key] = 'at_least';
+        else if (terms.some(row => row.marks[key] === 'about'))
+            total.marks[key] = 'about';
+    }
+    return total;
 }

@@ -1,9 +1,8 @@
 // Where the time went: a bar for each rank, and the job's I/O by operation.
-import {AXIS_HEIGHT, Chart, legend, rowCount, WIDE} from './chart.js';
-import {job, report, sum} from './data.js';
-import {amount, remark, UNCOUNTED} from './elements.js';
-import {capitalised, counted, member, ranksText, timeText} from './format.js';
-import {table} from './table.js';
+import {Chart, legend, rowCount} from './chart.js';
+import {job, report, sum, totals} from './data.js';
+import {remark, UNCOUNTED} from './elements.js';
+import {counted, member, ranksText, timeText} from './format.js';
 
 /** @typedef {import('./data.js').Row} Row */
 
@@ -29,19 +28,21 @@ function meanTime(row, series) {
     return Number(row[series]) / row.ranks;
 }
 
-function timeChart() {
+const parts = PARTS.filter(({series}) => sum(report.times, series) > 0n);
+
+/** @param {Chart} chart */
+function drawTimes(chart) {
+    const {left, right} = chart;
     const [rows] = report.time_rows;
     const count = rowCount(rows);
-    const parts = PARTS.filter(({series}) => sum(report.times, series) > 0n);
     const top = 20;
     const bottom = top + count * Math.max(5, Math.min(28, Math.floor(260 / count)));
     const whole = (/** @type {Row} */ row) => d3.sum(parts.map(({series}) => meanTime(row, series)));
     const end = Math.max(1, Number(job.elapsed), ...report.times.map(whole));
-    const x = d3.scaleLinear([0, end], [WIDE.left, WIDE.right]);
+    const x = d3.scaleLinear([0, end], [left, right]);
     const y = d3.scaleLinear([0, count], [top, bottom]);
     const gap = count > 32 ? 1 : count > 8 ? 2 : 6;
 
-    const chart = new Chart(`Time by ${member}`, WIDE.width, bottom + AXIS_HEIGHT, legend(parts));
     for (const row of report.times) {
         let start = 0;
         for (const {series} of parts.filter(part => row[part.series])) {
@@ -54,30 +55,32 @@ function timeChart() {
     if (job.elapsed) {
         const at = x(Number(job.elapsed));
         chart.svg.append('line').attr('class', 'end').attr('x1', at).attr('x2', at).attr('y1', 4).attr('y2', bottom);
-        const hasRoom = at > WIDE.left + 70;
+        const hasRoom = at > left + 70;
         chart.text('elapsed', at + (hasRoom ? -6 : 6), 9, hasRoom ? 'end' : 'start');
     }
     chart.timeAxis(x, bottom, rows.width > 1 ? `Mean time of a ${member}` : 'Time');
     if (isOneMean)
-        chart.text('all', WIDE.left - 9, y(0.5), 'end');
+        chart.text('all', left - 9, y(0.5), 'end');
     else
         chart.rankAxis(rows, y);
-    chart.makeReadable({x: WIDE.left, y: top, width: WIDE.right - WIDE.left, height: bottom - top}, count, 1, index => {
+    const describe = (/** @type {number} */ index) => {
         const row = report.times.find(each => each.row === index);
         if (!row)
             return `${ranksText(rows, index)}: no data`;
         const times = PARTS.filter(part => parts.includes(part) || row[part.series] === null).map(({series, name}) =>
             `${name} ${row[series] === null ? 'unknown' : timeText(meanTime(row, series))}`);
         return `${ranksText(rows, index)}${row.program && ` (${row.program})`}: ${times.join(', ')}`;
-    });
-    return chart.node;
+    };
+    return {area: {x: left, y: top, width: right - left, height: bottom - top}, rows: count, columns: 1, describe};
 }
 
 function timeRemark() {
     const [rows] = report.time_rows;
     const all = counted(rows.ranks, member);
     const ofRanks = PARTS.slice(0, 4).reduce((total, {series}) => total + sum(report.times, series), 0n);
-    const ofNone = sum(report.operations, 'seconds') - ofRanks;
+    const ofJob = ['read', 'write', 'metadata', 'sync'].map(kind => totals[`${kind}_seconds`] || 0n);
+    const ofNone = ofJob.reduce((total, time) => total + time) - ofRanks;
+    const onPipes = sum(report.operations, 'pipe_seconds');
     return remark([
         `Times are summed over a ${member}'s threads. The rest includes sleeping and whatever was not measured.`,
         isOneMean && `Shared files are known only in sum, so the bar is the mean of ${all}.`,
@@ -85,36 +88,17 @@ function timeRemark() {
         job.mpi_ranks > 0 && report.times.some(row => row.mpi === null) &&
             'Where only messages were logged, the time in MPI is unknown.',
         report.times.some(row => row.rest === null) && 'A bar whose rest is unknown stops short.',
-        ofNone > 0n && `${timeText(ofNone)} of I/O belongs to no single ${member}, and is only in the table.`,
+        ofNone > 0n && `${timeText(ofNone)} of I/O belongs to no single ${member}, and is in no bar.`,
+        onPipes > 0n && `The calls include ${timeText(onPipes)} on pipes, sockets and terminals.`,
     ].filter(Boolean).join(' '));
 }
 
-function operationsTable() {
-    const isTransfer = (/** @type {Row} */ row) => row.bytes !== null;
-    const rows = report.operations.map(row => ({
-        ...row,
-        at_least: job.at_least && isTransfer(row),
-        time_each: row.seconds === null ? null : row.seconds / (row.calls || 1n),
-        bytes_each: (row.bytes || 0n) / (row.calls || 1n),
-        bytes: row.bytes || 0n,
-        moves: isTransfer(row),
-    }));
-    return table({noun: 'operation', rows, columns: [
-        {key: 'name', title: 'I/O of the whole job', show: row => capitalised(row.name)},
-        {key: 'seconds', title: 'Summed time', unit: 'time'},
-        {key: 'calls', title: 'Calls', unit: 'count', bounded: true},
-        {key: 'bytes', title: 'Bytes', unit: 'bytes',
-            show: row => row.moves !== false && amount(row.bytes, 'bytes', row.at_least)},
-        {key: 'time_each', title: 'Mean time', unit: 'time', noSum: true,
-            show: row => row.calls > 0n && amount(row.time_each, 'time')},
-        {key: 'bytes_each', title: 'Mean size', unit: 'bytes', noSum: true,
-            show: row => row.moves && row.calls > 0n && amount(row.bytes_each, 'bytes')},
-    ]});
-}
-
 export function timeSection() {
-    if (report.operations.length === 0 && report.times.length === 0)
+    if (!job.has_counts && report.times.length === 0)
         return [remark(UNCOUNTED)];
-    const chart = !job.timed ? [remark(UNTIMED)] : report.times.length > 0 ? [timeRemark(), timeChart()] : [];
-    return [...chart, report.operations.some(({calls}) => calls > 0n) && operationsTable()];
+    if (!job.timed)
+        return [remark(UNTIMED)];
+    if (report.times.length === 0)
+        return [];
+    return [timeRemark(), new Chart(`Time by ${member}`, drawTimes, {key: legend(parts)}).node];
 }
