@@ -48,6 +48,7 @@ class Serial(Judged):
             "metadata_storm": "steps.log",
             "failed_lookups": None,
             "frequent_syncs": "journal.dat",
+            "lock_waits": "shared.log",
         }.items():
             with self.subTest(kind):
                 self.assertEqual(self.kinds(*ON_SLOW_DISK, PROGRAMS / kind)[:1], [kind])

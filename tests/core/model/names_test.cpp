@@ -22,7 +22,7 @@ TEST_CASE("threads that race for the same new names get one file for each", "[na
         for (auto& files : found)
             threads.emplace_back([&] {
                 for (size_t number = 0; number < name_count; ++number)
-                    files.push_back(table.intern(nullptr, path_of(number).c_str()));
+                    files.push_back(table.intern(nullptr, path_of(number).c_str(), runtime::NameUse::file));
             });
     }
 

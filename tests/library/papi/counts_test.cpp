@@ -375,6 +375,8 @@ TEST_CASE("the totals count sends, syncs, waits, mappings and metadata", "[count
                                                        {"SYNC_CALLS", 2},
                                                        {"WAIT_CALLS", 1},
                                                        {"CLOSE_CALLS", 2},
+                                                       {"CLOSE_ERR", 1},
+                                                       {"UNLINK_CALLS", 1},
                                                        {"META_CALLS", 1 + 3 + 1 + 2 + 1}});
 
     const auto map_twice = [&] {

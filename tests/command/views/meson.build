@@ -1,0 +1,1 @@
+executable('operate', 'operate.c', c_args: as_written, dependencies: threads, kwargs: quickly)

@@ -1,0 +1,34 @@
+"""What the tests of the views share."""
+
+import shlex
+from pathlib import Path
+
+from harness import BUILD
+from recorded import measure
+
+OPERATE = BUILD / "tests/command/views/operate"
+# On this disk a write takes 1 ns a byte, and a sync 1 ms.
+SLOW_DISK = {"LD_PRELOAD": str(BUILD / "tests/command/findings/libslow_disk.so")}
+
+
+def measure_script(script, **options):
+    """`$OPERATE` is the workload. The last `true` keeps the shell from becoming the last command."""
+    return measure("sh", "-c", f"OPERATE={shlex.quote(str(OPERATE))}; {script}; true", **options)
+
+
+def view(recorded, name, key, *options):
+    """Gives the rows by one of their columns, with paths in the test's folder made relative."""
+    rows = recorded.rows("--view", name, *options)
+    here = str(Path.cwd())
+    by_key = {"." if row[key] == here else row[key].removeprefix(f"{here}/"): row for row in rows}
+    assert len(by_key) == len(rows)
+    return by_key
+
+
+def sums(rows, *columns):
+    return {column: sum(int(row[column] or 0) for row in rows) for column in columns}
+
+
+def mount_of(path):
+    path = Path(path).resolve()
+    return str(next(folder for folder in (path, *path.parents) if folder.is_mount()))
