@@ -139,10 +139,14 @@ void Listing::add_sum(const RowSum& sum, const char* why, std::optional<size_t> 
 }
 
 void Listing::add(Row row, std::optional<size_t> above, size_t folded, const char* why) {
-    if (above || folded != 0)
-        row.emplace_back(above ? Cell(static_cast<int64_t>(*above)) : Cell());
-    if (folded != 0)
-        row.insert(row.end(), {static_cast<int64_t>(folded), std::string(why)});
+    const size_t end = row.size();
+    row.resize(end + (folded != 0 ? 3 : above ? 1 : 0));
+    if (above)
+        row[end] = static_cast<int64_t>(*above);
+    if (folded != 0) {
+        row[end + 1] = static_cast<int64_t>(folded);
+        row[end + 2] = std::string(why);
+    }
     data_.row(row);
 }
 
