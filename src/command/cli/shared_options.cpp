@@ -17,16 +17,19 @@ constexpr std::pair<std::string_view, Format> format_names[] = {{"text", Format:
                                                                 {"darshan-text", Format::darshan_text},
                                                                 {"folded", Format::folded}};
 
-// Recordings have absolute names, in which the working directory has its links resolved. So a pattern such as ../data,
-// or one that leads through a link, also stands for where it leads from here.
+// Recordings have absolute names, in which the working directory has its links resolved. So `.` and a pattern such as
+// ../data stand for where they lead from here, and so does an absolute one besides itself.
 void add_real_path(std::vector<std::string>& patterns, const std::string& pattern) {
     const std::filesystem::path path(pattern);
-    if (path.empty() || (path.is_relative() && pattern != "." && *path.begin() != ".."))
+    if (path.empty() || (path.is_relative() && path.lexically_normal() != "." && *path.begin() != ".."))
         return;
     std::error_code error;
     const std::string real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-    if (!error && real != pattern)
-        patterns.push_back(real);
+    if (error || real == pattern)
+        return;
+    if (path.is_relative())
+        std::erase(patterns, pattern);
+    patterns.push_back(real);
 }
 
 } // namespace

@@ -33,7 +33,7 @@ uint64_t value_in(uint64_t word) {
 }
 
 uint64_t part_for(Detail detail, uint64_t limit) {
-    return limit - limit / (detail == Detail::trace ? 4 : detail == Detail::files ? 8 : 12);
+    return limit - limit / (detail == Detail::trace ? 4 : 8);
 }
 
 // The count stops at 0. Several launchers may give back the same bytes, or bytes that were taken from a budget that has

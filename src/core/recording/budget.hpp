@@ -40,7 +40,7 @@ static_assert(sizeof(SharedBudget) <= 4096);
 
 // The kinds of detail that stop being recorded as the budget runs low. That leaves some of it for the totals of new
 // threads and processes.
-enum class Detail : uint8_t { trace, files, folders };
+enum class Detail : uint8_t { trace, files };
 
 // One process's share. All zeroes has no limit but that of the address space.
 class Budget final : public MemoryAccount {

@@ -252,9 +252,21 @@ std::byte* Store::grow(const Segment& segment) {
 }
 
 bool Store::has_budget_for_files() {
-    if (budget.allows(Detail::files)) [[likely]]
+    if (!budget.allows(Detail::files)) [[unlikely]] {
+        note(budget.lacks_addresses_for(Detail::files) ? address_budget_spent : budget_spent);
+        return false;
+    }
+    // If the file cannot grow, the end of its last segment is kept for the counters of folders and devices.
+    constexpr uint64_t smallest_with_reserve = uint64_t{64} << 10;
+    constexpr uint64_t reserved_part = 16;
+    const uint64_t used = load(header().used);
+    const Segment segment = Segment::holding(used);
+    if (segment.size < smallest_with_reserve || segment.end() - used > segment.size / reserved_part) [[likely]]
         return true;
-    note(budget.lacks_addresses_for(Detail::files) ? address_budget_spent : budget_spent);
+    const Segment next = Segment::holding(segment.end());
+    if (next.index < Segment::most && (load(segments_[next.index]) || (load(segments_[segment.index]) && grow(next))))
+        return true;
+    note(why_full_);
     return false;
 }
 

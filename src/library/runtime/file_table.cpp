@@ -165,7 +165,7 @@ bool FileTable::allows(const Name& name, NameUse use) {
     if (name.length() > longest_name || load(count_) >= recording::most_files)
         return false;
     if (use == NameUse::reserved)
-        return count < most_reserved && store_->budget.allows(recording::Detail::folders);
+        return count < most_reserved;
     if (!store_->has_budget_for_files())
         return false;
     // A low limit on files should not cost the folders too.

@@ -24,8 +24,7 @@ FileUse* ThreadFiles::find_use(File& file) {
         Process& process = *thread_->process;
         if (!created && !file.is_stand_in && !process.store.has_budget_for_files())
             return use_of(process.names.stand_in_for(file));
-        if (!created &&
-            (!process.store.budget.allows(recording::Detail::folders) || !(created = process.make<FileUse>())))
+        if (!created && !(created = process.make<FileUse>()))
             return nullptr;
         created->file = &file;
         created->thread = index;

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import DATA, IOGAUGE, run
 from recorded import Recorded, measure
-from view_checks import OPERATE, SLOW_DISK, measure_script, mount_of, sums, view
+from view_checks import ON_SLOW_DISK, OPERATE, measure_script, mount_of, sums, view
 
 SYSTEM_CALLS = {
     "open": "open openat",
@@ -98,7 +98,7 @@ def test_a_name_that_cannot_be_read_does_no_harm(options):
 
 
 def test_latencies_are_those_of_a_disk_of_known_speed():
-    rows = view(measure(OPERATE, "every", "200", variables=SLOW_DISK), "operations", "operation")
+    rows = view(measure(*ON_SLOW_DISK, OPERATE, "every", "200"), "operations", "operation")
     sync = {column: float(rows["sync"][f"{column}seconds"]) for column in ("", "p50_", "p99_", "max_")}
 
     # No call took less than 1 ms, and at most half can have taken more than twice the mean.

@@ -21,12 +21,13 @@ def in_memory():
 
 
 def put(size, path):
-    return f"head -c {size} /dev/zero > {path}"
+    """The shell writes by itself, so the file has the name that is given here."""
+    return f"printf %{size}s > {path}"
 
 
 def test_a_folder_sums_all_that_is_below_it():
     recorded = measure_script(
-        f"mkdir -p a/b c; {put(1, 'a/one')}; {put(20, 'a/b/two')}; cd c; {put(300, '../a/b/three')}; "
+        f"mkdir a a/b c; {put(1, 'a/one')}; {put(20, 'a/b/two')}; cd c; {put(300, '../a/b/three')}; "
         "cat ../a/one ../a/b/two | cat > /dev/null"
     )
     folders = view(recorded, "folders", "path")
@@ -42,7 +43,9 @@ def test_a_folder_sums_all_that_is_below_it():
 def test_file_systems_add_up_to_the_totals_and_links_do_not_mislead(in_memory):
     Path("link").symlink_to(in_memory)
     (in_memory / "old").touch()
-    recorded = measure_script(f"{put(1000, 'link/new')}; {put(20, 'here')}; rm link/old; cat link/none/x here | wc -c")
+    recorded = measure_script(
+        f"{put(1000, 'link/new')}; {put(20, 'here')}; rm link/old; cat link/none/x here > /dev/null 2>&1"
+    )
     systems = view(recorded, "filesystems", "mount")
 
     systems["/dev/shm"].check(type="tmpfs", bytes_written=1000, bytes_read=0, writes=1)

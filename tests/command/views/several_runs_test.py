@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, IOGAUGE, darshan_samples, run
 from recorded import Recorded, measure, parse_csv
-from view_checks import OPERATE, SLOW_DISK, measure_script, sums, view
+from view_checks import ON_SLOW_DISK, OPERATE, measure_script, sums, view
 
 
 def as_log(recorded):
@@ -19,7 +19,9 @@ def as_log(recorded):
 def changes(*arguments):
     rows = parse_csv(run(IOGAUGE, "diff", *arguments, "--format", "csv").stdout)
     here = f"{Path.cwd()}/"
-    return {(row["kind"], row["name"].removeprefix(here), row["measure"]): row for row in rows if row["kind"] != "total"}
+    return {
+        (row["kind"], row["name"].removeprefix(here), row["measure"]): row for row in rows if row["kind"] != "total"
+    }
 
 
 @pytest.mark.parametrize("logs", [0, 1, 2], ids=["recordings", "mixed", "logs"])
@@ -40,9 +42,9 @@ def test_inputs_of_any_kind_add_up(logs):
 
 @pytest.mark.parametrize("convert", [lambda recorded: recorded, as_log], ids=["recordings", "logs"])
 def test_the_pause_between_two_runs_is_not_part_of_either(convert):
-    first = convert(measure(OPERATE, "every", "100", variables=SLOW_DISK))
+    first = convert(measure(*ON_SLOW_DISK, OPERATE, "every", "100"))
     time.sleep(1)
-    second = convert(measure(OPERATE, "every", "100", variables=SLOW_DISK))
+    second = convert(measure(*ON_SLOW_DISK, OPERATE, "every", "100"))
     rates = [each.totals().number("write_bytes_per_second") for each in (first, second)]
     both = json.loads(first.text(second.path, "--format", "json"))
 
@@ -81,7 +83,7 @@ def test_equal_runs_in_different_folders_do_not_differ_once_mapped():
 
     assert changes(a, b)["file", "two/result", "bytes_written"]["status"] == "added"
     for option in ("one=two", f"{Path.cwd()}/two/={Path.cwd()}/one"):
-        assert {key for key in changes(a, b, "--map", option) if key[0] == "file"} == set()
+        assert {key for key in changes(a, b, "--map", option, "--include", ".") if key[0] == "file"} == set()
     assert "is not two folders" in run(IOGAUGE, "diff", a, b, "--map", "one", status=2).stderr
 
 
@@ -98,6 +100,6 @@ def test_a_change_shows_in_its_folder_and_a_slow_file_is_no_noise():
 
 
 def test_a_finding_that_is_gone_is_named():
-    faulty = measure(BUILD / "tests/command/findings/frequent_syncs", variables=SLOW_DISK)
+    faulty = measure(*ON_SLOW_DISK, BUILD / "tests/command/findings/frequent_syncs")
     found = changes(faulty.path, measure("true").path)
     assert found["finding", "frequent_syncs", "seconds"]["status"] == "removed"

@@ -8,14 +8,18 @@ from pathlib import Path
 import pytest
 from harness import DATA, IOGAUGE, darshan_samples, run
 from recorded import Recorded, measure
-from view_checks import OPERATE, SLOW_DISK, measure_script, mount_of, sums, view
+from view_checks import ON_SLOW_DISK, OPERATE, measure_script, mount_of, sums, view
 
 WRITTEN = 5 * (20 << 20)
 
 
 def write_times(recorded):
     """The time that each process spent writing, by the independent account of its threads' totals."""
-    return [float(row["write_seconds"]) for row in recorded.rows("--view", "processes") if int(row["bytes_written"]) >= WRITTEN]
+    return [
+        float(row["write_seconds"])
+        for row in recorded.rows("--view", "processes")
+        if int(row["bytes_written"]) >= WRITTEN
+    ]
 
 
 def check_bandwidth(recorded, size, seconds, tolerance=0.03):
@@ -25,7 +29,7 @@ def check_bandwidth(recorded, size, seconds, tolerance=0.03):
 
 
 def test_bandwidth_is_that_of_a_disk_of_known_speed():
-    recorded = measure(OPERATE, "write", "out", variables=SLOW_DISK)
+    recorded = measure(*ON_SLOW_DISK, OPERATE, "write", "out")
 
     check_bandwidth(recorded, WRITTEN, *write_times(recorded))
     assert recorded.totals().number("write_bytes_per_second") < 1e9
@@ -33,14 +37,13 @@ def test_bandwidth_is_that_of_a_disk_of_known_speed():
 
 
 def test_the_times_of_processes_add_up_if_they_follow_one_another():
-    recorded = measure_script("for step in 1 2 3; do $OPERATE write out; done", variables=SLOW_DISK)
+    recorded = measure_script("for step in 1 2 3; do slowly write out; done")
     check_bandwidth(recorded, 3 * WRITTEN, sum(write_times(recorded)))
 
 
 def test_parallel_workers_take_the_time_of_the_slowest():
     recorded = measure_script(
-        "for rank in 0 1 2; do RANK=$rank WORLD_SIZE=3 LOCAL_RANK=$rank $OPERATE write out & done; wait",
-        variables=SLOW_DISK,
+        "for rank in 0 1 2; do RANK=$rank WORLD_SIZE=3 LOCAL_RANK=$rank slowly write out & done; wait",
     )
     check_bandwidth(recorded, 3 * WRITTEN, max(write_times(recorded)))
 
@@ -48,7 +51,7 @@ def test_parallel_workers_take_the_time_of_the_slowest():
 @pytest.mark.alone
 @pytest.mark.parametrize(("how", "lanes"), [("at-once", 4), ("in-turn", 1)])
 def test_threads_count_like_processes(how, lanes):
-    recorded = measure(OPERATE, "threads", how, variables=SLOW_DISK)
+    recorded = measure(*ON_SLOW_DISK, OPERATE, "threads", how)
     check_bandwidth(recorded, 4 * WRITTEN, write_times(recorded)[0] / lanes, tolerance=0.4)
 
 
@@ -66,7 +69,7 @@ def test_a_logs_bandwidth_is_its_bytes_over_the_slowest_ranks_time():
 
 
 def test_the_time_is_divided_into_computing_io_and_waiting():
-    recorded = measure(OPERATE, "compute", variables=SLOW_DISK)
+    recorded = measure(*ON_SLOW_DISK, OPERATE, "compute")
     totals = recorded.totals()
     parts = [float(totals[f"time_{part}_seconds"]) for part in ("computing", "in_io", "in_mpi", "waiting")]
 
@@ -95,7 +98,11 @@ def test_the_processes_view_is_a_tree_and_files_name_their_steps():
     rows = recorded.rows("--view", "processes")
 
     assert [(row["command"].split()[0], row["depth"]) for row in rows] == [
-        ("sh", "0"), ("sh", "1"), ("seq", "2"), ("sort", "2"), ("wc", "1"),
+        ("sh", "0"),
+        ("sh", "1"),
+        ("seq", "2"),
+        ("sort", "2"),
+        ("wc", "1"),
     ]
     assert [row["parent"] for row in rows[1:]] == [rows[index]["pid"] for index in (0, 1, 1, 0)]
     assert rows[2]["bytes_written"] == str(Path("list").stat().st_size)
@@ -117,7 +124,7 @@ def test_the_timeline_has_each_phase_in_its_place_and_adds_up(options):
     assert [row["start"] for row in rows[1:]] == [row["end"] for row in rows[:-1]]
     assert rows[-1]["end"] == recorded.totals()["elapsed_seconds"]
     phases = []
-    for row in (row for row in rows if row["metadata_calls"] != "0" or row["writes"] != "0"):
+    for row in (row for row in rows if row["metadata_calls"] != "0" or row["bytes_written"] != "0"):
         if not phases or float(row["start"]) - float(phases[-1][-1]["end"]) > 0.3:
             phases.append([])
         phases[-1].append(row)

@@ -8,12 +8,14 @@ from recorded import measure
 
 OPERATE = BUILD / "tests/command/views/operate"
 # On this disk a write takes 1 ns a byte, and a sync 1 ms.
-SLOW_DISK = {"LD_PRELOAD": str(BUILD / "tests/command/findings/libslow_disk.so")}
+SLOW_DISK = BUILD / "tests/command/findings/libslow_disk.so"
+ON_SLOW_DISK = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', SLOW_DISK]
 
 
 def measure_script(script, **options):
-    """`$OPERATE` is the workload. The last `true` keeps the shell from becoming the last command."""
-    return measure("sh", "-c", f"OPERATE={shlex.quote(str(OPERATE))}; {script}; true", **options)
+    """`$OPERATE` is the workload, and `slowly` runs it on that disk. The last `true` keeps the shell from becoming the last command."""
+    slowly = f"slowly() {{ {shlex.join(map(str, [*ON_SLOW_DISK, OPERATE]))} $@; }}"
+    return measure("sh", "-c", f"OPERATE={shlex.quote(str(OPERATE))}; {slowly}; {script}; true", **options)
 
 
 def view(recorded, name, key, *options):
