@@ -59,7 +59,8 @@ class Ring(PageCase):
                 scrollBy(0, {figure}.getBoundingClientRect().top - 720)}}"""
             )
             self.browser.next_frame()
-            self.browser.point_at({"x": self.browser.evaluate(f"{figure}.offsetLeft") + 100, "y": 790})
+            box = self.browser.evaluate(f"{figure}.getBoundingClientRect().toJSON()")
+            self.browser.point_at({"x": box["x"] + 100, "y": box["y"] + 60})
             self.assert_readout_shows(index)
             self.browser.point_at({"x": 0, "y": 0})
             self.browser.press("Tab")

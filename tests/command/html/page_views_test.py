@@ -31,7 +31,9 @@ class Workflow(PageCase):
         )
 
     def setUp(self):
-        self.show(self.recording)
+        # A shell also looks at the folders that its environment names.
+        self.filters = ("--include", self.folder / "out", "--include", self.other)
+        self.show(self.recording, *self.filters)
 
     def folders(self):
         return {row["Folder"]: row["Written"] for row in self.rows("folders")}
@@ -55,13 +57,14 @@ class Workflow(PageCase):
         self.assertEqual([row["Written"] for row in self.rows("folders", "tfoot")], [500_000])
 
     def test_folders_open_and_close_by_touch(self):
-        self.show(self.recording, size=PHONE)
+        self.show(self.recording, *self.filters, size=PHONE)
         for is_shown in (False, True):
             self.browser.touch(self.browser.place_of(*self.branch("folders", "out/")))
             self.assertEqual("logs/" in self.folders(), is_shown)
             self.assertEqual(self.browser.evaluate(ILLEGIBLE), [])
 
     def test_a_filter_counts_no_folder_twice(self):
+        self.show(self.recording)
         self.filter("folders", "/out")
         self.assertEqual(next(iter(self.folders().items())), (f"{self.folder}/out/", 400_000))
         self.assertEqual([row["Written"] for row in self.rows("folders", "tfoot")], [400_000, 500_000])
@@ -69,7 +72,7 @@ class Workflow(PageCase):
     def test_a_step_includes_those_that_it_started(self):
         rows = self.rows("processes")
         self.assertEqual(
-            [(row["Command"].split(" pid ")[0], row["Written"], row["Read"]) for row in rows[1:]],
+            [(row["Command"].split(" process ")[0], row["Written"], row["Read"]) for row in rows[1:]],
             [
                 ("./writer out/a out/deep/er/b", 300_000, 5000),
                 (f"sh -c {self.inner}", 200_000, 10_000),
@@ -80,11 +83,18 @@ class Workflow(PageCase):
             ],
         )
         self.assertEqual((rows[0]["Written"], self.rows("processes", "tfoot")[0]["Written"]), (500_000, 500_000))
-        self.assertEqual(self.browser.each("#processes .alert"), [" exit status 3, by _exit"])
+        self.assertEqual(self.browser.each("#processes .alert"), ["exit status 3, by _exit"])
         (step,) = [row for row in self.json("summary")["processes"] if row["command"] == "./writer out/logs/c"]
         self.assertEqual(
             [rows[3][title] for title in ("Start", "Elapsed", "CPU")],
             [ns(step[name]) for name in ("start", "elapsed_seconds", "cpu_seconds")],
+        )
+
+    def test_a_bar_is_as_long_as_its_process_lived(self):
+        parts = ("reads", "writes", "metadata", "syncs", "rest")
+        self.assertEqual(
+            [sum(int(bar[part]) for part in parts) for bar in self.data()["times"]],
+            [ns(process["elapsed_seconds"]) for process in self.json("summary")["processes"]],
         )
 
     def test_file_systems_and_their_timeline(self):
@@ -105,6 +115,7 @@ class Workflow(PageCase):
             self.assertRegex(self.browser.each("#heat .readout")[index], rf"^From .* · /dev/shm: {text}")
 
     def test_operations_and_bandwidth(self):
+        self.show(self.recording)
         self.assert_equal_to_json()
         rows = {row["Operation"]: row for row in self.rows("operations")}
         self.assertEqual([rows["write"][title] for title in ("Calls", "Failed", "Bytes")], [10_000, 0, 500_000])

@@ -129,7 +129,7 @@ class PageCase(unittest.TestCase):
         report = self.json("files")
         (totals,) = report["totals"]
         self.assertCountEqual(
-            [(row["Operation"], row["Calls"], seen(row["Summed time"])) for row in self.rows("operations")],
+            [(row["Operation"], seen(row["Calls"]), seen(row["Summed time"])) for row in self.rows("operations")],
             [
                 (row["operation"], row["calls"], ns(row["seconds"] or 0))
                 for row in self.json("operations")["operations"]
@@ -138,11 +138,11 @@ class PageCase(unittest.TestCase):
         )
         figures = self.key_figures()
         self.assertEqual(figures["Elapsed"], ns(totals["elapsed_seconds"]))
-        self.assertEqual((figures["Read"], figures["Written"]), (totals["bytes_read"], totals["bytes_written"]))
+        self.assertEqual((figures["Read"] or 0, figures["Written"]), (totals["bytes_read"], totals["bytes_written"]))
         for verb in ("read", "write"):
             self.assertEqual(figures.get(f"{verb.title()} bandwidth"), totals[f"{verb}_bytes_per_second"])
         for section in ("filesystems", "folders"):
-            self.assertEqual(self.rows(section, "tfoot")[-1]["Written"], totals["bytes_written"])
+            self.assertEqual(seen(self.rows(section, "tfoot")[-1]["Written"]), totals["bytes_written"])
 
         fields = {"Read": "bytes_read", "Written": "bytes_written", "Reads": "reads", "Writes": "writes"}
         files = {file["path"]: file for file in report["files"]}

@@ -64,6 +64,7 @@ struct TimeSpent {
 struct RankTime {
     TimeSpent spent;
     std::string_view program;
+    std::optional<uint64_t> life = {};
 };
 
 std::map<int, RankTime> times_by_rank(const Job& job) {
@@ -71,6 +72,7 @@ std::map<int, RankTime> times_by_rank(const Job& job) {
     for (const analysis::ProcessRow& process : job.processes) {
         RankTime& rank = ranks[process.rank];
         rank.program = rank.program.empty() ? process.program : rank.program;
+        rank.life = std::max(rank.life, process.elapsed ? process.elapsed : job.elapsed);
         rank.spent.on_pipes += process.pipe_time;
         size_t index = 0;
         for (const Operation& operation : operations_of(process.totals))
@@ -82,8 +84,7 @@ std::map<int, RankTime> times_by_rank(const Job& job) {
         spent.ranks_without_rest = rest ? 0 : 1;
     };
     for (auto& [number, rank] : ranks)
-        set_rest(rank.spent,
-                 job.elapsed ? std::optional(analysis::excess(*job.elapsed, rank.spent.io())) : std::nullopt);
+        set_rest(rank.spent, rank.life ? std::optional(analysis::excess(*rank.life, rank.spent.io())) : std::nullopt);
     for (const MpiRank& rank : job.mpi) {
         TimeSpent& spent = ranks[rank.rank].spent;
         spent.mpi_io = analysis::excess(rank.split.io, spent.io());

@@ -152,10 +152,10 @@ void Listing::add(Row row, std::optional<size_t> above, size_t folded, const cha
 
 void Listing::finish() {
     data_.finish();
-    DataTable columns(out_, table_.name + "_columns", {"key", "title", "unit", "noSum", "upwards"});
+    DataTable columns(out_, table_.name + "_columns", {"key", "title", "unit", "noSum", "upwards", "isText"});
     for (const Column& column : table_.columns)
         columns.row({column.name, column.heading, unit_of(column.type), int64_t{!column.adds_up},
-                     int64_t{column.sorts_upwards}});
+                     int64_t{column.sorts_upwards}, int64_t{column.type == Type::text}});
     columns.finish();
 }
 

@@ -16,6 +16,19 @@ void write_listing(std::ostream& out, const Table& table, SizeBudget budget) {
     listing.finish();
 }
 
+// Most files are never renamed, and their names would take twice the room.
+Table without_repeated_names(Table files) {
+    files.for_each_row = [all = files.for_each_row, path = files.index_of("path"),
+                          final_path = files.index_of("final_path")](const Sink<Row>& take) {
+        all([&](Row row) {
+            if (row[final_path].is_known() && row[final_path].text() == row[path].text())
+                row[final_path] = Cell();
+            take(row);
+        });
+    };
+    return files;
+}
+
 void write_files(std::ostream& out, const Job& job, const ViewOptions& options, const LowerBounds& bounds) {
     const std::vector<Pick> columns{{"path", "File"},
                                     {"rank", "Rank", options.per_rank},
@@ -30,7 +43,7 @@ void write_files(std::ostream& out, const Job& job, const ViewOptions& options, 
                                     {"bytes_mapped", "Mapped"},
                                     {"final_path"}};
     constexpr size_t leaders = 200;
-    Listing listing(out, pick(bounds.of_files(files_view.table(job, options)), columns));
+    Listing listing(out, without_repeated_names(pick(bounds.of_files(files_view.table(job, options)), columns)));
     listing.add_rows(files_budget, leaders);
 
     const Table all_files = pick(bounds.of_files(files_view.table(job, options.unfiltered())), columns);

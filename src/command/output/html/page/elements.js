@@ -1,5 +1,5 @@
 // The page's building blocks. Strings only ever become text nodes, never markup.
-import {amountText} from './format.js';
+import {amountText, shortened} from './format.js';
 import {layOut} from './layout.js';
 
 /** @typedef {Node | string | null | false} Child Null and false stand for nothing. */
@@ -67,8 +67,6 @@ export function amount(value, unit, mark) {
     return mark ? element('span', mark === 'about' ? '~' : '≥ ', node) : node;
 }
 
-const LONGEST_TEXT = 160;
-
 /**
  * Shows a long text in short, with a button for the whole of it.
  * @param {string} text
@@ -77,11 +75,7 @@ const LONGEST_TEXT = 160;
  * @returns {Child}
  */
 export function abridged(text, show, short) {
-    const characters = Array.from(short || text);
-    const end = LONGEST_TEXT / 4;
-    if (characters.length > LONGEST_TEXT)
-        characters.splice(end, characters.length - 3 * end, '…');
-    const brief = characters.join('');
+    const brief = shortened(short || text);
     if (brief === text)
         return show(text);
     const [shown, button] = [element('span'), element('button.link.control')];

@@ -88,6 +88,18 @@ export function capitalised(text) {
     return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/**
+ * Takes the middle out of a text that would make its row too tall.
+ * @param {string} text
+ */
+export function shortened(text) {
+    const [longest, start, end] = [160, 40, 80];
+    const characters = Array.from(text);
+    if (characters.length > longest)
+        characters.splice(start, characters.length - start - end, '…');
+    return characters.join('');
+}
+
 /** What the job's numbered members are called. */
 export const member = job.has_ranks ? 'rank' : 'process';
 

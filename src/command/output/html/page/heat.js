@@ -51,7 +51,8 @@ function drawRates(chart, key, layers) {
     const [top, bottom] = [10, 94];
     const y = d3.scaleLinear([0, most / 1024 ** power], [bottom, top]).nice(3);
 
-    const axis = d3.axisLeft(y).ticks(3, isBytes ? null : '~s').tickSize(left - right).tickPadding(6);
+    const axis = d3.axisLeft(y).ticks(3).tickFormat(most >= 1000 && !isBytes ? d3.format('~s') : null)
+        .tickSize(left - right).tickPadding(6);
     chart.leftAxis(axis, left, `${isBytes ? BYTE_UNITS[power] : 'Calls'}/s`);
     columns.forEach((cells, column) => {
         let base = bottom;

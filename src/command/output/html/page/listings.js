@@ -1,7 +1,7 @@
 // The tables of files, file systems, operations, source lines and timer states.
 import {job, report, sum} from './data.js';
 import {element, functionCode, pathCode, remark} from './elements.js';
-import {counted, lineText} from './format.js';
+import {capitalised, counted, lineText} from './format.js';
 import {columnsOf, table} from './table.js';
 
 /**
@@ -17,8 +17,7 @@ export function foldRemark(rows, noun, view) {
 
 /** @param {import('./data.js').Row} file */
 function fileName({path, final_path}) {
-    const wasRenamed = final_path !== null && final_path !== path;
-    return element('span', pathCode(path), ...wasRenamed ? [' → ', pathCode(final_path)] : []);
+    return element('span', pathCode(path), ...final_path ? [' → ', pathCode(final_path)] : []);
 }
 
 export function filesSection() {
@@ -88,6 +87,7 @@ export function viewSection({name, text}) {
     const rows = report[`view_${name}`];
     if (rows.length === 0)
         return [];
-    const columns = columnsOf(`view_${name}`, {label: false});
+    const columns = columnsOf(`view_${name}`, {label: false})
+        .map(column => ({...column, title: capitalised(column.title.replace(/_/g, ' '))}));
     return [remark(`${text}.`), foldRemark(rows, 'row', name), table({noun: 'row', rows, columns})];
 }

@@ -11,7 +11,8 @@ import {onLayout} from './layout.js';
  * @typedef {object} Column
  * @property {string} key
  * @property {string} title
- * @property {import('./format.js').Unit} [unit] None for text, which the filter searches.
+ * @property {import('./format.js').Unit} [unit] None for a value that is shown as it is.
+ * @property {boolean} [isText] The filter searches it.
  * @property {(row: Row) => import('./elements.js').Child} [show]
  * @property {boolean} [noSum]
  * @property {boolean} [upwards] Whether sorting starts with the least.
@@ -44,7 +45,7 @@ export function columnsOf(name, shows = {}) {
 
 /** @param {Column} column */
 function cellTag(column) {
-    return column.unit || column.key === 'rank' ? '' : '.text';
+    return column.isText ? '.text' : '';
 }
 
 /**
@@ -94,10 +95,11 @@ export class Table {
     /** @param {Listing} listing */
     constructor({noun, columns, rows, sortBy = [], alsoSearches = []}) {
         this.noun = noun;
-        this.columns = columns.filter(({key}, index) => index === 0 || rows.some(row => row[key] !== null));
-        this.searched = [...this.columns.filter(cellTag).map(({key}) => key), ...alsoSearches];
         this.all = rows;
         this.rows = rows.filter(row => !row.folded);
+        const named = this.rows.length > 0 ? this.rows : rows;
+        this.columns = columns.filter(({key}, index) => index === 0 || named.some(row => row[key] !== null));
+        this.searched = [...this.columns.filter(cellTag).map(({key}) => key), ...alsoSearches];
         this.limit = FIRST_ROWS;
         this.heads = this.columns.map(column => this.head(column));
         this.body = element('tbody');
@@ -178,7 +180,8 @@ export class Table {
         const {sums, whole} = this.drawRows(matches, filtering);
         const total = sumRow(this.columns, whole, filtering ? 'Total, without the filter' : 'Total');
         total.className = 'total';
-        this.foot.replaceChildren(...sums, total);
+        const addsUp = this.columns.some(({unit, noSum}) => unit && !noSum);
+        this.foot.replaceChildren(...sums, ...addsUp ? [total] : []);
         const listed = counted(this.rows.length, this.noun) + (this.rows.length < this.all.length ? ' listed' : '');
         this.status.textContent = filtering ? `${countText(matches.length)} of ${listed} match ${sought}` : listed;
         this.fit();

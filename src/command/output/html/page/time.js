@@ -16,7 +16,7 @@ const PARTS = [
     {series: 'rest', name: 'computing and the rest'},
 ];
 
-const isOneMean = report.time_rows[0].width > 1 && rowCount(report.time_rows[0]) === 1;
+export const isOneMean = report.time_rows[0].width > 1 && rowCount(report.time_rows[0]) === 1;
 
 export const UNTIMED = `At level \`${job.level}\` no clock is read. The default level of \`iogauge run\` shows this.`;
 

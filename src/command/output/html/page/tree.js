@@ -15,6 +15,7 @@ import {FIRST_ROWS, MORE_ROWS, sumRow, Table, tableRow} from './table.js';
  */
 
 const DEEPEST_INDENT = 10;
+const ROWS_AT_FIRST = 14;
 
 /**
  * @param {Row[]} rows
@@ -39,15 +40,18 @@ class Tree extends Table {
         this.openFirstRows();
     }
 
-    /** Opens rows from the top down, level by level, until there is enough to look at. */
+    /** Opens the costliest rows, one after another, until there is enough to look at. */
     openFirstRows() {
         const children = this.children();
+        const {key} = this.columns.find(({unit, noSum}) => unit && !noSum) || {};
         const shown = children.get(null).slice(0, FIRST_ROWS);
-        for (const row of shown) {
-            if (shown.length < FIRST_ROWS / 2 && children.get(row).length > 0) {
-                this.open.set(row, FIRST_ROWS);
-                shown.push(...children.get(row).slice(0, FIRST_ROWS));
-            }
+        while (shown.length < ROWS_AT_FIRST) {
+            const [costliest] = shown.filter(row => children.get(row).length > 0 && !this.open.has(row))
+                .sort((a, b) => d3.descending(a[key], b[key]));
+            if (!costliest)
+                return;
+            this.open.set(costliest, FIRST_ROWS);
+            shown.push(...children.get(costliest).slice(0, FIRST_ROWS));
         }
     }
 

@@ -1,8 +1,10 @@
 // The trees of folders and of processes.
 import {job, report, sum, sumOfRows} from './data.js';
 import {abridged, element, remark} from './elements.js';
+import {shortened} from './format.js';
 import {foldRemark} from './listings.js';
 import {columnsOf} from './table.js';
+import {isOneMean} from './time.js';
 import {byParent, tree} from './tree.js';
 
 /** @typedef {import('./data.js').Row} Row */
@@ -41,7 +43,8 @@ function ownPart(folder, inside, keys) {
 function folderName({path}, above) {
     const start = !above ? '' : above.path === '/' ? '/' : `${above.path}/`;
     const name = path.startsWith(start) ? path.slice(start.length) : path;
-    return element('code', path.startsWith('/') && path !== '/' ? `${name}/` : name);
+    const slash = path.startsWith('/') && path !== '/' ? '/' : '';
+    return Object.assign(element('code', shortened(name) + slash), {title: path});
 }
 
 export function foldersSection() {
@@ -66,12 +69,14 @@ export function foldersSection() {
 /** @param {Row} process */
 function processDetail({arguments: rest, identity, ending}) {
     return element('span', rest !== '' && abridged(rest, shown => element('code', shown)), ' ',
-        element('span.quiet.aside', identity), !ORDINARY_ENDING.test(ending) && element('span.alert', ` ${ending}`));
+        element('span.quiet.aside', identity), ' ', !ORDINARY_ENDING.test(ending) && element('span.alert', ending));
 }
 
 export function processesSection() {
     if (!report.processes.some(row => row.pid !== null || row.bytes_read || row.bytes_written))
         return [];
+    if (isOneMean)
+        return [remark('Shared files are known only in sum. `--view processes` shows what is known of each rank.')];
     const hidden = {program: false, rank: false, pid: false, ending: false, depth: false};
     const columns = columnsOf('processes', hidden);
     const keys = summedKeys(columns);
@@ -81,7 +86,7 @@ export function processesSection() {
         row.command = row.command || row.program || '(unknown)';
         [, row.name, row.arguments] = row.command.match(/^(\S{0,80})(.*)$/u);
         const isRank = job.has_ranks && (row.pid === null || row.rank < job.mpi_ranks);
-        row.identity = [isRank && `rank ${row.rank}`, row.pid !== null && `pid ${row.pid}`].filter(Boolean).join(', ');
+        row.identity = `${isRank ? 'rank' : 'process'} ${row.rank}${row.pid === null ? '' : `, pid ${row.pid}`}`;
         if (children.get(row).length > 0) {
             row.own = {...row};
             const {marks, ...sums} = sumOfRows([row, ...children.get(row)], keys);
