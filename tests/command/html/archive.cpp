@@ -14,15 +14,15 @@ template <class Content>
 struct Archive {
     int file;
 
-    [[gnu::noipa]] bool save(const Content& /*content*/, const std::map<std::string, Content>& /*older*/) const {
+    [[nodiscard]] bool save(const Content& /*content*/, const std::map<std::string, Content>& /*older*/) const {
         for (int call = 0; call < 30'000; ++call)
             if (write(file, "x", 1) != 1)
                 return false;
         return true;
     }
 
-    [[gnu::noipa]] bool operator<<(const Content& /*content*/) const { return write(file, "x", 1) == 1; }
-    [[gnu::noipa]] bool operator()(const Content& /*content*/) const { return write(file, "x", 1) == 1; }
+    bool operator<<(const Content& /*content*/) const { return write(file, "x", 1) == 1; }
+    bool operator()(const Content& /*content*/) const { return write(file, "x", 1) == 1; }
 };
 
 } // namespace store
