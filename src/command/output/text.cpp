@@ -77,9 +77,10 @@ std::vector<std::string> TextTable::lines() const {
         std::string& line = lines.emplace_back();
         for (size_t column = 0; column < padded; ++column)
             line += fmt::format("  {:>{}}", row[column], widths[column]);
-        if (padded < row.size())
+        if (padded < row.size() && !row.back().empty())
             line += "  " + row.back();
-        line.erase(line.find_last_not_of(' ') + 1);
+        else
+            line.erase(line.find_last_not_of(' ') + 1);
     }
     return lines;
 }

@@ -126,7 +126,7 @@ void write_summary_text(std::ostream& out, const Job& job, const ViewOptions& op
                 options.for_text(
                     processes_table(job),
                     {{"rank"}, {"pid"}, {"bytes_read", "read"}, {"bytes_written", "written"}, {"label", "program"}}));
-        else if (options.is_filtered())
+        else if (options.is_filtered() || options.top == 0)
             files_view.write_text(out, job, options);
         else
             write_costliest_places(out, job, options.top);

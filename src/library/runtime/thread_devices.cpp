@@ -61,10 +61,14 @@ void ThreadDevices::add_latency(DeviceUse& use, IoOperation operation, Interval 
     auto& [calls, latencies] = use.records[operation];
     const size_t bucket = latency_bucket(time.length());
     add_time(*calls, time.length());
-    // Calls that are not timed take a histogram too, since the quick path relies on having one.
-    if (!latencies && calls->calls > calls->first_latencies.size())
-        if (auto* record = append<DeviceLatencies>(*thread_, Kind::device_latencies, use.key, operation))
-            latencies = record;
+    if (!latencies && calls->calls > calls->first_latencies.size()) {
+        // The quick path relies on having a histogram, so calls that are not timed get one that nobody reads.
+        Process& process = *thread_->process;
+        if (auto* histogram = process.options.level >= Level::time
+                                  ? append<DeviceLatencies>(*thread_, Kind::device_latencies, use.key, operation)
+                                  : process.make<DeviceLatencies>())
+            latencies = histogram;
+    }
     if (time.end == 0)
         return;
     if (latencies)

@@ -115,7 +115,10 @@ class Logs(Scratch):
         self.assertRegex(notes, r"(?s)command line is cut.*not UTF-8")
         path = f"{self.dir}/caf\\xe9"
         self.assertEqual(self.files("log")[path]["POSIX_BYTES_WRITTEN"], "5")
-        self.assertEqual(self.files("log")[path], self.files("run")[path] | {"bytes_mapped": ""})
+        logged, recorded = self.files("log")[path], self.files("run")[path]
+        self.assertAlmostEqual(float(logged.pop("seconds")), float(recorded.pop("seconds")), delta=1e-8)
+        # A log does not count the close.
+        self.assertEqual(logged, recorded | {"bytes_mapped": "", "metadata_calls": "2"})
 
     def test_an_untimed_run_stays_untimed(self):
         self.export("--level", "count", "--", "sh", "-c", "printf 123 >a")

@@ -67,6 +67,7 @@ def test_in_text_system_files_fold_into_one_row_and_the_rows_add_up_to_the_total
     }
     assert costs_in_text(used.text(*FILES, "--include", "/etc/*")) == {
         "/etc/passwd": "10 0 1 0 1",
+        "subtotal of 1 selected file": "10 0 1 0 1",
         "(4 filtered-out files)": "320 1245 2 4 6",
         "total": "330 1245 3 4 7",
     }
@@ -177,4 +178,4 @@ def test_awkward_paths_stay_text_in_each_format():
     check_paths(line[5] for line in darshan_lines(report(*FILES, "--format", "darshan-text")))
     check_paths(line[line.index("/") :] for line in report(*FILES).splitlines()[1:-1])
     # The summary's first line holds the names too, as the command's arguments.
-    check_paths(line[line.index("/") :] for line in report().splitlines()[1:] if "/" in line)
+    check_paths(line[line.index("/") :] for line in report().splitlines()[1:] if "  /" in line)

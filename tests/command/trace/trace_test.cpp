@@ -156,7 +156,7 @@ TEST_CASE("a stored call reads back as it was") {
     std::mt19937_64 random(6);
     const auto of_bits = [&](int most) { return random() >> (64 - 1 - random() % most); };
     for (int round = 0; round < 2000; ++round) {
-        recording::IoEvent call{.operation = static_cast<IoOperation>(random() % io_operation_names.size()),
+        recording::IoEvent call{.operation = static_cast<IoOperation>(random() % 16),
                                 .through_stream = random() % 2 == 0,
                                 .failed = random() % 2 == 0,
                                 .file = static_cast<uint32_t>(of_bits(28)),

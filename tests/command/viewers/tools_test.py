@@ -202,14 +202,22 @@ class ForPrograms(Jobs):
         self.record("slow", dd("a", 1, 300_000))
         self.record("untimed", [BUILD / "examples/states"], "--level", "count")
         self.record("none", ["true"], "--level", "none")
+        views = {
+            name: [] for name in "summary folders filesystems processes mpi sites regions findings stripes".split()
+        }
+        views |= {
+            "files": ["--counters", "--steps"],
+            "operations": ["--per-filesystem"],
+            "timeline": ["--per-filesystem"],
+        }
         seen = set()
         for recording in ("mpi", "slow", "untimed", "none"):
-            for view in ("summary", "files", "mpi", "sites", "regions", "findings"):
-                for options in ([], ["--per-rank", *(["--counters"] if view == "files" else [])]):
+            for view, more in views.items():
+                for options in ([], ["--per-rank", *more]):
                     text = self.iogauge("report", recording, "--view", view, "--format", "json", *options).stdout
                     validator.validate(document := json.loads(text))
                     seen |= {name for name, value in document.items() if value}
-        self.assertEqual(set(schema["properties"]) - seen, {"errors"})
+        self.assertEqual(set(schema["properties"]) - seen, {"errors", "stripes"})
 
     def test_the_pandas_example(self):
         (self.dir / "out").mkdir()

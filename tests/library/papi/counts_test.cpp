@@ -324,14 +324,14 @@ TEST_CASE_METHOD(Appio, "the time of a transfer goes to its own events", "[count
 TEST_CASE_METHOD(Appio, "waits, seeks and syncs have their own times", "[counts]") {
     const Descriptor epoll(epoll_create1(0));
     const Descriptor file(open(file_of(1).c_str(), O_RDWR));
-    check_times(prefix, {"SELECT_USEC"}, 3 * delay, [&] {
+    check_times(prefix, {"SELECT_USEC", "WAIT_NSEC"}, 3 * delay, [&] {
         timeval timeout{0, delay.count()};
         epoll_event event{};
         select(0, nullptr, nullptr, nullptr, &timeout);
         poll(nullptr, 0, delay.count() / 1000);
         epoll_wait(epoll, &event, 1, delay.count() / 1000);
     });
-    check_times(prefix, {"SEEK_USEC", "META_NSEC"}, std::chrono::microseconds(10), [&] {
+    check_times(prefix, {"SEEK_USEC", "SEEK_NSEC", "META_NSEC"}, std::chrono::microseconds(10), [&] {
         for (int seek = 0; seek < 10'000; ++seek)
             lseek(file, 0, SEEK_SET);
     });
@@ -376,6 +376,7 @@ TEST_CASE("the totals count sends, syncs, waits, mappings and metadata", "[count
                                                        {"WAIT_CALLS", 1},
                                                        {"CLOSE_CALLS", 2},
                                                        {"CLOSE_ERR", 1},
+                                                       {"STAT_ERR", 1},
                                                        {"UNLINK_CALLS", 1},
                                                        {"META_CALLS", 1 + 3 + 1 + 2 + 1}});
 

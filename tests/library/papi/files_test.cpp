@@ -267,6 +267,7 @@ TEST_CASE_METHOD(Files, "a path limits appio's events and the further totals to 
                  {"SEEK_CALLS", 1},
                  {"SEEK_ABS_STRIDE_SIZE", 40},
                  {"STAT_CALLS", 1},
+                 {"STAT_ERR", 1},
                  {"SYNC_CALLS", 1},
                  {"META_CALLS", 9},
                  {"MAPPED_BYTES", 64}});

@@ -110,7 +110,7 @@ def test_the_steady_state_makes_no_extra_system_call():
 
     measured = measure(*command)
     assert calls_between_the_marks() == alone
-    measured.file("file").check(writes=110, reads=110)
+    measured.file("file").check(writes=120, reads=120)
 
 
 def test_short_threads_reuse_slots_and_lose_no_count_even_from_their_key_destructors(level):

@@ -43,6 +43,8 @@ void FileSystemSums::add(analysis::FileRow& row, const std::vector<RecordTimes>&
     auto& [system, system_times] = by_mount_[row.mount];
     system.mount = row.mount;
     system.cost += row.cost;
+    if (row.cost.lacks_time)
+        return;
     add_sums(system.bandwidth.bytes, row.cost.bytes);
     const bool is_storage = analysis::is_storage(row.path, FileKind::unknown);
     if (is_storage)

@@ -285,8 +285,11 @@ static void steady_state(void) {
     const int log = open("log", O_WRONLY | O_CREAT | O_APPEND, 0600);
     FILE* stream = fopen("stream", "w");
     EXPECT(stream && pipe(pipe_ends) == 0);
-    for (int round = 0; round < 110; ++round) {
-        if (round == 10)
+    for (int round = 0; round < 120; ++round) {
+        // By then the histograms and the heat maps have their full size.
+        if (round == 19)
+            usleep(300000);
+        if (round == 20)
             getsid(0);
         char byte;
         put(fd, 1);
