@@ -18,7 +18,7 @@ struct Interval {
     Ticks end = 0;
 
     // A thread that moves to another core may see the counter step back a little.
-    [[nodiscard]] IOGAUGE_INLINE Ticks length() const { return end > start ? end - start : 0; }
+    [[nodiscard]] IOGAUGE_INLINE Ticks length() const { return (end - start) & -Ticks{end > start}; }
 };
 
 struct Outcome {

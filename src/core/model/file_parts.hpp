@@ -98,12 +98,12 @@ IOGAUGE_INLINE uint64_t count(Transfers& transfers, Cursor& cursor, const Access
 
     count_time(transfers, access.time, access.size);
 
-    const uint64_t gap = access.offset > last ? offset - static_cast<uint64_t>(last) - 1 : 0;
+    // These use masks, because a branch that is taken is mispredicted after every system call.
+    const uint64_t gap = (offset - static_cast<uint64_t>(last) - 1) & -uint64_t{access.offset > last};
     bump(transfers.consecutive, access.offset == last + 1);
-    if (gap != 0)
-        bump(transfers.skips);
+    bump(transfers.skips, gap != 0);
     bump(transfers.sizes[size_bucket(access.size)]);
-    return last == 0 ? 0 : gap;
+    return gap & -uint64_t{last != 0};
 }
 
 // False if the table is full and does not hold the value.

@@ -297,7 +297,7 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
     const int64_t bytes = std::max<int64_t>(call.outcome.result, 0);
     Description* description = process.tells_files_apart() ? process.open_files.examined(call.fd, bytes) : nullptr;
     const FileOnDevice place = file_on_device(description);
-    charged.devices.count(place.device, operation_of(call.direction), call.outcome.result, call.outcome.time);
+    charged.devices.count(place.device, call.direction, call.outcome.result, call.outcome.time);
     const auto remember_at = [&](const File* where, int64_t offset) {
         remember(thread, {operation_of(call.direction), IoLayer::stdio, where, offset, call.outcome});
     };

@@ -28,7 +28,6 @@ public:
     bool keeps_trace = false;
     bool keeps_call_sites = false;
     bool keeps_history = false; // either of those
-    ThreadDevices devices;
     ThreadHistory history;
     recording::ThreadRecord* record = nullptr;
     recording::Role role = recording::Role::program;
@@ -42,6 +41,7 @@ public:
     ThreadCallSites* sites = nullptr;
     void* watchers = nullptr; // belongs to `after_call`
     ThreadFiles files;
+    ThreadDevices devices;
 
     IOGAUGE_INLINE void finish_call(const void* caller) {
         if (after_call) [[unlikely]]

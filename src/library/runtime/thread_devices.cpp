@@ -45,7 +45,6 @@ DeviceUse* ThreadDevices::use_for(DeviceKey key, IoOperation operation, Ticks mo
         use->heat_due = thread_->process->options.level >= Level::time ? 0 : never;
         push_front(uses_, use, &DeviceUse::next);
     }
-    recent_[place_of(key)] = use;
     DeviceCalls*& calls = use->records[operation].calls;
     if (!calls) {
         auto* record = append<DeviceCalls>(*thread_, Kind::device_calls, key, operation);
@@ -77,9 +76,26 @@ void ThreadDevices::add_latency(DeviceUse& use, IoOperation operation, Interval 
         *free = static_cast<uint8_t>(bucket + 1);
 }
 
-void ThreadDevices::count_slowly(DeviceKey key, IoOperation operation, int64_t result, Interval time) {
+void ThreadDevices::note_recent(const DeviceUse& use, Direction direction) {
+    Recent& recent = recent_[direction][place_of(use.key)];
+    // A signal handler must find the entry either whole or unusable.
+    recent.heat_due = 0;
+    signal_fence();
+    recent.key = use.key;
+    recent.records = use.records[operation_of(direction)];
+    signal_fence();
+    // Such a handler may also have put another device here meanwhile.
+    if (recent.key == use.key && recent.records.latencies)
+        recent.heat_due = use.heat_due;
+}
+
+void ThreadDevices::count(DeviceKey key, IoOperation operation, int64_t result, Interval time) {
+    if (!is_kept_)
+        return;
+    // A stream's seek comes without a time.
     const bool needs_moment = time.end == 0 && thread_->process->options.level >= Level::time;
-    const Interval moments = needs_moment ? Interval{now(), now()} : time;
+    const Ticks moment = needs_moment ? now() : 0;
+    const Interval moments = needs_moment ? Interval{moment, moment} : time;
     DeviceUse* use = use_for(key, operation, moments.end);
     if (!use)
         return;
@@ -88,6 +104,8 @@ void ThreadDevices::count_slowly(DeviceKey key, IoOperation operation, int64_t r
     // The timeline shows neither waits nor syncs.
     if (moments.end >= use->heat_due && (is_transfer(operation) || is_metadata(operation)))
         advance_heat(*use, Traffic::of(operation, 1, std::max<int64_t>(result, 0)), moments);
+    if (is_transfer(operation))
+        note_recent(*use, operation == IoOperation::read ? reading : writing);
 }
 
 void ThreadDevices::count_time(DeviceKey key, IoOperation operation, Interval time) {

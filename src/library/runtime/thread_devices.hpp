@@ -9,7 +9,7 @@ namespace iogauge::runtime {
 class Thread;
 
 // Each record is appended when it is first needed.
-struct alignas(arch::cache_line) DeviceUse {
+struct DeviceUse {
     struct Records {
         DeviceCalls* calls = nullptr;
         DeviceLatencies* latencies = nullptr;
@@ -30,34 +30,36 @@ public:
     void begin(Thread& thread, bool is_kept);
     [[nodiscard]] bool is_kept() const { return is_kept_; }
 
-    IOGAUGE_INLINE void count(DeviceKey key, IoOperation operation, int64_t result, Interval time) {
-        if (IOGAUGE_UNLIKELY(!is_kept_))
-            return;
-        DeviceUse* use = recent_[place_of(key)];
-        if (IOGAUGE_UNLIKELY(!use) || IOGAUGE_UNLIKELY(use->key != key) ||
-            IOGAUGE_UNLIKELY(!use->records[operation].latencies) || IOGAUGE_UNLIKELY(is_due(*use, operation, time)))
-            return count_slowly(key, operation, result, time);
-        const auto [calls, latencies] = use->records[operation];
-        add_call(*calls, operation, result);
-        add_time(*calls, time.length());
-        bump(latencies->calls[latency_bucket(time.length())]);
+    void count(DeviceKey key, IoOperation operation, int64_t result, Interval time);
+
+    // The same, but inline as long as the thread keeps to a device and to a bin of its heat map.
+    IOGAUGE_INLINE void count(DeviceKey key, Direction direction, int64_t result, Interval time) {
+        const Recent& recent = recent_[direction][place_of(key)];
+        if (IOGAUGE_LIKELY(recent.key == key) && IOGAUGE_LIKELY(time.end < recent.heat_due)) {
+            const auto [calls, latencies] = recent.records;
+            add_call(*calls, operation_of(direction), result);
+            const Ticks length = time.length();
+            add_time(*calls, length);
+            bump(latencies->calls[latency_bucket(length)]);
+        } else if (is_kept_) {
+            count(key, operation_of(direction), result, time);
+        }
     }
 
     // For the system call beneath a call that is counted without a time.
     void count_time(DeviceKey key, IoOperation operation, Interval time);
 
 private:
+    // A copy of what a transfer needs from a DeviceUse. All zeroes fits no call.
+    struct Recent {
+        DeviceKey key = 0;
+        Ticks heat_due = 0;
+        DeviceUse::Records records;
+    };
     static constexpr size_t recent_devices = 8;
 
     // The kinds without a device differ only in the key's high bits.
     IOGAUGE_INLINE static size_t place_of(DeviceKey key) { return (key + (key >> device_bits)) % recent_devices; }
-
-    // A stream's seek has no time, and only the slow path asks the clock for its moment.
-    IOGAUGE_INLINE static bool is_due(const DeviceUse& use, IoOperation operation, Interval time) {
-        if (is_transfer(operation))
-            return time.end >= use.heat_due;
-        return is_metadata(operation) && time.end - 1 >= use.heat_due - 1;
-    }
 
     IOGAUGE_INLINE static void add_call(DeviceCalls& calls, IoOperation operation, int64_t result) {
         bump(calls.calls);
@@ -72,14 +74,14 @@ private:
         calls.longest = std::max(calls.longest, time);
     }
 
-    void count_slowly(DeviceKey key, IoOperation operation, int64_t result, Interval time);
+    void note_recent(const DeviceUse& use, Direction direction);
     DeviceUse* use_for(DeviceKey key, IoOperation operation, Ticks moment);
     void add_latency(DeviceUse& use, IoOperation operation, Interval time);
     void advance_heat(DeviceUse& use, Traffic call, Interval time);
     bool add_heat(DeviceUse& use, size_t bins);
 
     bool is_kept_ = false;
-    DeviceUse* recent_[recent_devices] = {};
+    ByDirection<std::array<Recent, recent_devices>> recent_{};
     DeviceUse* uses_ = nullptr;
     Thread* thread_ = nullptr;
 };

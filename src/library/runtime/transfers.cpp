@@ -8,13 +8,18 @@ void record_transfer(Thread& thread, const Transfer& call) {
     Description* description =
         process.open_files.examined(call.fd, !failed && call.offset == at_position ? call.outcome.result : 0);
     FileUse* use = description && !failed ? thread.files.use_for_transfer(description->file, call.direction) : nullptr;
+    if (failed && description)
+        thread.files.count_call(description->file, operation_of(call.direction), call.outcome);
     count_transfer(thread, process, call, description, use);
 }
 
 void record_placed_transfer(Thread& thread, const Transfer& call, FileOnDevice place, FileKind kind,
                             uint32_t file_alignment) {
     File* file = place.file;
-    count_in_totals(thread, call, place, kind);
+    count_in_totals(thread, call, file, kind);
+    thread.charged_thread(file).devices.count(place.device, call.direction, call.outcome.result, call.outcome.time);
+    if (call.outcome.failed())
+        thread.files.count_call(file, operation_of(call.direction), call.outcome);
     if (FileUse* use = call.outcome.failed() ? nullptr : thread.files.use_for_transfer(file, call.direction))
         count_in_file(thread, *use, call, call.offset, file_alignment);
     remember(thread, call, file, call.offset);

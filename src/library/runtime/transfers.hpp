@@ -9,12 +9,8 @@
 
 namespace iogauge::runtime {
 
-IOGAUGE_INLINE void count_in_totals(Thread& thread, const Transfer& call, FileOnDevice place, FileKind kind) {
-    File* file = place.file;
+IOGAUGE_INLINE void count_in_totals(Thread& thread, const Transfer& call, File* file, FileKind kind) {
     Thread& charged = thread.charged_thread(file);
-    charged.devices.count(place.device, operation_of(call.direction), call.outcome.result, call.outcome.time);
-    if (call.outcome.failed()) [[unlikely]]
-        thread.files.count_call(file, operation_of(call.direction), call.outcome);
     Totals& totals = *charged.totals;
     if (&charged != &thread) [[unlikely]]
         bump(totals.time_inside_mpi, call.outcome.time.length());
@@ -46,13 +42,16 @@ IOGAUGE_INLINE void count_in_file(Thread& thread, FileUse& use, const Transfer& 
 // call failed, or its file has no counters.
 IOGAUGE_INLINE void count_transfer(Thread& thread, Process& process, const Transfer& call, Description* description,
                                    FileUse* use) {
-    File* file = description ? description->file : nullptr;
-    count_in_totals(thread, call, file_on_device(description), description ? description->kind : FileKind::unknown);
+    const FileOnDevice place = file_on_device(description);
+    File* file = place.file;
+    Thread& charged = thread.charged_thread(file);
+    count_in_totals(thread, call, file, description ? description->kind : FileKind::unknown);
     int64_t offset = call.offset;
     if (!call.outcome.failed() && IOGAUGE_LIKELY(file) && IOGAUGE_LIKELY(description->has_position()))
         offset = process.open_files.place(thread, *description, call);
     if (IOGAUGE_LIKELY(use))
         count_in_file(thread, *use, call, offset, description->file_alignment);
+    charged.devices.count(place.device, call.direction, call.outcome.result, call.outcome.time);
     remember(thread, call, file, offset);
 }
 
