@@ -305,7 +305,8 @@ Cost FileMerger::add(const User& user, const recording::FileData& file, uint32_t
     }
     if (!file.has_layers)
         return cost;
-    row.last_opened = std::max({row.last_opened, counters.open_seek_stat.opening.end, counters.stream.opening.end});
+    extend(row.opening, counters.open_seek_stat.opening);
+    extend(row.opening, counters.stream.opening);
     row.final_path_is_unknown |= rare.rename_sources != 0;
     for (const Direction direction : directions) {
         Effort effort = effort_of(counters, direction);

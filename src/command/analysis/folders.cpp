@@ -4,7 +4,6 @@
 #include "command/analysis/path_kinds.hpp"
 
 #include <unordered_map>
-#include <unordered_set>
 
 namespace iogauge::analysis {
 namespace {
@@ -14,14 +13,14 @@ public:
     void add(const FileRow& row, const std::string& place, const Cost& cost, bool is_listed) {
         const std::string path = without_dots(place);
         const bool is_folder = row.kind == FileKind::directory || folder_of(path).empty();
-        Folder& folder = folders_.all[index_of(is_folder ? path : folder_of(path))];
+        const size_t index = index_of(is_folder ? path : folder_of(path));
+        Folder& folder = folders_.all[index];
         folder.cost += cost;
         folder.has_unnamed_files = folder.takes_unnamed_files |= recording::is_stand_in(path);
         if (is_folder || !is_listed)
             return;
         folder.own_files.push_back(&row);
-        // A file can have a row for each rank, for each way to spell its name, and for each name that it had.
-        folder.files += counted_.insert(record_id(row.final_path.empty() ? path : row.final_path)).second;
+        count_file(record_id(row.final_path.empty() ? path : row.final_path), index);
     }
 
     Folders finish() {
@@ -52,6 +51,24 @@ public:
     }
 
 private:
+    // A file can have a row for each rank, for each way to spell its name, and for each name that it had. It counts
+    // once in each folder that it was in.
+    void count_file(uint64_t id, size_t index) {
+        std::vector<Folder>& all = folders_.all;
+        const auto [first, is_new] = first_folders_.try_emplace(id, index);
+        if (!is_new && (first->second == index || !further_folders_.emplace(id, index).second))
+            return;
+        ++all[index].files;
+        std::optional<size_t> one = index;
+        std::optional<size_t> other = first->second;
+        while (one && other && one != other)
+            if (std::optional<size_t>& later = *one > *other ? one : other; later)
+                later = all[*later].parent;
+        // The sum from below makes up for this, even if it wraps around here.
+        if (!is_new && one && other)
+            --all[*one].files;
+    }
+
     // A folder gets its index after those above it.
     size_t index_of(std::string_view path) {
         std::vector<std::string_view> missing;
@@ -75,7 +92,8 @@ private:
 
     Folders folders_;
     std::unordered_map<std::string, size_t> indices_;
-    std::unordered_set<uint64_t> counted_;
+    std::unordered_map<uint64_t, size_t> first_folders_; // by file
+    std::set<std::pair<uint64_t, size_t>> further_folders_;
 };
 
 } // namespace

@@ -49,9 +49,10 @@ struct FileRow {
     Cost cost;
     PackedDetail detail; // only on request
     FileKind kind = FileKind::unknown;
-    ByDirection<uint64_t> busy_time{}; // in which its bytes were moved; see bandwidth.hpp
-    uint64_t last_opened = 0;
-    std::string final_path = {}; // empty unless it was renamed
+    ByDirection<uint64_t> busy_time{};         // in which its bytes were moved; see bandwidth.hpp
+    Interval opening{};                        // from its first open to its last
+    std::string final_path = {};               // empty unless it was renamed
+    std::vector<std::string> final_paths = {}; // if several files had this name in turn, and ended under different ones
     bool final_path_is_unknown = false;
     bool is_among_other_files = false; // It sums the files of a folder that are also in the row `other_files`.
     // Only on request: its calls by operation, and the processes that moved its bytes.

@@ -12,7 +12,6 @@ struct Renaming {
     uint64_t moment = 0;
 };
 
-// A name can stand for several files in turn. It is followed from its last open on.
 void set_final_paths(Job& job, const std::vector<Renaming>& renames);
 
 } // namespace iogauge::analysis

@@ -63,8 +63,20 @@ void check_view_options(ReportOptions& options) {
                                   options.view == &report::processes_view || view.per_file_system;
     require(view.is_filtered(), !is_without_files || !options.budgets.empty() || options.format == Format::html,
             "this view is not kept by file, so --include and --exclude cannot apply; try --view folders");
+    const bool has_no_ranks =
+        is_by_file_system || options.view == &report::folders_view || options.view == &report::filesystems_view;
+    require(view.per_rank, !has_no_ranks || (options.format != Format::text && options.format != Format::csv),
+            "this view is not kept by rank, so --per-rank cannot apply; try --view files or --view processes");
     if (view.sort.empty())
         return;
+    // These are headings in text, and would otherwise be taken for slips of other columns' names.
+    constexpr std::pair<const char*, const char*> headings[] = {
+        {"read", "bytes_read"},         {"written", "bytes_written"}, {"time", "seconds"},
+        {"elapsed", "elapsed_seconds"}, {"cpu", "cpu_seconds"},       {"memory", "peak_memory"},
+        {"metadata", "metadata_calls"}, {"failed", "failures"}};
+    for (const auto& [heading, column] : headings)
+        if (is_same_word(view.sort, heading))
+            view.sort = column;
     const analysis::Job empty;
     std::vector<std::string> names;
     for (const report::Column& column : options.view->table(empty, view).columns)
@@ -123,7 +135,7 @@ Subcommand add_report(CLI::App& app) {
     const auto options = std::make_shared<ReportOptions>();
     using report::Format;
     CLI::App* command = app.add_subcommand("report", "Show a recording, finished or not");
-    command->add_option("INPUT", options->inputs, std::string(input_help) + ". Several are reported as one job.")
+    command->add_option("INPUT", options->inputs, std::string(input_help) + "; several are reported as one job")
         ->required();
     std::vector<std::pair<std::string, const report::View*>> views;
     views.reserve(report::all_views.size());

@@ -17,15 +17,32 @@ constexpr std::pair<std::string_view, Format> format_names[] = {{"text", Format:
                                                                 {"darshan-text", Format::darshan_text},
                                                                 {"folded", Format::folded}};
 
-// Recordings have absolute names, in which the working directory has its links resolved. So `.` and a pattern such as
-// ../data stand for where they lead from here, and so does an absolute one besides itself.
+std::string without_wildcards(const std::string& path) {
+    std::string pattern;
+    for (const char letter : path)
+        pattern += std::string_view("*?[\\").find(letter) != std::string_view::npos ? std::string{'\\', letter}
+                                                                                    : std::string{letter};
+    return pattern;
+}
+
+// Recordings have absolute names, in which the working directory has its links resolved. So a pattern that starts with
+// a dot or two stands for where it leads from here, and an absolute one does so besides itself.
 void add_real_path(std::vector<std::string>& patterns, const std::string& pattern) {
-    const std::filesystem::path path(pattern);
-    if (path.empty() || (path.is_relative() && path.lexically_normal() != "." && *path.begin() != ".."))
+    namespace fs = std::filesystem;
+    const fs::path path(pattern);
+    if (path.empty() || (path.is_relative() && *path.begin() != "." && *path.begin() != ".."))
         return;
     std::error_code error;
-    const std::string real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-    if (error || real == pattern)
+    fs::path existing;
+    auto part = path.begin();
+    for (; part != path.end() && fs::exists(existing / *part, error); ++part)
+        existing /= *part;
+    // A report is often made elsewhere than the run, where ./out can only mean any folder of that name.
+    const bool is_elsewhere = existing == "." && part != path.end();
+    fs::path real = without_wildcards(fs::canonical(existing, error));
+    for (; part != path.end(); ++part)
+        real /= *part;
+    if (error || is_elsewhere || real == pattern)
         return;
     if (path.is_relative())
         std::erase(patterns, pattern);

@@ -102,7 +102,7 @@ public:
             job_.symptoms = std::make_shared<const Symptoms>(std::move(*symptoms_));
         job_.remarks.insert(job_.remarks.begin(),
                             fmt::format("{} inputs are added up, with equal ranks together; the command shown is the "
-                                        "first one's",
+                                        "earliest one's",
                                         inputs));
         return std::move(job_);
     }
@@ -210,8 +210,11 @@ private:
             sum.rank = sum.rank == row.rank ? row.rank : several_ranks;
             sum.mount = sum.mount ? sum.mount : row.mount;
             sum.detail = joined(sum.detail, row.detail);
-            sum.final_path = row.final_path;
-            sum.final_path_is_unknown = row.final_path_is_unknown;
+            append(sum.final_paths, row.final_paths);
+            sum.final_path_is_unknown |= row.final_path_is_unknown || sum.final_path != row.final_path;
+            for (std::string* name : {&sum.final_path, &row.final_path})
+                if (sum.final_path_is_unknown && !name->empty())
+                    sum.final_paths.push_back(std::exchange(*name, {}));
         }
         append(job_.unlisted_names, more.unlisted_names);
         job_.stripes.is_partial |= more.stripes.is_partial;

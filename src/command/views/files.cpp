@@ -45,6 +45,11 @@ std::string steps_text(const Job& job, const FileRow& row, Direction direction) 
 
 std::string label_of(const Job& job, const FileRow& row) {
     std::string label = row.path + (row.final_path.empty() ? "" : " -> " + row.final_path);
+    if (!row.final_paths.empty())
+        label +=
+            fmt::format(" -> {}{}{}", row.final_paths.front(),
+                        row.final_paths.size() > 1 ? " and " + counted(row.final_paths.size() - 1, "other name") : "",
+                        row.final_path_is_unknown ? "" : ", and was used again");
     for (const Direction direction : {writing, reading})
         if (const std::string steps = steps_text(job, row, direction); !steps.empty())
             label += fmt::format("  {} by {}", direction == writing ? "written" : "read", steps);
@@ -165,8 +170,14 @@ void write_files_text(std::ostream& out, const Job& job, const ViewOptions& opti
     fold(Group::interpreter, "interpreter file");
     fold(Group::system, "system file");
     list(text_table(job, options, Group::waited_on), "more named pipe");
-    if (options.is_filtered())
-        text.add(total, "subtotal of " + counted(total.rows, "selected file"));
+    if (options.is_filtered()) {
+        RowSum subtotal = total;
+        const bool lacks_names = std::ranges::count(job.files, recording::other_files, &FileRow::path) != 0;
+        for (Cell& cell : subtotal.cells)
+            cell = at_least(cell, lacks_names ? "some files have no name" : nullptr);
+        text.add(subtotal, "subtotal of " + counted(total.rows, "selected file") +
+                               (lacks_names ? "; --view folders has those without a name too" : ""));
+    }
     fold(Group::filtered, "filtered-out file");
     text.add(total, "total");
     text.write(out);

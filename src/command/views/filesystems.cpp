@@ -13,12 +13,13 @@ using analysis::Job;
 
 struct System {
     const FileSystem& sums;
+    bool is_for_text;
 
     [[nodiscard]] const analysis::Cost& cost() const { return sums.cost; }
-    [[nodiscard]] static const char* gap() { return nullptr; }
+    [[nodiscard]] const char* gap() const { return is_for_text ? gap_from_mapping(sums.cost) : nullptr; }
 };
 
-Table file_systems_table(const Job& job, const ViewOptions&) {
+Table table_of(const Job& job, bool is_for_text) {
     TableOf<System> table("filesystems", "A row for each mount that was used, the costliest first. The rows add up to "
                                          "the job's totals");
     CostColumns costs(table, job);
@@ -35,11 +36,15 @@ Table file_systems_table(const Job& job, const ViewOptions&) {
     add_bandwidth_columns(table, job, [](const System& system) {
         return system.sums.is_waited_on ? analysis::Bandwidth{} : system.sums.bandwidth;
     });
-    return table.from([&job](const Sink<System>& take) {
+    return table.from([&job, is_for_text](const Sink<System>& take) {
         for (const size_t index : used_file_systems(job))
             if (weight_of(job.file_systems[index].cost) != analysis::weight_of({}))
-                take({job.file_systems[index]});
+                take({job.file_systems[index], is_for_text});
     });
+}
+
+Table file_systems_table(const Job& job, const ViewOptions&) {
+    return table_of(job, false);
 }
 
 void write_file_systems_text(std::ostream& out, const Job& job, const ViewOptions& options) {
@@ -48,16 +53,16 @@ void write_file_systems_text(std::ostream& out, const Job& job, const ViewOption
         return;
     }
     write_text(out,
-               options.for_text(file_systems_table(job, options), {{"seconds", "summed time"},
-                                                                   {"bytes_read", "read"},
-                                                                   {"read_bytes_per_second", "at"},
-                                                                   {"bytes_written", "written"},
-                                                                   {"write_bytes_per_second", "at"},
-                                                                   {"reads"},
-                                                                   {"writes"},
-                                                                   {"metadata_calls", "metadata"},
-                                                                   {"type"},
-                                                                   {"mount"}}),
+               options.for_text(table_of(job, true), {{"seconds", "summed time"},
+                                                      {"bytes_read", "read"},
+                                                      {"read_bytes_per_second", "at"},
+                                                      {"bytes_written", "written"},
+                                                      {"write_bytes_per_second", "at"},
+                                                      {"reads"},
+                                                      {"writes"},
+                                                      {"metadata_calls", "metadata"},
+                                                      {"type"},
+                                                      {"mount"}}),
                options.top);
 }
 

@@ -14,10 +14,13 @@ using analysis::Job;
 struct FolderItem {
     const Folder& folder;
     std::string label = {};
+    bool is_for_text = false;
 
     [[nodiscard]] const analysis::Cost& cost() const { return folder.cost; }
     [[nodiscard]] const char* gap() const {
-        return folder.may_lack_files ? "some of its files may count for a folder above it" : nullptr;
+        return folder.may_lack_files ? "some of its files may count for a folder above it"
+               : is_for_text         ? gap_from_mapping(folder.cost)
+                                     : nullptr;
     }
 };
 
@@ -70,7 +73,7 @@ std::vector<FolderItem> lines_of(const Folders& folders) {
             continue;
         const bool needs_slash = folder.path.starts_with('/') && folder.path != "/";
         const std::string name = folder.path + (needs_slash ? "/" : "");
-        lines.push_back({folder, std::string(indent, ' ') + name.substr(name_start)});
+        lines.push_back({folder, std::string(indent, ' ') + name.substr(name_start), true});
         inner[index] = {indent + 2, name.size()};
     }
     return lines;

@@ -28,7 +28,8 @@ struct Place {
 
 class PlaceFinder {
 public:
-    PlaceFinder(const Job& job, const analysis::Folders& folders) : is_timed_(job.is_timed()), folders_(folders) {}
+    PlaceFinder(const Job& job, const analysis::Folders& folders)
+        : much_time_(std::max<uint64_t>(job.running_time().value_or(0) / 10, ns_per_second / 5)), folders_(folders) {}
 
     std::vector<Place> find() {
         for (pending_ = folders_.roots; !pending_.empty();) {
@@ -41,31 +42,36 @@ public:
     }
 
 private:
-    [[nodiscard]] uint64_t amount_of(const Cost& cost) const {
-        return is_timed_ ? cost.time : cost.bytes[reading] + cost.bytes[writing];
+    // One call that was preempted can outweigh a thousand others, so time counts only where it is much.
+    [[nodiscard]] bool stands_out(const Cost& part, const Cost& whole) const {
+        constexpr uint64_t good_part = 6;
+        const auto bytes = [](const Cost& cost) { return cost.bytes[reading] + cost.bytes[writing]; };
+        const auto calls = [](const Cost& cost) {
+            return cost.calls[reading] + cost.calls[writing] + cost.metadata_calls;
+        };
+        return bytes(part) > bytes(whole) / good_part || calls(part) > calls(whole) / good_part ||
+               part.time > std::max(whole.time / good_part, much_time_);
     }
 
     // A folder of few entries is taken apart. From one of many, only those that take a good part of its cost are.
     void divide(const Folder& folder) {
         constexpr size_t many = 8;
-        constexpr uint64_t good_part = 3;
         const auto has_files = [&](size_t child) { return folders_.all[child].files != 0; };
         const bool has_many = folder.own_files.size() + std::ranges::count_if(folder.children, has_files) >= many;
-        const auto stands_out = [&](const Cost& cost) { return amount_of(cost) > amount_of(folder.cost) / good_part; };
         Place rest{"", folder.cost, folder.files};
         const auto take_out = [&](const Cost& cost, uint64_t files) {
             rest.sum = rest.sum - cost;
             rest.files = analysis::excess(rest.files, files);
         };
         for (const FileRow* file : folder.own_files) {
-            if (has_many && !stands_out(file->cost))
+            if (has_many && !stands_out(file->cost, folder.cost))
                 continue;
             add_file(*file);
             take_out(file->cost, 1);
         }
         for (const size_t index : folder.children) {
             const Folder& child = folders_.all[index];
-            if (stands_out(child.cost) || (!has_many && (child.files != 0 || child.has_unnamed_files))) {
+            if (stands_out(child.cost, folder.cost) || (!has_many && (child.files != 0 || child.has_unnamed_files))) {
                 pending_.push_back(index);
                 take_out(child.cost, child.files);
             }
@@ -98,7 +104,7 @@ private:
             places_.push_back(std::move(rest));
     }
 
-    bool is_timed_;
+    uint64_t much_time_;
     const analysis::Folders& folders_;
     std::vector<size_t> pending_;
     std::vector<Place> places_;

@@ -139,7 +139,7 @@ std::vector<Branch> longest_of(const Job& job, std::vector<Branch> tree, size_t 
 
 void write_processes_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     const bool is_recording = job.has_chosen_level;
-    const bool has_ranks = !is_recording || !job.mpi.empty() || options.per_rank;
+    const bool has_ranks = !is_recording || job.processes.size() > 1; // Findings name processes by these numbers.
     const std::vector<Pick> picks{{"start", "start", is_recording},
                                   {"elapsed_seconds", "elapsed", is_recording},
                                   {"cpu_seconds", "CPU", is_recording},

@@ -70,8 +70,13 @@ void write_calls(std::ostream& out, const Job& job) {
                      take_sums(on_files[operation_of(direction)], system.operations[operation_of(direction)]));
     }
     const auto cell = [&](const char* name) { return of_job[totals.index_of(name)]; };
-    add_transfers("reads", on_files[IoOperation::read], cell("read_bytes_per_second"), cell("storage_bytes_read"));
-    add_transfers("writes", on_files[IoOperation::write], cell("write_bytes_per_second"),
+    // The bandwidth is that of storage, and says little of a row that is mostly /dev/zero or the like.
+    const auto rate = [&](Direction direction, const char* name) {
+        return job.bandwidth.bytes[direction] >= on_files[operation_of(direction)].bytes / 2 ? cell(name) : blank;
+    };
+    add_transfers("reads", on_files[IoOperation::read], rate(reading, "read_bytes_per_second"),
+                  cell("storage_bytes_read"));
+    add_transfers("writes", on_files[IoOperation::write], rate(writing, "write_bytes_per_second"),
                   cell("storage_bytes_written"));
     analysis::OperationSums others = sum_of(on_files, is_metadata);
     // Opening a named pipe can wait as long as reading from it. Short calls of that kind are not worth a row.

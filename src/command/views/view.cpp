@@ -15,22 +15,23 @@ bool matches(std::string_view pattern, std::string_view path) {
     return path_matches(pattern, path) || path_matches(pattern, tidy) || path_matches(below, tidy);
 }
 
-bool selects_any(const ViewOptions& options, std::string_view path, std::string_view other_path) {
-    const auto matches_either = [&](const std::string& pattern) {
-        return matches(pattern, path) || (!other_path.empty() && matches(pattern, other_path));
-    };
-    return (options.include.empty() || std::ranges::any_of(options.include, matches_either)) &&
-           std::ranges::none_of(options.exclude, matches_either);
+bool selects_any(const ViewOptions& options, const std::function<bool(const std::string&)>& is_matched_by) {
+    return (options.include.empty() || std::ranges::any_of(options.include, is_matched_by)) &&
+           std::ranges::none_of(options.exclude, is_matched_by);
 }
 
 } // namespace
 
 bool ViewOptions::selects(std::string_view path) const {
-    return selects_any(*this, path, "");
+    return selects_any(*this, [&](const std::string& pattern) { return matches(pattern, path); });
 }
 
 bool ViewOptions::selects(const analysis::FileRow& row) const {
-    return selects_any(*this, row.path, row.final_path);
+    return selects_any(*this, [&](const std::string& pattern) {
+        const auto is_matched = [&](const std::string& name) { return !name.empty() && matches(pattern, name); };
+        return matches(pattern, row.path) || is_matched(row.final_path) ||
+               std::ranges::any_of(row.final_paths, is_matched);
+    });
 }
 
 ViewOptions ViewOptions::unfiltered() const {

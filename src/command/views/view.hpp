@@ -25,7 +25,7 @@ struct ViewOptions {
     [[nodiscard]] bool is_filtered() const { return !include.empty() || !exclude.empty(); }
     // A pattern matches a path if it matches that or a folder above it, with or without its `..` resolved.
     [[nodiscard]] bool selects(std::string_view path) const;
-    // A renamed file is matched by both of its names.
+    // A renamed file is matched by each of its names.
     [[nodiscard]] bool selects(const analysis::FileRow& row) const;
     [[nodiscard]] ViewOptions unfiltered() const;
 

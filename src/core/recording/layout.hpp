@@ -240,7 +240,8 @@ struct ObjectRecord {
 inline constexpr const char* other_files = "(other files)";
 
 inline bool is_stand_in(std::string_view path) {
-    return path.ends_with(other_files);
+    path.remove_prefix(path.rfind('/') + 1);
+    return path == other_files;
 }
 
 // The file is mapped in segments that double in size up to a limit. No record crosses from one to the next.

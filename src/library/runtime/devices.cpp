@@ -43,6 +43,12 @@ void Devices::add(Process& process, uint32_t device, const char* path) {
     const recording::Store& store = process.store;
     if (device == 0 || store.path()[0] == '\0' || store.is_spilling())
         return;
+    for (uint32_t& known : added_) {
+        if (load(known) == device)
+            return;
+        if (load(known) == 0 && replace_if(known, 0, device))
+            break;
+    }
     const uint32_t key = shared_key(store, device);
     if (recording::SharedBudget* node = store.budget.shared(); node && load(shared_entry(*node, key)) == key)
         return;

@@ -21,6 +21,7 @@ private:
         const char* path;
     };
     Pending pending_[16] = {};
+    uint32_t added_[32] = {};
 };
 
 } // namespace iogauge::runtime

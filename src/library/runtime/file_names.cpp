@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view stand_in_suffix = "/(other files)";
 
-// A name's folder, which can climb towards the root.
+// An absolute name, which can climb from folder to folder towards the root.
 class Folder {
 public:
     Folder(const File* directory, const char* path)
@@ -22,12 +22,11 @@ public:
             return;
         FileTable::spell(directory, path, buffer_.span().first(buffer_.span().size() - stand_in_suffix.size()));
         length_ = buffer_.text()[0] == '/' ? std::strlen(buffer_.text()) : 0;
-        is_known_ = climb();
     }
 
-    explicit operator bool() const { return is_known_; }
+    [[nodiscard]] bool is_absolute() const { return length_ != 0; }
 
-    // False at the root.
+    // False at the root, and for a name that is not absolute.
     bool climb() {
         if (length_ == 0)
             return false;
@@ -38,11 +37,13 @@ public:
     const char* path() { return with_suffix(length_ == 0 ? "/" : ""); }
     const char* stand_in_name() { return with_suffix(stand_in_suffix); }
 
-    // For a folder that does not exist, it climbs to one that does. A network file system need not ask its server,
-    // since the program's call has just passed through here.
-    uint32_t device() {
+    // For a folder that does not exist, it climbs to one that does. The program's call has just passed through here, so
+    // the kernel usually has the answer in its cache.
+    uint32_t device(FileTable& files) {
         struct statx found {};
         while (kernel::may_call(SYS_statx)) {
+            if (const File* known = files.find(nullptr, path()); known && known->name->kind == FileKind::directory)
+                return known->name->device;
             const long error =
                 kernel::call(SYS_statx, AT_FDCWD, path(), AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, 0, &found);
             if (error == 0)
@@ -61,7 +62,6 @@ private:
 
     PathBuffer buffer_;
     size_t length_ = 0; // 0 at the root
-    bool is_known_ = false;
 };
 
 void strip_deleted_mark(char* path) {
@@ -75,6 +75,7 @@ void strip_deleted_mark(char* path) {
 void FileNames::reset(Process& process) {
     process_ = &process;
     working_directory_ = 0;
+    latest_renames_ = {};
     files_.reset(process.store, process.descriptors.arena(), process.options.file_limit, ++generation_);
 }
 
@@ -107,7 +108,7 @@ std::optional<File*> FileNames::directory_of(PathAt at) {
 
 File* FileNames::stand_in(const File* directory, const char* path) {
     Folder folder(directory, path);
-    if (!folder)
+    if (!folder.climb())
         return files_.intern(nullptr, recording::other_files, NameUse::reserved);
     File* nearest = files_.find(nullptr, folder.stand_in_name());
     if (nearest)
@@ -146,18 +147,42 @@ FileOnDevice FileNames::folder_holding(PathAt at) {
         return {*directory, description ? description->device : 0};
     }
     Folder folder(*directory, at.path);
-    if (!folder)
+    if (!folder.climb())
         return {};
     File* file = files_.intern(nullptr, folder.path(), NameUse::folder);
-    if (file && file->name->kind != FileKind::unknown)
-        return {file, file->name->device};
-    const uint32_t device = folder.device();
-    process_->devices.add(*process_, device, file ? file->path() : nullptr);
-    if (!file)
-        return {stand_in(*directory, at.path), device};
-    file->name->device = device;
-    file->name->kind = FileKind::directory;
-    return {file, device};
+    if (!file && !(file = stand_in(*directory, at.path)))
+        return {};
+    if (file->name->kind == FileKind::unknown) {
+        file->name->device = folder.device(files_);
+        file->name->kind = file->is_stand_in ? FileKind::regular : FileKind::directory;
+        process_->devices.add(*process_, file->name->device, file->path());
+    }
+    return {file, file->name->device};
+}
+
+// A state file can be renamed for ever in the same way. Of such a series only the first and the latest are kept.
+void FileNames::store_rename(const File& from, const File& to, Ticks moment) {
+    LatestRename& latest = latest_renames_[from.number % std::size(latest_renames_)];
+    Rename* record = load(latest.record);
+    const bool is_repeat = record && record->from == from.number && record->to == to.number;
+    if (is_repeat && latest.is_repeat) {
+        record->moment = moment;
+    } else if (process_->store.has_budget_for_files() &&
+               (record = process_->store.append<Rename>(recording::Kind::rename))) {
+        *record = {from.number, to.number, moment};
+        latest.is_repeat = is_repeat;
+        store(latest.record, record);
+    }
+}
+
+uint32_t FileNames::device_at(PathAt at) {
+    const auto directory = directory_of(at);
+    if (!directory)
+        return 0;
+    Folder name(*directory, at.path);
+    const uint32_t device = name.is_absolute() ? name.device(files_) : 0;
+    process_->devices.add(*process_, device, nullptr);
+    return device;
 }
 
 File* FileNames::shared_name(const char* name) {

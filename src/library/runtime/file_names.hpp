@@ -25,6 +25,9 @@ public:
     File* known_file_at(PathAt at);
     // The name need not exist, nor its folder.
     FileOnDevice folder_holding(PathAt at);
+    // Asks the kernel. 0 if unknown.
+    uint32_t device_at(PathAt at);
+    void store_rename(const File& from, const File& to, Ticks moment);
     File* stand_in_for(const File& file) { return stand_in(nullptr, file.path()); }
     File* kernel_name(int fd, FileKind kind, const struct stat& status);
     // A forked child has its parent's Files, and needs one of the same name in its own recording.
@@ -36,6 +39,11 @@ public:
     void never_trust_working_directory() { directory_moves_unseen_ = true; }
 
 private:
+    struct LatestRename {
+        Rename* record;
+        bool is_repeat;
+    };
+
     std::optional<File*> directory_of(PathAt at);
     File* name_or_stand_in(File* directory, const char* path, NameUse use);
     File* stand_in(const File* directory, const char* path);
@@ -47,6 +55,7 @@ private:
     uint16_t generation_ = 0;
     bool directory_moves_unseen_ = false;
     uint64_t working_directory_ = 0; // The low 48 bits are the File's address, and the rest are `directory_epoch_`.
+    std::array<LatestRename, 16> latest_renames_{}; // by the old name's number
     FileTable files_;
 };
 

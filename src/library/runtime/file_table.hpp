@@ -29,8 +29,8 @@ struct FileOnDevice {
     DeviceKey device = 0;
 };
 
-// What a name is needed for. Folders have a limit of their own. A few `reserved` names, for stand-ins and the working
-// directory, are still given when all others are refused.
+// What a name is needed for. Folders have a limit of their own. Up to 1,024 `reserved` names, for stand-ins and working
+// directories, are still given when all others are refused.
 enum class NameUse : uint8_t { file, folder, reserved };
 
 class FileTable {

@@ -48,14 +48,16 @@ void count_stat(Thread& thread, const Outcome& outcome, PathAt at, FileKind kind
 }
 
 // Another process may have written the file, so both names are stored whether or not this one has used them.
-void store_rename(Thread& thread, PathAt from, PathAt to) {
-    Process& process = *thread.process;
-    const File* source = process.names.file_at(from);
-    const File* target = process.names.file_at(to);
-    if (!source || !target || source->is_stand_in || target->is_stand_in || !process.store.has_budget_for_files())
+void store_rename(FileNames& names, PathAt from, PathAt to, unsigned flags) {
+    constexpr unsigned exchanges = 2; // RENAME_EXCHANGE, which older headers lack
+    const File* source = names.file_at(from);
+    const File* target = names.file_at(to);
+    if (!source || !target || source->is_stand_in || target->is_stand_in)
         return;
-    if (auto* record = process.store.append<Rename>(recording::Kind::rename, thread.index))
-        *record = {source->number, target->number, now()};
+    const Ticks moment = now();
+    names.store_rename(*source, *target, moment);
+    if ((flags & exchanges) != 0)
+        names.store_rename(*target, *source, moment);
 }
 
 bool is_lock_command(int command) {
@@ -193,12 +195,12 @@ void record_sync_of(Thread& thread, const Outcome& outcome, FileOnDevice file, S
     }
 }
 
-void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt to) {
+void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt to, unsigned flags) {
     count_operation(thread, IoOperation::rename, subject_at(thread, from, outcome), outcome);
     if (outcome.failed() || !from.path || !to.path)
         return;
     if (thread.devices.is_kept())
-        store_rename(thread, from, to);
+        store_rename(thread.process->names, from, to, flags);
     Process& process = *thread.process;
     if (File* source = process.names.known_file_at(from); source && source->has_descriptor_calls) {
         if (DupMapSyncRename* counters = thread.files.dup_map_sync_rename(source))

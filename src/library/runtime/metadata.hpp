@@ -30,7 +30,7 @@ enum class Sync : uint8_t { fsync, fdatasync, other };
 void record_sync(Thread& thread, const Outcome& outcome, int fd, Sync kind);
 void record_sync_of(Thread& thread, const Outcome& outcome, FileOnDevice file, Sync kind);
 
-void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt to);
+void record_rename(Thread& thread, const Outcome& outcome, PathAt from, PathAt to, unsigned flags = 0);
 void record_resize(Thread& thread, const Outcome& outcome, int fd);
 void record_resize_at(Thread& thread, const Outcome& outcome, PathAt at);
 void record_lock(Thread& thread, const Outcome& outcome, int fd);

@@ -117,7 +117,8 @@ void OpenFiles::classify(Description& description, int fd, const struct stat& st
             description.file = process_->names.kernel_name(fd, kind, status);
         if (kind < FileKind::pipe)
             description.file_alignment = file_alignment(status.st_dev, fd, description.file);
-        if (description.file) {
+        // A stand-in has files of all kinds, and is described by the regular ones.
+        if (description.file && (!description.file->is_stand_in || kind == FileKind::regular)) {
             description.file->name->kind = kind;
             description.file->name->device = kind < FileKind::pipe ? recording::short_device(status.st_dev) : 0;
             description.file->name->file_alignment = description.file_alignment;
@@ -163,7 +164,9 @@ Description* OpenFiles::note_opened(int fd, PathAt at, int flags) {
         !at.path || (flags & O_TMPFILE) == O_TMPFILE || (at.directory != AT_FDCWD && ends_in_parent(at.path));
     if (const Description* earlier = process_->descriptors.find(fd))
         note_replaced(*earlier);
-    File* file = kernel_names_it ? nullptr : process_->names.file_at(at);
+    File* file = kernel_names_it
+                     ? nullptr
+                     : process_->names.file_at(at, (flags & O_DIRECTORY) != 0 ? NameUse::folder : NameUse::file);
     Description* description = process_->descriptors.make_description();
     if (!description) {
         process_->descriptors.forget(fd);

@@ -39,6 +39,13 @@ Subject subject_at(Thread& thread, PathAt at, const Outcome& outcome) {
     return subject;
 }
 
+Subject subject_within(Thread& thread, PathAt at, const Outcome& outcome) {
+    Subject subject = subject_at(thread, at, outcome);
+    if (subject.folder && !outcome.failed())
+        subject.device = thread.process->names.device_at(at);
+    return subject;
+}
+
 bool may_read_path(const Thread& thread, const Outcome& outcome) {
     switch (outcome.error) {
     case 0:
@@ -47,6 +54,7 @@ bool may_read_path(const Thread& thread, const Outcome& outcome) {
     case EEXIST:
     case EISDIR:
     case ELOOP:
+    case ENODATA:
     case ENOENT:
     case ENOSPC:
     case ENOTDIR:

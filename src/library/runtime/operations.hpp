@@ -20,6 +20,8 @@ Subject subject_of(Thread& thread, int fd);
 Subject subject_if_known(Thread& thread, int fd);
 // The name need not exist. A null or empty one stands for the descriptor.
 Subject subject_at(Thread& thread, PathAt at, const Outcome& outcome);
+// The same, but a name that may be a mount point counts for what is mounted there.
+Subject subject_within(Thread& thread, PathAt at, const Outcome& outcome);
 
 // Whether the kernel has read the call's name, which shows that it can be read.
 bool may_read_path(const Thread& thread, const Outcome& outcome);

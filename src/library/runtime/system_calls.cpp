@@ -100,6 +100,21 @@ struct Decoder {
         count_operation(thread, operation, subject_at(thread, at, outcome), outcome);
     }
 
+    void on_descriptor(IoOperation operation) const {
+        count_operation(thread, operation, subject_of(thread, integer(0)), outcome);
+    }
+
+    // If neither time is to change, the kernel succeeds without reading the name.
+    void set_times() const {
+        const auto* times = pointer<timespec>(2, 2);
+        const bool changes_nothing = times && times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT;
+        named(IoOperation::setattr, path_if(!changes_nothing && may_read_path(thread, outcome), 1, integer(0)));
+    }
+
+    void statfs_by_name() const {
+        count_operation(thread, IoOperation::statfs, subject_within(thread, path(0), outcome), outcome);
+    }
+
     // The new name is the second, which the kernel may not have read if it found fault with the first.
     void link(int index, int directory) const {
         named(IoOperation::link, path_if(!outcome.failed() || outcome.error == EEXIST, index, directory));
@@ -108,7 +123,18 @@ struct Decoder {
     // Unless the size is wrong, EINVAL says that the name is no link, which is this call's commonest answer.
     void read_link(int index, int directory) const {
         const bool is_no_link = outcome.error == EINVAL && integer(index + 2) > 0;
-        named(IoOperation::readlink, path_if(is_no_link || may_read_path(thread, outcome), index, directory));
+        const uintptr_t name = word(index);
+        const uintptr_t target = word(index + 1);
+        // Programs read a link into the buffer that holds its name, which then lacks its text and its NUL.
+        const bool starts_in_target = !outcome.failed() && name - target < static_cast<uint64_t>(outcome.result);
+        PathAt at = path_if((is_no_link || may_read_path(thread, outcome)) && !starts_in_target, index, directory);
+        if (at.path && !outcome.failed() && target - name < PATH_MAX) {
+            size_t length = 0;
+            while (length < target - name && at.path[length] != '\0')
+                ++length;
+            at.path = length < target - name ? at.path : nullptr;
+        }
+        named(IoOperation::readlink, at);
     }
 
     void map() const {

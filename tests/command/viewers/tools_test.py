@@ -122,7 +122,10 @@ class Top(Jobs):
             values = [dict(word.split("=") for word in line.split()) for line in lines]
             written = sum(float(each["bytes_written/s"]) * float(each["interval"]) for each in values)
             self.assertAlmostEqual(written, 100, delta=10)
-            self.assertTrue({str(self.dir / "out"), str(self.dir / "gate")} & {each["busiest"] for each in values})
+            # The time on the pipe is far longer than that on the file, but it is waiting.
+            self.assertEqual({each["busiest"] for each in values} - {""}, {str(self.dir / "out")})
+            piped = sum(float(each["pipe_bytes_read/s"]) * float(each["interval"]) for each in values)
+            self.assertAlmostEqual(piped, 100, delta=10)
             self.assertIn("the job has ended (exit status 0)", top.stderr.read())
 
     def test_a_temporary_directory_is_not_named(self):

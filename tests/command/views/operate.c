@@ -7,8 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -38,6 +41,9 @@ static void every_operation(int rounds) {
         CHECK(flock(fd, LOCK_EX) == 0 && fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0);
         CHECK(stat("work/a", &status) == 0 && stat("work/none", &status) != 0 && close(fd) == 0);
         CHECK(access("work/a", R_OK) == 0 && access("work/none", F_OK) != 0);
+        CHECK(chmod("work/a", 0600) == 0 && chown("work/none", 0, 0) != 0 &&
+              utimensat(AT_FDCWD, "work/a", NULL, 0) == 0);
+        CHECK(getxattr("work/a", "user.none", text, sizeof text) < 0 && statfs("work", &(struct statfs){0}) == 0);
         CHECK(symlink("a", "work/link") == 0 && link("work/a", "work/link") != 0);
         CHECK(readlink("work/link", text, sizeof text) == 1 && readlink("work/a", text, sizeof text) < 0);
         CHECK(rename("work/a", "work/b") == 0 && rename("work/a", "work/b") != 0);
@@ -53,6 +59,15 @@ static void list(const char* path) {
     CHECK(errno == EDOM && closedir(folder) == 0);
 }
 
+/* The target overwrites the name and its NUL, up to the last byte that can be read. */
+static void read_link_over_its_name(size_t offset) {
+    char* page = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(mprotect(page + 4096, 4096, PROT_NONE) == 0);
+    char* volatile name = strcpy(page + 4096 - 8, "link"); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+    char* volatile target = name + offset;
+    CHECK(readlink(name, target, 8 - offset) == (ssize_t)(8 - offset));
+}
+
 /* Pointers that the kernel has refused, or never looked at, must not be read. */
 static void give_bad_names(void) {
     char* volatile bad = (char*)8;
@@ -62,7 +77,22 @@ static void give_bad_names(void) {
     CHECK(unlink(bad) != 0 && stat(bad, &status) != 0 && mkdir(bad, 0) != 0 && open(bad, O_RDONLY) < 0);
     CHECK(rename("none/a", bad) != 0 && link("none", bad) != 0 && symlink("", bad) != 0 && fopen(bad, "?") == NULL);
     CHECK(readlink(bad, text, no_room) < 0 && access(bad, -1) != 0 && truncate(bad, -1) != 0);
-    CHECK(unlinkat(AT_FDCWD, bad, -1) != 0);
+    CHECK(unlinkat(AT_FDCWD, bad, -1) != 0 && chmod(bad, 0) != 0 && getxattr(bad, "", text, sizeof text) < 0);
+    CHECK(symlink("a-long-target", "link") == 0);
+    read_link_over_its_name(0);
+    read_link_over_its_name(2);
+    CHECK(utimensat(AT_FDCWD, bad, (struct timespec[]){{0, UTIME_OMIT}, {0, UTIME_OMIT}}, 0) == 0);
+}
+
+static void rename_often(int times) {
+    put("one", 1);
+    put("two", 20);
+    CHECK(renameat2(AT_FDCWD, "one", AT_FDCWD, "two", RENAME_EXCHANGE) == 0);
+    for (int time = 0; time < times; ++time) {
+        put("state.new", 1);
+        CHECK(rename("state.new", "state") == 0);
+    }
+    put("result", 300);
 }
 
 static void* write_five_blocks(void* path) {
@@ -142,6 +172,10 @@ int main(int argc, char** argv) {
         give_bad_names();
     else if (strcmp(scenario, "write") == 0)
         write_five_blocks(argv[2]);
+    else if (strcmp(scenario, "sync") == 0)
+        CHECK(fsync(open(argv[2], O_RDONLY)) == 0);
+    else if (strcmp(scenario, "rename") == 0)
+        rename_often(atoi(argv[2]));
     else if (strcmp(scenario, "threads") == 0)
         write_in_threads(strcmp(argv[2], "at-once") == 0);
     else if (strcmp(scenario, "wait") == 0)

@@ -25,6 +25,9 @@ SYSTEM_CALLS = {
     "access": "access faccessat",
     "link": "link linkat symlink symlinkat",
     "readlink": "readlink readlinkat",
+    "setattr": "chmod fchmodat chown fchownat utimensat",
+    "xattr": "getxattr",
+    "statfs": "statfs",
 }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import IOGAUGE, run
-from recorded import measure
+from recorded import bytes_on_disk, measure
 from view_checks import OPERATE, measure_script, mount_of, sums, view
 
 BYTES = ("bytes_read", "bytes_written")
@@ -73,6 +73,7 @@ def test_files_without_a_name_of_their_own_count_for_their_folder_and_file_syste
     folders = view(recorded, "folders", "path")
 
     assert recorded.file("(other files)").number("bytes_written") > 50_000
+    assert "--view folders has those without a name" in recorded.text("--view", "files", "--include", "d3")
     assert [folders[f"{in_memory}/d{index}"]["bytes_written"] for index in range(4)] == ["25000"] * 4
     assert view(recorded, "filesystems", "mount")["/dev/shm"]["bytes_written"] == "100000"
     assert sums([row for row in folders.values() if row["depth"] == "0"], *BYTES) == sums([recorded.totals()], *BYTES)
@@ -101,6 +102,63 @@ def test_a_file_is_followed_to_its_final_name():
     assert final == {path: str(Path.cwd() / name) for path, name in expected.items()}
     assert list(view(recorded, "files", "path", "--include", "done")) == ["new/b"]
     assert f"a.tmp -> {Path.cwd()}/early" in recorded.text("--view", "files", "--top", "0")
+
+
+def test_a_temporary_name_that_ends_under_several_names_is_found_by_each_and_given_to_none():
+    recorded = measure_script(
+        f"for step in 1 2 3; do {put(10, 'new')}; mv new step$step; {put(1, 'next')}; mv next latest; done"
+    )
+
+    recorded.file("new").check(bytes_written=30, final_path="")
+    recorded.file("next").check(bytes_written=3, final_path=Path.cwd() / "latest")
+    for step in ("step1", "step2", "step3"):
+        assert list(view(recorded, "files", "path", "--include", step)) == ["new"]
+    assert "step1 and 2 other names" in recorded.text("--view", "files")
+
+
+def test_names_can_be_exchanged_and_renamed_for_ever_in_fixed_memory(in_memory):
+    recorded = measure_script(f"cd {in_memory}; $OPERATE rename 30000")
+    files = recorded.files()
+
+    final = {name: Path(files[f"{in_memory}/{name}"]["final_path"]).name for name in ("one", "two", "state.new")}
+    assert final == {"one": "two", "two": "one", "state.new": "state"}
+    assert bytes_on_disk(recorded.path) < 200_000
+
+
+def test_a_folder_may_be_named_like_the_row_of_other_files():
+    name = "data (other files)"
+    measure_script(f"mkdir '{name}'; cd '{name}'; {put(5, 'a')}").file(f"{name}/a").check(bytes_written=5)
+
+
+def test_failed_lookups_ask_the_kernel_once_for_each_folder_that_is_recorded():
+    script = "for n in $(seq 3000); do test -e none/$n/a/b; test -e /dev/shm/none/$n/a; done; :"
+    strace = ["strace", "-o", "log", "-e", "trace=statx,openat,getpgid"]
+    measure(*strace, "sh", "-c", script, options=["--max-files", "10"])
+    calls = Path("log").read_text()
+
+    assert calls.count("mountinfo") <= 3
+    assert calls.count("getpgid") <= 20
+    # 1,024 folders get names and as many get stand-ins, and each may have three missing folders above it.
+    assert calls.count("statx(") <= 4 * 2048
+
+
+def test_the_files_of_a_renamed_folder_count_in_both_and_once_above():
+    folders = view(measure_script("$OPERATE fill 1 30; mv d0 moved; cat moved/* > /dev/null"), "folders", "path")
+    assert [folders[name]["files"] for name in ("d0", "moved", ".")] == ["30", "30", "30"]
+
+
+def test_a_filter_that_starts_with_a_dot_is_taken_from_here():
+    recorded = measure_script(f"mkdir -p 'a[1]/data' 'a[1]/x/data'; cd a?1?; {put(1, 'data/f')}; {put(20, 'x/data/f')}")
+    os.chdir("a[1]")
+    for pattern, size in {".": 21, "./data": 1, "./data/*": 1, "data": 21, str(Path.cwd()): 21}.items():
+        assert sums(recorded.rows("--view", "files", "--include", pattern), "bytes_written") == {"bytes_written": size}
+
+
+def test_one_slow_call_does_not_make_a_file_stand_out_of_its_folder():
+    os.mkdir("data")
+    run(OPERATE, "fill", "1", "200", cwd="data")
+    script = "cat data/d0/* > /dev/null; slowly sync data/d0/f7"
+    assert f"{Path.cwd()}/data/d0/ (200 files)\n" in measure_script(script).text()
 
 
 def test_without_times_the_final_name_of_a_name_that_was_used_again_is_unknown():

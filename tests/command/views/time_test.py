@@ -55,10 +55,18 @@ def test_threads_count_like_processes(how, lanes):
     check_bandwidth(recorded, 4 * WRITTEN, write_times(recorded)[0] / lanes, tolerance=0.4)
 
 
+def test_a_named_pipe_among_files_without_a_name_does_not_take_their_bandwidth():
+    script = "mkfifo pipe; for name in 1 2 3 4 5 6; do printf %99999s > $name; done; exec 3<> pipe"
+    recorded = measure_script(script, options=["--max-files", "1"])
+    seconds = float(recorded.totals()["write_seconds"])
+    assert 6 * 99999 / recorded.totals().number("write_bytes_per_second") >= seconds * 0.99
+
+
 def test_a_jobs_bandwidth_leaves_pipes_and_devices_out():
     recorded = measure_script("head -c 1M /dev/zero | cat > /dev/null")
     assert recorded.totals()["write_bytes_per_second"] == ""
     assert recorded.file("(pipes)")["write_bytes_per_second"] == ""
+    assert "/s" not in re.search(r"\n +reads .*", recorded.text())[0]
 
 
 def test_a_logs_bandwidth_is_its_bytes_over_the_slowest_ranks_time():

@@ -241,6 +241,7 @@ TEST_CASE_METHOD(Files, "a path limits appio's events and the further totals to 
         syscall(SYS_openat, AT_FDCWD, 1, O_RDONLY); // has no readable name
         struct stat status {};
         stat((dir / ("absent-" + name)).c_str(), &status);
+        unlink((dir / ("absent-" + name)).c_str());
         FILE* stream = fopen((dir / name).c_str(), "r");
         CHECK(fread(scratch(), 1, 240, stream) == 150);
         CHECK(fread(scratch(), 1, 240, stream) == 0);
@@ -269,7 +270,9 @@ TEST_CASE_METHOD(Files, "a path limits appio's events and the further totals to 
                  {"STAT_CALLS", 1},
                  {"STAT_ERR", 1},
                  {"SYNC_CALLS", 1},
-                 {"META_CALLS", 9},
+                 {"UNLINK_CALLS", 1},
+                 {"UNLINK_ERR", 1},
+                 {"META_CALLS", 10},
                  {"MAPPED_BYTES", 64}});
 
     const Values times = EventSet({"READ_NSEC" + here + "*.h5", "READ_NSEC" + here + "*", "READ_NSEC"}).count(work);

@@ -83,8 +83,9 @@ struct Section {
         rows = entries.size();
     }
 
-    static Value comparable(const Column& column, const Cell& cell) {
-        const bool is_too_uncertain = cell.certainty == Certainty::lower_bound && column.bounds != Bounds::written;
+    [[nodiscard]] Value comparable(const Column& column, const Cell& cell) const {
+        const bool is_too_uncertain =
+            cell.certainty == Certainty::lower_bound && (column.bounds != Bounds::written || kind == "folder");
         return column.is_measured && cell.is_known() && !is_too_uncertain ? Value(cell.amount()) : Value();
     }
 
@@ -93,7 +94,7 @@ struct Section {
         const Value a = entry.at(0, measure);
         const Value b = entry.at(1, measure);
         if (measures[measure].type != Type::seconds || !a || !b)
-            return a == b;
+            return a == b || (kind == "folder" && (!a || !b));
         return std::max(*a, *b) - std::min(*a, *b) <= std::max(least_time, std::min(*a, *b) / 2);
     }
 
@@ -279,6 +280,7 @@ void map_prefix(Job& job, std::string_view from, std::string_view to) {
         for (analysis::FileRow& row : *rows) {
             map(row.path);
             map(row.final_path);
+            std::ranges::for_each(row.final_paths, map);
         }
     }
 }
