@@ -13,7 +13,7 @@ optimised = get_option('optimization') in ['plain', '0', 'g'] ? ['-O2'] : []
 in_process = {
   'cpp_args': optimised + ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-U_GLIBCXX_ASSERTIONS', '-fno-threadsafe-statics',
                '-fasynchronous-unwind-tables', '-fno-strict-aliasing', '-fno-plt', '-fdata-sections',
-               '-fno-stack-protector', meson.get_compiler('cpp').get_supported_arguments('-mno-outline-atomics'),
+               '-fno-stack-protector', host_machine.cpu_family() == 'aarch64' ? ['-mno-outline-atomics'] : [],
                '-DIOGAUGE_BINDIR_FROM_LIBDIR="@0@"'.format(bindir_from_libdir)],
   'override_options': ['cpp_eh=none', 'cpp_rtti=false', 'b_sanitize=none', 'b_lundef=false'],
   'gnu_symbol_visibility': 'inlineshidden',

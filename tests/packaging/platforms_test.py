@@ -158,7 +158,7 @@ def emulating(library):
 class Aarch64(Platform):
     def counters(self, runner, library, program, scenario, level):
         self.run_in_new_folder(runner, library, program, scenario, level=level)
-        is_exact = lambda column: not any(word in column for word in ("_F_", "seconds", "TIME", "MEM_NOT_ALIGNED"))  # noqa: E731
+        is_exact = lambda column: not any(word in column for word in ("_F_", "second", "TIME", "MEM_NOT_ALIGNED"))  # noqa: E731
         return {
             row["path"]: {column: value for column, value in row.items() if is_exact(column)}
             for row in self.rows("out", "--view", "files", "--counters")

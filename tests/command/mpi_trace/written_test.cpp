@@ -7,8 +7,8 @@
 #include "command/mpi_trace/written_rank.hpp"
 
 #include <catch2/catch.hpp>
+#include <fstream>
 #include <random>
-#include <sys/resource.h>
 
 namespace iogauge::test {
 namespace {
@@ -269,6 +269,16 @@ TEST_CASE("so do many more", "[fuzz][full]") {
     check_damaged(50'000);
 }
 
+// getrusage would count the memory of the process that started this one.
+size_t peak_resident_kib() {
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word && word != "VmHWM:";) {
+    }
+    size_t kib = 0;
+    REQUIRE(status >> kib);
+    return kib;
+}
+
 void check_streaming(const TempDir& dir, size_t events, size_t arrows) {
     const auto trace = open(dir);
     size_t seen = 0;
@@ -280,9 +290,7 @@ void check_streaming(const TempDir& dir, size_t events, size_t arrows) {
     analysis::find_waits(*trace);
     CHECK(seen == events);
     CHECK(arrow_ends == 2 * arrows);
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    CHECK(usage.ru_maxrss / 1024 < 190);
+    CHECK(peak_resident_kib() / 1024 < 190);
 }
 
 TEST_CASE("ten million events stream, with a tag for each message", "[many_calls][full]") {

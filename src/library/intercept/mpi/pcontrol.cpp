@@ -4,8 +4,6 @@
 #include "core/recording/walk.hpp"
 #include "library/intercept/mpi/call.hpp"
 
-#include <atomic>
-
 namespace iogauge::intercept::mpi {
 
 constinit bool is_paused = false;
@@ -17,7 +15,7 @@ using recording::Kind;
 
 void pause_calls() {
     store(is_paused, true);
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
     for (auto& entries : quick_functions)
         for (void*& entry : entries)
             store(entry, nullptr);
@@ -75,7 +73,7 @@ void allow_quick_calls(void*& entry, void* next) {
         return;
     store(entry, next);
     // Another thread may have begun a pause, and have passed this entry already.
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (load(is_paused))
         store(entry, nullptr);
 }
