@@ -83,8 +83,9 @@ std::optional<TimeSpent> time_spent(const Job& job) {
 
     TimeSpent spent;
     for (const MpiRank& rank : job.mpi) {
-        const auto processes = std::ranges::equal_range(job.processes, rank.rank, {}, &ProcessRow::rank);
-        add_sums(spent, divide(life_of(rank, processes, *length)));
+        const auto first = std::ranges::lower_bound(job.processes, rank.rank, {}, &ProcessRow::rank);
+        const auto last = std::ranges::upper_bound(job.processes, rank.rank, {}, &ProcessRow::rank);
+        add_sums(spent, divide(life_of(rank, {first, last}, *length)));
     }
     const std::vector<uint64_t> with_children = times_with_children(job);
     for (const ProcessRow& process : job.processes) {

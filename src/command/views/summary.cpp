@@ -54,9 +54,10 @@ void write_calls(std::ostream& out, const Job& job) {
     const Cell blank = applicable_if(false, {});
     const char* gap = gap_from_io_uring((job.notes & recording::used_io_uring) != 0);
     const auto time = [&](uint64_t ns) { return job.is_timed() ? Seconds{ns} : not_measured(); };
-    const auto add_transfers = [&](const char* name, const analysis::OperationSums& sums, Cell rate, Cell storage) {
+    const auto add_transfers = [&](const char* name, const analysis::OperationSums& sums, Cell rate,
+                                   const Cell& storage) {
         text.add({name, at_least(sums.bytes, gap), at_least(sums.calls, gap), time(sums.time), std::move(rate),
-                  has_storage ? std::move(storage) : blank});
+                  has_storage ? storage : blank});
     };
     analysis::Operations on_files = analysis::operations_in(job.totals);
     ByDirection<analysis::OperationSums> on_pipes{};

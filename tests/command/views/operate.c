@@ -33,7 +33,8 @@ static void every_operation(int rounds) {
     for (int round = 0; round < rounds; ++round) {
         struct stat status;
         char text[64];
-        CHECK(mkdir("work", 0700) == 0 && mkdir("work", 0700) != 0);
+        CHECK(mkdir("work", 0700) == 0);
+        CHECK(mkdir("work", 0700) != 0);
         const int fd = open("work/a", O_RDWR | O_CREAT, 0600);
         CHECK(open("work/missing/b", O_RDONLY) < 0);
         CHECK(write(fd, block, 100) == 100 && lseek(fd, 0, SEEK_SET) == 0 && lseek(fd, -1, SEEK_SET) < 0);
@@ -46,8 +47,10 @@ static void every_operation(int rounds) {
         CHECK(getxattr("work/a", "user.none", text, sizeof text) < 0 && statfs("work", &(struct statfs){0}) == 0);
         CHECK(symlink("a", "work/link") == 0 && link("work/a", "work/link") != 0);
         CHECK(readlink("work/link", text, sizeof text) == 1 && readlink("work/a", text, sizeof text) < 0);
-        CHECK(rename("work/a", "work/b") == 0 && rename("work/a", "work/b") != 0);
-        CHECK(unlink("work/b") == 0 && unlink("work/b") != 0 && unlink("work/link") == 0 && rmdir("work") == 0);
+        CHECK(rename("work/a", "work/b") == 0);
+        CHECK(rename("work/a", "work/b") != 0);
+        CHECK(unlink("work/b") == 0);
+        CHECK(unlink("work/b") != 0 && unlink("work/link") == 0 && rmdir("work") == 0);
     }
 }
 

@@ -13,7 +13,10 @@ ON_SLOW_DISK = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', SLOW_DISK]
 
 
 def measure_script(script, **options):
-    """`$OPERATE` is the workload, and `slowly` runs it on that disk. The last `true` keeps the shell from becoming the last command."""
+    """`$OPERATE` is the workload, and `slowly` runs it on that disk.
+
+    The last `true` keeps the shell from becoming the last command.
+    """
     slowly = f"slowly() {{ {shlex.join(map(str, [*ON_SLOW_DISK, OPERATE]))} $@; }}"
     return measure("sh", "-c", f"OPERATE={shlex.quote(str(OPERATE))}; {slowly}; {script}; true", **options)
 

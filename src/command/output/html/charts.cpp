@@ -5,7 +5,6 @@
 #include "command/views/summary.hpp"
 
 #include <numeric>
-#include <ranges>
 
 namespace iogauge::report::html {
 namespace {
@@ -173,8 +172,9 @@ uint64_t write_timeline(std::ostream& out, const Job& job) {
     // The costliest file systems get a colour each, and all others share the last.
     std::vector<std::string> names;
     if (has_mounts)
-        for (const size_t index : used_file_systems(job) | std::views::take(most_chart_file_systems))
-            names.push_back(name_of(job, job.file_systems[index]));
+        for (const size_t index : used_file_systems(job))
+            if (names.size() < most_chart_file_systems)
+                names.push_back(name_of(job, job.file_systems[index]));
     DataTable series(out, "timeline_series", {"name"});
     for (const std::string& name : names)
         series.row({name});
