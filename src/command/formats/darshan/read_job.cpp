@@ -199,11 +199,11 @@ private:
             row.path = *first.path;
             row.rank = first.rank == (end - 1)->rank ? first.rank : several_ranks;
             std::vector<RecordTimes> times;
-            for (const Record& record : std::ranges::subrange(records_.begin(), end)) {
+            std::for_each(records_.begin(), end, [&](const Record& record) {
                 row.cost += record.cost;
                 row.final_path_is_unknown |= record.was_renamed;
                 times.push_back(record.times);
-            }
+            });
             file_systems.add(row, times);
             if (options_.details && end - records_.begin() > 1) {
                 analysis::DetailMerger merger;
