@@ -39,7 +39,8 @@ struct PartialLayers {
 struct Omissions {
     bool command_unmeasured = false;
     bool expects_kernel_account = false;
-    bool is_partial = false;                     // Its writer left records out, or was killed.
+    bool is_partial = false;     // Its writer left records out, or was killed.
+    bool has_skipped_io = false; // A Darshan module that is not read holds I/O which no other module counts.
     std::optional<PartialLayers> partial_layers; // if the input flags them itself
     std::vector<RankRange> missing_ranks;
     size_t launcher_programs = 0;      // mpirun and its helpers, whose I/O is left out

@@ -25,7 +25,8 @@ ProgramFacts facts_of(const ProcessFile& file, const Timebase& timebase) {
     ProgramFacts facts{file.totals,
                        {},
                        timebase.moments({file.header.start_ticks, file.header.end_ticks}),
-                       file.schema->has_operations()};
+                       file.schema->has_operations(),
+                       std::filesystem::path(text_of(file.header.program)).filename()};
     for (const auto& [slot, totals] : file.totals_by_thread)
         convert_times(facts.threads.emplace_back(totals), timebase);
     return facts;

@@ -24,8 +24,8 @@ void join_coverage(Coverage& into, const Coverage& more) {
 
 void join_omissions(Omissions& into, Omissions& more) {
     for (bool Omissions::*lack :
-         {&Omissions::command_unmeasured, &Omissions::is_partial, &Omissions::is_part_of_recording,
-          &Omissions::spawned_unmeasured, &Omissions::has_untied_calls})
+         {&Omissions::command_unmeasured, &Omissions::is_partial, &Omissions::has_skipped_io,
+          &Omissions::is_part_of_recording, &Omissions::spawned_unmeasured, &Omissions::has_untied_calls})
         into.*lack |= more.*lack;
     for (uint64_t Omissions::*count :
          {&Omissions::launcher_programs, &Omissions::unaccounted_programs, &Omissions::unchecked_processes,

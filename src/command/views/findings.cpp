@@ -36,9 +36,17 @@ std::string site_text(const analysis::SourceLine& site) {
                         (site.function.empty() ? "" : " in " + site.function));
 }
 
+std::string process_text(const Finding& finding) {
+    if (!finding.rank)
+        return {};
+    if (!finding.is_of_mpi_rank && !finding.program.empty())
+        return " in " + for_terminal(finding.program);
+    return fmt::format(" on rank {}", *finding.rank);
+}
+
 void write_heading(std::ostream& out, size_t number, const Finding& finding) {
-    out << fmt::format("{:2}. {}: {} at stake{}, {:.0f}% of the run\n", number, finding.title, human_time(finding.time),
-                       finding.rank ? fmt::format(" on rank {}", *finding.rank) : "", 100 * finding.share);
+    out << fmt::format("{:2}. {}: {} {}{}, {:.0f}% of the run\n", number, finding.title, human_time(finding.time),
+                       finding.is_waste ? "at stake" : "spent", process_text(finding), 100 * finding.share);
 }
 
 void write_finding(std::ostream& out, size_t number, const Finding& finding) {
@@ -78,7 +86,7 @@ Table findings_table(const analysis::Job& job, const ViewOptions&) {
     table.add("kind", Type::text, "Its fixed name, for scripts", &Finding::kind);
     table.add("title", Type::text, "Its name for people", &Finding::title);
     table
-        .add("seconds", Type::seconds, "An estimate of the time at stake",
+        .add("seconds", Type::seconds, "An estimate of the time at stake; for `io_bound`, of the time spent",
              [](const Finding& row) { return estimated(Seconds{row.time}); })
         .may_be_unknown = false;
     table.add("share", Type::real, "That time as a fraction of the run", &Finding::share);
@@ -93,6 +101,8 @@ Table findings_table(const analysis::Job& job, const ViewOptions&) {
               [](const Finding& row) { return text_if_any(site_of(row).function); });
     table.add("evidence", Type::text, "What was seen", &Finding::evidence);
     table.add("advice", Type::text, "What to change", &Finding::advice);
+    table.add("program", Type::text, "The program that made the calls",
+              [](const Finding& row) { return text_if_any(row.program); });
     return table.from_each([&job] { return analysis::judge(job).findings; });
 }
 

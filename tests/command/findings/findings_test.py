@@ -59,6 +59,42 @@ class Serial(Judged):
                 self.assertLessEqual(sum(finding["seconds"] for finding in self.findings), self.elapsed)
                 self.assertNotIn(kind, self.kinds(*ON_SLOW_DISK, PROGRAMS / kind, "mended"))
 
+    def test_slow_storage_is_not_healthy_though_the_calls_are_large(self):
+        self.assertEqual(self.kinds(*ON_SLOW_DISK, PROGRAMS / "io_bound"), ["io_bound"])
+        (found,) = self.findings
+        self.assertEqual(found["path"], str(self.dir / "history.dat"))
+        self.assertIn("80 writes of 640.0 MiB in all", found["evidence"])
+        self.assertGreater(found["seconds"], 640 * 2**20 / 1e9)
+        self.assertRegex(self.verdict["headline"], r"^I/O took \d+% of this run, and no known pattern wastes")
+        self.assertNotIn("at stake", self.output.stderr)
+
+    def test_a_finding_is_about_one_program_of_a_script(self):
+        script = 'awk \'BEGIN { for (i = 0; i < 150000; i++) { print i > "a"; fflush("a") } }\''
+        self.kinds("sh", "-c", f"{script}; dd if=/dev/zero of=b bs=4096 count=2000; true")
+        (found,) = (found for found in self.findings if found["kind"] == "small_writes")
+        self.assertRegex(found["program"], "awk$")
+        self.assertIn("150,000 writes of 6 B", found["evidence"])
+        self.assertNotIn("on rank", self.output.stderr)
+
+    def test_imports_are_no_metadata_storm(self):
+        packages = self.dir / "site-packages"
+        packages.mkdir()
+        for number in range(100):
+            (self.dir / f"empty{number}").mkdir()
+        for number in range(1000):
+            (packages / f"module{number}.py").write_text("")
+        script = (
+            "sys.path[:0] = [*glob.glob('empty*'), 'site-packages']; [__import__(f'module{n}') for n in range(1000)]"
+        )
+        kinds = self.kinds(sys.executable, "-B", "-c", f"import glob, sys; {script}")
+        self.assertEqual({"imports", "metadata_storm"} & set(kinds), {"imports"})
+        kinds = self.kinds(
+            sys.executable,
+            "-c",
+            "import os; [os.stat('site-packages/..') and open('own', 'a').close() for _ in range(30000)]",
+        )
+        self.assertEqual({"imports", "metadata_storm"} & set(kinds), {"metadata_storm"})
+
     def test_the_source_line_is_named(self):
         for kind, call in {"rereading": "pread(", "frequent_syncs": "fsync("}.items():
             self.kinds(*ON_SLOW_DISK, PROGRAMS / kind, options=["--stacks"])
@@ -148,8 +184,17 @@ class Parallel(Judged):
 
 class Samples(Judged):
     def test_darshan_logs_are_judged(self):
-        for name, health in {"v3.10-vpic": "healthy", "v3.41-serial": "healthy", "v3.41-partial": "ailing"}.items():
+        for name, health in {"v3.10-vpic": "ailing", "v3.41-serial": "healthy", "v3.41-partial": "ailing"}.items():
             self.judged(darshan_samples() / f"{name}.darshan")
             self.assertEqual(self.verdict["health"], health, name)
         self.assertEqual([(found["kind"], found["files"]) for found in self.findings], [("metadata_storm", 1024)])
         self.assertIn("part of the job was not recorded", self.verdict["headline"])
+
+    def test_logs_whose_trouble_is_known(self):
+        known = darshan_samples() / "known"
+        self.assertEqual(self.judged(known / "blocked-opens.darshan"), ["io_bound"])
+        self.assertIn("/pipe_", self.findings[0]["path"])
+        self.assertEqual(self.judged(known / "e3sm.darshan"), ["io_bound"])
+        self.assertTrue(self.findings[0]["path"].endswith("_h0.nc"))
+        self.assertEqual((self.judged(known / "ior-dfs.darshan"), self.verdict["health"]), ([], "unknown"))
+        self.assertEqual((self.judged(known / "ior-hdf5.darshan"), self.verdict["health"]), ([], "healthy"))

@@ -2,7 +2,7 @@ faults = meson.project_source_root() / 'examples/faults'
 shared_module('slow_disk', 'slow_disk.c')
 executable('misleading', 'misleading.c', dependencies: threads)
 foreach name : ['small_reads', 'small_writes', 'random_access', 'strided_access', 'rereading', 'metadata_storm',
-                'failed_lookups', 'frequent_syncs', 'lock_waits', 'probes']
+                'failed_lookups', 'frequent_syncs', 'lock_waits', 'io_bound', 'probes']
   executable(name, faults / name + '.c', c_args: '-g')
 endforeach
 

@@ -105,17 +105,65 @@ TEST_CASE("a pattern needs 1% of the run, 20 ms and many calls") {
 }
 
 TEST_CASE("time that a fix would not save is not at stake") {
-    CHECK(kinds_of(file_with(writing, 5000, mebibyte, 9 * second)).empty());
-    CHECK(kinds_of(file_with(reading, 1'000'000, 4096, 3 * second)).empty()); // over 1 GB/s already
+    CHECK(kinds_of(file_with(writing, 5000, mebibyte, 9 * second)) == Kinds{"io_bound"});
+    CHECK(kinds_of(file_with(reading, 1'000'000, 4096, 3 * second)) == Kinds{"io_bound"}); // over 1 GB/s already
 
     FileData stalled = file_with(writing, 5000, 8, 5 * second);
     stalled.counters.transfers[writing].slowest_time = 5 * second - 5 * ms;
-    CHECK(kinds_of(stalled).empty());
+    CHECK(kinds_of(stalled) == Kinds{"io_bound"});
 
     FileData checkpoints = file_with(writing, 50, 100 * mebibyte, second);
     checkpoints.counters.dup_map_sync_rename.fsyncs = 50;
     checkpoints.counters.dup_map_sync_rename.sync_time = 8 * second;
-    CHECK(kinds_of(checkpoints).empty());
+    CHECK(kinds_of(checkpoints) == Kinds{"io_bound"});
+}
+
+TEST_CASE("a tenth of the run in I/O gets a finding, if it is 200 ms") {
+    CHECK(kinds_of(file_with(reading, 50, mebibyte, 1001 * ms)) == Kinds{"io_bound"});
+    CHECK(kinds_of(file_with(reading, 50, mebibyte, 999 * ms)).empty());
+    CHECK(kinds_of(file_with(reading, 50, mebibyte, 199 * ms), 200 * ms).empty());
+
+    HandBuilt run(854 * ms);
+    run.collector.add_file(0, false, file_with(reading, 300, 4096, 798 * ms));
+    REQUIRE(run.kinds() == Kinds{"io_bound"});
+    CHECK(run.seconds() == about(0.798));
+    CHECK_THAT(run.verdict.findings[0].evidence,
+               Catch::Contains("300 reads of 1.2 MiB in all, which took 798.0 ms: 2.7 ms a call, and 1.5 MiB/s"));
+}
+
+TEST_CASE("collective calls are not told to be collective, and waiting in them is not I/O") {
+    HandBuilt run;
+    for (const int rank : {0, 1}) {
+        FileData file = through_mpiio(file_with(writing, 20'000, 1024, second), mpiio::collective);
+        file.counters.mpi.transfers[writing].time = (rank == 0 ? 9 : 4) * second;
+        run.collector.add_file(rank, true, file);
+    }
+    REQUIRE(run.kinds() == Kinds{"io_bound", "small_writes"});
+    CHECK(run.seconds() == about(3));
+    for (const Finding& finding : run.verdict.findings)
+        CHECK_THAT(finding.advice, Catch::StartsWith("Move more in each collective call"));
+}
+
+TEST_CASE("the evidence keeps reads and writes apart") {
+    HandBuilt run;
+    FileData file = file_with(writing, 12'000, 8192, 3 * second);
+    SECTION("empty reads do not halve the size of the writes") {
+        Transfers& writes = file.counters.transfers[writing];
+        writes.sizes[size_bucket(14'548)] = 1;
+        writes.bytes += 14'548;
+        file.counters.transfers[reading].sizes[0] = 12'000;
+        file.tables[sizes_table] = {{1, 12'000}, {8193, 12'000}};
+        run.collector.add_file(0, false, file);
+        REQUIRE(run.kinds() == Kinds{"small_writes"});
+        CHECK_THAT(run.verdict.findings[0].evidence, Catch::StartsWith("12,000 writes of 8192 B"));
+    }
+    SECTION("a pattern in both directions counts each") {
+        file.counters.transfers[writing].consecutive = 0;
+        file.counters.transfers[reading] = file.counters.transfers[writing];
+        run.collector.add_file(0, false, file);
+        REQUIRE(run.kinds() == Kinds{"random_access"});
+        CHECK_THAT(run.verdict.findings[0].evidence, Catch::StartsWith("12,000 reads and 12,000 writes of 8192 B"));
+    }
 }
 
 TEST_CASE("only storage has small I/O") {
@@ -286,14 +334,14 @@ TEST_CASE("ranks that each read a file once do not reread it") {
     file.counters.transfers[reading].max_byte = mebibyte - 1;
     HandBuilt run;
     run.collector.add_shared_file(file, 100, {7, mebibyte, second});
-    CHECK(run.kinds(100).empty());
+    CHECK(run.kinds(100) == Kinds{"io_bound"});
 }
 
 TEST_CASE("an aggregator of collective MPI-IO is neither a lone writer nor a straggler") {
     const auto form = GENERATE(mpiio::collective, mpiio::independent);
     HandBuilt run;
     run.collector.add_file(0, true, through_mpiio(file_with(writing, 100, mebibyte, 5 * second), form));
-    CHECK(run.kinds(4) == (form == mpiio::collective ? Kinds{} : Kinds{"one_rank_io"}));
+    CHECK(run.kinds(4) == (form == mpiio::collective ? Kinds{"io_bound"} : Kinds{"one_rank_io"}));
 }
 
 TEST_CASE("the wait for a lone writer is neither imbalance nor waiting at a collective") {
@@ -303,7 +351,16 @@ TEST_CASE("the wait for a lone writer is neither imbalance nor waiting at a coll
     run.add_rank(10 * second, 4 * second);
     run.add_rank(others_wait ? 6 * second : 10 * second);
     run.add_wait(WaitPattern::collective, 1, 0, others_wait ? 4 * second : 0);
-    CHECK(run.kinds() == (others_wait ? Kinds{"one_rank_io"} : Kinds{}));
+    CHECK(run.kinds() == (others_wait ? Kinds{"one_rank_io"} : Kinds{"io_bound"}));
+}
+
+TEST_CASE("a rank whose storage is slow is no load imbalance") {
+    HandBuilt run;
+    run.collector.add_file(0, true, file_with(writing, 100, mebibyte, 5 * second, "/0"));
+    run.collector.add_file(1, true, file_with(writing, 100, mebibyte, second, "/1"));
+    run.add_rank(10 * second, 5 * second);
+    run.add_rank(6 * second, second);
+    CHECK(run.kinds() == Kinds{"io_bound"});
 }
 
 TEST_CASE("a second of waiting has one cause") {

@@ -54,6 +54,8 @@ std::string blind_spot(const Job& job, uint64_t run) {
         return "the run's length is unknown";
     if (has_much_unseen_io(job))
         return "much of the I/O was not seen";
+    if (job.has_skipped_io)
+        return "the log holds I/O in a module that was skipped";
     if ((job.notes & recording::mpi_unseen) != 0)
         return "its MPI calls were not seen";
     constexpr uint64_t losses = recording::detail_lost | recording::calls_lost | recording::stdio_unhooked;
@@ -85,7 +87,8 @@ std::string blind_spot(const Job& job, uint64_t run) {
     return {};
 }
 
-std::string headline_of(const Job& job, size_t findings, const std::string& blind_spot, uint64_t run) {
+std::string headline_of(const Job& job, std::span<const Finding> all, const std::string& blind_spot, uint64_t run) {
+    const size_t findings = all.size();
     if (findings == 0 && !blind_spot.empty())
         return fmt::format("No findings, but the run cannot be called healthy: {}.", blind_spot);
     if (findings == 0)
@@ -95,6 +98,9 @@ std::string headline_of(const Job& job, size_t findings, const std::string& blin
                    ? "The run's I/O is healthy: no known pattern costs enough to matter. Its MPI is not judged."
                    : "The run is healthy: no known pattern costs enough to matter.";
     std::string headline = fmt::format("{} finding{}", findings, findings == 1 ? "" : "s, by the time at stake");
+    if (findings == 1 && !all[0].is_waste)
+        headline =
+            fmt::format("I/O took {:.0f}% of this run, and no known pattern wastes that time", 100 * all[0].share);
     if (job.source != recording::Source::replacement)
         headline += "; trapping inflates the times";
     if (!job.elapsed)
@@ -128,7 +134,7 @@ Verdict judge(const Job& job) {
 
     const std::string unknown = blind_spot(job, run);
     const Health health = !findings.empty() ? Health::ailing : unknown.empty() ? Health::healthy : Health::unknown;
-    std::string headline = headline_of(job, findings.size(), unknown, run);
+    std::string headline = headline_of(job, findings, unknown, run);
     return {std::move(findings), std::move(headline), health};
 }
 

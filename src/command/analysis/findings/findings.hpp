@@ -9,9 +9,12 @@ namespace iogauge::analysis {
 struct Finding {
     std::string kind; // a fixed name for scripts, such as "small_writes"
     std::string title;
-    uint64_t time = 0; // at stake on the slowest rank, in nanoseconds
-    double share = 0;  // of the run
+    uint64_t time = 0;    // at stake on the slowest rank, in nanoseconds
+    double share = 0;     // of the run
+    bool is_waste = true; // Otherwise the time is what the calls took, and no saving is known.
     std::optional<int> rank;
+    std::string program; // empty if unknown
+    bool is_of_mpi_rank = true;
     std::string path;   // the costliest file; empty if it concerns none
     uint64_t files = 0; // how many of that rank's files have the pattern
     std::optional<SourceLine> site;

@@ -1,5 +1,6 @@
+#include "command/analysis/findings/evidence.hpp"
+#include "command/analysis/findings/io_bound.hpp"
 #include "command/analysis/findings/rules.hpp"
-#include "command/analysis/findings/symptoms.hpp"
 #include "command/analysis/human.hpp"
 
 #include <fmt/format.h>
@@ -39,6 +40,9 @@ constexpr Rule rules[] = {
     {Pattern::metadata_storm, "metadata_storm", "Metadata storm",
      "Keep files open while they are in use, remember what stat said, and pack many small files into a few large ones.",
      " Let one rank look and broadcast the answer, or share one file through MPI-IO."},
+    {Pattern::imports, "imports", "An interpreter loads its packages",
+     "Import only the packages that the run uses, and shorten their search path. On shared storage, put them on a "
+     "local disk or into a container image."},
     {Pattern::failed_lookups, "failed_lookups", "Failed lookups",
      "Shorten the search path or put the likeliest folder first, remember what was not found, and do not poll for a "
      "file.",
@@ -47,104 +51,13 @@ constexpr Rule rules[] = {
      "Hold each lock for less time, take it once for a batch of records, or give each process a file of its own."},
 };
 
-bool has_enough_calls(Pattern pattern, const Lane& lane, const Symptoms& all) {
-    const Amounts& amounts = lane.symptoms[pattern].amounts;
+bool has_enough_calls(Pattern pattern, const Amounts& amounts, const Lane& lane, const Symptoms& all) {
     if (pattern == Pattern::rereading || pattern == Pattern::lock_waits)
         return true;
     if (pattern == Pattern::frequent_syncs)
         return amounts.calls >= 20;
     const uint64_t calls = std::max(amounts.calls, lane.is_mpi ? all.of_mpi_ranks[pattern].calls : 0);
     return are_many(calls, amounts.at_stake);
-}
-
-std::string lookups_text(const Amounts& amounts, std::string_view others_name) {
-    const uint64_t others = excess(amounts.calls, amounts.baseline);
-    const std::string opens = human_count(amounts.baseline) + (amounts.baseline == 1 ? " open" : " opens");
-    return others == 0
-               ? opens
-               : fmt::format("{}{} {}", amounts.baseline == 0 ? "" : opens + " and ", human_count(others), others_name);
-}
-
-std::string evidence_of(Pattern pattern, const Symptom& symptom, const Lane& lane) {
-    const Amounts& amounts = symptom.amounts;
-    const std::string calls = human_count(amounts.calls);
-    const std::string mean = human_bytes((amounts.bytes + amounts.calls / 2) / std::max<uint64_t>(amounts.calls, 1));
-    const std::string transfers = symptom.in_file.direction == reading ? "reads" : "writes";
-    const std::string took = human_time(amounts.spent) + (lane.has_threads ? ", summed over threads" : "");
-    switch (pattern) {
-    case Pattern::random_access:
-        return fmt::format("{} {} of {} on average, mostly at scattered offsets, took {}.", calls, transfers, mean,
-                           took);
-    case Pattern::strided_access:
-        return fmt::format("{} {} of {} on average, with gaps of {} between them, took {}.", calls, transfers, mean,
-                           human_bytes(symptom.in_file.gap), took);
-    case Pattern::rereading:
-        return fmt::format("{} were read where there are at most {}, so each byte {} times. That took {}.",
-                           human_bytes(amounts.bytes), human_bytes(amounts.baseline),
-                           human_count(std::llround(ratio(amounts.bytes, amounts.baseline))), took);
-    case Pattern::frequent_syncs:
-        return fmt::format("{} syncs, one for every {} written, took {}.", calls, mean, took);
-    case Pattern::independent_mpiio:
-        return fmt::format("{} independent {} of {} on average, in a file that the ranks opened together, took {}.",
-                           calls, transfers, mean, took);
-    case Pattern::metadata_storm:
-        return fmt::format("{}, with the closes, took {}.",
-                           lookups_text(amounts, "calls such as stat, mkdir and unlink"), took);
-    case Pattern::failed_lookups:
-        return fmt::format("{} failed, which took about {}.", lookups_text(amounts, "calls such as stat and access"),
-                           took);
-    case Pattern::lock_waits:
-        return fmt::format("{} {} on locks took {}.", calls, amounts.calls == 1 ? "call" : "calls", took);
-    default:
-        return fmt::format("{} {} of {} on average took {}.", calls, transfers, mean, took);
-    }
-}
-
-bool site_fits(const CallSiteRow& site, Pattern pattern, const Symptom& symptom) {
-    const auto does = [&](std::string_view operation) {
-        return site.activity == operation ||
-               (site.activity.starts_with("MPI_File_") && site.activity.find(operation) != std::string::npos);
-    };
-    if (pattern == Pattern::lock_waits)
-        return does("lock");
-    const bool looks_up = does("open") || std::ranges::any_of(io_operations, [&](IoOperation operation) {
-                              return (operation == IoOperation::stat ||
-                                      (operation >= IoOperation::other && operation != IoOperation::lock)) &&
-                                     site.activity == io_operation_names[static_cast<size_t>(operation)];
-                          });
-    if (pattern == Pattern::failed_lookups)
-        return looks_up && site.failures > site.calls / 2;
-    if (pattern == Pattern::metadata_storm)
-        return looks_up && site.failures <= site.calls / 2;
-    if (!site.path.empty() && site.path != symptom.path)
-        return false;
-    return does(pattern == Pattern::frequent_syncs ? "sync" : symptom.in_file.direction == reading ? "read" : "write");
-}
-
-// Returns the source line to blame. For a pattern that consists of many calls it is the line that made the most calls,
-// and for other patterns it is the line that took the most time.
-std::optional<SourceLine> site_of(const Job& job, Pattern pattern, const Symptom& symptom) {
-    const bool by_time = pattern == Pattern::plain_reads || pattern == Pattern::plain_writes ||
-                         pattern == Pattern::straggler || pattern == Pattern::rereading ||
-                         pattern == Pattern::lock_waits;
-    const bool any_file = pattern == Pattern::metadata_storm || pattern == Pattern::failed_lookups;
-    using Weight = std::pair<bool, uint64_t>; // a line known to use the file comes first
-    std::map<std::tuple<std::string_view, uint32_t, std::string_view>, Weight> weights;
-    std::optional<SourceLine> heaviest;
-    Weight most;
-    for (const CallSiteRow& site : job.sites) {
-        if ((site.rank != several_ranks && site.rank != symptom.rank) || site.place.file.empty() ||
-            !site_fits(site, pattern, symptom))
-            continue;
-        Weight& weight = weights[{site.place.file, site.place.line, site.place.function}];
-        weight.first |= !any_file && !site.path.empty();
-        weight.second += by_time ? site.time : site.calls;
-        if (weight > most) {
-            most = weight;
-            heaviest = site.place;
-        }
-    }
-    return heaviest;
 }
 
 class IoRules {
@@ -156,6 +69,8 @@ public:
             apply(rule);
         if (all_.mpi_ranks > 1 && !find_lone_rank())
             find_straggler();
+        if (std::optional<Finding> rest = io_bound(job_, run_, is_raised_))
+            findings_.push_back(std::move(*rest));
         return std::move(findings_);
     }
 
@@ -165,44 +80,52 @@ private:
         return lane.io_time() > run_ ? scaled(time, ratio(run_, lane.io_time())) : time;
     }
 
-    Finding& raise(Pattern pattern, const Symptom& symptom, uint64_t time) {
-        Finding& finding = findings_.emplace_back();
+    Finding& raise(Pattern pattern, const Symptom& symptom, const Lane& lane, uint64_t time) {
+        is_raised_[pattern] = true;
+        Finding& finding = findings_.emplace_back(finding_at(job_, pattern, symptom, lane));
         finding.time = time;
-        if (all_.mpi_ranks > 1 || job_.processes.size() > 1)
-            finding.rank = symptom.rank;
-        finding.path = symptom.path;
-        finding.files = symptom.amounts.files;
-        finding.site = site_of(job_, pattern, symptom);
         return finding;
     }
 
     void apply(const Rule& rule) {
         const Lane* worst = nullptr;
+        const Symptom* symptom = nullptr;
         uint64_t most = 0;
         uint64_t ranks_with_it = 0;
-        for (const Lane& lane : all_.lanes) {
-            const uint64_t time = within_run(lane.at_stake(rule.pattern), lane);
-            if (!is_worth_raising(time, run_) || !has_enough_calls(rule.pattern, lane, all_))
-                continue;
+        const auto consider = [&](const Lane& lane, const Symptom& own) {
+            const uint64_t time = within_run(own.amounts.at_stake, lane);
+            if (!is_worth_raising(time, run_) || !has_enough_calls(rule.pattern, own.amounts, lane, all_))
+                return;
             ranks_with_it += lane.is_mpi;
             if (time > most) {
                 most = time;
                 worst = &lane;
+                symptom = &own;
             }
+        };
+        for (const Lane& lane : all_.lanes) {
+            if (lane.is_mpi || lane.by_program.empty())
+                consider(lane, lane.symptoms[rule.pattern]);
+            else
+                for (const auto& [program, symptoms] : lane.by_program)
+                    consider(lane, symptoms[rule.pattern]);
         }
         if (!worst)
             return;
-        const Symptom& symptom = worst->symptoms[rule.pattern];
-        Finding& finding = raise(rule.pattern, symptom, most);
+        Finding& finding = raise(rule.pattern, *symptom, *worst, most);
         finding.kind = rule.kind;
         finding.title = rule.title;
-        finding.evidence = evidence_of(rule.pattern, symptom, *worst);
+        finding.evidence = evidence_of(rule.pattern, *symptom, *worst);
         if (worst->is_mpi && ranks_with_it > 1)
             finding.evidence += " Other ranks do the same.";
-        else if (!worst->is_mpi && symptom.processes > 1)
-            finding.evidence +=
-                fmt::format(" They come from {} programs that ran one after another.", human_count(symptom.processes));
-        finding.advice = std::string(rule.advice) + (worst->is_mpi && all_.mpi_ranks > 1 ? rule.mpi_advice : "");
+        else if (!worst->is_mpi && symptom->processes > 1)
+            finding.evidence += fmt::format(" They come from {} runs of the program, one after another.",
+                                            human_count(symptom->processes));
+        const bool is_small = rule.pattern == Pattern::small_reads || rule.pattern == Pattern::small_writes;
+        if (is_small && symptom->in_file.is_collective)
+            finding.advice = larger_collectives;
+        else
+            finding.advice = std::string(rule.advice) + (worst->is_mpi && all_.mpi_ranks > 1 ? rule.mpi_advice : "");
     }
 
     // Returns the mean time that the other ranks spent in MPI, or the whole run if that is unknown. This limits what a
@@ -248,7 +171,7 @@ private:
             std::min(within_run(std::min(spread_out, above_mean), lane), time_others_waited(lane.rank));
         if (!is_worth_raising(time, run_))
             return false;
-        Finding& finding = raise(*costliest, lane.symptoms[*costliest], time);
+        Finding& finding = raise(*costliest, lane.symptoms[*costliest], lane, time);
         finding.kind = one_rank_io;
         finding.title = "One rank does all the I/O";
         finding.evidence = fmt::format("Rank {} {} {} in {}, and the other {} {} in all.", lane.rank,
@@ -280,7 +203,7 @@ private:
         const bool reads_most = worst->at_stake(Pattern::plain_reads) > worst->at_stake(Pattern::plain_writes);
         symptom.in_file.direction = reads_most ? reading : writing;
         const Amounts& own = symptom.in_file.amounts;
-        Finding& finding = raise(Pattern::straggler, symptom, most);
+        Finding& finding = raise(Pattern::straggler, symptom, *worst, most);
         finding.kind = straggler;
         finding.title = "A straggler on a shared file";
         finding.evidence =
@@ -297,6 +220,7 @@ private:
     const Symptoms& all_;
     uint64_t run_;
     std::vector<Finding> findings_;
+    ByPattern<bool> is_raised_{};
 };
 
 } // namespace

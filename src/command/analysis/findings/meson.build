@@ -1,2 +1,2 @@
-reader_sources += files('darshan_symptoms.cpp', 'findings.cpp', 'io_findings.cpp', 'mpi_findings.cpp',
+reader_sources += files('darshan_symptoms.cpp', 'evidence.cpp', 'findings.cpp', 'io_bound.cpp', 'io_findings.cpp', 'mpi_findings.cpp',
   'patterns.cpp', 'symptoms.cpp')

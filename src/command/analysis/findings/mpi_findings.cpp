@@ -73,9 +73,18 @@ private:
         const Lead lead = lead_in(io_times_);
         uint64_t claimed = 0;
         for (const Finding& finding : io)
-            if (finding.rank == lead.rank)
+            // I/O that wastes nothing delays the others only if they wait for its rank.
+            if (finding.rank == lead.rank && !finding.is_waste)
+                claimed += std::min(finding.time, lead_of_busiest(lead.rank));
+            else if (finding.rank == lead.rank)
                 claimed += finding.kind == one_rank_io || finding.kind == straggler ? lead.margin() : finding.time;
         return {claimed != 0 ? lead.rank : job_.mpi.front().rank, std::min(claimed, lead.margin())};
+    }
+
+    // Returns 0 unless `rank` is the busiest.
+    [[nodiscard]] uint64_t lead_of_busiest(int rank) const {
+        const Lead lead = lead_in(busy_times().value_or(std::map<int, uint64_t>{}));
+        return lead.rank == rank ? lead.margin() : 0;
     }
 
     // Returns each rank's time in computing and in I/O that does not wait for other ranks.

@@ -1,6 +1,7 @@
 #include "command/analysis/findings/patterns.hpp"
 
 #include "command/analysis/job.hpp"
+#include "command/analysis/path_kinds.hpp"
 
 #include <numeric>
 
@@ -56,7 +57,8 @@ Amounts small_ones(const Calls& calls, uint64_t largest) {
     }
     Amounts known;
     for (const ValueCount& size : calls.common_sizes) {
-        if (size.key != 0 && size.key - 1 <= largest) {
+        // The table holds the sizes of both directions.
+        if (size.key != 0 && size.key - 1 <= largest && (*calls.sizes)[size_bucket(size.key - 1)] != 0) {
             known.calls += size.count;
             known.bytes += size.count * (size.key - 1);
         }
@@ -102,12 +104,33 @@ public:
             examine_stream(direction);
         }
         examine_metadata();
+        const FileTraffic all = traffic(through_mpi);
+        for (FilePattern& pattern : found_) {
+            pattern.traffic = all;
+            pattern.is_collective = is_collective(pattern.direction);
+        }
         return found_;
     }
 
 private:
     static Pattern small(Direction direction) {
         return direction == reading ? Pattern::small_reads : Pattern::small_writes;
+    }
+
+    [[nodiscard]] FileTraffic traffic(bool through_mpi) const {
+        FileTraffic all{.sync_time = through_mpi ? counters_.mpi.sync_time : counters_.dup_map_sync_rename.sync_time,
+                        .ranks = ranks_};
+        for (const Direction direction : directions) {
+            const MpiTransfers& mpi = counters_.mpi.transfers[direction];
+            const Transfers& posix = counters_.transfers[direction];
+            const StreamTransfers& stream = counters_.stream.transfers[direction];
+            const bool is_seen = stream.kernel_calls != 0;
+            all.calls[direction] =
+                through_mpi ? sum_of(mpi.calls) : posix.calls() + (is_seen ? stream.kernel_calls : stream.calls);
+            all.bytes += through_mpi ? mpi.bytes : posix.bytes + (is_seen ? stream.kernel_bytes : stream.bytes);
+            all.time += through_mpi ? mpi.time : posix.time + stream.time;
+        }
+        return all;
     }
 
     // Each open of the file needs at least one transfer, and a reader needs one more to find the end of the file.
@@ -120,6 +143,7 @@ private:
         if (amounts.at_stake > found.amounts.at_stake)
             found.direction = direction;
         add_sums(found.amounts, amounts);
+        found.amounts.reads += direction == reading ? amounts.calls : 0;
         found.amounts.files = 1;
         return amounts.at_stake;
     }
@@ -157,7 +181,8 @@ private:
         if (!is_one_file_ || max_byte == 0 || bytes / 2 < distinct)
             return 0;
         const uint64_t again = scaled(calls.time, 1 - ratio(distinct, bytes));
-        claim(Pattern::rereading, reading, {again, calls.time, calls.count, bytes, 1, distinct});
+        claim(Pattern::rereading, reading,
+              {.at_stake = again, .spent = calls.time, .calls = calls.count, .bytes = bytes, .baseline = distinct});
         calls.time = excess(calls.time, again);
         return again;
     }
@@ -227,7 +252,9 @@ private:
         if (is_collective(direction)) {
             // A collective call's time includes waiting for other ranks, so the POSIX calls beneath it are judged.
             beneath.time = excess(beneath.time, not_transferring);
-            claim(small(direction), direction, waste_in(beneath, needed_calls(direction), in_order));
+            const uint64_t claimed =
+                claim(small(direction), direction, waste_in(beneath, needed_calls(direction), in_order));
+            claim(Pattern::collective, direction, {.at_stake = excess(side.time, claimed), .spent = side.time});
             return;
         }
         if (beneath.count > calls.count) { // a view with holes splits a call into many
@@ -248,7 +275,11 @@ private:
         constexpr uint64_t seeks_worth_a_lookup = 10;
         const uint64_t time = scaled(counters_.open_seek_stat.meta_time + counters_.stream.meta_time,
                                      ratio(calls, calls + seeks / seeks_worth_a_lookup));
-        claim(Pattern::metadata_storm, reading, {.at_stake = time, .spent = time, .calls = calls, .baseline = opens});
+        constexpr uint64_t stall = 500'000'000;
+        const Pattern pattern = calls != 0 && time / calls >= stall ? Pattern::stalled_lookups
+                                : interpreter_of(file_.path)        ? Pattern::imports
+                                                                    : Pattern::metadata_storm;
+        claim(pattern, reading, {.at_stake = time, .spent = time, .calls = calls, .baseline = opens});
     }
 
     const FileData& file_;

@@ -17,11 +17,18 @@ enum class Pattern : uint8_t {
     // collective MPI-IO.
     plain_reads,
     plain_writes,
+    collective, // the rest of the time in collective MPI-IO, which includes waiting for other ranks
     metadata_storm,
+    imports,
+    stalled_lookups, // opens and stats that are so slow that their number is not the trouble
     failed_lookups,
     lock_waits,
     straggler, // part of the plain time
 };
+
+inline bool is_of_lookups(Pattern pattern) {
+    return pattern >= Pattern::metadata_storm && pattern <= Pattern::failed_lookups;
+}
 
 template <class T>
 struct ByPattern : std::array<T, static_cast<size_t>(Pattern::straggler) + 1> {
@@ -34,6 +41,7 @@ struct Amounts {
     uint64_t at_stake = 0; // what a fix would save
     uint64_t spent = 0;    // time in the calls that have the pattern
     uint64_t calls = 0;
+    uint64_t reads = 0; // of those calls
     uint64_t bytes = 0;
     uint64_t files = 0;
     // What the evidence compares with: the distinct bytes of a file that was reread, the opens among metadata calls,
@@ -41,8 +49,19 @@ struct Amounts {
     uint64_t baseline = 0;
 };
 
+// All of a file's transfers, in the outermost layer.
+struct FileTraffic {
+    ByDirection<uint64_t> calls{};
+    uint64_t bytes = 0;
+    uint64_t time = 0;
+    uint64_t sync_time = 0;
+    uint64_t ranks = 1; // over which these are summed
+};
+
 struct FilePattern {
     Amounts amounts;
+    FileTraffic traffic = {};
+    bool is_collective = false;
     Direction direction = reading;
     uint64_t gap = 0;          // between strided calls
     uint64_t others_bytes = 0; // for a straggler, the mean bytes of the other ranks

@@ -12,13 +12,16 @@ using recording::FileData;
 constexpr std::array transfer_patterns{Pattern::small_reads,       Pattern::small_writes, Pattern::random_access,
                                        Pattern::strided_access,    Pattern::rereading,    Pattern::frequent_syncs,
                                        Pattern::independent_mpiio, Pattern::plain_reads,  Pattern::plain_writes};
-constexpr std::array metadata_patterns{Pattern::metadata_storm, Pattern::failed_lookups, Pattern::lock_waits};
+constexpr std::array metadata_patterns{Pattern::metadata_storm, Pattern::imports, Pattern::stalled_lookups,
+                                       Pattern::failed_lookups, Pattern::lock_waits};
 
-void add(Symptom& into, const Amounts& amounts, int rank, std::string_view path, const FilePattern& in_file) {
+void add(Symptom& into, const Amounts& amounts, int rank, std::string_view path, const FilePattern& in_file,
+         std::string_view program = {}) {
     if (amounts.at_stake == 0)
         return;
     if (into.amounts.at_stake == 0 || in_file.amounts.at_stake > into.in_file.amounts.at_stake) {
         into.rank = rank;
+        into.program = program;
         into.path = path;
         into.in_file = in_file;
     }
@@ -30,12 +33,18 @@ void add(Lane& into, std::string_view path, const ByPattern<FilePattern>& found)
         add(into.symptoms.at(index), found.at(index).amounts, into.rank, path, found.at(index));
 }
 
-void add(Lane& into, const Lane& from, int rank) {
-    for (size_t index = 0; index < from.symptoms.size(); ++index) {
-        const Symptom& symptom = from.symptoms.at(index);
-        add(into.symptoms.at(index), symptom.amounts, rank, symptom.path, symptom.in_file);
-        into.symptoms.at(index).processes += symptom.amounts.at_stake != 0;
+void add(ByPattern<Symptom>& into, const ByPattern<Symptom>& from, int rank) {
+    for (size_t index = 0; index < from.size(); ++index) {
+        const Symptom& symptom = from.at(index);
+        add(into.at(index), symptom.amounts, rank, symptom.path, symptom.in_file, symptom.program);
+        into.at(index).processes += std::max<uint64_t>(symptom.processes, symptom.amounts.at_stake != 0);
     }
+}
+
+void add(Lane& into, const Lane& from, int rank) {
+    add(into.symptoms, from.symptoms, rank);
+    for (const auto& [program, symptoms] : from.by_program)
+        add(into.by_program[program], symptoms, rank);
     into.has_threads |= from.has_threads;
     into.unjudged_time += from.unjudged_time;
 }
@@ -79,7 +88,7 @@ uint64_t metadata_time(const Totals& totals) {
 
 // Metadata is counted from the totals, because they include calls that belong to no file's counters: failed calls, and
 // calls on directories and names.
-void count_metadata(Lane& lane, const ProgramFacts& facts, uint64_t waiting) {
+void count_metadata(Lane& lane, const ProgramFacts& facts, uint64_t waiting, const Symptom& own_lookups) {
     const Totals& totals = facts.totals;
     Tally lookups = totals.opens;
     add_sums(lookups, totals.stats);
@@ -98,20 +107,33 @@ void count_metadata(Lane& lane, const ProgramFacts& facts, uint64_t waiting) {
     lane.unjudged_time = are_many(other.calls, left_out) ? left_out : 0;
 
     Amounts& storm = lane.symptoms[Pattern::metadata_storm].amounts;
-    const uint64_t whole = lookups.time + other.time + totals.closes.time;
-    uint64_t failing = scaled(other.time, ratio(other.errors, other.calls));
+    uint64_t failing = 0;
     for (const Tally* tally : {&totals.opens, &totals.stats})
         failing += scaled(tally->time, ratio(tally->errors, tally->calls));
-    failing = std::min(failing, excess(whole, storm.at_stake));
+
+    Amounts& imports = lane.symptoms[Pattern::imports].amounts;
+    Amounts apart = lane.symptoms[Pattern::stalled_lookups].amounts;
+    // An interpreter also looks at each folder of its search path, and its packages load the system's files. Those
+    // calls count as imports if the program's calls on files are mostly on the interpreter's.
+    if (imports.calls > storm.calls && imports.baseline > 4 * own_lookups.amounts.baseline) {
+        lane.symptoms[Pattern::metadata_storm] = own_lookups;
+        imports.at_stake = imports.spent =
+            excess(lookups.time + totals.closes.time, failing + storm.at_stake + apart.at_stake);
+        imports.calls = excess(lookups.successes(), storm.calls + apart.calls);
+        imports.baseline = excess(totals.opens.successes(), storm.baseline + apart.baseline);
+    }
+    add_sums(apart, imports);
+    const uint64_t whole = excess(lookups.time + other.time + totals.closes.time, apart.at_stake);
+    failing = std::min(failing + scaled(other.time, ratio(other.errors, other.calls)), excess(whole, storm.at_stake));
 
     storm.at_stake = storm.spent = std::max(storm.at_stake, whole - failing);
     // Most other metadata calls are ones like readdir, which rarely reach the kernel. They are added to the number of
     // calls only if they are slow and take most of the time.
     constexpr uint64_t dear_ns = 5000;
     const bool others_are_dear = other.time > 4 * lookups.time && other.time >= other.calls * dear_ns;
-    storm.calls = lookups.successes() + (others_are_dear ? other.successes() : 0);
+    storm.calls = excess(lookups.successes(), apart.calls) + (others_are_dear ? other.successes() : 0);
     storm.spent += others_are_dear ? scaled(left_out, ratio(other.successes(), other.calls)) : 0;
-    storm.baseline = totals.opens.successes();
+    storm.baseline = excess(totals.opens.successes(), apart.baseline);
     Symptom& failed = lane.symptoms[Pattern::failed_lookups];
     failed.amounts = {
         .at_stake = failing, .spent = failing, .calls = lookups.errors + other.errors, .baseline = totals.opens.errors};
@@ -129,7 +151,7 @@ ByPattern<FilePattern> part_of(ByPattern<FilePattern> found, double of_time, dou
         Amounts& amounts = pattern.amounts;
         for (uint64_t* time : {&amounts.at_stake, &amounts.spent})
             *time = scaled(*time, of_time);
-        for (uint64_t* count : {&amounts.calls, &amounts.bytes, &amounts.baseline})
+        for (uint64_t* count : {&amounts.calls, &amounts.reads, &amounts.bytes, &amounts.baseline})
             *count = scaled(*count, of_bytes);
     }
     return found;
@@ -180,6 +202,8 @@ void SymptomCollector::add_file(int rank, bool is_mpi, const FileData& file) {
         if (operation == IoOperation::lock)
             found[Pattern::lock_waits].amounts = {.at_stake = sums.time, .files = 1};
     add(lane, file.path, found);
+    if (const FilePattern& lookups = found[Pattern::metadata_storm]; !is_system_file(file.path))
+        add(pending_[rank].own_lookups, lookups.amounts, rank, file.path, lookups);
 
     const RankSpread::Extreme cost = plain_cost(rank, found);
     if (!is_mpi || cost.bytes == 0 || file.path == recording::other_files)
@@ -247,9 +271,13 @@ Lane& SymptomCollector::lane_for(int rank, bool is_mpi, Interval life) {
 
 void SymptomCollector::end_program(int rank, bool is_mpi, const ProgramFacts& facts) {
     Lane& program = pending_lane(rank, is_mpi);
-    count_metadata(program, facts, pending_[rank].waiting);
+    count_metadata(program, facts, pending_[rank].waiting, pending_[rank].own_lookups);
     limit_to_one_thread(program, transfer_patterns, facts.threads, transfer_time);
     limit_to_one_thread(program, metadata_patterns, facts.threads, metadata_time);
+    for (Symptom& symptom : program.symptoms)
+        symptom.program = facts.program;
+    if (!is_mpi)
+        program.by_program[facts.program] = program.symptoms;
     add(lane_for(rank, is_mpi, facts.life), program, rank);
     pending_.erase(rank);
     symptoms_.last_moment = std::max(symptoms_.last_moment, facts.life.end);

@@ -12,7 +12,8 @@ namespace iogauge::analysis {
 // One pattern, over all of a lane's files.
 struct Symptom {
     Amounts amounts;
-    int rank = 0; // the process that used the costliest file
+    int rank = 0;        // the process that used the costliest file
+    std::string program; // that process's, if it is known
     uint64_t processes = 0;
     // The costliest file.
     std::string path;
@@ -26,6 +27,7 @@ struct Lane {
     bool is_mpi = false;
     bool has_threads = false; // Several threads did I/O concurrently.
     ByPattern<Symptom> symptoms{};
+    std::map<std::string, ByPattern<Symptom>> by_program = {}; // the parts of `symptoms` outside MPI programs
     // Time in metadata calls that may have been slow or may have waited for locks; the counters cannot tell which.
     uint64_t unjudged_time = 0;
 
@@ -55,6 +57,7 @@ struct ProgramFacts {
     std::vector<Totals> threads;
     Interval life;               // its end is 0 if unknown
     bool has_operations = false; // If unset, `other_metadata` has no parts.
+    std::string program = {};
 };
 
 class SymptomCollector {
@@ -80,6 +83,7 @@ private:
     struct Pending {
         Lane lane;
         uint64_t waiting = 0; // metadata time on files that are not storage, such as opening a FIFO
+        Symptom own_lookups;  // the part of a metadata storm that is not on the system's files
     };
 
     Lane& pending_lane(int rank, bool is_mpi);

@@ -314,6 +314,17 @@ void Log::check_skipped_modules() const {
             storage_.fail(storage_.size, fmt::format("the file ends before the {} region does", name_of(module)));
 }
 
+// The I/O of HDF5 and PnetCDF is also counted beneath them, and the other harmless modules hold none.
+bool Log::has_skipped_io() const {
+    constexpr std::string_view harmless[] = {"H5F",   "H5D",    "PNETCDF_FILE", "PNETCDF_VAR",
+                                             "BG/Q",  "LUSTRE", "DXT_POSIX",    "DXT_MPIIO",
+                                             "MDHIM", "APXC",   "APMPI",        "HEATMAP"};
+    return std::ranges::any_of(modules_, [&](const auto& entry) {
+        const auto& [module, stored] = entry;
+        return stored.extent.length != 0 && !can_read(module) && std::ranges::count(harmless, name_of(module)) == 0;
+    });
+}
+
 std::vector<std::string> Log::remarks() const {
     std::vector<std::string> remarks;
     std::vector<std::string> skipped;

@@ -66,6 +66,7 @@ public:
 
     // Returns notes on what was skipped or is doubtful in the parts that have been read so far.
     [[nodiscard]] std::vector<std::string> remarks() const;
+    [[nodiscard]] bool has_skipped_io() const;
 
 private:
     struct ModuleEntry {

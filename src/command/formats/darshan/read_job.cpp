@@ -59,6 +59,7 @@ public:
         salvage([&] { read_heat(); });
         salvage([&] { log_.check_skipped_modules(); });
         job_.remarks = log_.remarks();
+        job_.has_skipped_io = log_.has_skipped_io();
         make_file_rows();
         make_process_rows();
         if (options_.heat && job_.is_timed() && job_.heat.ranks.empty())

@@ -67,6 +67,7 @@ function findingCard(finding) {
             finding.files > 1n && ` and ${counted(finding.files - 1n, 'other file')}`),
         finding.file !== '' && element('span', element('code', lineText(finding)),
             ...finding.function ? [' in ', functionCode(finding)] : []),
+        finding.rank !== null && finding.program !== '' && element('code', finding.program),
         finding.rank !== null && report.rank_rows[0].ranks > 1 && `${member} ${finding.rank}`,
     ].filter(Boolean);
     return element('li',
