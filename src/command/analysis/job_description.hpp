@@ -65,6 +65,7 @@ struct JobDescription {
     int64_t start_realtime_ns = 0;
     std::optional<uint64_t> elapsed;
     std::optional<uint64_t> summed_lives; // of the processes of several logs, which do not say how long each ran
+    uint64_t mpiio_time_above_posix = 0;  // in a Darshan log, whose totals hold only the calls beneath MPI-IO
     uint64_t time_between_inputs = 0;     // the part of `elapsed` in which none of several inputs ran
     Fate fate = Fate::unknown;
     int code = 0;

@@ -79,7 +79,8 @@ std::optional<TimeSpent> time_spent(const Job& job) {
         return std::nullopt;
     // Such a log says neither how long each process ran nor, for shared files, what each did.
     if (job.mpi.empty() && !job.holds.failures_and_closes)
-        return divide({job.summed_lives.value_or(*length * job.process_count()), file_time(job.totals, 0)});
+        return divide({job.summed_lives.value_or(*length * job.process_count()),
+                       file_time(job.totals, 0) + job.mpiio_time_above_posix});
 
     TimeSpent spent;
     for (const MpiRank& rank : job.mpi) {

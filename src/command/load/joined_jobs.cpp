@@ -64,6 +64,7 @@ public:
         job_.use = {};
         job_.has_chosen_level = false;
         job_.summed_lives = 0;
+        job_.mpiio_time_above_posix = 0;
     }
 
     // Jobs must come in the order of their starts.
@@ -119,6 +120,7 @@ private:
         job_.source = more.source != recording::Source::replacement ? more.source : job_.source;
         job_.elapsed = job_.elapsed && more.elapsed ? std::optional(std::max(*job_.elapsed, span_.end)) : std::nullopt;
         job_.summed_lives = job_.summed_lives.value_or(0) + more.running_time().value_or(0) * more.process_count();
+        job_.mpiio_time_above_posix += more.mpiio_time_above_posix;
         if (job_.fate != more.fate || job_.code != more.code)
             job_.fate = more.fate == Fate::running ? Fate::running : Fate::untold;
         if (job_.scheduler.id != more.scheduler.id)

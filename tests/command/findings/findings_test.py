@@ -196,5 +196,7 @@ class Samples(Judged):
         self.assertIn("/pipe_", self.findings[0]["path"])
         self.assertEqual(self.judged(known / "e3sm.darshan"), ["io_bound"])
         self.assertTrue(self.findings[0]["path"].endswith("_h0.nc"))
+        # darshan-parser's MPI-IO times add up to 94% of 512 ranks' 727 s.
+        self.assertIn("time: 94% file I/O", self.run_here(IOGAUGE, "report", known / "e3sm.darshan").stdout)
         self.assertEqual((self.judged(known / "ior-dfs.darshan"), self.verdict["health"]), ([], "unknown"))
         self.assertEqual((self.judged(known / "ior-hdf5.darshan"), self.verdict["health"]), ([], "healthy"))

@@ -60,6 +60,7 @@ public:
         salvage([&] { log_.check_skipped_modules(); });
         job_.remarks = log_.remarks();
         job_.has_skipped_io = log_.has_skipped_io();
+        count_time_above_posix();
         make_file_rows();
         make_process_rows();
         if (options_.heat && job_.is_timed() && job_.heat.ranks.empty())
@@ -112,6 +113,8 @@ private:
                             times_of_record(detail, head.rank, log_.job().processes)});
         records_.back().was_renamed = counters.dup_map_sync_rename.rename_sources != 0;
         impossible_records_ += has_impossible_sums(detail);
+        if (counters.has_layer[IoLayer::mpiio] && !has_impossible_sums(detail))
+            mpiio_times_[records_.back().path] += counters.cost(IoLayer::mpiio, 0).time;
         mappings_ += counters.dup_map_sync_rename.mmaps;
 
         const Totals totals = totals_of_record(detail);
@@ -182,6 +185,14 @@ private:
         for (const Record& record : records_)
             layers.push_back({*record.path, record.rank, &record.detail});
         job_.symptoms = analysis::symptoms_of(layers, log_.job().processes);
+    }
+
+    void count_time_above_posix() {
+        for (const Record& record : records_)
+            if (const auto above = mpiio_times_.find(record.path); above != mpiio_times_.end())
+                above->second = analysis::excess(above->second, record.cost.time);
+        for (const auto& [path, time] : mpiio_times_)
+            job_.mpiio_time_above_posix += time;
     }
 
     void make_file_rows() {
@@ -335,6 +346,7 @@ private:
     const uint64_t stdio_heat_ = id_of("heatmap:STDIO");
     Job job_;
     std::deque<Record> records_;
+    std::map<const std::string*, uint64_t> mpiio_times_; // by path
     std::deque<Activity> activities_;
     std::map<int, ProcessRow> processes_;
     std::map<uint64_t, std::map<int, ByDirection<Flow>>> traced_; // by record id and rank
