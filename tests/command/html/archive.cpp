@@ -15,7 +15,7 @@ struct Archive {
     int file;
 
     [[nodiscard]] bool save(const Content& /*content*/, const std::map<std::string, Content>& /*older*/) const {
-        for (int call = 0; call < 30'000; ++call)
+        for (int call = 0; call < 300'000; ++call)
             if (write(file, "x", 1) != 1)
                 return false;
         return true;
