@@ -23,11 +23,11 @@ class Sums(PageCase):
     def test_a_file_written_through_mmap(self):
         self.show(self.record("run", "--", BUILD / "tests/command/html/archive"))
         written = {row["File"]: row["Written"] for row in self.rows("files")}
-        self.assertEqual(written, {f"{self.folder}/small": 30_002, f"{self.folder}/mapped": "unknown"})
-        self.assertEqual(self.rows("files", "tfoot")[0]["Written"], "≥ 30002")
+        self.assertEqual(written, {f"{self.folder}/small": 300_002, f"{self.folder}/mapped": "unknown"})
+        self.assertEqual(self.rows("files", "tfoot")[0]["Written"], "≥ 300002")
         for section in ("folders", "filesystems", "processes"):
-            self.assertEqual(self.column(section, "Written"), ["≥ 30002"])
-        self.assertRegex(self.text("key-figures"), r"Written\s+≥ 29.3 KiB")
+            self.assertEqual(self.column(section, "Written"), ["≥ 300002"])
+        self.assertRegex(self.text("key-figures"), r"Written\s+≥ 293(\.0)? KiB")
 
 
 class Darshan(PageCase):
