@@ -115,6 +115,7 @@ def test_a_process_that_dies_with_its_pid_namespace_is_not_running(record):
 
 
 def test_the_processes_of_a_job_that_timed_out_were_killed():
-    recorded = measure("timeout", "0.5", "sh", "-c", "sleep 60 | cat", status=124)
-    assert [process_of(recorded, name)["ending"] for name in ("sh", "sleep")] == ["killed by SIGTERM"] * 2
+    # The parent does not wait, since one that is killed inside its wait takes the child's status with it.
+    recorded = measure("timeout", "0.5", "sh", "-c", "sleep 60 & exec tail -f /dev/null", status=124)
+    assert [process_of(recorded, name)["ending"] for name in ("tail", "sleep")] == ["killed by SIGTERM"] * 2
     assert 0.3 < process_of(recorded, "sleep")["elapsed_seconds"] < 30
