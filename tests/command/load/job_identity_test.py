@@ -87,6 +87,8 @@ def test_a_files_mount_goes_by_its_device_and_not_by_its_path(record):
 
 
 def test_a_darshan_export_has_the_jobs_id_ranks_and_mounts_and_no_system_files():
+    # If both ranks found it missing, one cp would fail to create it.
+    Path("copy2").touch()
     script = in_shell("cat /etc/passwd | cat > copy", [*MPIEXEC, "-n", "2", "cp", "copy", "copy2"], "cat copy")
     recorded = preload(*script, variables={"PBS_JOBID": "4711.server", "IOGAUGE_LEVEL": "log"})
     run(IOGAUGE, "export", recorded.path, "--to", "darshan", "-o", "job.darshan")
