@@ -128,7 +128,9 @@ class Signatures(PageCase):
         for size in (DESKTOP, PHONE):
             self.show(self.recording, size=size)
             self.assertCountEqual([name for name in self.column("sites", "In function") if name != "main"], names)
-            self.assertLess(max(self.browser.each("#sites tr", "node.offsetHeight")), 120)
+            # A row also holds the source file's path, whose length depends on where the project lies.
+            heights = self.browser.each("#sites tbody tr", "node.offsetHeight")
+            self.assertLess(max(heights) - min(heights), 80)
             self.assertIn(f" in {names[0]}", self.text("findings"))
         self.filter("sites", "Archive<…>::save")
         self.browser.touch(self.browser.place_of("#sites td button"))
