@@ -16,6 +16,9 @@ test_support = declare_dependency(
   include_directories: test_headers,
   dependencies: [catch2, threads])
 
+executable('slow_fs', 'support/slow_fs.c', c_args: '-Wno-unused-parameter',
+  dependencies: [dependency('fuse3', include_type: 'system'), threads])
+
 # GCC takes MPICH's MPI_STATUSES_IGNORE for an array that is too small.
 mpi_for_workloads = {}
 foreach name, library : mpi_libraries

@@ -83,7 +83,7 @@ def main() -> int:
     pairs = [pair for pair in PAIRS if any(text in f"{pair.name} {pair.kind}".lower() for text in texts)]
     storages = [options.storage] if options.storage else list(STORAGES)
     iogauge = (options.iogauge or options.build / "src/iogauge").resolve()
-    slow_fs = (options.slow_fs or options.build / "tests/support/slow_fs").resolve()
+    slow_fs = (options.slow_fs or options.build / "tests/slow_fs").resolve()
     if not pairs:
         parser.error("no pair has such a name or kind")
     if options.repeats < 1:

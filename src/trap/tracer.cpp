@@ -7,6 +7,7 @@
 #include "trap/interruption.hpp"
 
 #include <fmt/format.h>
+#include <fstream>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -39,6 +40,15 @@ std::vector<char*> variables_in(std::string& block) {
     return variables;
 }
 
+// Go's linker puts a note with the build id into a program's first pages. Other languages are not told apart here.
+recording::Language language_of(int pid) {
+    std::array<char, 8192> start{};
+    std::ifstream(fmt::format("/proc/{}/exe", pid), std::ios::binary).read(start.data(), start.size());
+    constexpr std::string_view note("\4\0\0\0Go\0\0", 8);
+    const bool is_go = std::string_view(start.data(), start.size()).find(note) != std::string_view::npos;
+    return is_go ? recording::Language::go : recording::Language::unknown;
+}
+
 } // namespace
 
 bool can_find_sites() {
@@ -65,7 +75,7 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, uint32_t traits)
                                        .place = find_job_place(variables.data()),
                                        .program = name,
                                        .memory_budget = options_.recorded.memory_budget,
-                                       .traits = traits,
+                                       .traits = traits | recording::traits_of(language_of(pid)),
                                        .command_line = command_line.text(),
                                        .job_variables = copy_job_variables(variables.data(), job_variables)};
     auto program = std::make_shared<Program>();

@@ -1,6 +1,6 @@
 #include "command/analysis/bandwidth.hpp"
 
-#include "command/analysis/findings/patterns.hpp"
+#include "command/analysis/arithmetic.hpp"
 
 namespace iogauge::analysis {
 namespace {

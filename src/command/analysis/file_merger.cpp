@@ -1,7 +1,5 @@
 #include "command/analysis/file_merger.hpp"
 
-#include "command/analysis/findings/patterns.hpp"
-
 namespace iogauge::analysis {
 namespace {
 

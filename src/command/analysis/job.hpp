@@ -1,6 +1,7 @@
 // A whole recording, merged: what every report is made from. Times are in nanoseconds, moments since the job's start.
 #pragma once
 
+#include "command/analysis/arithmetic.hpp"
 #include "command/analysis/coverage.hpp"
 #include "command/analysis/heat_map.hpp"
 #include "command/analysis/job_description.hpp"
@@ -130,10 +131,6 @@ inline size_t rank_count(const Job& job) {
     const size_t listed = job.processes.empty() ? 0 : job.processes.back().rank + size_t{1};
     return std::max({listed, job.missing_ranks.empty() ? 0 : job.missing_ranks.back().last + size_t{1},
                      job.unlisted_processes == 0 ? 0 : job.process_count()});
-}
-
-inline uint64_t excess(uint64_t whole, uint64_t part) {
-    return whole > part ? whole - part : 0;
 }
 
 // Descriptor calls, and streams where they meet the kernel.

@@ -55,4 +55,15 @@ uint64_t Latencies::quantile(double share) const {
     return longest_;
 }
 
+uint64_t Latencies::time_exceeded_by(uint64_t calls) const {
+    return quantile(ratio(excess(calls_, calls), calls_));
+}
+
+OperationSums Latencies::calls_from(uint64_t time) const {
+    OperationSums sums;
+    for (auto entry = calls_by_time_.lower_bound(time); entry != calls_by_time_.end(); ++entry)
+        add_sums(sums, {.calls = entry->second, .time = entry->first * entry->second});
+    return sums;
+}
+
 } // namespace iogauge::analysis

@@ -1,6 +1,7 @@
 // Calls by their operation. Times are in nanoseconds, unless they are said to be ticks.
 #pragma once
 
+#include "core/model/operations.hpp"
 #include "core/model/totals.hpp"
 
 #include <map>
@@ -37,11 +38,17 @@ public:
     [[nodiscard]] uint64_t longest() const { return longest_; }
     // The time that this share of the calls did not exceed.
     [[nodiscard]] uint64_t quantile(double share) const;
+    // The time that at most this many calls exceeded.
+    [[nodiscard]] uint64_t time_exceeded_by(uint64_t calls) const;
+    // The number and the summed time of the calls that took at least this long.
+    [[nodiscard]] OperationSums calls_from(uint64_t time) const;
 
 private:
     std::map<uint64_t, uint64_t> calls_by_time_;
     uint64_t calls_ = 0;
     uint64_t longest_ = 0;
 };
+
+using LatenciesByDevice = std::map<std::pair<DeviceKey, IoOperation>, Latencies>;
 
 } // namespace iogauge::analysis

@@ -42,7 +42,7 @@ const char* interpreter_of(std::string_view path) {
         if (path.find(mark) != std::string_view::npos ||
             (mark.ends_with('/') && path.ends_with(mark.substr(0, mark.size() - 1))))
             return language;
-    return nullptr;
+    return path.ends_with(".py") ? "Python" : path.ends_with(".jar") || path.ends_with(".class") ? "Java" : nullptr;
 }
 
 bool is_storage(std::string_view path, FileKind kind) {
@@ -53,6 +53,11 @@ bool is_storage(std::string_view path, FileKind kind) {
     // Darshan does not record a file's kind, so the kind is guessed from the name, which may be one like <STDOUT>.
     return !path.starts_with('<') && !path.starts_with('(') &&
            (!path.starts_with("/dev/") || path.starts_with("/dev/shm/"));
+}
+
+bool waits_for_others(std::string_view path, FileKind kind) {
+    return kind >= FileKind::pipe || path.starts_with("/dev/pt") || path.starts_with("/dev/tty") ||
+           (kind == FileKind::unknown && path != recording::other_files && (path.starts_with('<') || path.starts_with('(')));
 }
 
 std::string without_dots(std::string_view path) {

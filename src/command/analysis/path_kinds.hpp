@@ -15,6 +15,9 @@ const char* interpreter_of(std::string_view path);
 // False for terminals, pipes, sockets, devices and the kernel's own files, where a call's time is mostly waiting.
 bool is_storage(std::string_view path, FileKind kind);
 
+// True for those of them where a call waits for another program or for a person.
+bool waits_for_others(std::string_view path, FileKind kind);
+
 // Takes each `..` out of an absolute path, with the name before it. Links are not known, and so not followed.
 std::string without_dots(std::string_view path);
 // Empty for the root, and for a name that is no path.

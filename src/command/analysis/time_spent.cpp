@@ -1,7 +1,5 @@
 #include "command/analysis/time_spent.hpp"
 
-#include "command/analysis/findings/patterns.hpp"
-
 namespace iogauge::analysis {
 namespace {
 
@@ -36,21 +34,6 @@ std::optional<uint64_t> computing_time(const ProcessRow& process) {
     return excess(*process.use.cpu_time, std::min(process.use.kernel_time, in_calls));
 }
 
-std::vector<uint64_t> times_with_children(const Job& job) {
-    std::vector<std::pair<size_t, Interval>> children;
-    for (const ProcessRow& process : job.processes)
-        if (process.parent_row && process.start && process.elapsed)
-            children.push_back({*process.parent_row, {*process.start, *process.start + *process.elapsed}});
-    std::ranges::sort(children, {}, [](const auto& child) { return child.second.start; });
-    std::vector<uint64_t> times(job.processes.size());
-    std::vector<uint64_t> covered_to(job.processes.size());
-    for (const auto& [parent, life] : children) {
-        times[parent] += excess(life.end, std::max(life.start, covered_to[parent]));
-        covered_to[parent] = std::max(covered_to[parent], life.end);
-    }
-    return times;
-}
-
 // A rank that waits in MPI usually keeps its processor busy, so its processor time is only an upper limit.
 Life life_of(const MpiRank& rank, std::span<const ProcessRow> processes, uint64_t job_length) {
     Life life{rank.split.elapsed.value_or(job_length), rank.split.io, rank.mpi_time().value_or(0)};
@@ -69,6 +52,32 @@ Life life_of(const MpiRank& rank, std::span<const ProcessRow> processes, uint64_
 
 } // namespace
 
+std::vector<uint64_t> times_with_children(const Job& job) {
+    std::vector<std::pair<size_t, Interval>> children;
+    for (const ProcessRow& process : job.processes)
+        if (process.parent_row && process.start && process.elapsed)
+            children.push_back({*process.parent_row, {*process.start, *process.start + *process.elapsed}});
+    std::ranges::sort(children, {}, [](const auto& child) { return child.second.start; });
+    std::vector<uint64_t> times(job.processes.size());
+    std::vector<uint64_t> covered_to(job.processes.size());
+    for (const auto& [parent, life] : children) {
+        times[parent] += excess(life.end, std::max(life.start, covered_to[parent]));
+        covered_to[parent] = std::max(covered_to[parent], life.end);
+    }
+    return times;
+}
+
+TimeSpent time_spent(const Job& job, const MpiRank& rank, uint64_t length) {
+    const auto first = std::ranges::lower_bound(job.processes, rank.rank, {}, &ProcessRow::rank);
+    const auto last = std::ranges::upper_bound(job.processes, rank.rank, {}, &ProcessRow::rank);
+    return divide(life_of(rank, {first, last}, length));
+}
+
+TimeSpent time_spent(const ProcessRow& process, uint64_t length, uint64_t with_children) {
+    return divide({length, file_time(process.totals, process.pipe_time), 0,
+                   process.pipe_time + process.totals.waits.time, computing_time(process), with_children});
+}
+
 uint64_t file_time(const Totals& totals, uint64_t pipe_time) {
     return excess(sum_of(operations_in(totals), is_io).time, pipe_time + totals.locks.time);
 }
@@ -83,19 +92,14 @@ std::optional<TimeSpent> time_spent(const Job& job) {
                        file_time(job.totals, 0) + job.mpiio_time_above_posix});
 
     TimeSpent spent;
-    for (const MpiRank& rank : job.mpi) {
-        const auto first = std::ranges::lower_bound(job.processes, rank.rank, {}, &ProcessRow::rank);
-        const auto last = std::ranges::upper_bound(job.processes, rank.rank, {}, &ProcessRow::rank);
-        add_sums(spent, divide(life_of(rank, {first, last}, *length)));
-    }
+    for (const MpiRank& rank : job.mpi)
+        add_sums(spent, time_spent(job, rank, *length));
     const std::vector<uint64_t> with_children = times_with_children(job);
     for (const ProcessRow& process : job.processes) {
         if (std::ranges::binary_search(job.mpi, process.rank, {}, &MpiRank::rank))
             continue;
-        add_sums(spent,
-                 divide({process.elapsed.value_or(excess(*length, process.start.value_or(0))),
-                         file_time(process.totals, process.pipe_time), 0, process.pipe_time + process.totals.waits.time,
-                         computing_time(process), with_children[&process - job.processes.data()]}));
+        const uint64_t life = process.elapsed.value_or(excess(*length, process.start.value_or(0)));
+        add_sums(spent, time_spent(process, life, with_children[&process - job.processes.data()]));
     }
     return spent;
 }

@@ -20,6 +20,14 @@ struct TimeSpent {
 // Unknown unless calls were timed and the job's length is known.
 std::optional<TimeSpent> time_spent(const Job& job);
 
+// The same for one rank, and for one process that is no rank. `length` is the job's, and then the time that is to be
+// divided.
+TimeSpent time_spent(const Job& job, const MpiRank& rank, uint64_t length);
+TimeSpent time_spent(const ProcessRow& process, uint64_t length, uint64_t with_children = 0);
+
+// For each process, how long it had a child running.
+std::vector<uint64_t> times_with_children(const Job& job);
+
 // A process's summed time in calls on files, without that in waiting for locks.
 uint64_t file_time(const Totals& totals, uint64_t pipe_time);
 

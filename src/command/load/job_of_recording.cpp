@@ -1,6 +1,6 @@
 // Merges a recording's files into a Job, by handing each file to the merger of each kind of data.
 #include "command/analysis/file_merger.hpp"
-#include "command/analysis/findings/symptoms.hpp"
+#include "command/analysis/findings/collector.hpp"
 #include "command/analysis/mount_table.hpp"
 #include "command/analysis/path_kinds.hpp"
 #include "command/analysis/renames.hpp"
@@ -21,14 +21,23 @@ using recording::Header;
 using recording::ProcessFile;
 
 // The file's totals must be in nanoseconds already.
-ProgramFacts facts_of(const ProcessFile& file, const Timebase& timebase) {
-    ProgramFacts facts{file.totals,
-                       {},
-                       timebase.moments({file.header.start_ticks, file.header.end_ticks}),
-                       file.schema->has_operations(),
-                       std::filesystem::path(text_of(file.header.program)).filename()};
+ProgramFacts facts_of(const ProcessFile& file, const Timebase& timebase, int rank, size_t process) {
+    ProgramFacts facts{.rank = rank,
+                       .is_mpi = file.mpi.has_value(),
+                       .process = process,
+                       .program = std::string(text_of(file.header.program)),
+                       .is_script = (file.header.traits & recording::is_script) != 0,
+                       .language = recording::language_in(file.header.traits),
+                       .totals = file.totals,
+                       .latencies = latencies_in(file, timebase),
+                       .end = timebase.moments({file.header.start_ticks, file.header.end_ticks}).end};
     for (const auto& [slot, totals] : file.totals_by_thread)
         convert_times(facts.threads.emplace_back(totals), timebase);
+    static const uint32_t set_view = mpi_function_named("MPI_File_set_view").value_or(UINT32_MAX);
+    if (file.mpi && file.mpi->calls.contains(set_view)) {
+        const MpiCalls& views = file.mpi->calls.at(set_view);
+        facts.view_time = timebase.duration(views.time) / std::max<uint64_t>(views.calls, 1);
+    }
     return facts;
 }
 
@@ -108,8 +117,6 @@ public:
             std::ranges::any_of(job_.files, [](const FileRow& row) { return row.path == recording::other_files; });
         job_.sites = sites_.finish();
         job_.regions = regions_.finish();
-        if (options_.symptoms)
-            job_.symptoms = symptoms_.finish(job_.mpi.size());
         if (is_past_process_limit_)
             job_.remarks.emplace_back("the job had more processes on a node than IOGAUGE_MAX_PROCESSES; the further "
                                       "ones are not counted as processes, and share the row (other files)");
@@ -122,6 +129,8 @@ public:
         identify_job(job_, tree_);
         check_against_kernel(job_, tree_, overflowed_);
         job_.spawned_unmeasured = spawned_unmeasured(job_);
+        if (options_.symptoms)
+            job_.symptoms = symptoms_.finish(job_, job_.mpi.size());
         return std::move(job_);
     }
 
@@ -240,6 +249,8 @@ private:
         const FileMerger::User user{rank, header.rank >= 0 ? rank : several_ranks, node ? node->row : std::nullopt,
                                     (header.notes & recording::used_io_uring) != 0};
         file_systems_.begin_program(file, timebase, user.group);
+        if (takes_symptoms)
+            symptoms_.begin_program(facts_of(file, timebase, rank, job_.processes.size()));
         Cost attributed;
         file.for_each_file([&](recording::FileData& data) {
             convert_times(data.counters, timebase);
@@ -253,11 +264,12 @@ private:
                 if (node && data.kind == FileKind::regular &&
                     (cost.bytes[direction] != 0 || (direction == reading && cost.mapped_bytes != 0)))
                     devices_used_.emplace(node, device, direction);
-            if (takes_symptoms && data.has_layers)
-                symptoms_.add_file(rank, file.mpi.has_value(), data);
+            // A device whose mount is in a later file is kept apart by its own number.
+            if (takes_symptoms)
+                symptoms_.add_file(data, mounts_.find(device, data.path).value_or(~device));
         });
         if (takes_symptoms)
-            symptoms_.end_program(rank, file.mpi.has_value(), facts_of(file, timebase));
+            symptoms_.end_program();
         // In a running process the two are read at different moments, and a difference means nothing.
         if (!running || (header.notes & recording::detail_lost) != 0 || header.spilled_processes != 0)
             files_.add_remainder(rank, file.totals, attributed);

@@ -121,7 +121,7 @@ private:
             return {Fate::running, 0};
         if (end_of_namespace(node) != 0)
             return {Fate::signalled, SIGKILL};
-        return {(node.last().traits & recording::is_go) != 0 ? Fate::untold : Fate::unknown, 0};
+        return {recording::is_wrapped_go(node.last()) ? Fate::untold : Fate::unknown, 0};
     }
 
     [[nodiscard]] const ProcessNode* command_of(const ProcessNode& launcher) const {

@@ -290,7 +290,7 @@ private:
             return Bypass{mover.is_launcher() ? 0 : mover.first().pid, std::string(text_of(mover.last().program)),
                           bytes, or_by};
         };
-        const auto is_go = [](const ProcessNode* child) { return (child->last().traits & recording::is_go) != 0; };
+        const auto is_go = [](const ProcessNode* child) { return recording::is_wrapped_go(child->last()); };
         if (balance.unchecked.size() == 1 && !balance.holds_unmeasured &&
             (node.is_launcher() || is_go(balance.unchecked.front())))
             return by(*balance.unchecked.front(), node.is_launcher() ? Bypass::nobody : Bypass::its_waiter);

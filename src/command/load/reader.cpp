@@ -5,6 +5,8 @@
 #include "core/base/text.hpp"
 #include "core/model/event.hpp"
 
+#include <set>
+
 namespace iogauge::recording {
 namespace {
 
@@ -99,6 +101,35 @@ void take_thread_times(FileData& file, const Record& part) {
     file.threads.emplace_back(part.tag.thread, efforts);
 }
 
+// Finds which bytes of a file were read. A thread that has no ranges read from the start up to its highest offset.
+class RangeGatherer {
+public:
+    void take(FileData& file, const Record& record) {
+        const uint32_t thread = record.tag.thread;
+        if (record.tag.kind() == Kind::read_ranges) {
+            threads_with_ranges_.insert(thread);
+            std::ranges::copy_if(record.as<ReadRanges>().ranges, std::back_inserter(file.read_ranges),
+                                 [](ByteRange range) { return range.start < range.end; });
+        } else if (record.tag.kind() == Kind::read_transfers) {
+            highest_offsets_.emplace_back(thread, record.as<Transfers>().max_byte);
+        } else if (record.tag.kind() == Kind::stream) {
+            highest_offsets_.emplace_back(thread, record.as<StreamCounters>().transfers[reading].max_byte);
+        }
+    }
+
+    void end_file(FileData& file) {
+        for (const auto& [thread, offset] : highest_offsets_)
+            if (!threads_with_ranges_.contains(thread))
+                file.read_ranges.push_back({0, offset + 1});
+        highest_offsets_.clear();
+        threads_with_ranges_.clear();
+    }
+
+private:
+    std::vector<std::pair<uint32_t, uint64_t>> highest_offsets_; // by thread
+    std::set<uint32_t> threads_with_ranges_;
+};
+
 void take_part(FileData& file, const Record& part) {
     merge_part(file.counters, part);
     take_thread_times(file, part);
@@ -154,7 +185,7 @@ void ProcessFile::take(const Record& record) {
         if (is_program)
             merge(totals_by_thread[tag.thread], own);
     } else if (tag.kind() == Kind::name || tag.kind() == Kind::object ||
-               ((is_file_part(tag.kind()) || tag.kind() == Kind::file_calls) &&
+               ((is_file_part(tag.kind()) || tag.kind() == Kind::file_calls || tag.kind() == Kind::read_ranges) &&
                 tag.thread < is_program_thread_.size() && is_program_thread_[tag.thread])) {
         file_records_.push_back(record);
     } else if (tag.kind() == Kind::child_end) {
@@ -205,11 +236,13 @@ void ProcessFile::for_each_object(const std::function<void(FileData&)>& visit) c
 
 void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>& visit) const {
     FileData file;
+    RangeGatherer ranges;
     file.missing_counters = schema->missing_counters();
     for (auto record = file_records_.begin(); record != file_records_.end();) {
         file.path = file.object = file.folder = {};
         file.calls.clear();
         file.threads.clear();
+        file.read_ranges.clear();
         file.kind = FileKind::unknown;
         file.device = 0;
         file.counters = {};
@@ -220,6 +253,7 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
         file.has_layers = false;
         for (const uint32_t number = record->tag.subject;
              record != file_records_.end() && record->tag.subject == number; ++record) {
+            ranges.take(file, *record);
             if (record->tag.kind() == Kind::name) {
                 take_name(file, *record);
             } else if (record->tag.kind() == Kind::object) {
@@ -230,11 +264,12 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
                     take_name(file, *name);
             } else if (record->tag.kind() == Kind::file_calls) {
                 take_calls(file, *record);
-            } else {
+            } else if (is_file_part(record->tag.kind())) {
                 take_part(file, *record);
                 file.has_layers = true;
             }
         }
+        ranges.end_file(file);
         if (file.path.empty())
             file.path = other_files;
         if ((file.has_layers || !file.calls.empty()) && is_object == objects)

@@ -7,6 +7,7 @@
 #include "command/load/stored.hpp"
 #include "core/model/heat.hpp"
 #include "core/model/operations.hpp"
+#include "core/model/read_ranges.hpp"
 #include "core/recording/account.hpp"
 #include "core/recording/parts.hpp"
 
@@ -40,6 +41,8 @@ struct FileData {
     std::vector<std::pair<uint32_t, ByDirection<analysis::Effort>>> threads = {};
     // If `path` is `other_files`, the folder that those are in or below, if that is known.
     std::string_view folder = {};
+    // These hold all the bytes that were read, and perhaps more. They may overlap. A Darshan log has none.
+    std::vector<ByteRange> read_ranges = {};
 };
 
 struct Mount {

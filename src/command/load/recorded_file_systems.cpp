@@ -1,7 +1,6 @@
 #include "command/load/recorded_file_systems.hpp"
 
 #include "command/analysis/file_merger.hpp"
-#include "command/analysis/findings/patterns.hpp"
 #include "command/analysis/path_kinds.hpp"
 #include "core/base/text.hpp"
 
@@ -59,12 +58,14 @@ void FileSystemMerger::begin_program(const recording::ProcessFile& file, const T
             add_sums(unshared_[key_of(record.tag.subject)][*operation],
                      {calls.calls, calls.errors, timebase.duration(calls.time), calls.bytes});
     }
-    add_latencies(file, timebase);
+    for (const auto& [place, latencies] : latencies_in(file, timebase))
+        parts_[index_of(key_of(place.first))].latencies[place.second].add(latencies);
 }
 
-void FileSystemMerger::add_latencies(const recording::ProcessFile& file, const Timebase& timebase) {
+LatenciesByDevice latencies_in(const recording::ProcessFile& file, const Timebase& timebase) {
+    LatenciesByDevice all;
     const auto latencies_of = [&](const Record& record, IoOperation operation) -> Latencies& {
-        return parts_[index_of(key_of(record.tag.subject))].latencies[operation];
+        return all[{static_cast<DeviceKey>(record.tag.subject), operation}];
     };
     const auto middle_of = [&](size_t bucket) {
         return timebase.duration(shortest_in_bucket(bucket) + shortest_in_bucket(bucket + 1)) / 2;
@@ -87,6 +88,7 @@ void FileSystemMerger::add_latencies(const recording::ProcessFile& file, const T
             if (histogram.calls[bucket] != 0)
                 latencies_of(record, *operation).add(middle_of(bucket), histogram.calls[bucket]);
     }
+    return all;
 }
 
 void FileSystemMerger::Work::add(const recording::FileData& file) {

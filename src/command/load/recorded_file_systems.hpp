@@ -6,6 +6,9 @@
 
 namespace iogauge::analysis {
 
+// The times of one program's single calls.
+LatenciesByDevice latencies_in(const recording::ProcessFile& file, const Timebase& timebase);
+
 class FileSystemMerger {
 public:
     explicit FileSystemMerger(MountTable& mounts) : mounts_(mounts) {}
@@ -41,7 +44,6 @@ private:
     size_t index_of(const Key& key);
     [[nodiscard]] std::optional<uint32_t> mount_of(const Key& key) const;
     [[nodiscard]] bool is_waited_on(const Key& key) const;
-    void add_latencies(const recording::ProcessFile& file, const Timebase& timebase);
     void add_work(size_t key, const Work& work, SlowestTimes& times) const;
     [[nodiscard]] size_t busiest_part_of(const Key& key) const;
 

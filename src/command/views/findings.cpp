@@ -37,16 +37,14 @@ std::string site_text(const analysis::SourceLine& site) {
 }
 
 std::string process_text(const Finding& finding) {
-    if (!finding.rank)
-        return {};
-    if (!finding.is_of_mpi_rank && !finding.program.empty())
-        return " in " + for_terminal(finding.program);
-    return fmt::format(" on rank {}", *finding.rank);
+    const std::string program = finding.program.empty() ? "" : " in " + for_terminal(finding.program);
+    return finding.rank && finding.is_of_mpi_rank ? fmt::format("{} on rank {}", program, *finding.rank) : program;
 }
 
 void write_heading(std::ostream& out, size_t number, const Finding& finding) {
-    out << fmt::format("{:2}. {}: {} {}{}, {:.0f}% of the run\n", number, finding.title, human_time(finding.time),
-                       finding.is_waste ? "at stake" : "spent", process_text(finding), 100 * finding.share);
+    out << fmt::format("{:2}. {}: {}{} {}{}, {:.0f}% of the run\n", number, finding.title,
+                       finding.claim == Finding::Claim::rough_saving ? "roughly " : "", human_time(finding.time),
+                       finding.claim == Finding::Claim::spent ? "spent" : "at stake", process_text(finding), 100 * finding.share);
 }
 
 void write_finding(std::ostream& out, size_t number, const Finding& finding) {
@@ -86,7 +84,7 @@ Table findings_table(const analysis::Job& job, const ViewOptions&) {
     table.add("kind", Type::text, "Its fixed name, for scripts", &Finding::kind);
     table.add("title", Type::text, "Its name for people", &Finding::title);
     table
-        .add("seconds", Type::seconds, "An estimate of the time at stake; for `io_bound`, of the time spent",
+        .add("seconds", Type::seconds, "An estimate of the time at stake, or of the time spent; see `claim`",
              [](const Finding& row) { return estimated(Seconds{row.time}); })
         .may_be_unknown = false;
     table.add("share", Type::real, "That time as a fraction of the run", &Finding::share);
@@ -103,6 +101,11 @@ Table findings_table(const analysis::Job& job, const ViewOptions&) {
     table.add("advice", Type::text, "What to change", &Finding::advice);
     table.add("program", Type::text, "The program that made the calls",
               [](const Finding& row) { return text_if_any(row.program); });
+    const std::vector<std::string> claims{"saving", "rough_saving", "spent"};
+    table
+        .add("claim", Type::text, "Whether `seconds` is what a fix would save, the same from default costs, or only the time spent",
+             [claims](const Finding& row) { return claims.at(static_cast<size_t>(row.claim)); })
+        .choices = claims;
     return table.from_each([&job] { return analysis::judge(job).findings; });
 }
 

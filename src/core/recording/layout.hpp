@@ -62,8 +62,18 @@ enum Trait : uint32_t {
     began_by_fork = 1 << 1,
     is_script = 1 << 2,      // `program` is a script, which the kernel gave to its interpreter.
     parent_outside = 1 << 3, // `parent_pid` is an id in an outer pid namespace.
-    is_go = 1 << 4,          // It exits by its own system call, so only a parent can tell its end.
 };
+
+// What a program was compiled from. The second byte of the traits holds it.
+enum class Language : uint8_t { unknown, c, cpp, fortran, go, rust };
+
+inline uint32_t traits_of(Language language) {
+    return static_cast<uint32_t>(language) << 8;
+}
+
+inline Language language_in(uint32_t traits) {
+    return static_cast<Language>(traits >> 8 & 0xff);
+}
 
 struct Header {
     uint64_t magic;
@@ -107,6 +117,11 @@ struct Header {
     uint64_t reserved[13];
 };
 static_assert(sizeof(Header) == 640);
+
+// Such a program exits by its own system call, which no wrapper sees, so only a parent can tell its end.
+inline bool is_wrapped_go(const Header& header) {
+    return header.source == Source::replacement && language_in(header.traits) == Language::go;
+}
 
 // Tells one program's run in one process from all others, whatever file holds it.
 struct ImageKey {
@@ -172,6 +187,7 @@ enum class Kind : uint8_t {
     rename,
     device_heat,     // its subject is a DeviceKey
     unread_variable, // NAME=value that the library could not follow, then what it used instead, each with its NUL
+    read_ranges,     // Its subject is a file. A thread that read the file from its start, without a gap, has none.
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,

@@ -179,7 +179,8 @@ void note_if_go(const LoadedObject& object) {
     if (!object.definition("crosscall2"))
         return;
     monitor.process.open_files.verify_each_use();
-    monitor.is_go |= object.definition("crosscall2") == LoadedObject(*libc::first_object()).definition("crosscall2");
+    if (object.definition("crosscall2") == LoadedObject(*libc::first_object()).definition("crosscall2"))
+        monitor.language = recording::Language::go;
 }
 
 void note_constructed() {

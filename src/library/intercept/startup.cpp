@@ -2,6 +2,7 @@
 #include "library/intercept/mpi/engage.hpp"
 #include "library/intercept/openmp/tool.hpp"
 #include "library/intercept/probes.hpp"
+#include "library/loader/language.hpp"
 #include "library/intercept/processes.hpp"
 #include "library/intercept/rebind.hpp"
 #include "library/intercept/stdio_hooks.hpp"
@@ -64,6 +65,7 @@ IOGAUGE_COLD void start() {
     runtime::thread_state.opening = true;
     resolve_real_functions();
     monitor.interception = {engage, blind_spots};
+    monitor.language = programs_language();
     for_each_loaded_object([](const LoadedObject& object) {
         if (object.file_name().starts_with("libpapi.so"))
             monitor.papi_code = object.extent();

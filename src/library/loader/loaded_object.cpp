@@ -111,6 +111,18 @@ bool LoadedObject::needs(const LoadedObject& other) const {
     return false;
 }
 
+bool LoadedObject::needs_any(std::initializer_list<std::string_view> starts) const {
+    for (const Elf64_Dyn* entry = dynamic_; entry && entry->d_tag != DT_NULL; ++entry)
+        for (const std::string_view start : starts)
+            if (entry->d_tag == DT_NEEDED && std::string_view(strings_ + entry->d_un.d_val).starts_with(start))
+                return true;
+    return false;
+}
+
+bool LoadedObject::mentions(std::string_view text) const {
+    return strings_ && std::string_view(strings_, dynamic_value(DT_STRSZ)).find(text) != std::string_view::npos;
+}
+
 AddressRange LoadedObject::extent() const {
     uintptr_t low = UINTPTR_MAX;
     uintptr_t high = 0;

@@ -36,6 +36,10 @@ public:
     [[nodiscard]] std::string_view soname() const;
     // Whether it names `other` among the libraries that it needs.
     [[nodiscard]] bool needs(const LoadedObject& other) const;
+    // Whether the name of a library that it needs starts with one of these.
+    [[nodiscard]] bool needs_any(std::initializer_list<std::string_view> starts) const;
+    // Whether the text is among the names of its symbols, defined or not. This reads them all.
+    [[nodiscard]] bool mentions(std::string_view text) const;
     [[nodiscard]] AddressRange extent() const;
     // Whether its initialisation begins with the usual code, which calls __gmon_start__.
     [[nodiscard]] bool has_start_files() const { return dynamic_value(DT_INIT) != 0; }

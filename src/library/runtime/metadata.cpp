@@ -84,6 +84,8 @@ void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, u
     count_as_opening(counters, outcome);
     if (mode != 0 && ((flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE))
         counters->mode = mode;
+    if (DupMapSyncRename* rare = (flags & O_DSYNC) != 0 ? thread.files.dup_map_sync_rename(file) : nullptr)
+        bump(rare->synchronous_opens);
 }
 
 void record_close(Thread& thread, const Outcome& outcome, FileOnDevice file) {

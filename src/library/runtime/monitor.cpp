@@ -96,7 +96,7 @@ bool open_store(recording::Store& store, int forked_from) {
                                        .memory_budget = settings.options.memory_budget,
                                        .traits = (is_forked_child() ? recording::began_by_fork : 0U) |
                                                  (settings.is_script ? recording::is_script : 0U) |
-                                                 (monitor.is_go ? recording::is_go : 0U) |
+                                                 recording::traits_of(monitor.language) |
                                                  (has_outer_parent ? recording::parent_outside : 0U),
                                        .command_line = settings.command_line,
                                        .job_variables = settings.job_variables};

@@ -36,7 +36,7 @@ struct Monitor {
     bool stdio_unhooked = false; // hooking was tried, or switched off
     bool tells_files_apart = false;
     bool notes_callers = false; // for sites without stacks: every call takes the slow way in
-    bool is_go = false;
+    recording::Language language = {};
     int pid = 0;
     uint32_t generations = 0;
     uint64_t loaded_objects = 0; // as last noted in the recording

@@ -326,6 +326,8 @@ void record_buffer_transfer(Thread& calling_thread, FILE* file, const Transfer& 
         extend(transfers.span, call.outcome.time);
         if (call.direction == writing && bytes != 0)
             reach(transfers.max_byte, positioned ? offset + bytes : static_cast<int64_t>(transfers.kernel_bytes));
+        if (FileUse* use = call.direction == reading && positioned ? thread.files.use_of(description->file) : nullptr)
+            thread.files.note_bytes_read(*use, offset, bytes);
     }
 }
 

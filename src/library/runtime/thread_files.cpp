@@ -63,7 +63,7 @@ T* ThreadFiles::part(FileUse& use, T*& known, Kind kind, size_t items) {
     // If a signal handler gets in between, the file has two such parts, which readers merge like any others.
     if (!known) {
         known = static_cast<T*>(thread_->process->store.append(kind, items * sizeof(T), use.thread, use.file->number));
-        if (kind != Kind::stream && kind != Kind::file_totals && kind != Kind::file_calls)
+        if (kind != Kind::stream && kind != Kind::file_totals && kind != Kind::file_calls && kind != Kind::read_ranges)
             use.file->has_descriptor_calls = true;
     }
     return known;
@@ -167,6 +167,17 @@ void ThreadFiles::count_size(FileUse& use, uint64_t size) {
 void ThreadFiles::count_stride(FileUse& use, uint64_t stride) {
     if (rare_parts(&use) && !count_among_first(use, use.rare->strides, Kind::strides, stride))
         count_among_rest(use, use.rare->more_strides, Kind::strides, stride);
+}
+
+void ThreadFiles::add_read_range(FileUse& use, ByteRange read) {
+    if (!rare_parts(&use) || !part(use, use.rare->read_ranges, Kind::read_ranges)) {
+        use.read_up_to = std::max(use.read_up_to, static_cast<int64_t>(read.end));
+        return;
+    }
+    if (use.read_up_to > 0)
+        use.rare->read_ranges->add({0, static_cast<uint64_t>(use.read_up_to)});
+    use.read_up_to = FileUse::has_gaps;
+    use.rare->read_ranges->add(read);
 }
 
 } // namespace iogauge::runtime

@@ -1,6 +1,7 @@
 // One thread's counters for each file that it has used.
 #pragma once
 
+#include "core/model/read_ranges.hpp"
 #include "library/runtime/file_table.hpp"
 #include "library/runtime/value_table.hpp"
 
@@ -17,10 +18,12 @@ struct alignas(arch::cache_line) FileUse {
         IndexedValueTable* more_sizes = nullptr;
         ValueCount* strides = nullptr;
         IndexedValueTable* more_strides = nullptr;
+        ReadRanges* read_ranges = nullptr;
         std::array<FileCalls*, (io_operations.size() - 1) / FileCalls::in_record> more_calls{};
     };
     // Most files see one access size, and perhaps an empty read at the end.
     static constexpr size_t first_values = 2;
+    static constexpr int64_t has_gaps = INT64_MIN;
 
     File* file = nullptr;
     FileUse* children[4] = {}; // a search tree on the bits of `thread`
@@ -32,6 +35,7 @@ struct alignas(arch::cache_line) FileUse {
     OpenSeekStat* open_seek_stat = nullptr;
     Rare* rare = nullptr;
     FileCalls* calls = nullptr;
+    int64_t read_up_to = 0; // from the start of the file; or `has_gaps`, once `read_ranges` has taken over
 };
 
 // Every function that returns counters returns null when there is no file, or when the recording cannot grow.
@@ -71,6 +75,16 @@ public:
             count_size(use, access.size);
         if (IOGAUGE_UNLIKELY(stride != 0))
             count_stride(use, stride);
+        if (access.direction == reading)
+            note_bytes_read(use, access.offset, access.size);
+    }
+
+    IOGAUGE_INLINE void note_bytes_read(FileUse& use, int64_t offset, uint64_t size) {
+        const auto start = static_cast<uint64_t>(offset);
+        if (IOGAUGE_LIKELY(offset <= use.read_up_to + int64_t{ReadRanges::least_gap}))
+            use.read_up_to = std::max(use.read_up_to, static_cast<int64_t>(start + size));
+        else if (size != 0)
+            add_read_range(use, {start, start + size});
     }
 
     // Call when a new thread takes over the slot. Access patterns are judged within a thread, so the new one must not
@@ -86,6 +100,7 @@ private:
     FileCalls* entry_among(FileUse& use, FileCalls*& entries, IoOperation operation);
     void count_size(FileUse& use, uint64_t size);
     void count_stride(FileUse& use, uint64_t stride);
+    void add_read_range(FileUse& use, ByteRange read);
     template <class T>
     T* part(FileUse& use, T*& known, recording::Kind kind, size_t items = 1);
     bool count_among_first(FileUse& use, ValueCount*& table, recording::Kind kind, uint64_t value);

@@ -1,7 +1,7 @@
 #include "command/analysis/findings/darshan_symptoms.hpp"
 
-#include "command/analysis/file_merger.hpp"
-#include "command/analysis/findings/symptoms.hpp"
+#include "command/analysis/findings/collector.hpp"
+#include "command/analysis/mount_table.hpp"
 
 namespace iogauge::analysis {
 namespace {
@@ -17,48 +17,46 @@ void for_each_run(std::span<const LayerRecord> records, Field field, Visit visit
     }
 }
 
-bool has_mpiio_transfers(const LayerRecord& record) {
-    const auto [reads, writes] = record.detail->unpack().counters.mpi.transfers;
-    return reads.bytes + writes.bytes != 0;
+bool is_of_mpiio(const LayerRecord& record) {
+    return record.detail->unpack().counters.has_layer[IoLayer::mpiio];
 }
 
-void add_layers(SymptomCollector& collector, std::span<const LayerRecord> layers, uint64_t ranks, bool under_mpiio) {
+// `record` has all but the facts that the layers hold.
+void add_layers(SymptomCollector& collector, std::span<const LayerRecord> layers, SymptomCollector::Record record) {
     recording::FileData file;
     file.path = layers.front().path;
-    RankSpread::Extreme slowest;
     for (const LayerRecord& layer : layers) {
         FileDetail detail = layer.detail->unpack();
         for (const ValueTable table : value_tables)
             if (!detail.tables[table].empty())
                 file.tables[table] = std::move(detail.tables[table]);
         merge(file.counters, detail.counters);
-        if (const IoLayer main = main_layer_of(file.counters); detail.counters.has_layer[main])
-            slowest = detail.spreads[main].slowest;
+        for (const IoLayer own : io_layers)
+            if (detail.counters.has_layer[own])
+                record.spreads[own] = detail.spreads[own];
     }
     for (StreamTransfers& stream : file.counters.stream.transfers)
         stream.kernel_calls = 0; // Darshan does not see a stream's system calls.
-    // A file's MPI-IO record may be summed over all ranks while the POSIX calls beneath it have a record for each
-    // aggregator rank. Those POSIX calls are dropped here, so that their time is not counted twice.
-    if (under_mpiio && !file.counters.has_layer[IoLayer::mpiio]) {
-        file.counters.transfers = {};
-        file.counters.dup_map_sync_rename = {};
-    }
-    if (const int rank = layers.front().rank; rank == several_ranks)
-        collector.add_shared_file(file, ranks, slowest);
-    else
-        collector.add_file(rank, ranks > 1, file);
+    collector.add_record(file, record);
 }
 
 } // namespace
 
-std::shared_ptr<const Symptoms> symptoms_of(std::span<const LayerRecord> records, uint64_t ranks) {
+std::shared_ptr<const Symptoms> symptoms_of(const Job& job, std::span<const LayerRecord> records, uint64_t ranks) {
     SymptomCollector collector;
     for_each_run(records, &LayerRecord::path, [&](std::span<const LayerRecord> of_file) {
-        const bool under_mpiio = of_file.size() > 1 && std::ranges::any_of(of_file, has_mpiio_transfers);
-        for_each_run(of_file, &LayerRecord::rank,
-                     [&](std::span<const LayerRecord> layers) { add_layers(collector, layers, ranks, under_mpiio); });
+        const recording::Mount* mount = mount_by_path(job.mounts, of_file.front().path);
+        const auto file_system = static_cast<uint32_t>(mount ? mount - job.mounts.data() + 1 : 0);
+        // A file's MPI-IO record may be summed over all ranks, while the POSIX calls beneath it have a record for each
+        // rank that made them.
+        const bool is_beneath_mpiio = of_file.size() > 1 && std::ranges::any_of(of_file, is_of_mpiio);
+        for_each_run(of_file, &LayerRecord::rank, [&](std::span<const LayerRecord> layers) {
+            const int rank = layers.front().rank;
+            const uint64_t summed = rank == several_ranks ? std::max<uint64_t>(ranks, 1) : 1;
+            add_layers(collector, layers, {rank, ranks > 1, file_system, {summed, is_beneath_mpiio}});
+        });
     });
-    return collector.finish(ranks > 1 ? ranks : 0);
+    return collector.finish(job, ranks > 1 ? ranks : 0);
 }
 
 } // namespace iogauge::analysis

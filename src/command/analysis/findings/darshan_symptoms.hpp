@@ -12,7 +12,7 @@ struct LayerRecord {
     const PackedDetail* detail = nullptr;
 };
 
-// The records are in the order of their paths, and then of their ranks.
-std::shared_ptr<const Symptoms> symptoms_of(std::span<const LayerRecord> records, uint64_t ranks);
+// The records are in the order of their paths, and then of their ranks. The job needs only its mounts.
+std::shared_ptr<const Symptoms> symptoms_of(const Job& job, std::span<const LayerRecord> records, uint64_t ranks);
 
 } // namespace iogauge::analysis

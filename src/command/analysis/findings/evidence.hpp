@@ -6,10 +6,23 @@
 
 namespace iogauge::analysis {
 
+// One symptom among a job's.
+struct Sighting {
+    const Lane* lane = nullptr;
+    Pattern pattern = Pattern::plain_transfers;
+    std::string program = {};
+    Symptom symptom = {};
+};
+
+// The call site to blame, or null.
+const CallSiteRow* site_of(const Job& job, const Sighting& sighting);
 // Returns a finding that has its process, file and source line, but no time or texts yet.
-Finding finding_at(const Job& job, Pattern pattern, const Symptom& symptom, const Lane& lane);
-std::string evidence_of(Pattern pattern, const Symptom& symptom, const Lane& lane);
+Finding finding_at(const Job& job, const Sighting& sighting);
+
+std::string evidence_of(const Sighting& sighting);
 // Such as "3 reads and 1 write". `adjective` ends in a blank.
-std::string transfers_text(uint64_t reads, uint64_t writes, std::string_view adjective = {});
+std::string transfers_text(const Seen& seen, std::string_view adjective = {});
+// Such as "1 file" or "2,000 files".
+std::string counted(uint64_t count, std::string_view noun);
 
 } // namespace iogauge::analysis

@@ -1,7 +1,7 @@
 #include "command/analysis/findings/findings.hpp"
 
+#include "command/analysis/critical_path.hpp"
 #include "command/analysis/findings/rules.hpp"
-#include "command/analysis/findings/symptoms.hpp"
 #include "command/analysis/human.hpp"
 #include "command/analysis/path_kinds.hpp"
 
@@ -29,23 +29,11 @@ bool has_much_unseen_io(const Job& job) {
     return unseen > std::min(too_little_to_matter, (read + written) / 10);
 }
 
-// The time that a rank spent communicating, on average.
-uint64_t mean_mpi_time(const Job& job) {
+uint64_t mean_communication_time(const Job& job) {
     uint64_t sum = 0;
-    for (const MpiRank& rank : job.mpi) {
-        const auto useful = rank.useful_time();
-        const uint64_t in_files = excess(rank.split.io, rank.own_io_time());
-        sum += useful ? excess(rank.data.process.run.length(), *useful + in_files) : 0;
-    }
+    for (const MpiRank& rank : job.mpi)
+        sum += rank.useful_time() ? communication_time(rank) : 0;
     return job.mpi.size() < 2 ? 0 : sum / job.mpi.size();
-}
-
-uint64_t most_unjudged_time(const Job& job) {
-    uint64_t most = 0;
-    if (job.symptoms)
-        for (const Lane& lane : job.symptoms->lanes)
-            most = std::max(most, lane.unjudged_time);
-    return most;
 }
 
 // Why findings may be missing. Empty if there is no reason to think so.
@@ -72,47 +60,85 @@ std::string blind_spot(const Job& job, uint64_t run) {
         return "a rank's messages were logged, but not its MPI calls";
     if (!job.mpi.empty() && (job.notes & recording::trace_stopped) != 0)
         return "the trace stopped early, so later waits in MPI are unknown";
-    if (const uint64_t in_mpi = mean_mpi_time(job); !job.waits && is_worth_raising(in_mpi, run) && in_mpi > run / 10)
-        return fmt::format(
-            "the ranks spent {:.0f}% of the run in MPI, and only a trace (--level log) shows whether they were waiting",
-            100 * std::min(ratio(in_mpi, run), 1.0));
+    if (!job.waits && large_part.is_met(mean_communication_time(job), run))
+        return "only a trace (--level log) shows whether the ranks were waiting in MPI";
     const auto is_timed = [](const MpiRank& rank) { return rank.useful_time().has_value(); };
     if (job.mpi.size() > 1 && !job.waits && !std::ranges::all_of(job.mpi, is_timed))
         return "load balance needs each rank timed, in one thread, from MPI_Init to MPI_Finalize";
-    if (const uint64_t unjudged = most_unjudged_time(job); is_worth_raising(unjudged, run))
-        return fmt::format(
-            "{} in calls such as unlink, mkdir and flock is not judged, since a recording of this version does not "
-            "tell slow storage from waits for locks",
-            human_time(unjudged));
     return {};
 }
 
-std::string headline_of(const Job& job, std::span<const Finding> all, const std::string& blind_spot, uint64_t run) {
-    const size_t findings = all.size();
-    if (findings == 0 && !blind_spot.empty())
+std::string percent(uint64_t part, uint64_t whole) {
+    return fmt::format("{:.0f}%", 100 * std::min(ratio(part, whole), 1.0));
+}
+
+// A Darshan log has only the time in I/O.
+bool is_log(const Job& job) {
+    return job.symptoms && job.mpi.empty() && !job.holds.failures_and_closes;
+}
+
+TimeSpent time_in_log(const Symptoms& symptoms, uint64_t run) {
+    TimeSpent spent;
+    for (const Lane& lane : symptoms.lanes)
+        spent.io = std::max(spent.io, lane.own_io_time() + lane.time_in(is_of_collectives));
+    spent.unknown = excess(run, spent.io);
+    return spent;
+}
+
+std::string measured_text(const Job& job, const CriticalPath& path) {
+    const TimeSpent& spent = path.spent;
+    const uint64_t whole = spent.whole();
+    std::string text = job.symptoms ? fmt::format("I/O took {} of this run", percent(spent.io, whole)) : "";
+    if (path.busiest_rank) {
+        text += fmt::format(fmt::runtime(job.symptoms ? " and MPI {}" : "MPI took {} of this run"), percent(spent.mpi, whole));
+        if (const uint64_t ends = excess(spent.mpi, communication_time(*path.busiest_rank)); ends > whole / 10)
+            text += fmt::format(" ({} to start and end)", percent(ends, whole));
+    }
+    if (std::max<uint64_t>(job.mpi.size(), job.symptoms ? job.symptoms->mpi_ranks : 0) > 1)
+        text += " on the busiest rank";
+    if (is_log(job) || spent.unknown > whole / 20)
+        return text + ".";
+    text += fmt::format("; {} was computing", percent(spent.computing, whole));
+    if (spent.waiting > whole / 20)
+        text += fmt::format(" and {} waiting", percent(spent.waiting, whole));
+    return text + ".";
+}
+
+std::string healthy_text(const Job& job, const TimeSpent& spent) {
+    const bool lacks_mpi = job.symptoms && job.mpi.empty() && job.symptoms->mpi_ranks > 1;
+    const char* reason = std::max(spent.io, spent.mpi) > spent.whole() / 10 ? ": no thread spent long enough in calls for that to matter" : "";
+    return !job.symptoms ? fmt::format("The run's MPI is healthy{}. Its I/O is not judged.", reason)
+           : lacks_mpi   ? fmt::format("The run's I/O is healthy{}. Its MPI is not judged.", reason)
+                         : fmt::format("The run is healthy{}.", reason);
+}
+
+std::string verdict_text(const Job& job, std::span<const Finding> findings, const std::string& blind_spot, uint64_t run) {
+    if (findings.empty())
         return fmt::format("No findings, but the run cannot be called healthy: {}.", blind_spot);
-    if (findings == 0)
-        return !job.symptoms
-                   ? "The run's MPI is healthy: no known pattern costs enough to matter. Its I/O is not judged."
-               : job.mpi.empty() && job.symptoms->mpi_ranks > 1
-                   ? "The run's I/O is healthy: no known pattern costs enough to matter. Its MPI is not judged."
-                   : "The run is healthy: no known pattern costs enough to matter.";
-    std::string headline = fmt::format("{} finding{}", findings, findings == 1 ? "" : "s, by the time at stake");
-    if (findings == 1 && !all[0].is_waste)
-        headline =
-            fmt::format("I/O took {:.0f}% of this run, and no known pattern wastes that time", 100 * all[0].share);
+    const bool claims_saving = std::ranges::any_of(findings, [](const Finding& it) { return it.claim != Finding::Claim::spent; });
+    std::string text = counted(findings.size(), "finding");
+    if (!claims_saving)
+        text += " about where the time went, with no known saving";
+    else if (findings.size() > 1)
+        text += ", by the time at stake";
     if (job.source != recording::Source::replacement)
-        headline += "; trapping inflates the times";
+        text += "; trapping inflates the times";
     if (!job.elapsed)
-        return fmt::format("{}; the run's length is unknown, so shares are of its first {}.", headline,
-                           human_time(run));
-    return blind_spot.empty() ? headline + "." : fmt::format("{}; there may be more: {}.", headline, blind_spot);
+        return fmt::format("{}; the run's length is unknown, so shares are of its first {}.", text, human_time(run));
+    return blind_spot.empty() ? text + "." : fmt::format("{}; there may be more: {}.", text, blind_spot);
+}
+
+std::vector<Finding> io_findings(const Job& job, uint64_t run) {
+    Inquiry inquiry{job, *job.symptoms, run};
+    for (const auto find : {find_slow_ranks, find_patterns, find_uneven_ranks, find_narrow_files, find_io_bound})
+        find(inquiry);
+    return std::move(inquiry.findings);
 }
 
 } // namespace
 
 LoadOptions for_findings(LoadOptions options) {
-    options.sites = options.waits = options.symptoms = true;
+    options.sites = options.waits = options.symptoms = options.stripes = true;
     return options;
 }
 
@@ -126,15 +152,21 @@ Verdict judge(const Job& job) {
     if (run == 0)
         return {{}, "The run cannot be judged: its length is unknown."};
 
-    std::vector<Finding> findings = io_findings(job, run);
-    std::ranges::move(mpi_findings(job, run, findings), std::back_inserter(findings));
+    CriticalPath path = critical_path(job, run);
+    if (is_log(job))
+        path.spent = time_in_log(*job.symptoms, run);
+    std::vector<Finding> findings = job.symptoms ? io_findings(job, run) : std::vector<Finding>{};
+    if (path.busiest_rank)
+        std::ranges::move(mpi_findings(job, run, *path.busiest_rank), std::back_inserter(findings));
     for (Finding& finding : findings)
         finding.share = ratio(finding.time, run);
     std::ranges::stable_sort(findings, std::greater{}, &Finding::time);
 
     const std::string unknown = blind_spot(job, run);
     const Health health = !findings.empty() ? Health::ailing : unknown.empty() ? Health::healthy : Health::unknown;
-    std::string headline = headline_of(job, findings, unknown, run);
+    std::string headline = health == Health::healthy ? healthy_text(job, path.spent) : verdict_text(job, findings, unknown, run);
+    if (path.spent.whole() != 0)
+        headline += " " + measured_text(job, path);
     return {std::move(findings), std::move(headline), health};
 }
 

@@ -7,11 +7,17 @@ namespace iogauge::analysis {
 
 // The texts may contain paths and names from the measured program, which need not be printable or valid UTF-8.
 struct Finding {
+    enum class Claim : uint8_t {
+        saving,
+        rough_saving, // It rests on default costs, or on a guess at how the storage scales.
+        spent,        // The time is what the calls took, and no saving is known.
+    };
+
     std::string kind; // a fixed name for scripts, such as "small_writes"
     std::string title;
     uint64_t time = 0;    // at stake on the slowest rank, in nanoseconds
     double share = 0;     // of the run
-    bool is_waste = true; // Otherwise the time is what the calls took, and no saving is known.
+    Claim claim = Claim::saving;
     std::optional<int> rank;
     std::string program; // empty if unknown
     bool is_of_mpi_rank = true;
@@ -26,7 +32,7 @@ enum class Health : uint8_t { healthy, ailing, unknown };
 
 struct Verdict {
     std::vector<Finding> findings; // most time first
-    // One sentence: how many findings there are, that the run is healthy, or why that cannot be judged.
+    // How many findings there are, that the run is healthy, or why that cannot be judged; and where its time went.
     std::string headline;
     Health health = Health::unknown;
 };

@@ -1,119 +1,117 @@
-#include "command/analysis/findings/io_bound.hpp"
-
-#include "command/analysis/findings/evidence.hpp"
+// The finding for a large part of the run that went to I/O, but that no other finding explains.
+#include "command/analysis/findings/rules.hpp"
 #include "command/analysis/human.hpp"
+#include "command/analysis/mount_table.hpp"
 
 #include <fmt/format.h>
 
 namespace iogauge::analysis {
 namespace {
 
-constexpr uint64_t least_time = 200'000'000;
-constexpr uint64_t large_call = 1 << 20;
-
 struct Unexplained {
-    const Lane* lane = nullptr;
     uint64_t time = 0;
-    Pattern costliest = Pattern::plain_reads;
+    Sighting costliest = {};
 };
 
-// A rank that comes early to a collective call waits in it. The rank that spent least there waited least, so its time
-// is the nearest to that of the I/O itself.
-uint64_t least_collective_time(const Symptoms& all) {
-    uint64_t least = UINT64_MAX;
-    for (const Lane& lane : all.lanes)
-        if (const uint64_t time = lane.at_stake(Pattern::collective); time != 0)
-            least = std::min(least, time);
-    return least;
-}
-
-Unexplained unexplained_in(const Lane& lane, const ByPattern<bool>& is_raised, uint64_t collective_limit) {
-    Unexplained rest{&lane};
-    uint64_t most = 0;
-    uint64_t explained = 0;
-    for (size_t index = 0; index < static_cast<size_t>(Pattern::straggler); ++index) {
-        const auto pattern = static_cast<Pattern>(index);
-        const Amounts& amounts = lane.symptoms[pattern].amounts;
-        const uint64_t time =
-            std::min(amounts.at_stake, pattern == Pattern::collective ? collective_limit : UINT64_MAX);
-        rest.time += time;
-        if (is_raised[pattern])
-            explained += amounts.spent;
-        else if (std::exchange(most, std::max(most, time)) < time)
-            rest.costliest = pattern;
+Unexplained unexplained_in(const Inquiry& inquiry, const Lane& lane, uint64_t collective_limit) {
+    // By the plain pattern of their kind.
+    std::map<Pattern, Unexplained> kinds;
+    std::map<Pattern, uint64_t> most;
+    for (const auto& [key, symptom] : lane.symptoms) {
+        const auto& [pattern, program] = key;
+        if (pattern >= Pattern::all_reads || symptom.costliest.is_pipe)
+            continue;
+        const uint64_t time = symptom.time - (inquiry.explained.patterns.contains(key) ? symptom.explained_time() : 0);
+        const Pattern kind = plain_kin_of(pattern);
+        kinds[kind].time += time;
+        if (time > most[kind] && symptom.costliest.seen.calls != 0) {
+            most[kind] = time;
+            kinds[kind].costliest = {&lane, pattern, program, symptom};
+        }
     }
-    if (is_raised[Pattern::straggler])
-        explained += lane.symptoms[Pattern::straggler].amounts.spent;
-    rest.time = most == 0 ? 0 : excess(rest.time, explained);
-    return rest;
+    const auto explained = inquiry.explained.transfer_time.find(&lane);
+    uint64_t& transfers = kinds[Pattern::plain_transfers].time;
+    transfers = excess(transfers, explained != inquiry.explained.transfer_time.end() ? explained->second : 0);
+    uint64_t& collectives = kinds[Pattern::plain_collectives].time;
+    const uint64_t waiting = excess(lane.time_in(is_of_collectives), collective_limit);
+    collectives = excess(collectives, waiting + inquiry.explained.collective_time);
+
+    Unexplained all;
+    uint64_t largest = 0;
+    for (const auto& [kind, rest] : kinds) {
+        all.time += rest.time;
+        if (rest.time > largest && rest.costliest.lane) {
+            largest = rest.time;
+            all.costliest = rest.costliest;
+        }
+    }
+    return all.costliest.lane ? all : Unexplained{};
 }
 
 std::string file_system_text(const Job& job, std::string_view path) {
     const auto file = std::ranges::find(job.files, path, &FileRow::path);
-    if (file == job.files.end() || !file->mount)
-        return {};
-    const recording::Mount& mount = job.mounts[*file->mount];
-    return fmt::format(" It lies on {} ({}).", mount.point, mount.type);
+    const recording::Mount* mount =
+        file != job.files.end() && file->mount ? &job.mounts[*file->mount] : mount_by_path(job.mounts, path);
+    return mount ? fmt::format(" It lies on {} ({}).", mount->point, mount->type) : "";
 }
 
-uint64_t calls_in(const FileTraffic& traffic) {
-    return std::max<uint64_t>(traffic.calls[reading] + traffic.calls[writing], 1);
+bool has_transfers(const Sighting& sighting) {
+    return is_transfer(sighting.symptom.costliest.operation) && plain_kin_of(sighting.pattern) != Pattern::plain_metadata;
 }
 
-std::string traffic_text(const FileTraffic& traffic) {
-    std::string text =
-        fmt::format("The costliest file had {} of {} in all, which took {}{}: {} a call, and {}/s{}.",
-                    transfers_text(traffic.calls[reading], traffic.calls[writing]), human_bytes(traffic.bytes),
-                    human_time(traffic.time), traffic.ranks > 1 ? ", summed over the ranks" : "",
-                    human_time(traffic.time / calls_in(traffic)),
-                    human_bytes(scaled(traffic.bytes, ratio(1'000'000'000, traffic.time))),
-                    traffic.ranks > 1 ? " for each rank" : "");
-    if (traffic.sync_time != 0)
-        text += fmt::format(" Its syncs took {}.", human_time(traffic.sync_time));
-    return text;
+std::string rate_text(const Sighting& sighting) {
+    const Example& file = sighting.symptom.costliest;
+    const Seen& seen = file.seen;
+    const bool is_summed = file.ranks > 1;
+    const std::string latency = human_time(seen.time / std::max<uint64_t>(seen.calls, 1));
+    if (file.operation == IoOperation::sync)
+        return fmt::format("The costliest file had {} for {}, which took {}: {} each.", counted(seen.calls, "sync"),
+                           human_bytes(seen.bytes), human_time(seen.time), latency);
+    if (!has_transfers(sighting))
+        return evidence_of(sighting) + fmt::format(" That is {} a call.", human_time(sighting.symptom.seen.time / std::max<uint64_t>(sighting.symptom.seen.calls, 1)));
+    return fmt::format("The costliest file had {} of {} in all, which took {}{}: {} a call, and {}/s{}.",
+                       transfers_text(seen), human_bytes(seen.bytes), human_time(seen.time),
+                       is_summed ? ", summed over the ranks" : "", latency,
+                       human_bytes(scaled(seen.bytes, ratio(1'000'000'000, seen.time))), is_summed ? " for each rank" : "");
 }
 
-std::string_view advice_for(Pattern pattern, const FilePattern& file) {
-    if (pattern == Pattern::lock_waits || is_of_lookups(pattern))
-        return "The calls are slow rather than many. See whether the file server is busy, or whether they wait for "
-               "another program, as an open of a named pipe does.";
-    const bool is_small = file.traffic.bytes / calls_in(file.traffic) < large_call;
-    if (pattern == Pattern::collective)
-        return is_small ? larger_collectives
-                        : "See whether enough ranks do the I/O beneath the collective calls (the hint cb_nodes), and "
-                          "whether the file has enough stripes.";
-    if (file.traffic.sync_time > file.traffic.time)
+std::string_view advice_for(const Sighting& sighting) {
+    const Example& file = sighting.symptom.costliest;
+    if (file.operation == IoOperation::sync)
         return "A sync lasts until the storage has the data. Write less, sync in another thread while computing, or "
                "use faster storage.";
-    return is_small ? "Larger calls, several calls at a time, or storage with a lower latency could help."
-                    : "The calls are large already. Move fewer bytes, overlap the I/O with computing, or use faster "
-                      "storage.";
+    if (is_of_collectives(sighting.pattern) && !has_transfers(sighting))
+        return "MPI_File_open and MPI_File_close wait for all ranks. Open fewer files, and keep them open.";
+    if (is_of_collectives(sighting.pattern))
+        return "Move fewer bytes, or more in each call. See whether the file has enough stripes, and whether enough "
+               "ranks do the I/O beneath the calls (the hint cb_nodes).";
+    if (!has_transfers(sighting))
+        return "Fewer files, several calls at a time, or storage with a lower latency could help.";
+    return file.seen.bytes / std::max<uint64_t>(file.seen.calls, 1) < large_call
+               ? "Fewer bytes, larger calls, several calls at a time, or faster storage could help."
+               : "The calls are large already. Move fewer bytes, overlap the I/O with computing, or use faster storage.";
 }
 
 } // namespace
 
-std::optional<Finding> io_bound(const Job& job, uint64_t run, const ByPattern<bool>& is_raised) {
-    const uint64_t collective_limit = least_collective_time(*job.symptoms);
+void find_io_bound(Inquiry& inquiry) {
+    const uint64_t collective_limit = least_over_ranks(inquiry.symptoms, [](const Lane& lane) { return lane.time_in(is_of_collectives); });
     Unexplained worst;
-    for (const Lane& lane : job.symptoms->lanes)
-        if (const Unexplained own = unexplained_in(lane, is_raised, collective_limit); own.time > worst.time)
-            worst = own;
-    const uint64_t time = std::min(worst.time, run);
-    if (time < least_time || time < run / 10)
-        return std::nullopt;
+    for (const Lane& lane : inquiry.symptoms.lanes)
+        if (Unexplained own = unexplained_in(inquiry, lane, collective_limit); own.time > worst.time)
+            worst = std::move(own);
+    const uint64_t time = std::min(worst.time, inquiry.run);
+    if (!large_part.is_met(time, inquiry.run))
+        return;
 
-    const Pattern pattern = worst.costliest;
-    const Symptom& symptom = worst.lane->symptoms[pattern];
-    Finding finding = finding_at(job, pattern, symptom, *worst.lane);
+    Finding& finding = inquiry.findings.emplace_back(finding_at(inquiry.job, worst.costliest));
     finding.kind = "io_bound";
     finding.title = "I/O that fits no known pattern";
     finding.time = time;
-    finding.is_waste = false;
-    finding.evidence = pattern == Pattern::lock_waits || is_of_lookups(pattern)
-                           ? evidence_of(pattern, symptom, *worst.lane)
-                           : traffic_text(symptom.in_file.traffic) + file_system_text(job, symptom.path);
-    finding.advice = advice_for(pattern, symptom.in_file);
-    return finding;
+    finding.files = std::min<uint64_t>(finding.files, 1);
+    finding.claim = Finding::Claim::spent;
+    finding.evidence = rate_text(worst.costliest) + file_system_text(inquiry.job, finding.path);
+    finding.advice = advice_for(worst.costliest);
 }
 
 } // namespace iogauge::analysis

@@ -1,9 +1,6 @@
-#include "command/analysis/findings/evidence.hpp"
-#include "command/analysis/findings/io_bound.hpp"
+// The findings for patterns that one process has by itself.
+#include "command/analysis/findings/advice.hpp"
 #include "command/analysis/findings/rules.hpp"
-#include "command/analysis/human.hpp"
-
-#include <fmt/format.h>
 
 namespace iogauge::analysis {
 namespace {
@@ -12,221 +9,127 @@ struct Rule {
     Pattern pattern;
     const char* kind;
     const char* title;
-    const char* advice;
-    const char* mpi_advice = ""; // added for a job of several MPI ranks
+    uint64_t least_calls = few_calls;
+    Threshold threshold = worth_a_change;
 };
 
 constexpr Rule rules[] = {
-    {Pattern::small_reads, "small_reads", "Small reads",
-     "Read 1 MiB or more at a time, and take the pieces from memory. For a stream, set a larger buffer with setvbuf.",
-     " If the ranks share the file, read it with MPI_File_read_all."},
-    {Pattern::small_writes, "small_writes", "Small writes",
-     "Gather the data in memory and write 1 MiB or more at a time. For a stream, set a larger buffer with setvbuf, and "
-     "do not flush after each record.",
-     " If the ranks share the file, write it with MPI_File_write_all."},
-    {Pattern::random_access, "random_access", "Random access",
-     "Sort the accesses by offset and join neighbours into large calls, or keep the file's data in memory.",
-     " On a shared file, collective MPI-IO does that across the ranks."},
-    {Pattern::strided_access, "strided_access", "Strided access",
-     "Move whole blocks and pick or place the pieces in memory, or lay the file out in the order of its use.",
-     " On a shared file, give the stride to MPI_File_set_view and use collective calls."},
-    {Pattern::rereading, "rereading", "The same bytes are read again",
-     "Read the data once and keep it in memory, or do all the work on each part in one pass."},
-    {Pattern::frequent_syncs, "frequent_syncs", "Frequent syncs",
-     "Sync once for a batch of records, or only where a crash must not lose data. One syncfs covers many files."},
-    {Pattern::independent_mpiio, "independent_mpiio", "Independent MPI-IO that could be collective",
-     "Describe each rank's pieces with MPI_File_set_view, and move them with one MPI_File_write_all or "
-     "MPI_File_read_all. In HDF5, ask for H5FD_MPIO_COLLECTIVE."},
-    {Pattern::metadata_storm, "metadata_storm", "Metadata storm",
-     "Keep files open while they are in use, remember what stat said, and pack many small files into a few large ones.",
-     " Let one rank look and broadcast the answer, or share one file through MPI-IO."},
-    {Pattern::imports, "imports", "An interpreter loads its packages",
-     "Import only the packages that the run uses, and shorten their search path. On shared storage, put them on a "
-     "local disk or into a container image."},
-    {Pattern::failed_lookups, "failed_lookups", "Failed lookups",
-     "Shorten the search path or put the likeliest folder first, remember what was not found, and do not poll for a "
-     "file.",
-     " Let one rank search and broadcast the answer."},
-    {Pattern::lock_waits, "lock_waits", "Waiting for file locks",
-     "Hold each lock for less time, take it once for a batch of records, or give each process a file of its own."},
+    {Pattern::small_reads, "small_reads", "Small reads"},
+    {Pattern::small_writes, "small_writes", "Small writes"},
+    {Pattern::random_access, "random_access", "Random access"},
+    {Pattern::strided_access, "strided_access", "Strided access"},
+    {Pattern::rereading, "rereading", "The same bytes are read again", 2},
+    {Pattern::empty_reads, "empty_reads", "Reads that return nothing"},
+    {Pattern::frequent_syncs, "frequent_syncs", "Frequent syncs"},
+    {Pattern::independent_mpiio, "independent_mpiio", "Independent MPI-IO that could be collective"},
+    {Pattern::small_collectives, "small_collectives", "Small collective calls"},
+    {Pattern::repeated_views, "repeated_views", "The file view is set again and again"},
+    {Pattern::many_small_files, "many_small_files", "Many small files"},
+    {Pattern::metadata_storm, "metadata_storm", "Metadata storm"},
+    {Pattern::tree_walk, "tree_walk", "A walk through many files and folders"},
+    {Pattern::imports, "imports", "An interpreter loads its packages", few_calls, large_part},
+    {Pattern::failed_lookups, "failed_lookups", "Failed lookups"},
+    {Pattern::slow_removal, "slow_removal", "Removal of many files"},
+    {Pattern::lock_waits, "lock_waits", "Waiting for file locks", 1},
+    {Pattern::blocked_calls, "blocked_calls", "A few calls block for long", 1, large_part},
 };
 
-bool has_enough_calls(Pattern pattern, const Amounts& amounts, const Lane& lane, const Symptoms& all) {
-    if (pattern == Pattern::rereading || pattern == Pattern::lock_waits)
-        return true;
-    if (pattern == Pattern::frequent_syncs)
-        return amounts.calls >= 20;
-    const uint64_t calls = std::max(amounts.calls, lane.is_mpi ? all.of_mpi_ranks[pattern].calls : 0);
-    return are_many(calls, amounts.at_stake);
+// To go through many files is what tools such as cp, find and rm are for. Their users can change only the files or the
+// storage, which is worth it only for much time.
+bool is_a_tools_job(const Sighting& sighting, uint64_t time, uint64_t run) {
+    const Pattern pattern = sighting.pattern;
+    if (!is_system_tool(sighting.program) ||
+        (pattern != Pattern::many_small_files && pattern != Pattern::tree_walk && pattern != Pattern::slow_removal))
+        return false;
+    constexpr uint64_t local_lookup = 20'000;
+    const Seen& seen = sighting.symptom.seen;
+    return !large_part.is_met(time, run) || (pattern == Pattern::tree_walk && seen.time / local_lookup < seen.calls);
 }
 
-class IoRules {
-public:
-    IoRules(const Job& job, uint64_t run) : job_(job), all_(*job.symptoms), run_(run) {}
+uint64_t time_at_stake(const Inquiry& inquiry, const Lane& lane, Pattern pattern, const Symptom& symptom) {
+    const auto slow = inquiry.explained.usual_share.find(&lane);
+    const bool is_slow = slow != inquiry.explained.usual_share.end() && is_of_transfers(pattern);
+    return inquiry.within_run(scaled(symptom.at_stake, is_slow ? slow->second : 1), lane);
+}
 
-    std::vector<Finding> apply() {
-        for (const Rule& rule : rules)
-            apply(rule);
-        if (all_.mpi_ranks > 1 && !find_lone_rank())
-            find_straggler();
-        if (std::optional<Finding> rest = io_bound(job_, run_, is_raised_))
-            findings_.push_back(std::move(*rest));
-        return std::move(findings_);
-    }
+// One program's pattern, on the lane that it costs most.
+struct Worst {
+    Sighting sighting;
+    uint64_t time = 0;
+    uint64_t ranks = 0; // on which it is worth a change
+};
 
-private:
-    // Where threads could not be told apart, a lane's times may add up to more than the run.
-    [[nodiscard]] uint64_t within_run(uint64_t time, const Lane& lane) const {
-        return lane.io_time() > run_ ? scaled(time, ratio(run_, lane.io_time())) : time;
-    }
-
-    Finding& raise(Pattern pattern, const Symptom& symptom, const Lane& lane, uint64_t time) {
-        is_raised_[pattern] = true;
-        Finding& finding = findings_.emplace_back(finding_at(job_, pattern, symptom, lane));
-        finding.time = time;
-        return finding;
-    }
-
-    void apply(const Rule& rule) {
-        const Lane* worst = nullptr;
-        const Symptom* symptom = nullptr;
-        uint64_t most = 0;
-        uint64_t ranks_with_it = 0;
-        const auto consider = [&](const Lane& lane, const Symptom& own) {
-            const uint64_t time = within_run(own.amounts.at_stake, lane);
-            if (!is_worth_raising(time, run_) || !has_enough_calls(rule.pattern, own.amounts, lane, all_))
-                return;
-            ranks_with_it += lane.is_mpi;
-            if (time > most) {
-                most = time;
-                worst = &lane;
-                symptom = &own;
+std::map<std::string, Worst> worst_by_program(const Inquiry& inquiry, const Rule& rule) {
+    std::map<std::string, Worst> by_program;
+    for (const Lane& lane : inquiry.symptoms.lanes) {
+        for (auto entry = lane.symptoms.lower_bound({rule.pattern, ""});
+             entry != lane.symptoms.end() && entry->first.first == rule.pattern; ++entry) {
+            const auto& [key, symptom] = *entry;
+            Worst& worst = by_program[key.second];
+            const uint64_t time = time_at_stake(inquiry, lane, rule.pattern, symptom);
+            worst.ranks += lane.is_mpi && rule.threshold.is_met(time, inquiry.run);
+            if (time > worst.time) {
+                worst.time = time;
+                worst.sighting = {&lane, rule.pattern, key.second, symptom};
+                // A Darshan log does not tell threads apart.
+                worst.sighting.symptom.has_threads |= symptom.time > inquiry.run;
             }
-        };
-        for (const Lane& lane : all_.lanes) {
-            if (lane.is_mpi || lane.by_program.empty())
-                consider(lane, lane.symptoms[rule.pattern]);
-            else
-                for (const auto& [program, symptoms] : lane.by_program)
-                    consider(lane, symptoms[rule.pattern]);
         }
-        if (!worst)
-            return;
-        Finding& finding = raise(rule.pattern, *symptom, *worst, most);
+    }
+    return by_program;
+}
+
+void apply(Inquiry& inquiry, const Rule& rule) {
+    for (auto& [program, worst] : worst_by_program(inquiry, rule)) {
+        const Sighting& sighting = worst.sighting;
+        const Symptom& symptom = sighting.symptom;
+        if (is_of_collectives(rule.pattern))
+            worst.time = std::min(worst.time, least_over_ranks(inquiry.symptoms, [&](const Lane& lane) { return lane.total(rule.pattern).at_stake; }));
+        const uint64_t count = rule.pattern == Pattern::many_small_files ? symptom.seen.files : symptom.seen.calls;
+        if (!rule.threshold.is_met(worst.time, inquiry.run) || count < rule.least_calls ||
+            is_a_tools_job(sighting, worst.time, inquiry.run))
+            continue;
+
+        inquiry.explained.patterns.emplace(rule.pattern, program);
+        const SharedFile* shared = inquiry.shared_file(symptom.costliest.path);
+        if (shared && symptom.costliest.is_beneath_mpiio)
+            inquiry.explained.collective_time += std::min(explained_by(worst.time), shared->collective_time / shared->ranks);
+        Finding& finding = inquiry.findings.emplace_back(finding_at(inquiry.job, sighting));
         finding.kind = rule.kind;
         finding.title = rule.title;
-        finding.evidence = evidence_of(rule.pattern, *symptom, *worst);
-        if (worst->is_mpi && ranks_with_it > 1)
+        finding.time = worst.time;
+        finding.claim = rule.pattern == Pattern::blocked_calls      ? Finding::Claim::spent
+                        : symptom.rough_stake > symptom.at_stake / 2 ? Finding::Claim::rough_saving
+                                                                     : Finding::Claim::saving;
+        finding.evidence = evidence_of(sighting);
+        const bool is_parallel = sighting.lane->is_mpi && inquiry.symptoms.mpi_ranks > 1;
+        if (is_parallel && worst.ranks > 1 && symptom.costliest.ranks == 1)
             finding.evidence += " Other ranks do the same.";
-        else if (!worst->is_mpi && symptom->processes > 1)
-            finding.evidence += fmt::format(" They come from {} runs of the program, one after another.",
-                                            human_count(symptom->processes));
-        const bool is_small = rule.pattern == Pattern::small_reads || rule.pattern == Pattern::small_writes;
-        if (is_small && symptom->in_file.is_collective)
-            finding.advice = larger_collectives;
-        else
-            finding.advice = std::string(rule.advice) + (worst->is_mpi && all_.mpi_ranks > 1 ? rule.mpi_advice : "");
+        const Origin origin = origin_of(inquiry.symptoms, program, finding.path, site_of(inquiry.job, sighting));
+        finding.advice = advice_for(rule.pattern, symptom, origin, is_parallel, shared != nullptr);
     }
-
-    // Returns the mean time that the other ranks spent in MPI, or the whole run if that is unknown. This limits what a
-    // rank's I/O can cost the job, because I/O that overlaps the others' computing delays nobody.
-    [[nodiscard]] uint64_t time_others_waited(int rank) const {
-        uint64_t sum = 0;
-        for (const MpiRank& other : job_.mpi) {
-            if (!other.has(MpiProcess::finalised))
-                return run_;
-            sum += other.rank == rank ? 0 : other.split.mpi + excess(other.split.io, other.own_io_time());
-        }
-        return job_.mpi.size() < 2 ? run_ : sum / (job_.mpi.size() - 1);
-    }
-
-    [[nodiscard]] uint64_t all_plain_time() const {
-        return all_.of_mpi_ranks[Pattern::plain_reads].at_stake + all_.of_mpi_ranks[Pattern::plain_writes].at_stake;
-    }
-
-    bool find_lone_rank() {
-        return std::ranges::any_of(all_.lanes, [&](const Lane& lane) { return lane.is_mpi && find_lone_rank(lane); });
-    }
-
-    bool find_lone_rank(const Lane& lane) {
-        constexpr uint64_t least_bytes = 1 << 20;
-        Amounts alone;
-        uint64_t all_bytes = 0;
-        std::optional<Pattern> costliest;
-        std::vector<std::string_view> verbs;
-        for (const Pattern pattern : {Pattern::plain_reads, Pattern::plain_writes}) {
-            const Amounts& own = lane.symptoms[pattern].amounts;
-            if (own.bytes < least_bytes || ratio(own.bytes, all_.of_mpi_ranks[pattern].bytes) < 0.95)
-                continue;
-            costliest = own.at_stake >= alone.at_stake ? pattern : costliest;
-            add_sums(alone, own);
-            all_bytes += all_.of_mpi_ranks[pattern].bytes;
-            verbs.emplace_back(pattern == Pattern::plain_reads ? "read" : "wrote");
-        }
-        if (!costliest)
-            return false;
-        const uint64_t spread_out = scaled(alone.at_stake, 1 - ratio(1, all_.mpi_ranks));
-        const uint64_t above_mean = excess(lane.plain_time(), all_plain_time() / all_.mpi_ranks);
-        const uint64_t time =
-            std::min(within_run(std::min(spread_out, above_mean), lane), time_others_waited(lane.rank));
-        if (!is_worth_raising(time, run_))
-            return false;
-        Finding& finding = raise(*costliest, lane.symptoms[*costliest], lane, time);
-        finding.kind = one_rank_io;
-        finding.title = "One rank does all the I/O";
-        finding.evidence = fmt::format("Rank {} {} {} in {}, and the other {} {} in all.", lane.rank,
-                                       fmt::join(verbs, " and "), human_bytes(alone.bytes), human_time(alone.spent),
-                                       all_.mpi_ranks == 2 ? "rank" : human_count(all_.mpi_ranks - 1) + " ranks",
-                                       human_bytes(all_bytes - alone.bytes));
-        finding.advice = "Let each rank move its own part, with collective MPI-IO or a library built on it, such as "
-                         "parallel HDF5. The gain needs storage that is faster for many clients than for one.";
-        return true;
-    }
-
-    void find_straggler() {
-        const Lane* worst = nullptr;
-        uint64_t most = 0;
-        for (const Lane& lane : all_.lanes) {
-            // A rank is also compared with the others over all files, because ranks that each lag on a different file
-            // still finish together.
-            const uint64_t others = excess(all_plain_time(), lane.plain_time()) / (all_.mpi_ranks - 1);
-            const uint64_t time =
-                within_run(std::min(lane.at_stake(Pattern::straggler), excess(lane.plain_time(), others)), lane);
-            if (time > most) {
-                most = time;
-                worst = &lane;
-            }
-        }
-        if (!worst || !is_worth_raising(most = std::min(most, time_others_waited(worst->rank)), run_))
-            return;
-        Symptom symptom = worst->symptoms[Pattern::straggler];
-        const bool reads_most = worst->at_stake(Pattern::plain_reads) > worst->at_stake(Pattern::plain_writes);
-        symptom.in_file.direction = reads_most ? reading : writing;
-        const Amounts& own = symptom.in_file.amounts;
-        Finding& finding = raise(Pattern::straggler, symptom, *worst, most);
-        finding.kind = straggler;
-        finding.title = "A straggler on a shared file";
-        finding.evidence =
-            fmt::format("Rank {} took {} for {} of the file. The other ranks took {} for {}, on average.", worst->rank,
-                        human_time(own.spent), human_bytes(own.bytes), human_time(own.baseline),
-                        human_bytes(symptom.in_file.others_bytes));
-        finding.advice = has_more_bytes(own.bytes, symptom.in_file.others_bytes)
-                             ? "Give the ranks equal parts of the file, or let collective MPI-IO even them out."
-                             : "Its bytes do not explain the delay. Look for a slow node or storage target, and align "
-                               "each rank's part to the file's stripes so that ranks do not contend for locks.";
-    }
-
-    const Job& job_;
-    const Symptoms& all_;
-    uint64_t run_;
-    std::vector<Finding> findings_;
-    ByPattern<bool> is_raised_{};
-};
+}
 
 } // namespace
 
-std::vector<Finding> io_findings(const Job& job, uint64_t run) {
-    return job.symptoms ? IoRules(job, run).apply() : std::vector<Finding>{};
+uint64_t least_over_ranks(const Symptoms& symptoms, const std::function<uint64_t(const Lane&)>& time_of) {
+    const auto calls_of = [](const Lane& lane) {
+        return lane.total(Pattern::small_collectives).seen.calls + lane.total(Pattern::plain_collectives).seen.calls;
+    };
+    uint64_t most_calls = 0;
+    for (const Lane& lane : symptoms.lanes)
+        most_calls = std::max(most_calls, calls_of(lane));
+    uint64_t least = UINT64_MAX;
+    for (const Lane& lane : symptoms.lanes)
+        if (const uint64_t calls = calls_of(lane); calls != 0 && calls >= most_calls / 2)
+            least = std::min(least, time_of(lane));
+    // In a Darshan log, only the slowest rank on a shared file may have a lane.
+    return calls_of(symptoms.of_other_ranks) == 0 ? least : std::min(least, time_of(symptoms.of_other_ranks));
+}
+
+void find_patterns(Inquiry& inquiry) {
+    for (const Rule& rule : rules)
+        apply(inquiry, rule);
 }
 
 } // namespace iogauge::analysis

@@ -1,7 +1,7 @@
 // A rank waits in MPI because another rank is delayed, so each second of waiting is charged to only one cause. The
-// causes are tried in this order: I/O, a late partner, load imbalance, and collectives.
+// causes are tried in this order: I/O, a late partner, load imbalance, and collectives. What even the busiest
+// rank spends in MPI beyond those is `mpi_bound`.
 #include "command/analysis/findings/rules.hpp"
-#include "command/analysis/findings/symptoms.hpp"
 #include "command/analysis/human.hpp"
 
 #include <fmt/format.h>
@@ -45,14 +45,14 @@ public:
         if (job.symptoms)
             for (const Lane& lane : job.symptoms->lanes)
                 if (lane.is_mpi)
-                    io_times_[lane.rank] = lane.io_time();
+                    io_times_[lane.rank] = lane.own_io_time();
     }
 
-    std::vector<Finding> apply(std::span<const Finding> io) {
-        const auto [io_rank, io_delay] = delay_by(io);
+    std::vector<Finding> apply(const MpiRank& busiest) {
+        std::optional<std::map<int, uint64_t>> busy = busy_times();
+        const uint64_t io_delay = busy ? take_io_delays(*busy) : lead_in(io_times_).margin();
         unexplained_ = excess(lead_in(waited({})).most, io_delay);
-        if (auto busy = busy_times()) {
-            (*busy)[io_rank] = excess((*busy)[io_rank], io_delay);
+        if (busy) {
             work_ = lead_in(*busy);
             // The job cannot gain more than the run's length less the ranks' usual work. Without this limit, the whole
             // wait of one idle rank, such as a master, would count as lost time.
@@ -61,30 +61,24 @@ public:
         const uint64_t by_partners = find_late_partner(WaitPattern::late_sender);
         const uint64_t by_imbalance = find_imbalance(by_partners + find_late_partner(WaitPattern::late_receiver));
         find_collective_wait(by_imbalance + io_delay);
+        find_mpi_bound(busiest);
         return std::move(findings_);
     }
 
 private:
-    // Returns the rank with the most I/O time, and the part of its excess over the other ranks that the I/O findings
-    // explain.
-    [[nodiscard]] std::pair<int, uint64_t> delay_by(std::span<const Finding> io) const {
-        if (job_.mpi.empty())
-            return {};
-        const Lead lead = lead_in(io_times_);
-        uint64_t claimed = 0;
-        for (const Finding& finding : io)
-            // I/O that wastes nothing delays the others only if they wait for its rank.
-            if (finding.rank == lead.rank && !finding.is_waste)
-                claimed += std::min(finding.time, lead_of_busiest(lead.rank));
-            else if (finding.rank == lead.rank)
-                claimed += finding.kind == one_rank_io || finding.kind == straggler ? lead.margin() : finding.time;
-        return {claimed != 0 ? lead.rank : job_.mpi.front().rank, std::min(claimed, lead.margin())};
-    }
-
-    // Returns 0 unless `rank` is the busiest.
-    [[nodiscard]] uint64_t lead_of_busiest(int rank) const {
-        const Lead lead = lead_in(busy_times().value_or(std::map<int, uint64_t>{}));
-        return lead.rank == rank ? lead.margin() : 0;
+    // A rank that is busier than others because of its I/O has no more work than they. This takes such delays out of
+    // `busy`, and returns the longest.
+    uint64_t take_io_delays(std::map<int, uint64_t>& busy) {
+        const auto& [idlest, least_busy] = *std::ranges::min_element(busy, {}, [](const auto& it) { return it.second; });
+        const uint64_t usual_io = io_times_[idlest];
+        const uint64_t usual_work = least_busy;
+        uint64_t longest = 0;
+        for (auto& [rank, time] : busy) {
+            const uint64_t delay = std::min(excess(io_times_[rank], usual_io), time - usual_work);
+            time -= delay;
+            longest = std::max(longest, delay);
+        }
+        return longest;
     }
 
     // Returns each rank's time in computing and in I/O that does not wait for other ranks.
@@ -139,13 +133,14 @@ private:
     // Adds a finding, or returns null if earlier findings leave too little of the waiting time unexplained.
     Finding* raise(const Waiting& waiting, uint64_t time, std::string_view cause) {
         time = std::min({time, unexplained_, run_});
-        if (!waiting.longest || !is_worth_raising(time, run_))
+        if (!waiting.longest || !worth_a_change.is_met(time, run_))
             return nullptr;
         unexplained_ -= time;
         const Wait& longest = *waiting.longest;
         Finding& finding = findings_.emplace_back();
         finding.time = time;
         finding.rank = longest.rank;
+        finding.program = program_of(longest.rank);
         finding.site = longest.site;
         finding.evidence = fmt::format("Rank {} waited {} in {} call{} for {}, mostly in {} for rank {}.", longest.rank,
                                        human_time(waiting.time), human_count(waiting.calls),
@@ -177,7 +172,7 @@ private:
     uint64_t find_imbalance(uint64_t claimed) {
         constexpr uint64_t parts_of_work = 20; // An imbalance below 1/20 of the work is noise.
         const uint64_t time = std::min(excess(work_.margin(), claimed), run_);
-        if (!is_worth_raising(time, run_) || time < work_.most / parts_of_work)
+        if (!worth_a_change.is_met(time, run_) || time < work_.most / parts_of_work)
             return 0;
         unexplained_ = excess(unexplained_, time);
         Finding& finding = findings_.emplace_back();
@@ -185,6 +180,7 @@ private:
         finding.title = "Load imbalance";
         finding.time = time;
         finding.rank = work_.rank;
+        finding.program = program_of(work_.rank);
         finding.evidence = fmt::format("Rank {} worked for {}, and the others for {} on average.", work_.rank,
                                        human_time(work_.most), human_time(work_.others));
         if (const Wait* wait = worst_waiting(WaitPattern::collective).longest;
@@ -209,6 +205,21 @@ private:
         }
     }
 
+    [[nodiscard]] std::string program_of(int rank) const {
+        const auto process = std::ranges::find_if(job_.processes, [&](const ProcessRow& it) { return it.rank == rank && it.called_mpi; });
+        return process == job_.processes.end() ? "" : std::filesystem::path(process->program).filename().string();
+    }
+
+    void find_mpi_bound(const MpiRank& rank) {
+        uint64_t explained = 0;
+        for (const Finding& finding : findings_)
+            explained += finding.kind == "load_imbalance" ? 0 : finding.time;
+        if (std::optional<Finding> finding = mpi_bound(job_, rank, explained, run_)) {
+            finding->program = program_of(rank.rank);
+            findings_.push_back(std::move(*finding));
+        }
+    }
+
     const Job& job_;
     uint64_t run_;
     std::map<int, size_t> threads_;
@@ -220,8 +231,8 @@ private:
 
 } // namespace
 
-std::vector<Finding> mpi_findings(const Job& job, uint64_t run, std::span<const Finding> io) {
-    return MpiRules(job, run).apply(io);
+std::vector<Finding> mpi_findings(const Job& job, uint64_t run, const MpiRank& busiest) {
+    return MpiRules(job, run).apply(busiest);
 }
 
 } // namespace iogauge::analysis

@@ -1,299 +1,318 @@
 #include "command/analysis/findings/patterns.hpp"
 
-#include "command/analysis/job.hpp"
+#include "command/analysis/arithmetic.hpp"
+#include "command/analysis/findings/file_transfers.hpp"
 #include "command/analysis/path_kinds.hpp"
 
-#include <numeric>
+#include <bitset>
 
 namespace iogauge::analysis {
 namespace {
 
 using recording::FileData;
+using enum IoOperation;
 
-// Counters hold one time for all of a file's calls. To divide it, a call is taken to cost as much as moving
-// `call_bytes`, and the bytes to need at least the time that `bytes_per_ns` gives them.
-struct CostModel {
-    uint64_t largest_small; // an edge of the size histogram
-    double call_bytes;
-    double bytes_per_ns;
-};
-// The kernel reads ahead and merges writes when calls are consecutive, so less can be gained than for scattered calls.
-constexpr CostModel in_order{10 << 10, 4 << 10, 1};
-constexpr CostModel scattered{100 << 10, 16 << 10, 8};
-constexpr CostModel syncing{1 << 20, 256 << 10, 8};
+// A file that is opened more often than this by one process is opened again and again.
+constexpr uint64_t few_opens = 4;
 
-// One layer's calls in one direction.
-struct Calls {
-    uint64_t count = 0;
-    uint64_t bytes = 0;
-    uint64_t time = 0;
-    const SizeHistogram* sizes = nullptr; // if null, all are taken to have the mean size
-    std::span<const ValueCount> common_sizes = {};
-};
-
-uint64_t sum_of(std::span<const uint64_t> counts) {
-    return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
-}
-
-// Returns the total time with the slowest call replaced by the mean of the others, so that a single stall does not
-// cause a finding.
-uint64_t usual_time(uint64_t time, uint64_t slowest, uint64_t calls) {
-    return calls < 2 ? time : std::min(time, scaled(excess(time, slowest), ratio(calls, calls - 1)));
-}
-
-template <class Side>
-Calls calls_of(const Side& side, std::span<const ValueCount> common_sizes) {
-    const uint64_t count = sum_of(side.sizes);
-    return {count, side.bytes, usual_time(side.time, side.slowest_time, count), &side.sizes, common_sizes};
-}
-
-Amounts small_ones(const Calls& calls, uint64_t largest) {
-    if (!calls.sizes)
-        return calls.bytes / calls.count <= largest ? Amounts{.calls = calls.count, .bytes = calls.bytes} : Amounts{};
-    Amounts small;
-    for (size_t bucket = 0; bucket <= size_bucket(largest); ++bucket) {
-        small.calls += (*calls.sizes)[bucket];
-        small.bytes += (*calls.sizes)[bucket] * size_bucket_edges[bucket];
-    }
-    Amounts known;
-    for (const ValueCount& size : calls.common_sizes) {
-        // The table holds the sizes of both directions.
-        if (size.key != 0 && size.key - 1 <= largest && (*calls.sizes)[size_bucket(size.key - 1)] != 0) {
-            known.calls += size.count;
-            known.bytes += size.count * (size.key - 1);
-        }
-    }
-    if (known.calls != 0)
-        small.bytes = std::min(small.bytes, scaled(known.bytes, ratio(small.calls, known.calls)));
-    small.bytes = small.calls == calls.count ? calls.bytes : std::min(small.bytes, calls.bytes);
-    return small;
-}
-
-// Estimates what merging the small calls into larger ones would save, if `needed` calls must remain.
-Amounts waste_in(const Calls& calls, uint64_t needed, const CostModel& model) {
-    Amounts small = calls.count != 0 ? small_ones(calls, model.largest_small) : Amounts{};
-    if (small.calls <= needed)
-        return {};
-    const auto weight = [&](uint64_t count, uint64_t bytes) {
-        return static_cast<double>(count) * model.call_bytes + static_cast<double>(bytes);
-    };
-    const double whole = weight(calls.count, calls.bytes);
-    small.spent = scaled(calls.time, weight(small.calls, small.bytes) / whole);
-    small.at_stake = std::min(scaled(calls.time, weight(small.calls - needed, 0) / whole),
-                              excess(small.spent, scaled(small.bytes, 1 / model.bytes_per_ns)));
-    return small;
-}
-
+// Each step takes the calls that it explains out of `calls_`, so that no time is claimed twice.
 class Examination {
 public:
-    Examination(const FileData& file, uint64_t ranks)
-        : file_(file), counters_(file.counters), ranks_(ranks),
-          opens_(std::max(ranks, counters_.open_seek_stat.opens + counters_.stream.opens)),
-          is_one_file_(file.path != recording::other_files) {}
+    Examination(const FileData& file, const FileContext& context)
+        : file_(file), context_(context), calls_(calls_on(file)),
+          opens_(file.counters.open_seek_stat.opens + file.counters.stream.opens) {
+        for (const Direction direction : directions)
+            for (const Side& side : {posix_side(file.counters, direction), stream_side(file.counters, direction)})
+                if (side.calls != 0) {
+                    sides_.push_back(side);
+                    add_sums(transfers_, side.seen());
+                }
+    }
 
-    ByPattern<FilePattern> run() {
-        const auto& [mpi_reads, mpi_writes] = counters_.mpi.transfers;
-        const bool through_mpi = sum_of(mpi_reads.calls) + sum_of(mpi_writes.calls) != 0;
-        const uint64_t syncs_within_writes = examine_syncs();
-        for (const Direction direction : directions) {
-            const uint64_t not_transferring = direction == writing ? syncs_within_writes : 0;
-            if (through_mpi)
-                examine_mpiio(direction, not_transferring);
-            else
-                examine_posix(direction, not_transferring);
-            examine_stream(direction);
+    std::vector<Claim> run() {
+        if (waits_for_others(file_.path, file_.kind))
+            examine_pipe();
+        else if (context_.is_beneath_mpiio || file_.counters.has_layer[IoLayer::mpiio])
+            examine_mpiio(file_, context_, claims_);
+        else
+            examine();
+        std::erase_if(claims_, [](const Claim& claim) { return claim.time + claim.load.fixed_saving == 0; });
+        std::bitset<static_cast<size_t>(Pattern::all_writes) + 1> is_counted;
+        for (Claim& claim : claims_) {
+            // A pattern may have both the reads and the writes.
+            if (const auto index = static_cast<size_t>(claim.pattern); claim.file.seen.calls != 0 && !is_counted[index]) {
+                is_counted[index] = true;
+                claim.file.seen.files = files();
+            }
+            claim.file.ranks = context_.ranks;
         }
-        examine_metadata();
-        const FileTraffic all = traffic(through_mpi);
-        for (FilePattern& pattern : found_) {
-            pattern.traffic = all;
-            pattern.is_collective = is_collective(pattern.direction);
-        }
-        return found_;
+        return std::move(claims_);
     }
 
 private:
-    static Pattern small(Direction direction) {
-        return direction == reading ? Pattern::small_reads : Pattern::small_writes;
+    [[nodiscard]] bool is_one_file() const { return file_.path != recording::other_files; }
+    [[nodiscard]] bool is_folder() const { return file_.kind == FileKind::directory || !file_.has_layers; }
+    [[nodiscard]] uint64_t files() const { return is_one_file() ? 1 : std::max<uint64_t>(opens_, 1); }
+    [[nodiscard]] bool is_reopened() const { return is_one_file() && opens_ > few_opens * context_.ranks; }
+    [[nodiscard]] uint64_t bytes_written() const {
+        return file_.counters.transfers[writing].bytes + file_.counters.stream.transfers[writing].bytes;
     }
 
-    [[nodiscard]] FileTraffic traffic(bool through_mpi) const {
-        FileTraffic all{.sync_time = through_mpi ? counters_.mpi.sync_time : counters_.dup_map_sync_rename.sync_time,
-                        .ranks = ranks_};
-        for (const Direction direction : directions) {
-            const MpiTransfers& mpi = counters_.mpi.transfers[direction];
-            const Transfers& posix = counters_.transfers[direction];
-            const StreamTransfers& stream = counters_.stream.transfers[direction];
-            const bool is_seen = stream.kernel_calls != 0;
-            all.calls[direction] =
-                through_mpi ? sum_of(mpi.calls) : posix.calls() + (is_seen ? stream.kernel_calls : stream.calls);
-            all.bytes += through_mpi ? mpi.bytes : posix.bytes + (is_seen ? stream.kernel_bytes : stream.bytes);
-            all.time += through_mpi ? mpi.time : posix.time + stream.time;
+    void examine() {
+        const bool is_on_storage = is_storage(file_.path, file_.kind);
+        for (const Side& side : sides_)
+            if (is_on_storage)
+                claims_.push_back({side.direction == reading ? Pattern::all_reads : Pattern::all_writes,
+                                   side.time,
+                                   {},
+                                   {.seen = side.seen(), .operation = operation_of(side.direction)}});
+        if (is_on_storage && !take_commits()) {
+            take_locks();
+            take_blocked_calls();
+            if (!take_imports()) {
+                take_failures();
+                take_syncs();
+                if (!take_whole_file())
+                    take_transfers();
+                take_lookups();
+            }
         }
-        return all;
+        for (const Side& side : sides_)
+            claims_.push_back({Pattern::plain_transfers,
+                               side.time,
+                               {},
+                               {.seen = side.seen(), .operation = operation_of(side.direction)}});
+        claims_.push_back(take(Pattern::plain_metadata, 0));
     }
 
-    // Each open of the file needs at least one transfer, and a reader needs one more to find the end of the file.
-    [[nodiscard]] uint64_t needed_calls(Direction direction) const { return opens_ * (direction == reading ? 2 : 1); }
-
-    uint64_t claim(Pattern pattern, Direction direction, const Amounts& amounts) {
-        FilePattern& found = found_[pattern];
-        if (amounts.at_stake == 0)
-            return 0;
-        if (amounts.at_stake > found.amounts.at_stake)
-            found.direction = direction;
-        add_sums(found.amounts, amounts);
-        found.amounts.reads += direction == reading ? amounts.calls : 0;
-        found.amounts.files = 1;
-        return amounts.at_stake;
-    }
-
-    void leave_plain(Direction direction, uint64_t time, uint64_t bytes) {
-        claim(direction == reading ? Pattern::plain_reads : Pattern::plain_writes, direction,
-              {.at_stake = time, .spent = time, .bytes = bytes});
-    }
-
-    // Returns how much of the writes' time was really spent syncing: Darshan does not tell the two apart.
-    uint64_t examine_syncs() {
-        const uint64_t syncs =
-            std::max(counters_.dup_map_sync_rename.fsyncs + counters_.dup_map_sync_rename.fdsyncs, counters_.mpi.syncs);
-        if (syncs == 0)
-            return 0;
-        const Transfers& writes = counters_.transfers[writing];
-        constexpr uint64_t writes_worth_a_sync = 100;
-        const uint64_t measured = std::max(counters_.dup_map_sync_rename.sync_time, counters_.mpi.sync_time);
-        const uint64_t weight = syncs * writes_worth_a_sync;
-        const uint64_t estimated = measured != 0 ? 0 : scaled(writes.time, ratio(weight, weight + writes.calls()));
-        const uint64_t bytes =
-            std::max(writes.bytes + counters_.stream.transfers[writing].bytes, counters_.mpi.transfers[writing].bytes);
-        const uint64_t time = measured + estimated;
-        const uint64_t claimed = claim(Pattern::frequent_syncs, writing, waste_in({syncs, bytes, time}, 0, syncing));
-        if (!is_collective(writing))
-            leave_plain(writing, excess(time, claimed), 0);
-        return estimated;
-    }
-
-    // Subtracts the time spent rereading bytes from `calls`, and returns that time. Reading as many bytes as the
-    // process itself wrote does not count as rereading.
-    uint64_t examine_rereading(Calls& calls, uint64_t bytes, uint64_t max_byte) {
-        const uint64_t written = counters_.transfers[writing].bytes + counters_.stream.transfers[writing].bytes;
-        const uint64_t distinct = std::max((max_byte + 1) * ranks_, written);
-        if (!is_one_file_ || max_byte == 0 || bytes / 2 < distinct)
-            return 0;
-        const uint64_t again = scaled(calls.time, 1 - ratio(distinct, bytes));
-        claim(Pattern::rereading, reading,
-              {.at_stake = again, .spent = calls.time, .calls = calls.count, .bytes = bytes, .baseline = distinct});
-        calls.time = excess(calls.time, again);
-        return again;
-    }
-
-    // Returns the most common stride if the four most common ones explain at least half of the jumps, and otherwise 0.
-    [[nodiscard]] uint64_t regular_gap(uint64_t jumps) const {
-        std::vector<ValueCount> gaps = file_.tables[strides_table];
-        const TopFour common = top_four(std::span(gaps).first(combine_values(gaps)));
-        uint64_t regular = 0;
-        for (const Common& gap : common)
-            regular += gap.count;
-        return ratio(regular, jumps) >= 0.5 ? common[0].value : 0;
-    }
-
-    void examine_posix(Direction direction, uint64_t not_transferring) {
-        const Transfers& side = counters_.transfers[direction];
-        Calls calls = calls_of(side, file_.tables[sizes_table]);
-        if (calls.count == 0)
+    void examine_pipe() {
+        const OperationSums opens = calls_[open];
+        if (file_.kind != FileKind::pipe || opens.calls > few_calls || !is_blocked(0, opens.time / std::max<uint64_t>(opens.calls, 1)))
             return;
-        calls.time = excess(calls.time, not_transferring);
-        uint64_t claimed = direction == reading ? examine_rereading(calls, side.bytes, side.max_byte) : 0;
+        Claim& claim = claims_.emplace_back(take(Pattern::blocked_calls, 1, {open}));
+        claim.file.is_pipe = true;
+    }
 
-        const uint64_t jumps = excess(calls.count, side.consecutive + opens_);
-        // Calls that keep returning to the same small range, such as a header, are not consecutive, but they are not
-        // random access either.
-        const bool stays = side.max_byte / 4 < side.bytes / calls.count;
-        if (is_one_file_ && !stays && jumps >= calls.count - jumps) {
-            const uint64_t gap = regular_gap(jumps);
-            const Pattern pattern = gap != 0 ? Pattern::strided_access : Pattern::random_access;
-            claimed += claim(pattern, direction, waste_in(calls, needed_calls(direction), scattered));
-            found_[pattern].gap = gap;
-        } else {
-            claimed += claim(small(direction), direction, waste_in(calls, needed_calls(direction), in_order));
+    // Takes the calls of these operations, or else all that are left. A fix would save `share` of their time.
+    Claim take(Pattern pattern, double share, std::span<const IoOperation> operations = io_operations) {
+        Claim claim{pattern};
+        Seen& seen = claim.file.seen;
+        uint64_t most = 0;
+        for (const IoOperation operation : operations) {
+            const OperationSums sums = std::exchange(calls_[operation], {});
+            add_sums(seen, {.calls = sums.calls, .opens = operation == open ? sums.calls : 0, .time = sums.time});
+            if (sums.time > most) {
+                most = sums.time;
+                claim.file.operation = operation;
+            }
         }
-        leave_plain(direction, excess(side.time, claimed + not_transferring), side.bytes);
+        claim.time = seen.time;
+        claim.load.fixed_saving = scaled(seen.time, share);
+        return claim;
     }
 
-    void examine_stream(Direction direction) {
-        const StreamTransfers& side = counters_.stream.transfers[direction];
-        if (side.time == 0)
-            return;
-        // If the system calls that fill or flush the stream's buffer were not seen, only explicit flushes are known to
-        // have reached the kernel.
-        const bool seen = side.kernel_calls != 0;
-        const uint64_t flushes = direction == writing ? std::min(counters_.stream.flushes, side.calls) : 0;
-        Calls calls{seen ? side.kernel_calls : flushes, seen ? side.kernel_bytes : side.bytes, side.time};
-        uint64_t claimed = direction == reading ? examine_rereading(calls, side.bytes, side.max_byte) : 0;
-        const bool jumps = is_one_file_ && excess(counters_.stream.seeks, 2 * opens_) > calls.count / 2;
-        claimed += claim(jumps ? Pattern::random_access : small(direction), direction,
-                         waste_in(calls, needed_calls(direction), jumps ? scattered : in_order));
-        leave_plain(direction, excess(side.time, claimed), calls.bytes);
+    Claim take(Pattern pattern, double share, std::initializer_list<IoOperation> operations) {
+        return take(pattern, share, std::span(operations.begin(), operations.size()));
     }
 
-    [[nodiscard]] bool is_collective(Direction direction) const {
-        const auto& calls = counters_.mpi.transfers[direction].calls;
-        return calls[mpiio::collective] + calls[mpiio::split] > sum_of(calls) / 2;
+    // The same for all calls that are left, the transfers included.
+    Claim take_everything(Pattern pattern, double share) {
+        Claim claim = take(pattern, share);
+        add_sums(claim.file.seen, transfers_);
+        claim.time += transfers_.time;
+        claim.load.fixed_saving += scaled(transfers_.time, share);
+        sides_.clear();
+        return claim;
     }
 
-    // A file used through MPI-IO is not judged by `examine_posix`, because the MPI library chooses the POSIX calls and
-    // their time is already part of the MPI calls' time.
-    void examine_mpiio(Direction direction, uint64_t not_transferring) {
-        const MpiTransfers& side = counters_.mpi.transfers[direction];
-        Calls calls = calls_of(side, file_.tables[mpi_file_sizes_table]);
-        Calls beneath = calls_of(counters_.transfers[direction], file_.tables[sizes_table]);
-        if (calls.count == 0)
-            return;
-        if (is_collective(direction)) {
-            // A collective call's time includes waiting for other ranks, so the POSIX calls beneath it are judged.
-            beneath.time = excess(beneath.time, not_transferring);
-            const uint64_t claimed =
-                claim(small(direction), direction, waste_in(beneath, needed_calls(direction), in_order));
-            claim(Pattern::collective, direction, {.at_stake = excess(side.time, claimed), .spent = side.time});
-            return;
+    // A database writes the same pages, or makes a new journal, for each commit. Committing in batches therefore saves
+    // those calls too, while a log that only grows keeps its writes.
+    bool take_commits() {
+        const uint64_t syncs = calls_[sync].calls;
+        const uint64_t extent =
+            std::max(file_.counters.transfers[writing].max_byte, file_.counters.stream.transfers[writing].max_byte);
+        constexpr uint64_t most_transfers_in_commit = 32;
+        if (!is_one_file() || syncs < few_calls * context_.ranks || bytes_written() / syncs > large_call ||
+            transfers_.calls / syncs > most_transfers_in_commit ||
+            (bytes_written() / 2 <= extent && opens_ < syncs / 4))
+            return false;
+        const uint64_t sync_time = calls_[sync].time;
+        Claim& claim = claims_.emplace_back(take_everything(Pattern::frequent_syncs, 1 - ratio(1, syncs)));
+        claim.file.seen = {.calls = syncs, .bytes = bytes_written(), .time = sync_time};
+        claim.file.operation = sync;
+        return true;
+    }
+
+    void take_locks() { claims_.push_back(take(Pattern::lock_waits, 1, {lock})); }
+
+    void take_blocked_calls() {
+        for (const IoOperation operation : io_operations) {
+            const OperationSums& sums = calls_[operation];
+            // A close may have to send what was written, and the removal of a large file takes its time.
+            const uint64_t bytes = operation == close ? bytes_written() : 0;
+            if (is_metadata(operation) && operation != unlink && sums.calls != 0 &&
+                sums.calls <= few_calls * context_.ranks && is_blocked(bytes, sums.time / sums.calls))
+                claims_.push_back(take(Pattern::blocked_calls, 1, {operation}));
         }
-        if (beneath.count > calls.count) { // a view with holes splits a call into many
-            beneath.time = calls.time;
-            calls = beneath;
-        }
-        calls.time = excess(calls.time, not_transferring);
-        const bool shared = counters_.mpi.collective_opens != 0;
-        const uint64_t claimed = claim(shared ? Pattern::independent_mpiio : small(direction), direction,
-                                       waste_in(calls, needed_calls(direction), shared ? scattered : in_order));
-        leave_plain(direction, excess(side.time, claimed + not_transferring), side.bytes);
     }
 
-    void examine_metadata() {
-        const uint64_t opens = counters_.open_seek_stat.opens + counters_.stream.opens;
-        const uint64_t calls = opens + counters_.open_seek_stat.stats;
-        const uint64_t seeks = counters_.open_seek_stat.seeks + counters_.stream.seeks;
-        constexpr uint64_t seeks_worth_a_lookup = 10;
-        const uint64_t time = scaled(counters_.open_seek_stat.meta_time + counters_.stream.meta_time,
-                                     ratio(calls, calls + seeks / seeks_worth_a_lookup));
-        constexpr uint64_t stall = 500'000'000;
-        const Pattern pattern = calls != 0 && time / calls >= stall ? Pattern::stalled_lookups
-                                : interpreter_of(file_.path)        ? Pattern::imports
-                                                                    : Pattern::metadata_storm;
-        claim(pattern, reading, {.at_stake = time, .spent = time, .calls = calls, .baseline = opens});
+    bool take_imports() {
+        const bool is_data = transfers_.bytes / std::max<uint64_t>(transfers_.calls, 1) > large_call;
+        if (!context_.may_import || is_data || !interpreter_of(file_.path) || calls_[unlink].calls > few_calls)
+            return false;
+        claims_.push_back(take_everything(Pattern::imports, 1));
+        return true;
+    }
+
+    void take_failures() {
+        Claim claim{Pattern::failed_lookups};
+        for (const IoOperation operation : {open, stat, access, opendir}) {
+            const OperationSums& sums = calls_[operation];
+            const OperationSums failed{sums.failures, sums.failures, scaled(sums.time, ratio(sums.failures, sums.calls))};
+            add_sums(claim.file.seen, {.calls = failed.calls, .opens = operation == open ? failed.calls : 0, .time = failed.time});
+            take_sums(calls_[operation], failed);
+        }
+        claim.time = claim.file.seen.time;
+        claim.file.operation = open;
+        // Compilers and the C library search the system's folders, and no user can change that.
+        constexpr uint64_t beyond_a_search = 1000;
+        if (!is_system_file(std::string(file_.path) + '/') || claim.file.seen.calls >= beyond_a_search)
+            claim.load.fixed_saving = claim.time;
+        claims_.push_back(std::move(claim));
+    }
+
+    void take_syncs() {
+        const OperationSums syncs = calls_[sync];
+        if (syncs.calls == 0)
+            return;
+        Claim claim = take(Pattern::frequent_syncs, 0, {sync});
+        uint64_t writes = 0;
+        uint64_t write_time = 0;
+        for (Side& side : sides_) {
+            if (side.direction == reading)
+                continue;
+            // Darshan counts the time of syncs as writing.
+            constexpr uint64_t writes_worth_a_sync = 100;
+            const uint64_t weight = syncs.time != 0 || side.is_stream ? 0 : syncs.calls * writes_worth_a_sync;
+            const uint64_t syncing = scaled(side.time, ratio(weight, weight + side.calls));
+            claim.time += syncing;
+            side.time = excess(side.time, syncing);
+            transfers_.time = excess(transfers_.time, syncing);
+            writes += side.calls;
+            write_time += side.time;
+        }
+        claim.load = load_of(syncs.calls, bytes_written(), claim.time);
+        claim.file.seen.bytes = bytes_written();
+        claim.file.operation = sync;
+        is_synced_ = syncs.calls >= few_calls && writes / 4 <= syncs.calls && write_time / 4 <= claim.time;
+        claims_.push_back(std::move(claim));
+    }
+
+    // A small file is opened, moved in a few calls, and closed. Its calls stand or fall together.
+    bool take_whole_file() {
+        constexpr uint64_t largest_small_file = 4 * large_call;
+        if (opens_ == 0 || is_folder() || is_synced_ || transfers_.calls / opens_ > few_calls ||
+            (transfers_.bytes + file_.counters.dup_map_sync_rename.mapped_bytes) / opens_ > largest_small_file)
+            return false;
+        if (is_reopened())
+            return take_reopened_file();
+        if (is_system_file(file_.path))
+            return false;
+        const IoOperation operation = 2 * bytes_written() > transfers_.bytes ? write : read;
+        Claim claim = take_everything(Pattern::many_small_files, 0);
+        claim.load = load_of(transfers_.calls, transfers_.bytes, transfers_.time);
+        claim.load.fixed_saving = excess(claim.time, transfers_.time);
+        claim.file.operation = operation;
+        claims_.push_back(std::move(claim));
+        return true;
+    }
+
+    // If the same bytes are read each time, one fix removes both the opens and the reads. It is named after the reads
+    // if those are more than a page.
+    bool take_reopened_file() {
+        const uint64_t distinct = distinct_bytes_read(file_, context_.ranks);
+        const uint64_t bytes = file_.counters.transfers[reading].bytes + file_.counters.stream.transfers[reading].bytes;
+        if (distinct == 0 || bytes_written() != 0 || bytes / 2 < distinct)
+            return false;
+        constexpr uint64_t page = 4096;
+        const bool is_storm = bytes / opens_ < page;
+        Claim& claim = claims_.emplace_back(
+            take_everything(is_storm ? Pattern::metadata_storm : Pattern::rereading, 1 - ratio(distinct, bytes)));
+        if (!is_storm) {
+            claim.file.seen = {.calls = transfers_.calls,
+                               .reads = transfers_.calls,
+                               .bytes = bytes,
+                               .time = transfers_.time,
+                               .distinct_bytes = distinct};
+            claim.file.operation = read;
+        }
+        return true;
+    }
+
+    void take_transfers() {
+        const uint64_t seek_time = sides_.empty() || is_reopened() ? 0 : take(Pattern::plain_metadata, 0, {seek}).time;
+        for (const Side& side : std::exchange(sides_, {}))
+            examine_transfers(file_, context_,
+                              {std::max(opens_, context_.ranks), scaled(seek_time, ratio(side.calls, transfers_.calls)),
+                               is_synced_},
+                              side, claims_);
+    }
+
+    void take_lookups() {
+        const auto is_repeated = [&](IoOperation operation) {
+            return calls_[operation].calls >= few_calls * context_.ranks;
+        };
+        const bool is_system = is_system_file(std::string(file_.path) + (is_folder() ? "/" : ""));
+        const bool is_used = !is_folder() && (opens_ != 0 || transfers_.calls != 0);
+        if (calls_[unlink].calls > (is_folder() ? 0 : opens_) || (calls_[unlink].calls != 0 && !is_reopened()))
+            claims_.push_back(is_used ? take(Pattern::slow_removal, 1, {unlink}) : take(Pattern::slow_removal, 1));
+        if (is_folder() && is_repeated(stat) && !is_repeated(opendir) && !is_repeated(open))
+            claims_.push_back(take(Pattern::repeated_folder_stats, 1));
+        const auto lookups = {open, opendir, stat, access, readlink, statfs, mkdir, rename, link, setattr, truncate};
+        if (is_one_file() && std::ranges::any_of(lookups, is_repeated))
+            claims_.push_back(take(Pattern::metadata_storm, 1));
+        else if (!is_used && !is_system)
+            claims_.push_back(take(Pattern::tree_walk, 1));
     }
 
     const FileData& file_;
-    const FileCounters& counters_;
-    uint64_t ranks_;
+    const FileContext& context_;
+    Operations calls_;        // all but the successful transfers
+    std::vector<Side> sides_; // the transfers that no claim has yet
+    Seen transfers_;
     uint64_t opens_;
-    bool is_one_file_;
-    ByPattern<FilePattern> found_{};
+    bool is_synced_ = false;
+    std::vector<Claim> claims_;
 };
 
 } // namespace
 
-ByPattern<FilePattern> patterns_in(const FileData& file, uint64_t ranks) {
-    return Examination(file, ranks).run();
+Operations calls_on(const FileData& file) {
+    Operations calls;
+    for (const auto& [operation, sums] : file.calls)
+        if (is_io(operation))
+            add_sums(calls[operation], sums);
+    if (!file.calls.empty())
+        return calls;
+    const OpenSeekStat& posix = file.counters.open_seek_stat;
+    const StreamCounters& stream = file.counters.stream;
+    const DupMapSyncRename& rare = file.counters.dup_map_sync_rename;
+    const uint64_t opens = posix.opens + stream.opens;
+    const uint64_t seeks = posix.seeks + stream.seeks;
+    // The time of the closes stays with the opens.
+    constexpr uint64_t seeks_worth_a_lookup = 10;
+    const double time_per_lookup =
+        ratio(seeks_worth_a_lookup * (posix.meta_time + stream.meta_time),
+              seeks_worth_a_lookup * (opens + posix.stats) + seeks);
+    calls[open] = {opens, 0, scaled(opens, time_per_lookup)};
+    calls[stat] = {posix.stats, 0, scaled(posix.stats, time_per_lookup)};
+    calls[seek] = {seeks, 0, excess(posix.meta_time + stream.meta_time, calls[open].time + calls[stat].time)};
+    calls[sync] = {rare.fsyncs + rare.fdsyncs, 0, rare.sync_time};
+    return calls;
+}
+
+std::vector<Claim> patterns_in(const FileData& file, const FileContext& context) {
+    return Examination(file, context).run();
 }
 
 } // namespace iogauge::analysis

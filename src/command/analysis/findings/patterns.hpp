@@ -1,6 +1,8 @@
-// Divides the time that one process spent on one file among the patterns that wasted it. Times are in nanoseconds.
+// Divides the time that one process spent on one file among the patterns that it may have. What a fix would save is
+// worked out later, when the costs of the file systems are known. Times are in nanoseconds.
 #pragma once
 
+#include "command/analysis/findings/costs.hpp"
 #include "command/load/reader.hpp"
 
 namespace iogauge::analysis {
@@ -11,72 +13,99 @@ enum class Pattern : uint8_t {
     random_access,
     strided_access,
     rereading,
+    empty_reads,
     frequent_syncs,
     independent_mpiio,
-    // Plain time is the transfer time that no pattern above explains, so moving the bytes needs it anyway. It excludes
-    // collective MPI-IO.
-    plain_reads,
-    plain_writes,
-    collective, // the rest of the time in collective MPI-IO, which includes waiting for other ranks
+    plain_transfers, // what no pattern explains; the same holds for the other plain ones
+    many_small_files,
     metadata_storm,
+    repeated_folder_stats, // These become `imports` or `metadata_storm` when the program has ended.
+    tree_walk,
     imports,
-    stalled_lookups, // opens and stats that are so slow that their number is not the trouble
     failed_lookups,
+    slow_removal,
     lock_waits,
-    straggler, // part of the plain time
+    blocked_calls,
+    plain_metadata,
+    small_collectives,
+    repeated_views,
+    plain_collectives,
+    // These two take no time from the others. They sum a rank's own transfers, so that ranks can be compared.
+    all_reads,
+    all_writes,
 };
 
-inline bool is_of_lookups(Pattern pattern) {
-    return pattern >= Pattern::metadata_storm && pattern <= Pattern::failed_lookups;
+inline bool is_of_transfers(Pattern pattern) {
+    return pattern <= Pattern::plain_transfers;
 }
 
-template <class T>
-struct ByPattern : std::array<T, static_cast<size_t>(Pattern::straggler) + 1> {
-    T& operator[](Pattern pattern) { return this->data()[static_cast<size_t>(pattern)]; }
-    const T& operator[](Pattern pattern) const { return this->data()[static_cast<size_t>(pattern)]; }
-};
+// The time in these includes waiting for other ranks.
+inline bool is_of_collectives(Pattern pattern) {
+    return pattern >= Pattern::small_collectives && pattern <= Pattern::plain_collectives;
+}
 
-// Every field is a sum.
-struct Amounts {
-    uint64_t at_stake = 0; // what a fix would save
-    uint64_t spent = 0;    // time in the calls that have the pattern
+inline Pattern plain_kin_of(Pattern pattern) {
+    return is_of_transfers(pattern)     ? Pattern::plain_transfers
+           : is_of_collectives(pattern) ? Pattern::plain_collectives
+                                        : Pattern::plain_metadata;
+}
+
+// No pattern consists of fewer calls or files. So few calls can only be slow, not many.
+inline constexpr uint64_t few_calls = 16;
+
+inline constexpr uint64_t least_blocked_time = 100'000'000;
+
+// Whether no storage that works would take so long over a call of this size.
+inline bool is_blocked(uint64_t bytes, uint64_t time) {
+    constexpr uint64_t time_per_byte = 10'000;
+    return time >= least_blocked_time && time / time_per_byte > bytes;
+}
+
+// What the evidence quotes. Each is a sum of recorded counters.
+struct Seen {
     uint64_t calls = 0;
     uint64_t reads = 0; // of those calls
-    uint64_t bytes = 0;
-    uint64_t files = 0;
-    // What the evidence compares with: the distinct bytes of a file that was reread, the opens among metadata calls,
-    // or the other ranks' mean time on a shared file.
-    uint64_t baseline = 0;
-};
-
-// All of a file's transfers, in the outermost layer.
-struct FileTraffic {
-    ByDirection<uint64_t> calls{};
+    uint64_t opens = 0; // of those calls
     uint64_t bytes = 0;
     uint64_t time = 0;
-    uint64_t sync_time = 0;
-    uint64_t ranks = 1; // over which these are summed
+    uint64_t files = 0;
+    uint64_t distinct_bytes = 0; // at most, if the bytes were read again
+    uint64_t empty_reads = 0;
+    uint64_t longest = 0; // Only a single file has this, and only for `blocked_calls`.
 };
 
-struct FilePattern {
-    Amounts amounts;
-    FileTraffic traffic = {};
-    bool is_collective = false;
-    Direction direction = reading;
-    uint64_t gap = 0;          // between strided calls
-    uint64_t others_bytes = 0; // for a straggler, the mean bytes of the other ranks
+// The file that stands for all those with a pattern.
+struct Example {
+    std::string path = {};
+    Seen seen = {};
+    IoOperation operation = IoOperation::read; // the costliest
+    uint64_t ranks = 1;                        // over which `seen` is summed
+    uint64_t gap = 0;                          // between strided calls
+    bool is_stream = false;
+    bool is_flushed = false; // Most of a stream's writes come from fflush.
+    bool is_synchronous = false; // It was opened with O_SYNC or O_DSYNC.
+    bool is_pipe = false;
+    bool is_beneath_mpiio = false;
 };
 
-// `ranks` is the number of processes whose counters are summed in `file`.
-ByPattern<FilePattern> patterns_in(const recording::FileData& file, uint64_t ranks);
+struct Claim {
+    Pattern pattern;
+    uint64_t time = 0; // its part of the file's time
+    Load load = {};
+    Example file = {};
+};
 
-inline uint64_t scaled(uint64_t value, double factor) {
-    constexpr double largest = 0x1p62; // keeps a damaged value convertible
-    return static_cast<uint64_t>(std::clamp(static_cast<double>(value) * factor, 0.0, largest));
-}
+struct FileContext {
+    uint64_t ranks = 1;                         // whose counters are summed in the file's
+    bool is_beneath_mpiio = false;              // The file's MPI-IO calls are in another record.
+    uint64_t view_time = 0;                     // of a mean MPI_File_set_view, or 0 if that is unknown
+    const LatenciesByDevice* latencies = nullptr; // of the process
+    bool may_import = true;                     // The program may be an interpreter.
+};
 
-inline double ratio(uint64_t part, uint64_t whole) {
-    return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
+std::vector<Claim> patterns_in(const recording::FileData& file, const FileContext& context);
+
+// A file's calls by operation, with estimated times where the input has only one for all its metadata calls.
+Operations calls_on(const recording::FileData& file);
 
 } // namespace iogauge::analysis

@@ -1,28 +1,68 @@
 // What the rules share. `run` is the run's length, in nanoseconds.
 #pragma once
 
-#include "command/analysis/findings/findings.hpp"
+#include "command/analysis/findings/evidence.hpp"
+
+#include <set>
 
 namespace iogauge::analysis {
 
-// A finding must cost at least 1% of the run. It must also cost 20 ms, so that a brief scheduling delay cannot cause
-// one.
-inline bool is_worth_raising(uint64_t time, uint64_t run) {
-    constexpr uint64_t least_time = 20'000'000;
-    return time >= least_time && time >= run / 100;
-}
+// What a finding must cost.
+struct Threshold {
+    uint64_t time;
+    uint64_t parts_of_run;
 
-// A pattern needs many calls, because a few slow calls point to slow storage rather than to the program.
-inline bool are_many(uint64_t calls, uint64_t time) {
-    return calls >= (time >= 1'000'000'000 ? 100 : 1000);
-}
+    [[nodiscard]] bool is_met(uint64_t cost, uint64_t run) const { return cost >= time && cost >= run / parts_of_run; }
+};
+// For waste. A brief scheduling delay stays below it.
+inline constexpr Threshold worth_a_change{20'000'000, 100};
+// For time that may not be avoidable.
+inline constexpr Threshold large_part{200'000'000, 10};
 
-// These are the kinds of I/O finding in which one rank's delay makes the other ranks wait.
-inline constexpr std::string_view one_rank_io = "one_rank_io";
-inline constexpr std::string_view straggler = "straggler";
+// The time that findings have explained, and that later rules must leave alone.
+struct Explained {
+    std::set<std::pair<Pattern, std::string>> patterns; // with their programs, in every lane
+    std::map<const Lane*, uint64_t> transfer_time;
+    uint64_t collective_time = 0; // in every lane
+    // On a rank whose storage is slow, the share of the transfers' time that its peers need too.
+    std::map<const Lane*, double> usual_share;
+};
 
-std::vector<Finding> io_findings(const Job& job, uint64_t run);
-// Waiting that the I/O findings in `io` already explain is not reported again.
-std::vector<Finding> mpi_findings(const Job& job, uint64_t run, std::span<const Finding> io);
+struct Inquiry {
+    const Job& job;
+    const Symptoms& symptoms;
+    uint64_t run;
+    std::vector<Finding> findings = {};
+    Explained explained = {};
+
+    // Where threads could not be told apart, a lane's times may add up to more than the run.
+    [[nodiscard]] uint64_t within_run(uint64_t time, const Lane& lane) const {
+        const uint64_t all = lane.own_io_time();
+        return std::min(all > run ? scaled(time, ratio(run, all)) : time, run);
+    }
+    [[nodiscard]] const SharedFile* shared_file(std::string_view path) const {
+        const auto file = std::ranges::find(symptoms.shared_files, path, &SharedFile::path);
+        return file == symptoms.shared_files.end() ? nullptr : &*file;
+    }
+};
+
+// A rank that comes early to a collective call waits in it. The rank that spent least there waited least, so its time
+// is the nearest to that of the I/O itself. Ranks that took part in few of the calls are left out.
+uint64_t least_over_ranks(const Symptoms& symptoms, const std::function<uint64_t(const Lane&)>& time_of);
+
+// These are applied in this order.
+void find_slow_ranks(Inquiry& inquiry);
+void find_patterns(Inquiry& inquiry);
+void find_uneven_ranks(Inquiry& inquiry);
+void find_narrow_files(Inquiry& inquiry);
+void find_io_bound(Inquiry& inquiry);
+
+// `busiest` is the rank on the critical path.
+std::vector<Finding> mpi_findings(const Job& job, uint64_t run, const MpiRank& busiest);
+
+// `explained` is the part of the rank's time that other findings have.
+std::optional<Finding> mpi_bound(const Job& job, const MpiRank& rank, uint64_t explained, uint64_t run);
+// A rank's time in MPI between its start and its end, without the file calls.
+uint64_t communication_time(const MpiRank& rank);
 
 } // namespace iogauge::analysis

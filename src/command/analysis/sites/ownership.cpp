@@ -33,7 +33,7 @@ constexpr std::string_view libraries =
 constexpr std::string_view library_sources = "/include/c++/ /include/bits/ /include/boost/ /libgfortran/ /rustc/ "
                                              "/src/runtime/internal/syscall/ /src/internal/runtime/ ";
 constexpr std::string_view library_functions =
-    "std:: __gnu_cxx:: _gfortran MPI_ PMPI_ MPIR_ MPID ADIO ompi_ opal_ H5 GOMP_ "
+    "std:: __gnu_cxx:: fmt:: _gfortran MPI_ PMPI_ MPIR_ MPID ADIO ompi_ opal_ H5 GOMP_ "
     "syscall. os. io. bufio. fmt. net. runtime. runtime/ internal/ ";
 
 // These are the libc functions without a leading underscore that can be on the stack of an I/O call.
@@ -55,7 +55,7 @@ Owner owner_of_module(std::string_view path) {
     const bool is_systems =
         starts_with_any(path, "/usr/lib/ /usr/lib64/ /lib/ /lib64/ ") && name.find(".so") != std::string_view::npos;
     const bool is_pythons = contains_any(path, "/lib-dynload/ /site-packages/ /dist-packages/ ");
-    return is_systems || is_pythons || starts_with_any(name, libraries) ? Owner::library : Owner::user;
+    return is_pythons || starts_with_any(name, libraries) ? Owner::library : is_systems ? Owner::package : Owner::user;
 }
 
 Owner owner_of_line(const SourceLine& line) {
@@ -63,11 +63,17 @@ Owner owner_of_line(const SourceLine& line) {
     return is_systems || contains_any(line.file, library_sources) ? Owner::library : Owner::user;
 }
 
-Owner owner_of_symbol(std::string_view name, bool module_holds_libc) {
+Owner owner_of_symbol(Owner of_module, std::string_view name, bool module_holds_libc) {
+    if (of_module > Owner::package)
+        return of_module;
+    if (name.empty() || name == "main")
+        return of_module == Owner::user ? Owner::plain_user : Owner::library;
     // A template's name begins with its return type.
     const std::string_view head = name.substr(0, name.find_first_of("<("));
     if (starts_with_any(head.substr(head.rfind(' ') + 1), library_functions))
         return Owner::library;
+    if (of_module == Owner::package)
+        return of_module;
     const bool is_listed = any_word(libc_functions, [&](std::string_view word) { return word == name; });
     const bool is_reserved =
         name.starts_with('_') && name.find("_MOD_") == std::string_view::npos; // _MOD_ marks Fortran modules

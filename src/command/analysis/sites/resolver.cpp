@@ -65,7 +65,7 @@ const StackResolver::Address& StackResolver::resolve(Module& module, uint64_t ad
         const std::string name = symbol ? symbol->name : module.path.substr(module.path.rfind('/') + 1);
         resolved.frames.push_back(
             number_of(Frame{{module.path, 0, fmt::format("{}+{:#x}", name, address - (symbol ? symbol->start : 0))},
-                            owner == Owner::user && symbol ? owner_of_symbol(name, file.holds_libc) : owner,
+                            owner_of_symbol(owner, symbol ? name : "", file.holds_libc),
                             file.gap,
                             file.holds_libc}));
     }

@@ -1,6 +1,7 @@
 #include "command/analysis/sites/sites.hpp"
 
 #include "command/analysis/sites/resolver.hpp"
+#include "core/base/text.hpp"
 #include "core/model/event.hpp"
 
 namespace iogauge::analysis {
@@ -42,6 +43,8 @@ void CallSiteMerger::add(int rank, const recording::ProcessFile& file, const Tim
             continue;
         CallSiteRow& row = rows_[{per_rank_ ? rank : -1, stacks[record.tag.subject], totals.family, totals.activity,
                                   std::string(paths[totals.file])}];
+        if (row.calls == 0)
+            row.program = text_of(file.header.program);
         row.calls += totals.calls;
         row.failures += totals.failures;
         row.bytes += totals.bytes;

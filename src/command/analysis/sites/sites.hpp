@@ -24,6 +24,7 @@ struct CallSiteRow {
     // Without a line, `place.file` is the module, and `place.function` is "symbol+0x1c" or "module+0x11c9".
     // Both are empty for calls whose site is not known.
     LineGap gap = LineGap::none;
+    std::string program = {}; // the first that had this stack
 };
 
 class StackResolver;

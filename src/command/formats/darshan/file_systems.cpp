@@ -1,7 +1,6 @@
 #include "command/formats/darshan/file_systems.hpp"
 
 #include "command/analysis/file_merger.hpp"
-#include "command/analysis/findings/patterns.hpp"
 #include "command/analysis/mount_table.hpp"
 #include "command/analysis/path_kinds.hpp"
 

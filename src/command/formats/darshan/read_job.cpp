@@ -184,7 +184,7 @@ private:
         layers.reserve(records_.size());
         for (const Record& record : records_)
             layers.push_back({*record.path, record.rank, &record.detail});
-        job_.symptoms = analysis::symptoms_of(layers, log_.job().processes);
+        job_.symptoms = analysis::symptoms_of(job_, layers, log_.job().processes);
     }
 
     void count_time_above_posix() {

@@ -34,7 +34,7 @@
 
 /**
  * @typedef {Place & {title: string, seconds: bigint, share: number, rank: ?number, path: string, files: bigint,
- *     evidence: string, advice: string, program: string}} Finding
+ *     evidence: string, advice: string, program: string, claim: string}} Finding
  */
 
 /**

@@ -58,6 +58,8 @@ export function fillHeader() {
         ...transferFigures('write', 'written'));
 }
 
+const claimTexts = new Map([['saving', 'at stake'], ['rough_saving', 'at stake, roughly'], ['spent', 'spent']]);
+
 /** @param {import('./data.js').Finding} finding */
 function findingCard(finding) {
     const filled = element('span');
@@ -67,12 +69,13 @@ function findingCard(finding) {
             finding.files > 1n && ` and ${counted(finding.files - 1n, 'other file')}`),
         finding.file !== '' && element('span', element('code', lineText(finding)),
             ...finding.function ? [' in ', functionCode(finding)] : []),
-        finding.rank !== null && finding.program !== '' && element('code', finding.program),
+        finding.program !== '' && element('code', finding.program),
         finding.rank !== null && report.rank_rows[0].ranks > 1 && `${member} ${finding.rank}`,
     ].filter(Boolean);
     return element('li',
         element('div.stake', element('div.value', amount(finding.seconds, 'time')), element('span.meter', filled),
-            element('div.quiet', `${percentText(finding.share)} of the run`)),
+            element('div.quiet', `${percentText(finding.share)} of the run`),
+            element('div.quiet', claimTexts.get(finding.claim) ?? '')),
         element('div', element('h3', capitalised(finding.title)),
             places.length > 0 && element('p.quiet', ...places.flatMap(place => [' · ', place]).slice(1)),
             element('p', finding.evidence),
