@@ -11,7 +11,7 @@ import tempfile
 import pytest
 
 sys.dont_write_bytecode = True
-pytest.register_assert_rewrite("harness", "mpi_jobs", "recorded", "running")
+pytest.register_assert_rewrite("harness", "judged", "mpi_jobs", "recorded", "running")
 
 from harness import BUILD, IOGAUGE, MPI_MARKS, run  # noqa: E402
 

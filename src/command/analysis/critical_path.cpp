@@ -44,7 +44,8 @@ std::vector<Candidate> candidates_in(const Job& job, uint64_t run) {
         const TimeSpent spent = time_spent(process, length);
         const uint64_t busy = spent.computing + spent.io + process.totals.locks.time;
         // Starting a child takes some work, which overlaps the child's life.
-        const bool waits = with_children[row] != 0 && busy <= excess(length, with_children[row] - with_children[row] / 10);
+        const bool waits =
+            with_children[row] != 0 && busy <= excess(length, with_children[row] - with_children[row] / 10);
         candidates.push_back({row, {start, start + length}, busy, waits});
     }
     return candidates;

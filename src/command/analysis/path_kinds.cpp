@@ -57,7 +57,8 @@ bool is_storage(std::string_view path, FileKind kind) {
 
 bool waits_for_others(std::string_view path, FileKind kind) {
     return kind >= FileKind::pipe || path.starts_with("/dev/pt") || path.starts_with("/dev/tty") ||
-           (kind == FileKind::unknown && path != recording::other_files && (path.starts_with('<') || path.starts_with('(')));
+           (kind == FileKind::unknown && path != recording::other_files &&
+            (path.starts_with('<') || path.starts_with('(')));
 }
 
 std::string without_dots(std::string_view path) {

@@ -13,7 +13,11 @@ struct Life {
     uint64_t with_children = 0; // how long it had a child running
 };
 
-TimeSpent divide(const Life& life) {
+TimeSpent divide(Life life) {
+    // The kernel only samples its own part of the processor time, so computing may seem to overlap the calls a little.
+    const uint64_t outside_calls = excess(life.length, life.io + life.mpi);
+    if (life.computing && *life.computing <= outside_calls + life.io / 4)
+        life.computing = std::min(*life.computing, outside_calls);
     // Threads that work at the same time can fill a life more than once. The parts then keep their proportions.
     const uint64_t busy = life.io + life.mpi + life.computing.value_or(0);
     const double scale = busy > life.length ? ratio(life.length, busy) : 1;

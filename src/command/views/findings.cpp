@@ -26,6 +26,12 @@ void write_wrapped(std::ostream& out, std::string line, const std::string& text)
     out << line << '\n';
 }
 
+void write_headline(std::ostream& out, const Verdict& verdict) {
+    if (!verdict.measured.empty())
+        write_wrapped(out, "", verdict.measured);
+    write_wrapped(out, "", verdict.judgement);
+}
+
 std::string files_text(const Finding& finding) {
     return for_terminal(finding.path) +
            (finding.files > 1 ? fmt::format(" and {} more", human_count(finding.files - 1)) : "");
@@ -44,7 +50,8 @@ std::string process_text(const Finding& finding) {
 void write_heading(std::ostream& out, size_t number, const Finding& finding) {
     out << fmt::format("{:2}. {}: {}{} {}{}, {:.0f}% of the run\n", number, finding.title,
                        finding.claim == Finding::Claim::rough_saving ? "roughly " : "", human_time(finding.time),
-                       finding.claim == Finding::Claim::spent ? "spent" : "at stake", process_text(finding), 100 * finding.share);
+                       finding.claim == Finding::Claim::spent ? "spent" : "at stake", process_text(finding),
+                       100 * finding.share);
 }
 
 void write_finding(std::ostream& out, size_t number, const Finding& finding) {
@@ -59,7 +66,7 @@ void write_finding(std::ostream& out, size_t number, const Finding& finding) {
 
 void write_findings_text(std::ostream& out, const analysis::Job& job, const ViewOptions&) {
     const Verdict verdict = analysis::judge(job);
-    write_wrapped(out, "", verdict.headline);
+    write_headline(out, verdict);
     size_t number = 0;
     for (const Finding& finding : verdict.findings)
         write_finding(out << '\n', ++number, finding);
@@ -103,7 +110,8 @@ Table findings_table(const analysis::Job& job, const ViewOptions&) {
               [](const Finding& row) { return text_if_any(row.program); });
     const std::vector<std::string> claims{"saving", "rough_saving", "spent"};
     table
-        .add("claim", Type::text, "Whether `seconds` is what a fix would save, the same from default costs, or only the time spent",
+        .add("claim", Type::text,
+             "Whether `seconds` is what a fix would save, the same from default costs, or only the time spent",
              [claims](const Finding& row) { return claims.at(static_cast<size_t>(row.claim)); })
         .choices = claims;
     return table.from_each([&job] { return analysis::judge(job).findings; });
@@ -116,7 +124,7 @@ std::vector<Table> findings_tables(const analysis::Job& job, const ViewOptions& 
         .add("health", Type::text, "Whether anything is worth changing",
              [healths](const Verdict& row) { return healths.at(static_cast<size_t>(row.health)); })
         .choices = healths;
-    verdict.add("headline", Type::text, "The same in a sentence", &Verdict::headline);
+    verdict.add("headline", Type::text, "Where the time went, and the verdict in words", &Verdict::headline);
     return {verdict.from_one([&job] { return analysis::judge(job); }), findings_table(job, options)};
 }
 
@@ -124,7 +132,7 @@ std::vector<Table> findings_tables(const analysis::Job& job, const ViewOptions& 
 
 void write_findings_overview(std::ostream& out, const analysis::Job& job) {
     const Verdict verdict = analysis::judge(job);
-    write_wrapped(out, "", verdict.headline);
+    write_headline(out, verdict);
     size_t number = 0;
     for (const Finding& finding : verdict.findings)
         if (++number == 1)

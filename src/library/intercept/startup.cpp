@@ -2,10 +2,10 @@
 #include "library/intercept/mpi/engage.hpp"
 #include "library/intercept/openmp/tool.hpp"
 #include "library/intercept/probes.hpp"
-#include "library/loader/language.hpp"
 #include "library/intercept/processes.hpp"
 #include "library/intercept/rebind.hpp"
 #include "library/intercept/stdio_hooks.hpp"
+#include "library/loader/language.hpp"
 #include "library/loader/libc.hpp"
 #include "library/stacks/capture.hpp"
 

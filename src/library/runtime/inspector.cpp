@@ -21,11 +21,13 @@ public:
 
     bool identity(int fd, struct stat& result) const override {
         struct statx found {};
-        const long error = kernel::may_call(SYS_statx)
-                               ? kernel::call(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &found)
-                               : -ENOSYS;
+        const long error =
+            kernel::may_call(SYS_statx)
+                ? kernel::call(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_TYPE, &found)
+                : -ENOSYS;
         result.st_dev = makedev(found.stx_dev_major, found.stx_dev_minor);
         result.st_ino = found.stx_ino;
+        result.st_mode = found.stx_mode;
         return error == 0 || (error != -EBADF && status(fd, result));
     }
 

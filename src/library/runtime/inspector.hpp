@@ -14,7 +14,7 @@ namespace iogauge::runtime {
 class Inspector {
 public:
     virtual bool status(int fd, struct stat& result) const = 0;
-    // Gives only `st_dev` and `st_ino`, for which a network file system need not ask its server.
+    // Gives only `st_dev`, `st_ino` and the type in `st_mode`, for which a network file system need not ask its server.
     virtual bool identity(int fd, struct stat& result) const { return status(fd, result); }
     virtual bool file_system(int fd, struct statfs& result) const = 0;
     [[nodiscard]] virtual int64_t position(int fd) const = 0;

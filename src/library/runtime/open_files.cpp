@@ -18,6 +18,11 @@ bool ends_in_parent(std::string_view path) {
     return path == ".." || path.ends_with("/..");
 }
 
+// These are the types that statfs gives for Lustre, FUSE, NFS, GPFS, BeeGFS, Ceph, SMB and 9P.
+constexpr uint32_t lustre = 0x0bd00bd0;
+constexpr uint32_t served_file_systems[] = {lustre,     0x65735546, 0x6969,     0x47504653, 0x19830326,
+                                            0x00c36400, 0xfe534d42, 0xff534d42, 0x01021997};
+
 } // namespace
 
 FileKind kind_of(mode_t mode) {
@@ -82,8 +87,9 @@ uint32_t OpenFiles::file_alignment(uint64_t device, int fd, const File* file) {
     struct statfs system {};
     if (fd < 0 ? kernel::call(SYS_statfs, file->path(), &system) != 0 : !process_->inspector().file_system(fd, system))
         return 0;
+    uses_servers_ |=
+        std::ranges::find(served_file_systems, static_cast<uint32_t>(system.f_type)) != std::end(served_file_systems);
     // Lustre reports a small block size; Darshan uses its default stripe size instead.
-    constexpr uint32_t lustre = 0x0bd00bd0;
     const auto alignment = static_cast<uint32_t>(system.f_type == lustre ? 1 << 20 : system.f_bsize);
     store(cached, key << 32 | alignment);
     return alignment;
@@ -129,7 +135,9 @@ void OpenFiles::classify(Description& description, int fd, const struct stat& st
 
 bool OpenFiles::classify(Description& description, int fd) {
     struct stat status {};
-    if (!process_->inspector().status(fd, status))
+    // fstat is the faster call, but it may wait for a server. A file that has a name needs only its identity.
+    const Inspector& inspector = process_->inspector();
+    if (!(uses_servers_ && description.file ? inspector.identity(fd, status) : inspector.status(fd, status)))
         return false;
     classify(description, fd, status);
     return true;

@@ -85,6 +85,7 @@ private:
     uint32_t epoch_ = 0;
     uint32_t size_epoch_ = 0;
     bool has_appended_ = false;
+    bool uses_servers_ = false; // A file on a network file system has been used.
     bool verifies_each_use_ = false;
     bool has_unused_files_ = false;
     uint64_t alignments_[32] = {}; // The high half of each is a hash of the device, and the low half its block size.

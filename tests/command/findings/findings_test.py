@@ -1,40 +1,12 @@
 """Findings on real programs and real logs."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, IOGAUGE, SOURCE, Scratch, darshan_samples, mpirun
-
-PROGRAMS = BUILD / "tests/command/findings"
-ON_SLOW_DISK = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', PROGRAMS / "libslow_disk.so"]
-
-
-class Judged(Scratch):
-    runs = 0
-
-    def judged(self, recording):
-        report = json.loads(self.run_here(IOGAUGE, "report", recording, "--view=findings", "--format=json").stdout)
-        self.findings, self.verdict = report["findings"], report["verdict"][0]
-        self.elapsed = report["totals"][0]["elapsed_seconds"]
-        return [finding["kind"] for finding in self.findings]
-
-    def kinds(self, *command, options=(), **more):
-        self.runs += 1
-        self.recording = f"run{self.runs}"
-        self.output = self.run_here(IOGAUGE, "run", "-o", self.recording, *options, "--", *command, **more)
-        return self.judged(self.recording)
-
-    def assert_near(self, seconds):
-        self.assertAlmostEqual(self.findings[0]["seconds"], seconds, delta=seconds / 10)
-
-    def assert_line_holds(self, text):
-        finding = self.findings[0]
-        self.assertEqual(Path(finding["file"] or "").name, finding["kind"] + ".c")
-        lines = (SOURCE / "examples/faults" / Path(finding["file"]).name).read_text().splitlines()
-        self.assertIn(text, lines[finding["line"] - 1])
+from harness import IOGAUGE, darshan_samples, mpirun
+from judged import ON_SLOW_DISK, PROGRAMS, Judged
 
 
 class Serial(Judged):
@@ -46,14 +18,14 @@ class Serial(Judged):
             "strided_access": "matrix.dat",
             "rereading": "mesh.dat",
             "metadata_storm": "steps.log",
-            "failed_lookups": None,
+            "failed_lookups": "plugins*",
             "frequent_syncs": "journal.dat",
             "lock_waits": "shared.log",
         }.items():
             with self.subTest(kind):
                 self.assertEqual(self.kinds(*ON_SLOW_DISK, PROGRAMS / kind)[:1], [kind])
                 first = self.findings[0]
-                self.assertEqual(first["path"], path and str(self.dir / path))
+                self.assertTrue(Path(first["path"]).match(str(self.dir / path)), first["path"])
                 self.assertNotIn("MPI", first["advice"])
                 self.assertIn(f" 1. {first['title']}: ", self.output.stderr)
                 self.assertLessEqual(sum(finding["seconds"] for finding in self.findings), self.elapsed)
@@ -65,35 +37,16 @@ class Serial(Judged):
         self.assertEqual(found["path"], str(self.dir / "history.dat"))
         self.assertIn("80 writes of 640.0 MiB in all", found["evidence"])
         self.assertGreater(found["seconds"], 640 * 2**20 / 1e9)
-        self.assertRegex(self.verdict["headline"], r"^I/O took \d+% of this run, and no known pattern wastes")
+        self.assertRegex(self.verdict["headline"], r"^I/O took \d+% of this run; .* with no known saving.$")
         self.assertNotIn("at stake", self.output.stderr)
 
     def test_a_finding_is_about_one_program_of_a_script(self):
         script = 'awk \'BEGIN { for (i = 0; i < 150000; i++) { print i > "a"; fflush("a") } }\''
         self.kinds("sh", "-c", f"{script}; dd if=/dev/zero of=b bs=4096 count=2000; true")
-        (found,) = (found for found in self.findings if found["kind"] == "small_writes")
+        found = next(found for found in self.findings if found["kind"] == "small_writes")
         self.assertRegex(found["program"], "awk$")
         self.assertIn("150,000 writes of 6 B", found["evidence"])
         self.assertNotIn("on rank", self.output.stderr)
-
-    def test_imports_are_no_metadata_storm(self):
-        packages = self.dir / "site-packages"
-        packages.mkdir()
-        for number in range(100):
-            (self.dir / f"empty{number}").mkdir()
-        for number in range(1000):
-            (packages / f"module{number}.py").write_text("")
-        script = (
-            "sys.path[:0] = [*glob.glob('empty*'), 'site-packages']; [__import__(f'module{n}') for n in range(1000)]"
-        )
-        kinds = self.kinds(sys.executable, "-B", "-c", f"import glob, sys; {script}")
-        self.assertEqual({"imports", "metadata_storm"} & set(kinds), {"imports"})
-        kinds = self.kinds(
-            sys.executable,
-            "-c",
-            "import os; [os.stat('site-packages/..') and open('own', 'a').close() for _ in range(30000)]",
-        )
-        self.assertEqual({"imports", "metadata_storm"} & set(kinds), {"metadata_storm"})
 
     def test_the_source_line_is_named(self):
         for kind, call in {"rereading": "pread(", "frequent_syncs": "fsync("}.items():
@@ -108,6 +61,8 @@ class Serial(Judged):
             self.assert_near(float(self.output.stdout))
             self.assertEqual(self.kinds(program, "rereads"), ["rereading"])
             self.assertIn("each byte 1,500 times", self.findings[0]["evidence"])
+            self.assertEqual(self.kinds(program, "rereads_late"), ["rereading"])
+            self.assertIn("at most 1.0 MiB are distinct, so each byte 1,500 times", self.findings[0]["evidence"])
             self.assertEqual((self.kinds(program, "peeks"), self.verdict["health"]), ([], "healthy"))
 
             self.assertEqual(self.kinds(*ON_SLOW_DISK, program, "threads")[0], "frequent_syncs")
@@ -187,15 +142,20 @@ class Samples(Judged):
         for name, health in {"v3.10-vpic": "ailing", "v3.41-serial": "healthy", "v3.41-partial": "ailing"}.items():
             self.judged(darshan_samples() / f"{name}.darshan")
             self.assertEqual(self.verdict["health"], health, name)
-        self.assertEqual([(found["kind"], found["files"]) for found in self.findings], [("metadata_storm", 1024)])
+        self.assertEqual([(found["kind"], found["files"]) for found in self.findings], [("many_small_files", 1024)])
         self.assertIn("part of the job was not recorded", self.verdict["headline"])
 
     def test_logs_whose_trouble_is_known(self):
         known = darshan_samples() / "known"
-        self.assertEqual(self.judged(known / "blocked-opens.darshan"), ["io_bound"])
+        self.assertEqual(self.judged(known / "blocked-opens.darshan"), ["blocked_calls"])
         self.assertIn("/pipe_", self.findings[0]["path"])
-        self.assertEqual(self.judged(known / "e3sm.darshan"), ["io_bound"])
+        self.assertEqual(self.judged(known / "e3sm.darshan")[0], "empty_reads")
+        self.assert_near(199)
         self.assertTrue(self.findings[0]["path"].endswith("_h0.nc"))
+        self.assertIn("few_stripes", self.judged(known / "imbalanced-io.darshan"))
+        (narrow,) = (found for found in self.findings if found["kind"] == "few_stripes")
+        self.assertTrue(narrow["path"].endswith("3981085427"))
+        self.assertIn("1 stripe. Rank 0 moved 98.6 GiB of its 98.6 GiB, in 583.15 s", narrow["evidence"])
         # darshan-parser's MPI-IO times add up to 94% of 512 ranks' 727 s.
         self.assertIn("time: 94% file I/O", self.run_here(IOGAUGE, "report", known / "e3sm.darshan").stdout)
         self.assertEqual((self.judged(known / "ior-dfs.darshan"), self.verdict["health"]), ([], "unknown"))

@@ -1,4 +1,4 @@
-/* Four programs that mislead advice drawn from counts alone, and threads whose times must not be added up. */
+/* Programs that mislead advice drawn from counts alone, and threads whose times must not be added up. */
 #include "../../../examples/faults/fault.h"
 
 #include <pthread.h>
@@ -25,6 +25,11 @@ int main(int argc, char** argv) {
         const int fd = input_of_size("data", sizeof data);
         for (int pass = 0; pass < 1500; pass++)
             check(pread(fd, data, sizeof data, 0) == sizeof data, "pread");
+    } else if (strcmp(argv[1], "rereads_late") == 0) {
+        const off_t late = (off_t)1 << 32;
+        const int fd = input_of_size("sparse", late + (off_t)sizeof data);
+        for (int pass = 0; pass < 1500; pass++)
+            check(pread(fd, data, 8, 0) == 8 && pread(fd, data, sizeof data, late) == sizeof data, "pread");
     } else if (strcmp(argv[1], "peeks") == 0) {
         check(pread(input_of_size("data", sizeof data), data, 4096, sizeof data / 2) == 4096, "pread");
     } else {

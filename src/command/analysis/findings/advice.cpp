@@ -84,9 +84,12 @@ constexpr Tip tips[] = {
     {buffer_reads, anyone, "Read 1 MiB or more at a time, and take the pieces from memory."},
     {buffer_reads, "C", "Read 1 MiB or more at a time and take the pieces from memory, or use fread, which buffers."},
     {buffer_reads, stdio, larger_stream},
-    {buffer_reads, "C++", "Read 1 MiB or more at a time and take the pieces from memory, or use a std::ifstream with its buffer."},
-    {buffer_reads, "Fortran", "Read whole arrays in one statement, from a file with access='stream', and leave the unit's buffer on."},
-    {buffer_reads, "Python", "Open the file with `buffering=1 << 20` and use its `read`, in place of `buffering=0` or `os.read`."},
+    {buffer_reads, "C++",
+     "Read 1 MiB or more at a time and take the pieces from memory, or use a std::ifstream with its buffer."},
+    {buffer_reads, "Fortran",
+     "Read whole arrays in one statement, from a file with access='stream', and leave the unit's buffer on."},
+    {buffer_reads, "Python",
+     "Open the file with `buffering=1 << 20` and use its `read`, in place of `buffering=0` or `os.read`."},
     {buffer_reads, "Go", "Read through `bufio.NewReaderSize(file, 1<<20)`."},
     {buffer_reads, "Rust", "Read through `BufReader::with_capacity(1 << 20, file)`."},
     {buffer_reads, "Java", "Read through `new BufferedInputStream(stream, 1 << 20)`."},
@@ -115,12 +118,18 @@ constexpr Tip tips[] = {
     {larger_reads, "SQLite", sqlite_pages},
     {larger_reads, ranks, "The ranks share the file, so they could read it together with MPI_File_read_all."},
 
-    {buffer_writes, anyone, "Gather the data in memory and write 1 MiB or more at a time. Do not flush after each record."},
+    {buffer_writes, anyone,
+     "Gather the data in memory and write 1 MiB or more at a time. Do not flush after each record."},
     {buffer_writes, "C", "Gather the data in memory and write 1 MiB or more at a time, or use fwrite, which buffers."},
-    {buffer_writes, stdio, "Give the stream a full buffer of 1 MiB with setvbuf, and do not seek or flush between records."},
-    {buffer_writes, "C++", "End lines with '\\n' in place of std::endl, and do not flush after each record. Gather other small writes in memory."},
-    {buffer_writes, "Fortran", "Do not call flush after each record, write whole arrays in one statement, and leave the unit's buffer on."},
-    {buffer_writes, "Python", "Open the file with `buffering=1 << 20`, and do not call `flush` or pass `flush=True` for each record."},
+    {buffer_writes, stdio,
+     "Give the stream a full buffer of 1 MiB with setvbuf, and do not seek or flush between records."},
+    {buffer_writes, "C++",
+     "End lines with '\\n' in place of std::endl, and do not flush after each record. Gather other small writes in "
+     "memory."},
+    {buffer_writes, "Fortran",
+     "Do not call flush after each record, write whole arrays in one statement, and leave the unit's buffer on."},
+    {buffer_writes, "Python",
+     "Open the file with `buffering=1 << 20`, and do not call `flush` or pass `flush=True` for each record."},
     {buffer_writes, "Go", "Write through `bufio.NewWriterSize(file, 1<<20)`, and call its Flush only at the end."},
     {buffer_writes, "Rust", "Write through `BufWriter::with_capacity(1 << 20, file)`, and flush it only at the end."},
     {buffer_writes, "Java", "Write through `new BufferedOutputStream(stream, 1 << 20)`, and flush it only at the end."},
@@ -135,7 +144,8 @@ constexpr Tip tips[] = {
     {buffer_writes, "SQLite", sqlite_commits},
     {buffer_writes, ranks, "The ranks share the file, so they could write it together with MPI_File_write_all."},
 
-    {stop_flushing, stdio, "Do not call fflush after each record, so that the stream's buffer can fill. setvbuf makes that buffer larger."},
+    {stop_flushing, stdio,
+     "Do not call fflush after each record, so that the stream's buffer can fill. setvbuf makes that buffer larger."},
 
     {larger_writes, anyone, "Write 1 MiB or more at a time."},
     {larger_writes, stdio, larger_stream},
@@ -154,77 +164,134 @@ constexpr Tip tips[] = {
     {larger_writes, "SQLite", sqlite_pages},
     {larger_writes, ranks, "The ranks share the file, so they could write it together with MPI_File_write_all."},
 
-    {order, anyone, "Sort the accesses by offset and join neighbours into large calls, keep the file's data in memory, or lay the file out in the order of its use."},
-    {order, packaged, "Let the program work on a copy of the file on a local disk or in memory, and give it a larger cache if it has one."},
+    {order, anyone,
+     "Sort the accesses by offset and join neighbours into large calls, keep the file's data in memory, or lay the "
+     "file out in the order of its use."},
+    {order, packaged,
+     "Let the program work on a copy of the file on a local disk or in memory, and give it a larger cache if it has "
+     "one."},
     {order, "HDF5", "Move larger selections at a time, and give the dataset chunks that follow the order of its use."},
     {order, "NetCDF", "Move larger slabs at a time, and give the variable chunks that follow the order of its use."},
     {order, "SQLite", sqlite_pages},
     {order, ranks, "The ranks share the file, so collective MPI-IO could join their accesses."},
 
-    {whole_blocks, anyone, "Move whole blocks and pick or place the pieces in memory, or lay the file out in the order of its use."},
-    {whole_blocks, ranks, "The ranks share the file, so they could give the stride to MPI_File_set_view and use collective calls."},
+    {whole_blocks, anyone,
+     "Move whole blocks and pick or place the pieces in memory, or lay the file out in the order of its use."},
+    {whole_blocks, ranks,
+     "The ranks share the file, so they could give the stride to MPI_File_set_view and use collective calls."},
 
     {read_once, anyone, "Read the data once and keep it in memory, or do all the work on each part in one pass."},
-    {read_once, packaged, "Give the program a larger cache if it has one, or let it do all its work on the file in one pass."},
-    {read_once, "HDF5", "Keep what was read in memory, or give the dataset a chunk cache that holds all the chunks in use (H5Pset_chunk_cache)."},
-    {read_once, "NetCDF", "Keep what was read in memory, or give the variable a chunk cache that holds all the chunks in use (nc_set_var_chunk_cache)."},
+    {read_once, packaged,
+     "Give the program a larger cache if it has one, or let it do all its work on the file in one pass."},
+    {read_once, "HDF5",
+     "Keep what was read in memory, or give the dataset a chunk cache that holds all the chunks in use "
+     "(H5Pset_chunk_cache)."},
+    {read_once, "NetCDF",
+     "Keep what was read in memory, or give the variable a chunk cache that holds all the chunks in use "
+     "(nc_set_var_chunk_cache)."},
     {read_once, "SQLite", sqlite_pages},
-    {keep_files_in_memory, anyone, "Read each file once and keep its data in memory. If that is too much, pack the files into a few large ones."},
+    {keep_files_in_memory, anyone,
+     "Read each file once and keep its data in memory. If that is too much, pack the files into a few large ones."},
 
-    {stop_polling, anyone, "Stop reading at the end of the file. If the program waits for more data, sleep between tries or use inotify."},
-    {stop_sieving, anyone, "The MPI library reads each block before it writes parts of it. Write without holes, or set the hint romio_ds_write=disable."},
+    {stop_polling, anyone,
+     "Stop reading at the end of the file. If the program waits for more data, sleep between tries or use inotify."},
+    {stop_sieving, anyone,
+     "The MPI library reads each block before it writes parts of it. Write without holes, or set the hint "
+     "romio_ds_write=disable."},
 
-    {batch_syncs, anyone, "Sync once for a batch of records, or only where a crash must not lose data. One syncfs covers many files."},
-    {batch_syncs, "Python", "Call `os.fsync` or `commit` once for a batch of records, or only where a crash must not lose data."},
-    {batch_syncs, packaged, "See whether the program has an option to sync less often, or let it work on a local disk and copy the result."},
+    {batch_syncs, anyone,
+     "Sync once for a batch of records, or only where a crash must not lose data. One syncfs covers many files."},
+    {batch_syncs, "Python",
+     "Call `os.fsync` or `commit` once for a batch of records, or only where a crash must not lose data."},
+    {batch_syncs, packaged,
+     "See whether the program has an option to sync less often, or let it work on a local disk and copy the result."},
     {batch_syncs, "HDF5", "Call H5Fflush once for a batch of steps, or only where a crash must not lose data."},
     {batch_syncs, "SQLite", sqlite_commits},
 
     {drop_sync_flag, anyone, "Open the file without that flag, and call fdatasync once for a batch of records."},
-    {drop_sync_flag, "dd", "Use `conv=fdatasync`, which syncs once at the end, in place of `oflag=sync` or `oflag=dsync`."},
+    {drop_sync_flag, "dd",
+     "Use `conv=fdatasync`, which syncs once at the end, in place of `oflag=sync` or `oflag=dsync`."},
 
-    {be_collective, anyone, "Describe each rank's pieces with MPI_File_set_view, and move them with one MPI_File_write_all or MPI_File_read_all."},
-    {be_collective, "HDF5", "Select all of a rank's pieces at once, and ask for collective transfers with H5Pset_dxpl_mpio and H5FD_MPIO_COLLECTIVE."},
-    {be_collective, "NetCDF", "Move all of a rank's pieces at once, and collectively: with NC_COLLECTIVE in NetCDF, or the functions that end in _all in PnetCDF."},
-    {be_collective, "PnetCDF", "Use the functions that end in _all, or post the pieces with ncmpi_iput and complete them with one ncmpi_wait_all."},
+    {be_collective, anyone,
+     "Describe each rank's pieces with MPI_File_set_view, and move them with one MPI_File_write_all or "
+     "MPI_File_read_all."},
+    {be_collective, "HDF5",
+     "Select all of a rank's pieces at once, and ask for collective transfers with H5Pset_dxpl_mpio and "
+     "H5FD_MPIO_COLLECTIVE."},
+    {be_collective, "NetCDF",
+     "Move all of a rank's pieces at once, and collectively: with NC_COLLECTIVE in NetCDF, or the functions that end "
+     "in _all in PnetCDF."},
+    {be_collective, "PnetCDF",
+     "Use the functions that end in _all, or post the pieces with ncmpi_iput and complete them with one "
+     "ncmpi_wait_all."},
 
-    {larger_collectives, anyone, "Move more in each collective call: gather several steps or variables in memory, and describe each rank's pieces with one view."},
-    {larger_collectives, "HDF5", "Move more in each H5Dwrite or H5Dread: gather several steps in memory, and select them all at once."},
-    {larger_collectives, "NetCDF", "Move more in each call: gather several steps in memory. In PnetCDF, post the pieces with ncmpi_iput and complete them with one ncmpi_wait_all."},
-    {larger_collectives, "PnetCDF", "Post the pieces with ncmpi_iput or ncmpi_iget, and complete many with one ncmpi_wait_all."},
+    {larger_collectives, anyone,
+     "Move more in each collective call: gather several steps or variables in memory, and describe each rank's pieces "
+     "with one view."},
+    {larger_collectives, "HDF5",
+     "Move more in each H5Dwrite or H5Dread: gather several steps in memory, and select them all at once."},
+    {larger_collectives, "NetCDF",
+     "Move more in each call: gather several steps in memory. In PnetCDF, post the pieces with ncmpi_iput and complete "
+     "them with one ncmpi_wait_all."},
+    {larger_collectives, "PnetCDF",
+     "Post the pieces with ncmpi_iput or ncmpi_iget, and complete many with one ncmpi_wait_all."},
 
-    {one_view, anyone, "Set one view that describes all of a rank's pieces, or keep one view and give each call its offset."},
+    {one_view, anyone,
+     "Set one view that describes all of a rank's pieces, or keep one view and give each call its offset."},
 
-    {pack_files, anyone, "Pack the files into a few large ones, such as a tar archive or an HDF5 file, and move those in large calls."},
-    {pack_files, "Python", "Pack the files into a few large ones, such as a tar archive, an HDF5 file or one NumPy array, and move those in large calls."},
-    {pack_files, packaged, "Keep the data in a few large files, such as archives, or keep the small ones on a local disk. Leave out the files that are not needed."},
+    {pack_files, anyone,
+     "Pack the files into a few large ones, such as a tar archive or an HDF5 file, and move those in large calls."},
+    {pack_files, "Python",
+     "Pack the files into a few large ones, such as a tar archive, an HDF5 file or one NumPy array, and move those in "
+     "large calls."},
+    {pack_files, packaged,
+     "Keep the data in a few large files, such as archives, or keep the small ones on a local disk. Leave out the "
+     "files that are not needed."},
     {pack_files, "LAMMPS", "Dump all steps into one file, by taking the `*` out of the dump's file name."},
     {pack_files, ranks, "The ranks could share one file through MPI-IO."},
 
     {keep_open, anyone, "Keep files open while they are in use, and remember what was read or found out about them."},
-    {keep_open, "shell", "Redirect the whole loop once, in place of each command in it, and remember what a test found."},
-    {keep_open, packaged, "See whether the program can keep its files open, or let it work on a local disk and copy the result."},
+    {keep_open, "shell",
+     "Redirect the whole loop once, in place of each command in it, and remember what a test found."},
+    {keep_open, packaged,
+     "See whether the program can keep its files open, or let it work on a local disk and copy the result."},
     {keep_open, "awk", "Do not call close after each record."},
     {keep_open, "SQLite", sqlite_commits},
     {keep_open, ranks, "Let one rank look and broadcast the answer."},
 
-    {walk_less, anyone, "Ask only for what is needed: readdir gives names and kinds without a stat. Keep a list of the files, in place of searching for them each time."},
-    {walk_less, "Python", "Use `os.scandir`, whose entries know their kind without a stat. Keep a list of the files, in place of searching for them each time."},
-    {walk_less, packaged, "Give the program fewer folders to search, and do not ask for sizes, times or colours that are not needed."},
+    {walk_less, anyone,
+     "Ask only for what is needed: readdir gives names and kinds without a stat. Keep a list of the files, in place of "
+     "searching for them each time."},
+    {walk_less, "Python",
+     "Use `os.scandir`, whose entries know their kind without a stat. Keep a list of the files, in place of searching "
+     "for them each time."},
+    {walk_less, packaged,
+     "Give the program fewer folders to search, and do not ask for sizes, times or colours that are not needed."},
     {walk_less, ranks, "Let one rank look and broadcast the answer."},
 
-    {import_less, anyone, "Import only the packages that the run uses, and shorten their search path. On shared storage, put them on a local disk or into a container image."},
+    {import_less, anyone,
+     "Import only the packages that the run uses, and shorten their search path. On shared storage, put them on a "
+     "local disk or into a container image."},
 
-    {search_less, anyone, "Shorten the search path or put the likeliest folder first, remember what was not found, and do not poll for a file."},
+    {search_less, anyone,
+     "Shorten the search path or put the likeliest folder first, remember what was not found, and do not poll for a "
+     "file."},
     {search_less, ranks, "Let one rank search and broadcast the answer."},
 
-    {remove_less, anyone, "Rename the folder and remove it in the background or after the job. Keep temporary data in a few large files, or on a local disk."},
+    {remove_less, anyone,
+     "Rename the folder and remove it in the background or after the job. Keep temporary data in a few large files, or "
+     "on a local disk."},
 
-    {lock_less, anyone, "Hold each lock for less time, take it once for a batch of records, or give each process a file of its own."},
+    {lock_less, anyone,
+     "Hold each lock for less time, take it once for a batch of records, or give each process a file of its own."},
     {lock_less, "SQLite", sqlite_commits},
 
-    {find_blocker, anyone, "The calls are slow rather than many. See whether the file server was busy, or whether they waited for another program, as the open of a named pipe does."},
-    {open_other_end, anyone, "The open of a named pipe waits until its other end is opened. Start that program earlier, or do other work first."},
+    {find_blocker, anyone,
+     "The calls are slow rather than many. See whether the file server was busy, or whether they waited for another "
+     "program, as the open of a named pipe does."},
+    {open_other_end, anyone,
+     "The open of a named pipe waits until its other end is opened. Start that program earlier, or do other work "
+     "first."},
 };
 
 Need need_of(Pattern pattern, const Symptom& symptom) {
@@ -272,7 +339,8 @@ Need need_of(Pattern pattern, const Symptom& symptom) {
 }
 
 std::string_view tip_for(Need need, std::string_view audience) {
-    const auto* tip = std::ranges::find_if(tips, [&](const Tip& it) { return it.need == need && it.audience == audience; });
+    const auto* tip =
+        std::ranges::find_if(tips, [&](const Tip& it) { return it.need == need && it.audience == audience; });
     return tip == std::end(tips) ? "" : tip->text;
 }
 

@@ -58,8 +58,8 @@ void SymptomCollector::add_claims(Run& run, const FileData& file, uint32_t file_
         const bool keeps_operation = has_sizes || claim.pattern == Pattern::plain_transfers;
         const auto size_class = static_cast<uint8_t>(has_sizes ? 1 + std::bit_width(load.bytes / load.calls) : 0);
         const IoOperation operation = claim.file.is_synchronous ? IoOperation::sync : claim.file.operation;
-        Group& group = run.groups[{claim.pattern, keeps_operation ? operation : IoOperation::other,
-                                   size_class, has_sizes && is_own, has_sizes ? file_system : 0,
+        Group& group = run.groups[{claim.pattern, keeps_operation ? operation : IoOperation::other, size_class,
+                                   has_sizes && is_own, has_sizes ? file_system : 0,
                                    has_sizes ? device_key(file.kind, file.device) : 0}];
         const uint64_t whole = std::max(claim.time, load.fixed_saving);
         add_sums(group.load, load);
@@ -160,8 +160,8 @@ void SymptomCollector::settle_folder_stats(Run& run) {
         return;
     const Group& stats = folders.mapped();
     const auto imports = run.groups.find(key_of(Pattern::imports));
-    const bool are_imports = imports != run.groups.end() &&
-                             stats.symptom.costliest.seen.calls <= 4 * imports->second.symptom.seen.opens;
+    const bool are_imports =
+        imports != run.groups.end() && stats.symptom.costliest.seen.calls <= 4 * imports->second.symptom.seen.opens;
     Group& into = run.groups[key_of(are_imports ? Pattern::imports : Pattern::metadata_storm)];
     into.symptom.add(stats.symptom);
     add_sums(into.load, stats.load);
@@ -186,7 +186,9 @@ void SymptomCollector::end_program() {
     // A script's name may not tell its language, but the files that its interpreter loads do.
     const auto imported = std::ranges::max_element(imported_files_, {}, [](const auto& entry) { return entry.second; });
     const bool is_interpreted = facts_.is_script && imported != imported_files_.end();
-    symptoms_.languages.try_emplace(facts_.program, is_interpreted ? imported->first : facts_.is_script ? "" : name_of(facts_.language));
+    symptoms_.languages.try_emplace(facts_.program, is_interpreted     ? imported->first
+                                                    : facts_.is_script ? ""
+                                                                       : name_of(facts_.language));
     add_untied_calls(run);
     settle_folder_stats(run);
     scale_to_one_thread(run);
@@ -214,7 +216,8 @@ void SymptomCollector::add_record(const FileData& file, const Record& record) {
     };
     const uint64_t ranks = record.context.ranks;
     if (record.is_mpi && is_storage(file.path, file.kind))
-        note_sharing(file, ranks, ranks > 1 ? record.spreads[IoLayer::posix].slowest : posix_cost(counters, record.rank));
+        note_sharing(file, ranks,
+                     ranks > 1 ? record.spreads[IoLayer::posix].slowest : posix_cost(counters, record.rank));
     if (ranks == 1)
         return add_for(std::max(record.rank, 0), false, {});
 

@@ -92,7 +92,7 @@ private:
     std::unordered_map<uint64_t, SharedFile> sharing_;       // by record id
     ProgramFacts facts_;
     std::map<std::string_view, uint64_t> imported_files_; // of the current program, by language
-    Operations tied_calls_; // of the current program, on any file
+    Operations tied_calls_;                               // of the current program, on any file
 };
 
 } // namespace iogauge::analysis

@@ -19,8 +19,9 @@ std::string calls_text(const Seen& seen, IoOperation costliest) {
         return counted(seen.opens, "open");
     const bool is_named = costliest != IoOperation::open && costliest != IoOperation::other && others > 1;
     const std::string such_as = is_named ? fmt::format(" such as {}", name_of(costliest)) : "";
-    return seen.opens == 0 ? counted(others, "call") + such_as
-                           : fmt::format("{} and {}{}", counted(seen.opens, "open"), counted(others, "other call"), such_as);
+    return seen.opens == 0
+               ? counted(others, "call") + such_as
+               : fmt::format("{} and {}{}", counted(seen.opens, "open"), counted(others, "other call"), such_as);
 }
 
 bool site_fits(const CallSiteRow& site, Pattern pattern, const Example& file) {
@@ -57,12 +58,19 @@ std::string pattern_text(Pattern pattern, const Symptom& symptom) {
                            human_bytes(seen.bytes), human_bytes(seen.distinct_bytes),
                            human_count(std::llround(ratio(seen.bytes, seen.distinct_bytes))), took);
     case Pattern::empty_reads:
-        return fmt::format("{} of {} returned nothing. The reads took {}.", human_count(seen.empty_reads), transfers, took);
+        return fmt::format("{} of {} returned nothing. The reads took {}.", human_count(seen.empty_reads), transfers,
+                           took);
     case Pattern::frequent_syncs:
         if (file.is_synchronous)
-            return fmt::format("{} of {} on average took {}. Each is also a sync, since the file was opened with O_SYNC or O_DSYNC.", transfers, mean, took);
-        return fmt::format("{}, one for every {} written, {}.", counted(seen.calls, "sync"), mean,
-                           seen.time != 0 ? "took " + took : "were timed with the writes");
+            return fmt::format(
+                "{} of {} on average took {}. Each is also a sync, since the file was opened with O_SYNC or O_DSYNC.",
+                transfers, mean, took);
+        return fmt::format(
+            "{}, one for every {} written, {}.{}", counted(seen.calls, "sync"), mean,
+            seen.time != 0 ? "took " + took : "were timed with the writes",
+            file.is_database
+                ? " The same pages or files are written anew for each, so fewer syncs would save those calls too."
+                : "");
     case Pattern::independent_mpiio:
         return fmt::format("{} of {} on average, in a file that the ranks opened together, took {}.",
                            transfers_text(seen, "independent "), mean, took);

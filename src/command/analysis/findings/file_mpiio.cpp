@@ -1,5 +1,5 @@
-// The POSIX calls beneath MPI-IO are chosen by the MPI library, and their time is part of the MPI calls'. So they get no
-// claims of their own, but they tell what the MPI calls cost.
+// The POSIX calls beneath MPI-IO are chosen by the MPI library, and their time is part of the MPI calls'. So they get
+// no claims of their own, but they tell what the MPI calls cost.
 #include "command/analysis/arithmetic.hpp"
 #include "command/analysis/findings/file_transfers.hpp"
 
@@ -46,15 +46,25 @@ Claim collective_calls(const Side& side, const Side& beneath, uint64_t opens, ui
 void examine_metadata(const MpiFileCounters& mpi, const FileContext& context, std::vector<Claim>& claims) {
     const uint64_t opens = mpi.collective_opens + mpi.independent_opens;
     constexpr uint64_t views_worth_an_open = 20;
-    const uint64_t view_time =
-        context.view_time != 0 ? std::min(mpi.views * context.view_time, mpi.meta_time)
-                               : scaled(mpi.meta_time, ratio(mpi.views, mpi.views + opens * views_worth_an_open));
-    if (mpi.views != 0)
+    const uint64_t view_time = context.view_time != 0
+                                   ? std::min(mpi.views * context.view_time, mpi.meta_time)
+                                   : scaled(mpi.meta_time, ratio(mpi.views, mpi.views + opens * views_worth_an_open));
+    // HDF5 sets a view for each transfer and takes it back afterwards, so its views go when its small calls do.
+    const auto small = std::ranges::find_if(claims, [](const Claim& claim) {
+        return claim.pattern == Pattern::small_collectives && claim.load.fixed_saving != 0;
+    });
+    const uint64_t transfers =
+        mpi_side(mpi.transfers[reading], reading).calls + mpi_side(mpi.transfers[writing], writing).calls;
+    if (small != claims.end() && ratio(mpi.views, transfers) > 1.5 && ratio(mpi.views, transfers) < 2.5) {
+        small->time += view_time;
+        small->load.fixed_saving += view_time;
+    } else if (mpi.views != 0) {
         claims.push_back({Pattern::repeated_views,
                           view_time,
                           {.fixed_saving = mpi.views / 4 < opens ? 0 : scaled(view_time, 1 - ratio(opens, mpi.views))},
                           {.seen = {.calls = opens + mpi.views, .opens = opens, .time = mpi.meta_time},
                            .operation = IoOperation::open}});
+    }
     const uint64_t time = mpi.meta_time - view_time;
     const bool is_storm = opens >= few_calls * context.ranks;
     const Pattern plain = mpi.collective_opens != 0 ? Pattern::plain_collectives : Pattern::plain_metadata;
@@ -94,11 +104,11 @@ void examine_mpiio(const recording::FileData& file, const FileContext& context, 
     if (mpi.syncs != 0) {
         const uint64_t bytes = mpi.transfers[writing].bytes;
         const bool are_frequent = mpi.syncs >= few_calls * context.ranks;
-        claims.push_back({are_frequent ? Pattern::frequent_syncs : Pattern::plain_collectives,
-                          mpi.sync_time,
-                          load_of(mpi.syncs, bytes, mpi.sync_time),
-                          {.seen = {.calls = mpi.syncs, .bytes = bytes, .time = mpi.sync_time},
-                           .operation = IoOperation::sync}});
+        claims.push_back(
+            {are_frequent ? Pattern::frequent_syncs : Pattern::plain_collectives,
+             mpi.sync_time,
+             load_of(mpi.syncs, bytes, mpi.sync_time),
+             {.seen = {.calls = mpi.syncs, .bytes = bytes, .time = mpi.sync_time}, .operation = IoOperation::sync}});
     }
     examine_metadata(mpi, context, claims);
 

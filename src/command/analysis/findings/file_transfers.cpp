@@ -104,7 +104,8 @@ Seen Side::seen() const {
 }
 
 Load Side::load() const {
-    const uint64_t usual = calls < 2 ? time : std::min(time, scaled(excess(time, slowest_time), ratio(calls, calls - 1)));
+    const uint64_t usual =
+        calls < 2 ? time : std::min(time, scaled(excess(time, slowest_time), ratio(calls, calls - 1)));
     // The slowest call is no stall if it is also much the largest.
     const bool is_largest = calls != 0 && slowest_size / 4 > bytes / calls;
     return is_largest ? load_of(calls, bytes, time, sizes) : load_of(calls, bytes, usual, sizes);
@@ -119,8 +120,12 @@ Side stream_side(const FileCounters& counters, Direction direction) {
     const StreamTransfers& side = counters.stream.transfers[direction];
     const bool is_seen = side.kernel_calls != 0;
     return {.direction = direction,
-            .calls = is_seen ? side.kernel_calls : side.time != 0 ? side.calls : 0,
-            .bytes = is_seen ? side.kernel_bytes : side.time != 0 ? side.bytes : 0,
+            .calls = is_seen          ? side.kernel_calls
+                     : side.time != 0 ? side.calls
+                                      : 0,
+            .bytes = is_seen          ? side.kernel_bytes
+                     : side.time != 0 ? side.bytes
+                                      : 0,
             .time = side.time,
             .is_stream = true};
 }
@@ -151,12 +156,14 @@ std::optional<Claim> take_empty_reads(const FileData& file, uint64_t opens, Side
     uint64_t empty = 0;
     for (const ValueCount& size : file.tables[sizes_table])
         empty += size.key == 1 && side.sizes ? size.count : 0;
-    empty = std::max(excess(tiny, side.bytes), std::min(excess(empty, file.counters.transfers[writing].sizes[0]), tiny));
+    empty =
+        std::max(excess(tiny, side.bytes), std::min(excess(empty, file.counters.transfers[writing].sizes[0]), tiny));
     // A reader needs one such read to find the end of the file.
     if (empty < few_calls + 2 * opens)
         return std::nullopt;
     const Load load = side.load();
-    const uint64_t time = std::min(scaled(empty - opens, default_latency(load.mean_size(), load.mean_time())), side.time);
+    const uint64_t time =
+        std::min(scaled(empty - opens, default_latency(load.mean_size(), load.mean_time())), side.time);
     Claim claim{Pattern::empty_reads, time, {.fixed_saving = time}, example_of(side)};
     claim.file.seen.empty_reads = empty;
     side.time -= time;

@@ -90,7 +90,8 @@ std::string measured_text(const Job& job, const CriticalPath& path) {
     const uint64_t whole = spent.whole();
     std::string text = job.symptoms ? fmt::format("I/O took {} of this run", percent(spent.io, whole)) : "";
     if (path.busiest_rank) {
-        text += fmt::format(fmt::runtime(job.symptoms ? " and MPI {}" : "MPI took {} of this run"), percent(spent.mpi, whole));
+        text += fmt::format(fmt::runtime(job.symptoms ? " and MPI {}" : "MPI took {} of this run"),
+                            percent(spent.mpi, whole));
         if (const uint64_t ends = excess(spent.mpi, communication_time(*path.busiest_rank)); ends > whole / 10)
             text += fmt::format(" ({} to start and end)", percent(ends, whole));
     }
@@ -106,16 +107,19 @@ std::string measured_text(const Job& job, const CriticalPath& path) {
 
 std::string healthy_text(const Job& job, const TimeSpent& spent) {
     const bool lacks_mpi = job.symptoms && job.mpi.empty() && job.symptoms->mpi_ranks > 1;
-    const char* reason = std::max(spent.io, spent.mpi) > spent.whole() / 10 ? ": no thread spent long enough in calls for that to matter" : "";
+    const char* reason =
+        std::max(spent.io, spent.mpi) > spent.whole() / 10 ? ", since no thread spent long in those calls" : "";
     return !job.symptoms ? fmt::format("The run's MPI is healthy{}. Its I/O is not judged.", reason)
            : lacks_mpi   ? fmt::format("The run's I/O is healthy{}. Its MPI is not judged.", reason)
                          : fmt::format("The run is healthy{}.", reason);
 }
 
-std::string verdict_text(const Job& job, std::span<const Finding> findings, const std::string& blind_spot, uint64_t run) {
+std::string verdict_text(const Job& job, std::span<const Finding> findings, const std::string& blind_spot,
+                         uint64_t run) {
     if (findings.empty())
         return fmt::format("No findings, but the run cannot be called healthy: {}.", blind_spot);
-    const bool claims_saving = std::ranges::any_of(findings, [](const Finding& it) { return it.claim != Finding::Claim::spent; });
+    const bool claims_saving =
+        std::ranges::any_of(findings, [](const Finding& it) { return it.claim != Finding::Claim::spent; });
     std::string text = counted(findings.size(), "finding");
     if (!claims_saving)
         text += " about where the time went, with no known saving";
@@ -164,10 +168,9 @@ Verdict judge(const Job& job) {
 
     const std::string unknown = blind_spot(job, run);
     const Health health = !findings.empty() ? Health::ailing : unknown.empty() ? Health::healthy : Health::unknown;
-    std::string headline = health == Health::healthy ? healthy_text(job, path.spent) : verdict_text(job, findings, unknown, run);
-    if (path.spent.whole() != 0)
-        headline += " " + measured_text(job, path);
-    return {std::move(findings), std::move(headline), health};
+    std::string judgement =
+        health == Health::healthy ? healthy_text(job, path.spent) : verdict_text(job, findings, unknown, run);
+    return {std::move(findings), std::move(judgement), health, path.spent.whole() != 0 ? measured_text(job, path) : ""};
 }
 
 } // namespace iogauge::analysis

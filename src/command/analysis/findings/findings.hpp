@@ -15,8 +15,8 @@ struct Finding {
 
     std::string kind; // a fixed name for scripts, such as "small_writes"
     std::string title;
-    uint64_t time = 0;    // at stake on the slowest rank, in nanoseconds
-    double share = 0;     // of the run
+    uint64_t time = 0; // at stake on the slowest rank, in nanoseconds
+    double share = 0;  // of the run
     Claim claim = Claim::saving;
     std::optional<int> rank;
     std::string program; // empty if unknown
@@ -32,9 +32,11 @@ enum class Health : uint8_t { healthy, ailing, unknown };
 
 struct Verdict {
     std::vector<Finding> findings; // most time first
-    // How many findings there are, that the run is healthy, or why that cannot be judged; and where its time went.
-    std::string headline;
+    std::string judgement;         // how many findings there are, that the run is healthy, or why that cannot be judged
     Health health = Health::unknown;
+    std::string measured = {}; // where the time went; empty if that is unknown
+
+    [[nodiscard]] std::string headline() const { return measured.empty() ? judgement : measured + " " + judgement; }
 };
 
 // Returns `options`, extended to load the parts of a job that `judge` needs.

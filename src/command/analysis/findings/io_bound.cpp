@@ -56,7 +56,8 @@ std::string file_system_text(const Job& job, std::string_view path) {
 }
 
 bool has_transfers(const Sighting& sighting) {
-    return is_transfer(sighting.symptom.costliest.operation) && plain_kin_of(sighting.pattern) != Pattern::plain_metadata;
+    return is_transfer(sighting.symptom.costliest.operation) &&
+           plain_kin_of(sighting.pattern) != Pattern::plain_metadata;
 }
 
 std::string rate_text(const Sighting& sighting) {
@@ -68,11 +69,13 @@ std::string rate_text(const Sighting& sighting) {
         return fmt::format("The costliest file had {} for {}, which took {}: {} each.", counted(seen.calls, "sync"),
                            human_bytes(seen.bytes), human_time(seen.time), latency);
     if (!has_transfers(sighting))
-        return evidence_of(sighting) + fmt::format(" That is {} a call.", human_time(sighting.symptom.seen.time / std::max<uint64_t>(sighting.symptom.seen.calls, 1)));
-    return fmt::format("The costliest file had {} of {} in all, which took {}{}: {} a call, and {}/s{}.",
-                       transfers_text(seen), human_bytes(seen.bytes), human_time(seen.time),
-                       is_summed ? ", summed over the ranks" : "", latency,
-                       human_bytes(scaled(seen.bytes, ratio(1'000'000'000, seen.time))), is_summed ? " for each rank" : "");
+        return evidence_of(sighting) +
+               fmt::format(" That is {} a call.",
+                           human_time(sighting.symptom.seen.time / std::max<uint64_t>(sighting.symptom.seen.calls, 1)));
+    return fmt::format(
+        "The costliest file had {} of {} in all, which took {}{}: {} a call, and {}/s{}.", transfers_text(seen),
+        human_bytes(seen.bytes), human_time(seen.time), is_summed ? ", summed over the ranks" : "", latency,
+        human_bytes(scaled(seen.bytes, ratio(1'000'000'000, seen.time))), is_summed ? " for each rank" : "");
 }
 
 std::string_view advice_for(const Sighting& sighting) {
@@ -89,13 +92,15 @@ std::string_view advice_for(const Sighting& sighting) {
         return "Fewer files, several calls at a time, or storage with a lower latency could help.";
     return file.seen.bytes / std::max<uint64_t>(file.seen.calls, 1) < large_call
                ? "Fewer bytes, larger calls, several calls at a time, or faster storage could help."
-               : "The calls are large already. Move fewer bytes, overlap the I/O with computing, or use faster storage.";
+               : "The calls are large already. Move fewer bytes, overlap the I/O with computing, or use faster "
+                 "storage.";
 }
 
 } // namespace
 
 void find_io_bound(Inquiry& inquiry) {
-    const uint64_t collective_limit = least_over_ranks(inquiry.symptoms, [](const Lane& lane) { return lane.time_in(is_of_collectives); });
+    const uint64_t collective_limit =
+        least_over_ranks(inquiry.symptoms, [](const Lane& lane) { return lane.time_in(is_of_collectives); });
     Unexplained worst;
     for (const Lane& lane : inquiry.symptoms.lanes)
         if (Unexplained own = unexplained_in(inquiry, lane, collective_limit); own.time > worst.time)

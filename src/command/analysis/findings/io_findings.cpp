@@ -84,21 +84,26 @@ void apply(Inquiry& inquiry, const Rule& rule) {
         const Sighting& sighting = worst.sighting;
         const Symptom& symptom = sighting.symptom;
         if (is_of_collectives(rule.pattern))
-            worst.time = std::min(worst.time, least_over_ranks(inquiry.symptoms, [&](const Lane& lane) { return lane.total(rule.pattern).at_stake; }));
+            worst.time = std::min(worst.time, least_over_ranks(inquiry.symptoms, [&](const Lane& lane) {
+                                      return lane.total(rule.pattern).at_stake;
+                                  }));
         const uint64_t count = rule.pattern == Pattern::many_small_files ? symptom.seen.files : symptom.seen.calls;
-        if (!rule.threshold.is_met(worst.time, inquiry.run) || count < rule.least_calls ||
+        // A few dozen calls are often a program's one search or one log, which is worth a change only if it is slow.
+        const bool is_one_off = rule.least_calls == few_calls && count < 100 && worst.time < large_part.time;
+        if (!rule.threshold.is_met(worst.time, inquiry.run) || count < rule.least_calls || is_one_off ||
             is_a_tools_job(sighting, worst.time, inquiry.run))
             continue;
 
         inquiry.explained.patterns.emplace(rule.pattern, program);
         const SharedFile* shared = inquiry.shared_file(symptom.costliest.path);
         if (shared && symptom.costliest.is_beneath_mpiio)
-            inquiry.explained.collective_time += std::min(explained_by(worst.time), shared->collective_time / shared->ranks);
+            inquiry.explained.collective_time +=
+                std::min(explained_by(worst.time), shared->collective_time / shared->ranks);
         Finding& finding = inquiry.findings.emplace_back(finding_at(inquiry.job, sighting));
         finding.kind = rule.kind;
         finding.title = rule.title;
         finding.time = worst.time;
-        finding.claim = rule.pattern == Pattern::blocked_calls      ? Finding::Claim::spent
+        finding.claim = rule.pattern == Pattern::blocked_calls       ? Finding::Claim::spent
                         : symptom.rough_stake > symptom.at_stake / 2 ? Finding::Claim::rough_saving
                                                                      : Finding::Claim::saving;
         finding.evidence = evidence_of(sighting);

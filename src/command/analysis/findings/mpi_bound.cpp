@@ -21,7 +21,8 @@ std::string_view advice_for(const MpiFunction& function, const MpiCalls& calls) 
         return "Do more work in each MPI job, or ask the site's staff why MPI is slow to start and end.";
     if (name == "MPI_Barrier")
         return "Drop barriers that are not needed, and even out the work between the others.";
-    if (name.starts_with("MPI_Wait") || name.starts_with("MPI_Test") || name.ends_with("probe") || name.ends_with("Probe"))
+    if (name.starts_with("MPI_Wait") || name.starts_with("MPI_Test") || name.ends_with("probe") ||
+        name.ends_with("Probe"))
         return "Do other work while messages are under way, or send fewer messages or fewer bytes.";
     if ((calls.bytes[reading] + calls.bytes[writing]) / std::max<uint64_t>(calls.calls, 1) >= large_message)
         return "The messages are large. Send fewer bytes, overlap them with computing, or keep ranks that exchange "
@@ -35,7 +36,8 @@ std::string_view advice_for(const MpiFunction& function, const MpiCalls& calls) 
 uint64_t communication_time(const MpiRank& rank) {
     uint64_t time = 0;
     for (const auto& [number, calls] : rank.data.calls)
-        if (const MpiFunction& function = mpi_functions()[number]; !starts_or_ends(function) && function.kind != MpiKind::io)
+        if (const MpiFunction& function = mpi_functions()[number];
+            !starts_or_ends(function) && function.kind != MpiKind::io)
             time += calls.time;
     return time;
 }
@@ -60,9 +62,10 @@ std::optional<Finding> mpi_bound(const Job& job, const MpiRank& rank, uint64_t e
     finding.time = time;
     finding.claim = Finding::Claim::spent;
     finding.rank = rank.rank;
-    finding.evidence = fmt::format("Rank {} spends the least time in MPI. Its costliest function is {}: {} took {}, or {} each.",
-                                   rank.rank, function.name, counted(calls.calls, "call"), human_time(calls.time),
-                                   human_time(calls.time / std::max<uint64_t>(calls.calls, 1)));
+    finding.evidence =
+        fmt::format("Rank {} spends the least time in MPI. Its costliest function is {}: {} took {}, or {} each.",
+                    rank.rank, function.name, counted(calls.calls, "call"), human_time(calls.time),
+                    human_time(calls.time / std::max<uint64_t>(calls.calls, 1)));
     if (const auto [received, sent] = calls.bytes; received + sent != 0)
         finding.evidence += fmt::format(" They sent {} and received {}.", human_bytes(sent), human_bytes(received));
     finding.advice = advice_for(function, calls);

@@ -69,7 +69,8 @@ private:
     // A rank that is busier than others because of its I/O has no more work than they. This takes such delays out of
     // `busy`, and returns the longest.
     uint64_t take_io_delays(std::map<int, uint64_t>& busy) {
-        const auto& [idlest, least_busy] = *std::ranges::min_element(busy, {}, [](const auto& it) { return it.second; });
+        const auto& [idlest, least_busy] =
+            *std::ranges::min_element(busy, {}, [](const auto& it) { return it.second; });
         const uint64_t usual_io = io_times_[idlest];
         const uint64_t usual_work = least_busy;
         uint64_t longest = 0;
@@ -170,9 +171,10 @@ private:
 
     // Returns the time charged to load imbalance. `claimed` is the time already charged to late partners.
     uint64_t find_imbalance(uint64_t claimed) {
-        constexpr uint64_t parts_of_work = 20; // An imbalance below 1/20 of the work is noise.
+        // Cores differ in speed from moment to moment, and a smaller imbalance may be no more than that.
+        constexpr Threshold above_noise{100'000'000, 20};
         const uint64_t time = std::min(excess(work_.margin(), claimed), run_);
-        if (!worth_a_change.is_met(time, run_) || time < work_.most / parts_of_work)
+        if (!worth_a_change.is_met(time, run_) || !above_noise.is_met(time, work_.most))
             return 0;
         unexplained_ = excess(unexplained_, time);
         Finding& finding = findings_.emplace_back();
@@ -206,7 +208,8 @@ private:
     }
 
     [[nodiscard]] std::string program_of(int rank) const {
-        const auto process = std::ranges::find_if(job_.processes, [&](const ProcessRow& it) { return it.rank == rank && it.called_mpi; });
+        const auto process = std::ranges::find_if(
+            job_.processes, [&](const ProcessRow& it) { return it.rank == rank && it.called_mpi; });
         return process == job_.processes.end() ? "" : std::filesystem::path(process->program).filename().string();
     }
 

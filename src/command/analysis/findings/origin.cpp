@@ -27,28 +27,31 @@ std::string_view by_ending(std::span<const Names> table, std::string_view path) 
 }
 
 std::string_view interpreter_named(std::string_view program) {
-    constexpr Names interpreters[] = {{"python", "Python"}, {"pypy", "Python"}, {"java", "Java"},   {"perl", "Perl"},
-                                      {"R", "R"},           {"Rscript", "R"},   {"julia", "Julia"}, {"ruby", "Ruby"},
-                                      {"node", "Node.js"},  {"nodejs", "Node.js"}, {"sh", "shell"}, {"bash", "shell"},
-                                      {"dash", "shell"},    {"zsh", "shell"},   {"ksh", "shell"}};
+    constexpr Names interpreters[] = {
+        {"python", "Python"}, {"pypy", "Python"}, {"java", "Java"},  {"perl", "Perl"},    {"R", "R"},
+        {"Rscript", "R"},     {"julia", "Julia"}, {"ruby", "Ruby"},  {"node", "Node.js"}, {"nodejs", "Node.js"},
+        {"sh", "shell"},      {"bash", "shell"},  {"dash", "shell"}, {"zsh", "shell"},    {"ksh", "shell"}};
     constexpr Names scripts[] = {{".py", "Python"}, {".sh", "shell"}};
     const std::string_view of_script = by_ending(scripts, program);
     return of_script.empty() ? by_name(interpreters, program) : of_script;
 }
 
 std::string_view language_of_source(std::string_view file) {
-    constexpr Names endings[] = {{".c", "C"},         {".cpp", "C++"},     {".cc", "C++"},    {".cxx", "C++"},
-                                 {".hpp", "C++"},     {".f90", "Fortran"}, {".F90", "Fortran"}, {".f", "Fortran"},
-                                 {".F", "Fortran"},   {".go", "Go"},       {".rs", "Rust"}};
+    constexpr Names endings[] = {{".c", "C"},       {".cpp", "C++"},     {".cc", "C++"},      {".cxx", "C++"},
+                                 {".hpp", "C++"},   {".f90", "Fortran"}, {".F90", "Fortran"}, {".f", "Fortran"},
+                                 {".F", "Fortran"}, {".go", "Go"},       {".rs", "Rust"}};
     return by_ending(endings, file);
 }
 
 // The outermost library is the one that the program calls: NetCDF, say, and not the HDF5 beneath it.
 std::string_view library_in(std::span<const SourceLine> stack) {
-    constexpr Names modules[] = {{"libpnetcdf", "PnetCDF"}, {"libnetcdf", "NetCDF"}, {"libhdf5", "HDF5"},
-                                 {"libsqlite3", "SQLite"},  {"liblammps", "LAMMPS"}};
-    constexpr Names functions[] = {{"ncmpi_", "PnetCDF"}, {"nc_", "NetCDF"},         {"H5", "HDF5"},
-                                   {"sqlite3", "SQLite"}, {"LAMMPS_NS::", "LAMMPS"}};
+    constexpr Names modules[] = {{"libpnetcdf", "PnetCDF"},
+                                 {"libnetcdf", "NetCDF"},
+                                 {"libhdf5", "HDF5"},
+                                 {"libsqlite3", "SQLite"},
+                                 {"liblammps", "LAMMPS"}};
+    constexpr Names functions[] = {
+        {"ncmpi_", "PnetCDF"}, {"nc_", "NetCDF"}, {"H5", "HDF5"}, {"sqlite3", "SQLite"}, {"LAMMPS_NS::", "LAMMPS"}};
     std::string_view outermost;
     for (const SourceLine& frame : stack) {
         const std::string_view module = last_part(frame.file);
@@ -61,8 +64,8 @@ std::string_view library_in(std::span<const SourceLine> stack) {
 }
 
 std::string_view library_of_file(std::string_view file) {
-    constexpr Names endings[] = {{".h5", "HDF5"},       {".hdf5", "HDF5"},      {".nc", "NetCDF"},
-                                 {".nc4", "NetCDF"},    {".sqlite", "SQLite"},  {".sqlite3", "SQLite"},
+    constexpr Names endings[] = {{".h5", "HDF5"},        {".hdf5", "HDF5"},     {".nc", "NetCDF"},
+                                 {".nc4", "NetCDF"},     {".sqlite", "SQLite"}, {".sqlite3", "SQLite"},
                                  {"-journal", "SQLite"}, {".db-wal", "SQLite"}};
     return by_ending(endings, file);
 }
@@ -81,8 +84,8 @@ std::string_view name_of(recording::Language language) {
 }
 
 Origin origin_of(const Symptoms& symptoms, const std::string& program, std::string_view file, const CallSiteRow* site) {
-    constexpr Names tools[] = {{"dd", "dd"},    {"tar", "tar"},  {"sqlite", "SQLite"}, {"lmp", "LAMMPS"},
-                               {"awk", "awk"},  {"mawk", "awk"}, {"gawk", "awk"}};
+    constexpr Names tools[] = {{"dd", "dd"},   {"tar", "tar"},  {"sqlite", "SQLite"}, {"lmp", "LAMMPS"},
+                               {"awk", "awk"}, {"mawk", "awk"}, {"gawk", "awk"}};
     Origin origin{interpreter_named(program), by_name(tools, program)};
     const auto known = symptoms.languages.find(program);
     if (origin.language.empty() && site && site->place.line != 0)

@@ -40,7 +40,8 @@ public:
         std::bitset<static_cast<size_t>(Pattern::all_writes) + 1> is_counted;
         for (Claim& claim : claims_) {
             // A pattern may have both the reads and the writes.
-            if (const auto index = static_cast<size_t>(claim.pattern); claim.file.seen.calls != 0 && !is_counted[index]) {
+            if (const auto index = static_cast<size_t>(claim.pattern);
+                claim.file.seen.calls != 0 && !is_counted[index]) {
                 is_counted[index] = true;
                 claim.file.seen.files = files();
             }
@@ -87,7 +88,8 @@ private:
 
     void examine_pipe() {
         const OperationSums opens = calls_[open];
-        if (file_.kind != FileKind::pipe || opens.calls > few_calls || !is_blocked(0, opens.time / std::max<uint64_t>(opens.calls, 1)))
+        if (file_.kind != FileKind::pipe || opens.calls > few_calls ||
+            !is_blocked(0, opens.time / std::max<uint64_t>(opens.calls, 1)))
             return;
         Claim& claim = claims_.emplace_back(take(Pattern::blocked_calls, 1, {open}));
         claim.file.is_pipe = true;
@@ -140,6 +142,7 @@ private:
         Claim& claim = claims_.emplace_back(take_everything(Pattern::frequent_syncs, 1 - ratio(1, syncs)));
         claim.file.seen = {.calls = syncs, .bytes = bytes_written(), .time = sync_time};
         claim.file.operation = sync;
+        claim.file.is_database = true;
         return true;
     }
 
@@ -168,8 +171,10 @@ private:
         Claim claim{Pattern::failed_lookups};
         for (const IoOperation operation : {open, stat, access, opendir}) {
             const OperationSums& sums = calls_[operation];
-            const OperationSums failed{sums.failures, sums.failures, scaled(sums.time, ratio(sums.failures, sums.calls))};
-            add_sums(claim.file.seen, {.calls = failed.calls, .opens = operation == open ? failed.calls : 0, .time = failed.time});
+            const OperationSums failed{sums.failures, sums.failures,
+                                       scaled(sums.time, ratio(sums.failures, sums.calls))};
+            add_sums(claim.file.seen,
+                     {.calls = failed.calls, .opens = operation == open ? failed.calls : 0, .time = failed.time});
             take_sums(calls_[operation], failed);
         }
         claim.time = claim.file.seen.time;
@@ -232,30 +237,34 @@ private:
     bool take_reopened_file() {
         const uint64_t distinct = distinct_bytes_read(file_, context_.ranks);
         const uint64_t bytes = file_.counters.transfers[reading].bytes + file_.counters.stream.transfers[reading].bytes;
-        if (distinct == 0 || bytes_written() != 0 || bytes / 2 < distinct)
-            return false;
+        const bool is_reread = distinct != 0 && bytes_written() == 0 && bytes / 2 >= distinct;
         constexpr uint64_t page = 4096;
-        const bool is_storm = bytes / opens_ < page;
-        Claim& claim = claims_.emplace_back(
-            take_everything(is_storm ? Pattern::metadata_storm : Pattern::rereading, 1 - ratio(distinct, bytes)));
-        if (!is_storm) {
+        if (is_reread && bytes / opens_ >= page) {
+            Claim& claim = claims_.emplace_back(take_everything(Pattern::rereading, 1 - ratio(distinct, bytes)));
             claim.file.seen = {.calls = transfers_.calls,
                                .reads = transfers_.calls,
                                .bytes = bytes,
                                .time = transfers_.time,
                                .distinct_bytes = distinct};
             claim.file.operation = read;
+            return true;
         }
+        if ((bytes + bytes_written()) / opens_ >= page || opens_ < few_calls * context_.ranks)
+            return false;
+        // A stream that stays open also gathers its records in its buffer.
+        const bool loses_transfers = is_reread || file_.counters.has_layer[IoLayer::stdio];
+        Claim& claim = claims_.emplace_back(take_everything(Pattern::metadata_storm, 1));
+        claim.load.fixed_saving = excess(claim.load.fixed_saving, loses_transfers ? 0 : transfers_.time);
         return true;
     }
 
     void take_transfers() {
         const uint64_t seek_time = sides_.empty() || is_reopened() ? 0 : take(Pattern::plain_metadata, 0, {seek}).time;
         for (const Side& side : std::exchange(sides_, {}))
-            examine_transfers(file_, context_,
-                              {std::max(opens_, context_.ranks), scaled(seek_time, ratio(side.calls, transfers_.calls)),
-                               is_synced_},
-                              side, claims_);
+            examine_transfers(
+                file_, context_,
+                {std::max(opens_, context_.ranks), scaled(seek_time, ratio(side.calls, transfers_.calls)), is_synced_},
+                side, claims_);
     }
 
     void take_lookups() {
@@ -301,9 +310,8 @@ Operations calls_on(const FileData& file) {
     const uint64_t seeks = posix.seeks + stream.seeks;
     // The time of the closes stays with the opens.
     constexpr uint64_t seeks_worth_a_lookup = 10;
-    const double time_per_lookup =
-        ratio(seeks_worth_a_lookup * (posix.meta_time + stream.meta_time),
-              seeks_worth_a_lookup * (opens + posix.stats) + seeks);
+    const double time_per_lookup = ratio(seeks_worth_a_lookup * (posix.meta_time + stream.meta_time),
+                                         seeks_worth_a_lookup * (opens + posix.stats) + seeks);
     calls[open] = {opens, 0, scaled(opens, time_per_lookup)};
     calls[stat] = {posix.stats, 0, scaled(posix.stats, time_per_lookup)};
     calls[seek] = {seeks, 0, excess(posix.meta_time + stream.meta_time, calls[open].time + calls[stat].time)};

@@ -82,8 +82,9 @@ struct Example {
     uint64_t ranks = 1;                        // over which `seen` is summed
     uint64_t gap = 0;                          // between strided calls
     bool is_stream = false;
-    bool is_flushed = false; // Most of a stream's writes come from fflush.
+    bool is_flushed = false;     // Most of a stream's writes come from fflush.
     bool is_synchronous = false; // It was opened with O_SYNC or O_DSYNC.
+    bool is_database = false;    // Each sync ends a commit, whose other calls a batch would save too.
     bool is_pipe = false;
     bool is_beneath_mpiio = false;
 };
@@ -96,11 +97,11 @@ struct Claim {
 };
 
 struct FileContext {
-    uint64_t ranks = 1;                         // whose counters are summed in the file's
-    bool is_beneath_mpiio = false;              // The file's MPI-IO calls are in another record.
-    uint64_t view_time = 0;                     // of a mean MPI_File_set_view, or 0 if that is unknown
+    uint64_t ranks = 1;                           // whose counters are summed in the file's
+    bool is_beneath_mpiio = false;                // The file's MPI-IO calls are in another record.
+    uint64_t view_time = 0;                       // of a mean MPI_File_set_view, or 0 if that is unknown
     const LatenciesByDevice* latencies = nullptr; // of the process
-    bool may_import = true;                     // The program may be an interpreter.
+    bool may_import = true;                       // The program may be an interpreter.
 };
 
 std::vector<Claim> patterns_in(const recording::FileData& file, const FileContext& context);

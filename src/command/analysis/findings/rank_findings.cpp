@@ -100,7 +100,8 @@ void name_the_cause(const Inquiry& inquiry, std::span<const Peer> slow, std::spa
     const Job& job = inquiry.job;
     const auto node = place_to_blame<std::string>(slow, fast, [&](const Peer& peer) {
         const auto process = std::ranges::lower_bound(job.processes, peer.lane->rank, {}, &ProcessRow::rank);
-        const bool is_known = process != job.processes.end() && process->rank == peer.lane->rank && !process->host.empty();
+        const bool is_known =
+            process != job.processes.end() && process->rank == peer.lane->rank && !process->host.empty();
         return is_known ? std::set{process->host} : std::set<std::string>{};
     });
     const auto target = place_to_blame<int64_t>(
@@ -115,7 +116,8 @@ void name_the_cause(const Inquiry& inquiry, std::span<const Peer> slow, std::spa
         finding.title = "One storage target is slow";
         finding.evidence += fmt::format(" Only the files on target {} are that slow.", *target);
         finding.advice = fmt::format("Report Lustre's target {} to the site's staff. Meanwhile put the files on other "
-                                     "targets, with `lfs setstripe --ost`.", *target);
+                                     "targets, with `lfs setstripe --ost`.",
+                                     *target);
     } else if (inquiry.shared_file(finding.path)) {
         finding.kind = "straggler";
         finding.title = "A straggler on a shared file";
@@ -124,8 +126,9 @@ void name_the_cause(const Inquiry& inquiry, std::span<const Peer> slow, std::spa
     } else {
         finding.kind = "slow_file";
         finding.title = "One rank's file is slow";
-        finding.advice = "Its bytes do not explain the delay. See whether the file lies on other storage than the other "
-                         "ranks' files, or whether something else keeps its server or its node busy.";
+        finding.advice =
+            "Its bytes do not explain the delay. See whether the file lies on other storage than the other "
+            "ranks' files, or whether something else keeps its server or its node busy.";
     }
 }
 
@@ -166,8 +169,8 @@ bool find_lone_rank(Inquiry& inquiry, const Peer& peer, const ByDirection<Seen>&
     finding.kind = "one_rank_io";
     finding.title = "One rank does all the I/O";
     finding.evidence = fmt::format("Rank {} {} {} in {}, and the other {} {} in all.", peer.lane->rank,
-                                   fmt::join(verbs, " and "), human_bytes(alone.seen.bytes), human_time(alone.seen.time),
-                                   ranks == 2 ? "rank" : human_count(ranks - 1) + " ranks",
+                                   fmt::join(verbs, " and "), human_bytes(alone.seen.bytes),
+                                   human_time(alone.seen.time), ranks == 2 ? "rank" : human_count(ranks - 1) + " ranks",
                                    human_bytes(excess(all_bytes, alone.seen.bytes)));
     finding.advice = "Let each rank move its own part, with collective MPI-IO or a library built on it, such as "
                      "parallel HDF5. The gain needs storage that is faster for many clients than for one.";
@@ -188,8 +191,8 @@ void find_narrow_file(Inquiry& inquiry, const SharedFile& file) {
     constexpr uint64_t few = 4;
     const bool has_large_calls = file.bytes / std::max<uint64_t>(file.calls, 1) * few >= large_call;
     const bool is_collective = file.collective_time != 0;
-    const bool has_few_stripes = stripes != 0 && stripes <= few && stripes * few <= file.ranks &&
-                                 (is_collective || movers >= stripes * few);
+    const bool has_few_stripes =
+        stripes != 0 && stripes <= few && stripes * few <= file.ranks && (is_collective || movers >= stripes * few);
     const bool has_few_aggregators = is_collective && (movers == 1 || (movers <= few && movers * few <= file.ranks));
     // The ranks must spend their time waiting for those calls, and not in the exchange.
     if (!has_large_calls || !(has_few_stripes || has_few_aggregators) || !could_be_faster(inquiry.job, file) ||
@@ -216,9 +219,10 @@ void find_narrow_file(Inquiry& inquiry, const SharedFile& file) {
     finding.rank = static_cast<int>(std::min(file.busiest.rank, inquiry.symptoms.mpi_ranks));
     finding.kind = has_few_stripes ? "few_stripes" : "few_aggregators";
     finding.title = has_few_stripes ? "A shared file has too few stripes" : "Too few ranks do the collective I/O";
-    finding.evidence = fmt::format("{} share the file{}. Rank {} moved {} of its {}, in {}.", counted(file.ranks, "rank"),
-                                   has_few_stripes ? ", which has " + counted(stripes, "stripe") : "", file.busiest.rank,
-                                   human_bytes(file.busiest.bytes), human_bytes(file.bytes), human_time(file.busiest.time));
+    finding.evidence =
+        fmt::format("{} share the file{}. Rank {} moved {} of its {}, in {}.", counted(file.ranks, "rank"),
+                    has_few_stripes ? ", which has " + counted(stripes, "stripe") : "", file.busiest.rank,
+                    human_bytes(file.busiest.bytes), human_bytes(file.bytes), human_time(file.busiest.time));
     finding.advice = has_few_stripes
                          ? "Spread the file over more storage targets: run `lfs setstripe -c` on its folder before the "
                            "file is made, or set the MPI-IO hint striping_factor."
@@ -235,7 +239,9 @@ void find_slow_ranks(Inquiry& inquiry) {
     std::ranges::stable_sort(peers, std::greater{}, &Peer::time);
     const Peer slowest = peers.front();
     // Only ranks that do about the same can be compared.
-    const auto is_like = [](uint64_t own, uint64_t other) { return ratio(std::min(own, other), std::max(own, other)) >= 0.8; };
+    const auto is_like = [](uint64_t own, uint64_t other) {
+        return ratio(std::min(own, other), std::max(own, other)) >= 0.8;
+    };
     std::erase_if(peers, [&](const Peer& peer) {
         return !is_like(peer.bytes(), slowest.bytes()) || 2 * peer.transfers.seen.calls < slowest.transfers.seen.calls;
     });

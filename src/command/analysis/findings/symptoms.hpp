@@ -14,14 +14,14 @@ inline uint64_t explained_by(uint64_t saving) {
 struct Symptom {
     Seen seen = {};
     // These three count only as far as they lie on the critical path.
-    uint64_t time = 0;         // its part of the lane's time
-    uint64_t at_stake = 0;     // what a fix would save
-    uint64_t rough_stake = 0;  // the part of that which rests on default costs
-    uint64_t runs = 0;         // of the program
-    bool has_threads = false;  // Several threads made the calls at the same time.
+    uint64_t time = 0;        // its part of the lane's time
+    uint64_t at_stake = 0;    // what a fix would save
+    uint64_t rough_stake = 0; // the part of that which rests on default costs
+    uint64_t runs = 0;        // of the program
+    bool has_threads = false; // Several threads made the calls at the same time.
     Example costliest = {};
     uint64_t costliest_time = 0;
-    int rank = 0;               // the process that used the costliest file
+    int rank = 0;                    // the process that used the costliest file
     std::optional<Costs> costs = {}; // of that file's file system
 
     void add(const Symptom& more);

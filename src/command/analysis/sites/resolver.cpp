@@ -63,11 +63,13 @@ const StackResolver::Address& StackResolver::resolve(Module& module, uint64_t ad
     }
     if (lines.empty()) {
         const std::string name = symbol ? symbol->name : module.path.substr(module.path.rfind('/') + 1);
-        resolved.frames.push_back(
-            number_of(Frame{{module.path, 0, fmt::format("{}+{:#x}", name, address - (symbol ? symbol->start : 0))},
-                            owner_of_symbol(owner, symbol ? name : "", file.holds_libc),
-                            file.gap,
-                            file.holds_libc}));
+        // A file that has changed may well have had the line, and its caller must not be blamed for that.
+        const bool is_known = symbol || (file.gap != LineGap::file_changed && file.gap != LineGap::file_unreadable);
+        resolved.frames.push_back(number_of(Frame{
+            {module.path, 0, fmt::format("{}+{:#x}", name, address - (symbol ? symbol->start : 0))},
+            is_known || owner != Owner::user ? owner_of_symbol(owner, symbol ? name : "", file.holds_libc) : owner,
+            file.gap,
+            file.holds_libc}));
     }
     return resolved;
 }

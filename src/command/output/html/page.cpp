@@ -58,7 +58,7 @@ void write_findings(std::ostream& out, const Job& job) {
     write_data(out, with_short_names(findings_view.table(job, {})), findings_budget);
     const analysis::Verdict verdict = analysis::judge(job);
     write_record(out, "verdict",
-                 {{"headline", verdict.headline},
+                 {{"headline", verdict.headline()},
                   {"findings", std::ssize(verdict.findings)},
                   {"healthy", int64_t{verdict.health == analysis::Health::healthy}}});
 }
