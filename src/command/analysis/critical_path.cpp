@@ -77,6 +77,13 @@ void mark_background(const Job& job, std::vector<const Candidate*> siblings, std
     }
 }
 
+bool outlives_job(const Job& job, const Candidate& candidate) {
+    const ProcessRow& process = job.processes[candidate.row];
+    if (!job.elapsed || process.is_the_command || (job.fate != Fate::exited && job.fate != Fate::immediate_exit))
+        return false;
+    return process.fate == Fate::running || candidate.life.end > *job.elapsed + *job.elapsed / 10;
+}
+
 std::vector<bool> background_processes(const Job& job, std::span<const Candidate> candidates) {
     std::map<std::optional<size_t>, std::vector<const Candidate*>> children;
     for (const Candidate& candidate : candidates)
@@ -88,7 +95,7 @@ std::vector<bool> background_processes(const Job& job, std::span<const Candidate
         const std::vector<const Candidate*>& siblings = children[parent];
         mark_background(job, siblings, is_background);
         for (const Candidate* child : siblings) {
-            if (parent && is_background[*parent])
+            if ((parent && is_background[*parent]) || outlives_job(job, *child))
                 is_background[child->row] = true;
             parents.emplace_back(child->row);
         }
@@ -117,28 +124,28 @@ CriticalPath critical_path(const Job& job, uint64_t run) {
     CriticalPath path{std::vector<double>(job.processes.size())};
     std::vector<Candidate> candidates = candidates_in(job, run);
     const std::vector<bool> is_background = background_processes(job, candidates);
-    const auto is_rank = [&](const Candidate& candidate) {
-        return std::ranges::binary_search(job.mpi, job.processes[candidate.row].rank, {}, &MpiRank::rank);
-    };
-
-    FreeTime free;
     if (!job.mpi.empty()) {
         path.busiest_rank = &*std::ranges::min_element(job.mpi, {}, [](const MpiRank& rank) { return rank.split.mpi; });
         path.spent = time_spent(job, *path.busiest_rank, run);
     }
-    for (const Candidate& candidate : candidates) {
-        if (!is_rank(candidate))
-            continue;
-        path.shares[candidate.row] = 1;
-        free.take(candidate.life);
-    }
-
+    // A rank is on the path for its whole life, except while it waits for a child.
     std::ranges::stable_sort(candidates, comes_first);
+    std::ranges::stable_partition(
+        candidates, [&](const Candidate& it) { return job.processes[it.row].called_mpi && !it.waits_for_children; });
+
+    FreeTime free;
     for (const Candidate& candidate : candidates) {
-        if (is_rank(candidate) || is_background[candidate.row])
-            continue;
         const ProcessRow& process = job.processes[candidate.row];
+        const bool is_of_rank = std::ranges::binary_search(job.mpi, process.rank, {}, &MpiRank::rank);
+        path.shares[candidate.row] = is_of_rank && (process.called_mpi || !is_background[candidate.row]) ? 1 : 0;
+        if (is_of_rank ? process.rank != path.busiest_rank->rank || path.shares[candidate.row] == 0
+                       : is_background[candidate.row])
+            continue;
         const uint64_t time = free.take(candidate.life);
+        if (is_of_rank && (process.called_mpi || !job.has_counts())) {
+            path.spent.waiting = excess(path.spent.waiting, candidate.life.length() - time);
+            continue;
+        }
         const uint64_t length = candidate.waits_for_children ? std::max(time, candidate.busy) : candidate.life.length();
         path.shares[candidate.row] = length == 0 ? 1 : ratio(time, length);
         add_share(path.spent, time_spent(process, length), path.shares[candidate.row]);

@@ -42,6 +42,10 @@ const char* interpreter_of(std::string_view path) {
         if (path.find(mark) != std::string_view::npos ||
             (mark.ends_with('/') && path.ends_with(mark.substr(0, mark.size() - 1))))
             return language;
+    return nullptr;
+}
+
+const char* language_of_module(std::string_view path) {
     return path.ends_with(".py") ? "Python" : path.ends_with(".jar") || path.ends_with(".class") ? "Java" : nullptr;
 }
 

@@ -11,6 +11,8 @@ namespace iogauge::analysis {
 bool is_system_file(std::string_view path);
 // Returns the language's name for a file of an interpreter or of its installed packages, and null for any other.
 const char* interpreter_of(std::string_view path);
+// The same for a file that an interpreter could load from anywhere.
+const char* language_of_module(std::string_view path);
 
 // False for terminals, pipes, sockets, devices and the kernel's own files, where a call's time is mostly waiting.
 bool is_storage(std::string_view path, FileKind kind);

@@ -25,6 +25,15 @@ std::vector<const Component*> components_in_use(const Layout& layout) {
     return in_use;
 }
 
+std::set<int64_t> Stripes::targets_of(std::string_view path) const {
+    std::set<int64_t> targets;
+    if (const auto layouts = by_path.find(path); layouts != by_path.end())
+        for (const Layout& layout : layouts->second)
+            for (const Component* component : components_in_use(layout))
+                targets.insert(component->targets.begin(), component->targets.end());
+    return targets;
+}
+
 bool has_darshan_record(const Layout& layout) {
     return layout.record_id != 0 || !components_in_use(layout).empty();
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,9 @@ struct Stripes {
     // A file has several layouts if ranks are kept apart, or if they saw different ones.
     std::map<std::string, std::vector<Layout>, std::less<>> by_path;
     bool is_partial = false; // The Darshan log's module is flagged as incomplete.
+
+    // Empty if the file's layout is unknown.
+    [[nodiscard]] std::set<int64_t> targets_of(std::string_view path) const;
 };
 
 // Turns equal layouts of several ranks into one.

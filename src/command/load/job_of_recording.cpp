@@ -33,6 +33,10 @@ ProgramFacts facts_of(const ProcessFile& file, const Timebase& timebase, int ran
                        .end = timebase.moments({file.header.start_ticks, file.header.end_ticks}).end};
     for (const auto& [slot, totals] : file.totals_by_thread)
         convert_times(facts.threads.emplace_back(totals), timebase);
+    for (const recording::Record& record : file.records_of(recording::Kind::thread))
+        if (const auto thread = record.as<recording::ThreadRecord>(); thread.tid == file.header.pid)
+            merge(facts.main_thread, thread.totals);
+    convert_times(facts.main_thread, timebase);
     static const uint32_t set_view = mpi_function_named("MPI_File_set_view").value_or(UINT32_MAX);
     if (file.mpi && file.mpi->calls.contains(set_view)) {
         const MpiCalls& views = file.mpi->calls.at(set_view);
@@ -264,9 +268,8 @@ private:
                 if (node && data.kind == FileKind::regular &&
                     (cost.bytes[direction] != 0 || (direction == reading && cost.mapped_bytes != 0)))
                     devices_used_.emplace(node, device, direction);
-            // A device whose mount is in a later file is kept apart by its own number.
             if (takes_symptoms)
-                symptoms_.add_file(data, mounts_.find(device, data.path).value_or(~device));
+                add_symptoms(data, device);
         });
         if (takes_symptoms)
             symptoms_.end_program();
@@ -280,6 +283,13 @@ private:
                 file_systems_.add_span(device, span, traffic);
             });
         return file_systems_.end_program();
+    }
+
+    // A device whose mount is in a later file is kept apart by its own number.
+    void add_symptoms(const recording::FileData& file, uint32_t device) {
+        const std::optional<uint32_t> mount = mounts_.find(device, file.path);
+        symptoms_.add_file(file, mount.value_or(~device),
+                           mount && !counts_storage_bytes(mounts_.mounts()[*mount].type));
     }
 
     void add_renames(const ProcessFile& file, const Timebase& timebase) {

@@ -109,7 +109,12 @@ void record_dup(Thread& thread, const Outcome& outcome, int old_fd) {
     Process& process = *thread.process;
     const auto new_fd = static_cast<int>(outcome.result);
     Description* description = process.open_files.named(old_fd);
-    record_other_on(thread, outcome, old_fd);
+    // If the call closed a file to take its number, then that close is what took the time.
+    const Description* replaced = process.descriptors.find(new_fd);
+    if (replaced && replaced->was_opened && replaced->file && replaced->file->name->kind == FileKind::regular)
+        count_operation(thread, IoOperation::other, subject_of(thread, file_on_device(replaced)), outcome);
+    else
+        record_other_on(thread, outcome, old_fd);
     if (!description) {
         process.descriptors.forget(new_fd);
         return;

@@ -87,8 +87,8 @@ uint32_t OpenFiles::file_alignment(uint64_t device, int fd, const File* file) {
     struct statfs system {};
     if (fd < 0 ? kernel::call(SYS_statfs, file->path(), &system) != 0 : !process_->inspector().file_system(fd, system))
         return 0;
-    uses_servers_ |=
-        std::ranges::find(served_file_systems, static_cast<uint32_t>(system.f_type)) != std::end(served_file_systems);
+    if (std::ranges::count(served_file_systems, static_cast<uint32_t>(system.f_type)) != 0)
+        store(uses_servers_, true);
     // Lustre reports a small block size; Darshan uses its default stripe size instead.
     const auto alignment = static_cast<uint32_t>(system.f_type == lustre ? 1 << 20 : system.f_bsize);
     store(cached, key << 32 | alignment);
@@ -137,7 +137,7 @@ bool OpenFiles::classify(Description& description, int fd) {
     struct stat status {};
     // fstat is the faster call, but it may wait for a server. A file that has a name needs only its identity.
     const Inspector& inspector = process_->inspector();
-    if (!(uses_servers_ && description.file ? inspector.identity(fd, status) : inspector.status(fd, status)))
+    if (!(load(uses_servers_) && description.file ? inspector.identity(fd, status) : inspector.status(fd, status)))
         return false;
     classify(description, fd, status);
     return true;

@@ -51,6 +51,10 @@ TEST_CASE("a writer that nobody waits for puts nothing at stake") {
     SECTION("beside a sibling that sleeps") {
         script.add(0.1, 9.9, 0, 0);
     }
+    SECTION("still running when the command has ended") {
+        script.job.fate = Fate::exited;
+        script.job.processes[1].fate = Fate::running;
+    }
     SECTION("beside a parent that computes") {
         script.job.processes[0].use.cpu_time = 10 * second;
     }
@@ -81,6 +85,26 @@ TEST_CASE("of a pipeline, only the slowest part counts") {
     script.add(0, 10, is_slowest ? 6 : 0, 4);
     script.add(0, 10, is_slowest ? 5 : 10, 0);
     CHECK(script.at_stake() == about(is_slowest ? 4 : 0));
+}
+
+TEST_CASE("the child that a rank waits for is part of that rank") {
+    Script script;
+    script.job.processes[0].called_mpi = true;
+    script.add_rank(10 * second);
+    script.add(1, 8, 0, 8).rank = GENERATE(0, 1);
+    CHECK(script.at_stake() == about(8));
+    CHECK_THAT(script.verdict.headline(), Catch::StartsWith("I/O took 80% of this run"));
+}
+
+TEST_CASE("a thread that writes while another computes throughout has no saving") {
+    const bool is_main = GENERATE(true, false);
+    Script script;
+    script.job.processes[0].use.cpu_time = 10 * second;
+    Totals writer;
+    writer.direct[writing].time = 5 * second;
+    script.add_program({file_with(writing, 10'000, 8, 5 * second)},
+                       {.totals = writer, .threads = {writer, {}}, .main_thread = is_main ? writer : Totals{}});
+    CHECK(script.kinds() == Kinds{is_main ? "small_writes" : "io_bound"});
 }
 
 TEST_CASE("a parent's own work counts in full beside that of the child that it waits for") {

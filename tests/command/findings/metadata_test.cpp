@@ -82,6 +82,29 @@ TEST_CASE("a walk is a finding for a tool only if its lookups are slow") {
     CHECK(walk(5'000'000, "./scan") == Kinds{"tree_walk"});
 }
 
+TEST_CASE("one small file is not many, however many runs read it") {
+    HandBuilt run;
+    const Files one(1, 1000);
+    for (int process = 0; process < 1000; ++process)
+        run.add_program(one.all);
+    REQUIRE(run.kinds() == Kinds{"io_bound"});
+    CHECK(run.first().files == 1);
+}
+
+TEST_CASE("a compiled program's output is no import, whatever its name") {
+    CHECK(kinds_of({file_with(writing, 5000, 8, second, "/out.py")}, 10 * second, {.program = "python3"}) ==
+          Kinds{"small_writes"});
+    CHECK(kinds_of({file_with(reading, 5000, 8, second, "/data.jar")}, 10 * second, {.program = "./solver"}) ==
+          Kinds{"small_reads"});
+}
+
+TEST_CASE("a wait for a lock is no part of a commit") {
+    FileData file = file_with(writing, 20, 4096, ms);
+    file.counters.transfers[writing].max_byte = 4095;
+    file.calls = {{lock, {1, 0, 2 * second}}, {sync, {20, 0, 5 * ms}}};
+    CHECK(kinds_of({file}) == Kinds{"lock_waits"});
+}
+
 TEST_CASE("a few opens that block are no storm") {
     FileData file = folder_with({{open, {3, 0, 6 * second}}}, "/pipe_1");
     file.kind = GENERATE(FileKind::regular, FileKind::pipe);

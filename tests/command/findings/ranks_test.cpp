@@ -17,6 +17,13 @@ TEST_CASE("collective calls are not told to be collective, and waiting in them i
     CHECK_THAT(run.first().advice, Catch::StartsWith("Move more in each collective call"));
 }
 
+TEST_CASE("one MPI-IO call does not hide the program's own calls on the file") {
+    FileData file = file_with(writing, 100'000, 8, 9 * second);
+    file.counters.has_layer[IoLayer::mpiio] = true;
+    file.counters.mpi.transfers[reading] = {.calls = {1}, .bytes = 8, .time = ms};
+    CHECK(kinds_of({file}) == Kinds{"small_writes"});
+}
+
 TEST_CASE("a view that is set again and again") {
     HandBuilt run;
     FileData file = through_mpiio(file_with(writing, 4, 10 * mebibyte, 100 * ms), mpiio::collective);

@@ -61,6 +61,12 @@ class Patterns(OnSlowStorage):
         self.assertEqual(self.slowly("dd", "if=input", "of=/dev/null", "bs=4096", storage=storage), ["io_bound"])
         self.assertIn(f"It lies on {self.slow} (fuse", self.findings[0]["evidence"])
 
+    def test_a_run_that_waits_for_mapped_pages_is_not_healthy(self):
+        (self.slow / "input").write_bytes(bytes(4 << 20))
+        script = "import mmap; mmap.mmap(os.open('input', os.O_RDONLY), 0, prot=mmap.PROT_READ).find(b'x')"
+        self.python(script, storage=["--cached", "--bytes-per-second=3000000"])
+        self.assertEqual(self.verdict["health"], "unknown")
+
     def test_the_fit_tells_a_low_bandwidth_from_small_calls(self):
         script = (
             "for name, size in ('log', 100), ('data', 65536):\n"
@@ -99,6 +105,12 @@ class Patterns(OnSlowStorage):
         )
         self.assertIn("299 of 300 reads returned nothing", self.findings[0]["evidence"])
         self.assertEqual(self.slowly("rm", *map(str, range(200))), ["slow_removal"])
+
+    def test_a_shells_redirection_is_charged_to_its_file_alone(self):
+        self.assertEqual(
+            self.slowly("bash", "-c", "for n in {1..200}; do echo $n >>log; done >/dev/null"), ["metadata_storm"]
+        )
+        self.assertIn("Redirect the whole loop", self.findings[0]["advice"])
 
     def test_synchronous_writes_are_syncs(self):
         self.assertEqual(self.slowly("dd", "if=/dev/zero", "of=out", "count=300", "oflag=dsync"), ["frequent_syncs"])

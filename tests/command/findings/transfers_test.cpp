@@ -107,6 +107,21 @@ TEST_CASE("a few calls that block are no small calls") {
     CHECK(run.first().claim == Finding::Claim::spent);
 }
 
+TEST_CASE("large reads between empty ones are not blocked") {
+    FileData file = file_with(reading, 12, 16 * mebibyte, 48 * second);
+    file.counters.transfers[reading].sizes[0] = 12;
+    file.read_ranges = {{0, 16 * mebibyte}};
+    CHECK(kinds_of({file}, 50 * second, with_call_times(IoOperation::read, {{12, ms}, {12, 4 * second}})) ==
+          Kinds{"rereading"});
+}
+
+TEST_CASE("the read at a file's end shows that slow calls of one size are not all latency") {
+    const FileData file = file_with(reading, 128, 128 << 10, 128 * 14 * ms);
+    CHECK(kinds_of({file}, 2 * second, with_call_times(IoOperation::read, {{128, 14 * ms}})) == Kinds{"small_reads"});
+    CHECK(kinds_of({file}, 2 * second, with_call_times(IoOperation::read, {{1, ms}, {128, 14 * ms}})) ==
+          Kinds{"io_bound"});
+}
+
 TEST_CASE("the evidence keeps reads and writes apart") {
     HandBuilt run;
     FileData file = file_with(writing, 12'000, 8192, 3 * second);
@@ -167,10 +182,13 @@ TEST_CASE("later passes that come from the cache put only their own time at stak
 TEST_CASE("jumps are strided if a few gaps explain them") {
     FileData file = file_with(reading, 10'000, 8, second);
     file.counters.transfers[reading].consecutive = 0;
+    file.counters.transfers[reading].skips = 9999;
     file.tables[strides_table] = {{57, 4000}};
     CHECK(kinds_of({file}) == Kinds{"random_access"});
     file.tables[strides_table].push_back({57, 4000});
     CHECK(kinds_of({file}) == Kinds{"strided_access"});
+    file.counters.transfers[reading].skips = 5000;
+    CHECK(kinds_of({file}) == Kinds{"random_access"});
 }
 
 TEST_CASE("frequent syncs") {

@@ -36,6 +36,7 @@ LEFT_OUT = (
     "safety_test",
     "walking_test",
     "full_disk",
+    "takes_no_memory",
     "OtherPrograms",
     "OtherUsers",
 )

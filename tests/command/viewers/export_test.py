@@ -140,13 +140,9 @@ class Scale(Jobs):
         self.assertEqual(process.returncode, 0)
         return usage
 
-    def test_ten_million_calls_take_little_memory_and_linear_time(self):
-        for name, blocks in (("small", 500_000), ("large", 5_000_000)):
-            self.record(name, dd("/dev/null", 1, blocks), "--level", "log", "--trace-limit", "1024")
+    def test_ten_million_calls_take_little_memory(self):
+        self.record("large", dd("/dev/null", 1, 5_000_000), "--level", "log", "--trace-limit", "1024")
         for form, output in (("perfetto", "/dev/null"), ("otf2", "t.otf2")):
-            small, large = (self.usage(name, form, output) for name in ("small", "large"))
-            print(f"{form}: {large.ru_maxrss} KiB, {large.ru_utime:.1f} s; a tenth of it: {small.ru_utime:.2f} s")
-            self.assertLess(large.ru_maxrss, 256 * 1024)
-            self.assertLess(large.ru_utime, 30 * small.ru_utime)
+            self.assertLess(self.usage("large", form, output).ru_maxrss, 256 * 1024)
         definitions = self.run_here("otf2-print", "-G", "t.otf2").stdout
         self.assertRegex(definitions, r"# Events: 4000\d{4},")

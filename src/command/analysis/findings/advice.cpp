@@ -24,6 +24,7 @@ enum class Need : uint8_t {
     pack_files,
     keep_open,
     walk_less,
+    stat_less,
     import_less,
     search_less,
     remove_less,
@@ -118,8 +119,7 @@ constexpr Tip tips[] = {
     {larger_reads, "SQLite", sqlite_pages},
     {larger_reads, ranks, "The ranks share the file, so they could read it together with MPI_File_read_all."},
 
-    {buffer_writes, anyone,
-     "Gather the data in memory and write 1 MiB or more at a time. Do not flush after each record."},
+    {buffer_writes, anyone, "Gather the data in memory and write 1 MiB or more at a time."},
     {buffer_writes, "C", "Gather the data in memory and write 1 MiB or more at a time, or use fwrite, which buffers."},
     {buffer_writes, stdio,
      "Give the stream a full buffer of 1 MiB with setvbuf, and do not seek or flush between records."},
@@ -129,7 +129,8 @@ constexpr Tip tips[] = {
     {buffer_writes, "Fortran",
      "Do not call flush after each record, write whole arrays in one statement, and leave the unit's buffer on."},
     {buffer_writes, "Python",
-     "Open the file with `buffering=1 << 20`, and do not call `flush` or pass `flush=True` for each record."},
+     "Let the records gather in the file's buffer. `flush=True`, `buffering=0` and `os.write` each prevent that, and "
+     "so does a logging handler without a `MemoryHandler` before it."},
     {buffer_writes, "Go", "Write through `bufio.NewWriterSize(file, 1<<20)`, and call its Flush only at the end."},
     {buffer_writes, "Rust", "Write through `BufWriter::with_capacity(1 << 20, file)`, and flush it only at the end."},
     {buffer_writes, "Java", "Write through `new BufferedOutputStream(stream, 1 << 20)`, and flush it only at the end."},
@@ -167,6 +168,9 @@ constexpr Tip tips[] = {
     {order, anyone,
      "Sort the accesses by offset and join neighbours into large calls, keep the file's data in memory, or lay the "
      "file out in the order of its use."},
+    {order, stdio,
+     "Each seek empties the stream's buffer. Seek only where the position must change, and sort the accesses by offset "
+     "or keep the file's data in memory."},
     {order, packaged,
      "Let the program work on a copy of the file on a local disk or in memory, and give it a larger cache if it has "
      "one."},
@@ -259,15 +263,17 @@ constexpr Tip tips[] = {
     {keep_open, "SQLite", sqlite_commits},
     {keep_open, ranks, "Let one rank look and broadcast the answer."},
 
-    {walk_less, anyone,
-     "Ask only for what is needed: readdir gives names and kinds without a stat. Keep a list of the files, in place of "
-     "searching for them each time."},
-    {walk_less, "Python",
-     "Use `os.scandir`, whose entries know their kind without a stat. Keep a list of the files, in place of searching "
-     "for them each time."},
-    {walk_less, packaged,
-     "Give the program fewer folders to search, and do not ask for sizes, times or colours that are not needed."},
+    {walk_less, anyone, "Search fewer folders, or keep a list of the files in place of searching for them each time."},
     {walk_less, ranks, "Let one rank look and broadcast the answer."},
+    {stat_less, anyone,
+     "Ask only for what is needed: readdir gives names and kinds without a stat. Or keep a list of the files with "
+     "their sizes and times."},
+    {stat_less, "Python",
+     "If names and kinds are enough, the entries of `os.scandir` have them without a stat. Otherwise keep a list of "
+     "the files with their sizes and times."},
+    {stat_less, packaged,
+     "Give the program fewer folders to search, and do not ask for sizes, times or colours that are not needed."},
+    {stat_less, ranks, "Let one rank look and broadcast the answer."},
 
     {import_less, anyone,
      "Import only the packages that the run uses, and shorten their search path. On shared storage, put them on a "
@@ -322,7 +328,7 @@ Need need_of(Pattern pattern, const Symptom& symptom) {
     case Pattern::many_small_files:
         return pack_files;
     case Pattern::tree_walk:
-        return walk_less;
+        return symptom.seen.stat_time > symptom.seen.time / 2 ? stat_less : walk_less;
     case Pattern::imports:
         return import_less;
     case Pattern::failed_lookups:
@@ -354,11 +360,14 @@ std::string advice_for(Pattern pattern, const Symptom& symptom, const Origin& or
     const bool is_compiled = origin.language.empty() || origin.language == "C" || origin.language == "C++";
     // A C++ stream may lie on a stdio one, whose flushes then come from std::endl.
     const bool uses_stdio = file.is_stream && is_compiled && !(origin.language == "C++" && file.is_flushed);
+    // A C++ stream passes writes of 1 KiB or more straight on, though it is never flushed.
+    const bool bypasses_buffer =
+        origin.language == "C++" && need == buffer_writes && file.seen.bytes / 1024 >= file.seen.calls;
     const std::string_view choices[] = {
         origin.library.empty() ? "" : tip_for(of_others, origin.library),
         origin.is_packaged ? tip_for(of_others, packaged) : "",
         uses_stdio ? tip_for(need == buffer_writes && file.is_flushed ? stop_flushing : need, stdio) : "",
-        tip_for(need, origin.language), tip_for(need, anyone)};
+        bypasses_buffer ? "" : tip_for(need, origin.language), tip_for(need, anyone)};
     const auto* choice = std::ranges::find_if_not(choices, &std::string_view::empty);
     std::string advice(*choice);
     const bool is_users_code = choice >= choices + 2;

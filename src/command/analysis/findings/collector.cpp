@@ -4,6 +4,7 @@
 #include "command/analysis/file_merger.hpp"
 #include "command/analysis/findings/origin.hpp"
 #include "command/analysis/path_kinds.hpp"
+#include "core/base/hash.hpp"
 
 namespace iogauge::analysis {
 namespace {
@@ -42,6 +43,13 @@ bool may_be_cached(Pattern pattern) {
     return pattern == Pattern::small_reads || pattern == Pattern::small_writes || pattern == Pattern::rereading;
 }
 
+// Whether it kept about one processor busy for its whole life. Faster I/O in another thread would then not shorten it.
+bool computes_throughout(const ProcessRow& process) {
+    const double processors =
+        ratio(excess(process.use.cpu_time.value_or(0), process.use.kernel_time), process.elapsed.value_or(0));
+    return processors > 0.8 && processors < 1.1;
+}
+
 RankSpread::Extreme posix_cost(const FileCounters& counters, int rank) {
     const auto& [reads, writes] = counters.transfers;
     return {static_cast<uint64_t>(rank), reads.bytes + writes.bytes, reads.time + writes.time};
@@ -54,6 +62,8 @@ void SymptomCollector::add_claims(Run& run, const FileData& file, uint32_t file_
     const bool is_own = !is_system_file(file.path);
     for (const Claim& claim : claims) {
         const Load& load = claim.load;
+        if (claim.time + load.fixed_saving == 0)
+            continue;
         const bool has_sizes = load.calls != 0;
         const bool keeps_operation = has_sizes || claim.pattern == Pattern::plain_transfers;
         const auto size_class = static_cast<uint8_t>(has_sizes ? 1 + std::bit_width(load.bytes / load.calls) : 0);
@@ -69,9 +79,13 @@ void SymptomCollector::add_claims(Run& run, const FileData& file, uint32_t file_
         Symptom more{.seen = claim.file.seen, .time = scaled(claim.time, share.of_time), .costliest = claim.file};
         more.rank = run.rank;
         more.costliest_time = claim.file.seen.calls == 0 ? 0 : scaled(whole, share.of_time);
+        // The difference may be negative. It then wraps around, and back again when the lane adds both parts.
+        const auto own_part = [&](uint64_t count) {
+            return scaled(count, share.of_bytes) - scaled(count, share.of_bytes_elsewhere);
+        };
         if (is_sum(claim.pattern))
-            more.seen = {.calls = scaled(more.seen.calls, share.of_bytes),
-                         .bytes = scaled(more.seen.bytes, share.of_bytes),
+            more.seen = {.calls = own_part(more.seen.calls),
+                         .bytes = own_part(more.seen.bytes),
                          .time = more.time,
                          .files = run.repeats_calls ? 0 : more.seen.files};
         else if (run.repeats_calls)
@@ -106,19 +120,30 @@ void SymptomCollector::begin_program(ProgramFacts facts) {
     facts_ = std::move(facts);
     tied_calls_ = {};
     imported_files_.clear();
+    servers_.clear();
     runs_.push_back({facts_.rank, facts_.is_mpi, facts_.process, facts_.program});
 }
 
-void SymptomCollector::add_file(const FileData& file, uint32_t file_system) {
+void SymptomCollector::add_file(const FileData& file, uint32_t file_system, bool is_on_server) {
     symptoms_.last_moment = std::max(symptoms_.last_moment, last_moment_of(file.counters));
     const FileContext context{.view_time = facts_.view_time,
                               .latencies = &facts_.latencies,
-                              .may_import = facts_.is_script || !is_system_tool(facts_.program)};
-    const std::vector<Claim> claims = patterns_in(file, context);
+                              .may_import = facts_.is_script || !is_system_tool(facts_.program),
+                              .is_interpreter = facts_.is_script || is_interpreter(facts_.program)};
+    std::vector<Claim> claims = patterns_in(file, context);
+    // Many runs of a program may use one file.
+    const uint64_t id =
+        hash_in(hash_in(record_id(file.path), record_id(facts_.program)), facts_.is_mpi ? facts_.rank + 1 : 0);
+    for (Claim& claim : claims)
+        if (claim.file.seen.files == 1 && !is_sum(claim.pattern) && claim.pattern != Pattern::plain_transfers &&
+            !counted_files_.insert(hash_in(id, static_cast<uint64_t>(claim.pattern))).second)
+            claim.file.seen.files = 0;
+    if (is_on_server)
+        servers_.insert(device_key(file.kind, file.device));
     add_claims(runs_.back(), file, file_system, claims, {});
     add_sums(tied_calls_, calls_on(file));
-    if (std::ranges::count(claims, Pattern::imports, &Claim::pattern) != 0)
-        ++imported_files_[interpreter_of(file.path)];
+    if (const char* language = interpreter_of(file.path))
+        ++imported_files_[language];
     if (facts_.is_mpi && is_storage(file.path, file.kind))
         note_sharing(file, 1, posix_cost(file.counters, facts_.rank));
 }
@@ -192,6 +217,15 @@ void SymptomCollector::end_program() {
     add_untied_calls(run);
     settle_folder_stats(run);
     scale_to_one_thread(run);
+    note_call_times(run);
+    // Java and Go do not keep the program's own work in the main thread.
+    const bool has_main_thread = facts_.language != recording::Language::go && !imported_files_.contains("Java");
+    run.has_io_thread = has_main_thread && busiest_share(facts_.threads, transfer_time) > 0.8 &&
+                        transfer_time(facts_.main_thread) < transfer_time(facts_.totals) / 10;
+    symptoms_.last_moment = std::max(symptoms_.last_moment, facts_.end);
+}
+
+void SymptomCollector::note_call_times(Run& run) const {
     for (auto& [key, group] : run.groups) {
         const auto latencies = facts_.latencies.find({key.device, key.operation});
         if (!may_be_cached(key.pattern) || group.load.calls == 0 || latencies == facts_.latencies.end())
@@ -200,8 +234,18 @@ void SymptomCollector::end_program() {
         // somewhat higher than a median.
         const uint64_t median = latencies->second.time_exceeded_by(group.load.needed_calls + group.load.calls / 2);
         group.usual_call_time = median + median / 2;
+
+        // The fastest call, such as the read at a file's end, shows the latency if even it went to the storage. So does
+        // an open on a server.
+        constexpr uint64_t least_round_trip = 50'000;
+        for (const IoOperation operation : {key.operation, IoOperation::open}) {
+            const auto calls = facts_.latencies.find({key.device, operation});
+            if (calls == facts_.latencies.end() || (operation == IoOperation::open && !servers_.contains(key.device)))
+                continue;
+            if (const uint64_t fastest = calls->second.quantile(0); fastest >= least_round_trip)
+                group.round_trip = std::min(group.round_trip.value_or(UINT64_MAX), fastest + fastest / 4);
+        }
     }
-    symptoms_.last_moment = std::max(symptoms_.last_moment, facts_.end);
 }
 
 void SymptomCollector::add_record(const FileData& file, const Record& record) {
@@ -233,7 +277,7 @@ void SymptomCollector::add_record(const FileData& file, const Record& record) {
     const Share usual{(1 - most.of_time) / others, (1 - most.of_bytes) / others};
     add_for(several_ranks, false, usual);
     if (is_known)
-        add_for(static_cast<int>(slowest.rank), true, {most.of_time - usual.of_time, most.of_bytes - usual.of_bytes});
+        add_for(static_cast<int>(slowest.rank), true, {most.of_time - usual.of_time, most.of_bytes, usual.of_bytes});
 }
 
 // The system's files are usually in memory, and would make their file system look faster than it is.
@@ -253,13 +297,13 @@ SymptomCollector::Fits SymptomCollector::fit_file_systems() const {
     return fits;
 }
 
-void SymptomCollector::price(const Run& run, const Fits& fits, double share, Lane& lane) {
+Lane SymptomCollector::priced(const Run& run, const Fits& fits, double share) {
     Lane own;
     for (const auto& [key, group] : run.groups) {
         const Load& load = group.load;
         const auto fit = fits.find({key.file_system, key.operation});
         const Pricing pricing{fit == fits.end() || load.calls == 0 ? std::nullopt : fit->second, group.usual_call_time,
-                              key.operation == IoOperation::sync ? 4 * large_call : large_call};
+                              group.round_trip, key.operation == IoOperation::sync ? 4 * large_call : large_call};
         const bool is_reread = key.pattern == Pattern::rereading;
         uint64_t merged = is_reread ? load.time : merging_saves(load, pricing);
         if (is_reread && group.usual_call_time)
@@ -282,7 +326,7 @@ void SymptomCollector::price(const Run& run, const Fits& fits, double share, Lan
     }
     for (auto& [key, symptom] : own.symptoms)
         symptom.runs = run.repeats_calls ? 0 : 1;
-    lane.add(own);
+    return own;
 }
 
 std::shared_ptr<const Symptoms> SymptomCollector::finish(const Job& job, uint64_t mpi_ranks) {
@@ -293,11 +337,15 @@ std::shared_ptr<const Symptoms> SymptomCollector::finish(const Job& job, uint64_
     symptoms_.of_other_ranks.is_mpi = true;
     for (; !runs_.empty(); runs_.pop_front()) {
         const Run& run = runs_.front();
-        const bool has_share = !run.is_mpi && run.process && *run.process < shares.size();
-        price(run, fits, has_share ? shares[*run.process] : 1,
-              run.rank == several_ranks ? symptoms_.of_other_ranks
-              : run.is_mpi              ? of_ranks[run.rank]
-                                        : of_others);
+        const ProcessRow* process =
+            run.process && *run.process < shares.size() ? &job.processes[*run.process] : nullptr;
+        Lane own = priced(run, fits, process ? shares[*run.process] : 1);
+        if (run.has_io_thread && process && computes_throughout(*process))
+            for (auto& [key, symptom] : own.symptoms)
+                symptom.at_stake = 0;
+        // The programs that a rank starts delay that rank.
+        const bool is_of_rank = run.is_mpi || std::ranges::binary_search(job.mpi, run.rank, {}, &MpiRank::rank);
+        (run.rank == several_ranks ? symptoms_.of_other_ranks : is_of_rank ? of_ranks[run.rank] : of_others).add(own);
     }
     if (of_ranks.empty() && mpi_ranks != 0)
         of_ranks[0];

@@ -5,7 +5,9 @@
 #include "command/analysis/findings/symptoms.hpp"
 #include "command/analysis/job.hpp"
 
+#include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace iogauge::analysis {
 
@@ -19,6 +21,7 @@ struct ProgramFacts {
     recording::Language language = {};
     Totals totals = {};
     std::vector<Totals> threads = {};
+    Totals main_thread = {};
     LatenciesByDevice latencies = {};
     uint64_t view_time = 0; // see FileContext
     uint64_t end = 0;
@@ -28,7 +31,7 @@ class SymptomCollector {
 public:
     // A recording's programs come one after another. `file_system` is any number that tells them apart.
     void begin_program(ProgramFacts facts);
-    void add_file(const recording::FileData& file, uint32_t file_system);
+    void add_file(const recording::FileData& file, uint32_t file_system, bool is_on_server = false);
     void end_program();
 
     // A Darshan log's records come in any order, and one with `several_ranks` sums all the ranks in `context`.
@@ -61,6 +64,7 @@ private:
         uint64_t whole = 0;  // the time that `load` was taken from
         uint64_t counts = 0; // the part of `whole` that counts for the lane
         std::optional<uint64_t> usual_call_time = {};
+        std::optional<uint64_t> round_trip = {};
     };
     struct Run {
         int rank = 0;
@@ -69,11 +73,13 @@ private:
         std::string program = {};
         std::map<Key, Group> groups = {};
         bool repeats_calls = false; // Its calls are also in another run, and it only adds to their time.
+        bool has_io_thread = false; // One thread makes most of its calls, and that is not the main one.
     };
     // How much of a record counts for a lane.
     struct Share {
         double of_time = 1;
         double of_bytes = 1;
+        double of_bytes_elsewhere = 0; // Another run gives the lane this part of the bytes.
     };
     using Fits = std::map<std::pair<uint32_t, IoOperation>, std::optional<Costs>>;
 
@@ -84,13 +90,16 @@ private:
     void settle_folder_stats(Run& run);
     void scale_to_one_thread(Run& run) const;
     [[nodiscard]] Fits fit_file_systems() const;
-    static void price(const Run& run, const Fits& fits, double share, Lane& lane);
+    void note_call_times(Run& run) const;
+    static Lane priced(const Run& run, const Fits& fits, double share);
 
     Symptoms symptoms_;
     std::deque<Run> runs_;
     std::map<std::pair<int, bool>, size_t> runs_of_records_; // by rank and `repeats_calls`
     std::unordered_map<uint64_t, SharedFile> sharing_;       // by record id
+    std::unordered_set<uint64_t> counted_files_;             // hashes of a file with its pattern, program and lane
     ProgramFacts facts_;
+    std::set<DeviceKey> servers_;                         // of the current program
     std::map<std::string_view, uint64_t> imported_files_; // of the current program, by language
     Operations tied_calls_;                               // of the current program, on any file
 };

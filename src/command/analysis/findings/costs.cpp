@@ -90,6 +90,11 @@ uint64_t merging_saves(const Load& load, const Pricing& pricing) {
     // Files differ even on one file system, so the costs only say how the calls' own time is divided.
     double latency =
         costs ? time * costs->latency / (costs->latency + size * costs->time_per_byte) : default_latency(size, time);
+    // The rest of a call's time is then its bytes', unless that would need a rate under 1 MB/s.
+    constexpr double longest_time_per_byte = 1000;
+    if (!costs && pricing.round_trip)
+        latency =
+            std::min(latency, std::max(static_cast<double>(*pricing.round_trip), time - size * longest_time_per_byte));
     if (pricing.longest_latency)
         latency = std::min(latency, static_cast<double>(*pricing.longest_latency));
 

@@ -47,6 +47,7 @@ double default_latency(double size, double time);
 struct Pricing {
     std::optional<Costs> costs = {};
     std::optional<uint64_t> longest_latency = {}; // A limit that follows from the times of single calls.
+    std::optional<uint64_t> round_trip = {};      // the time of a call that moved next to nothing
     uint64_t least_target = large_call;           // the size of the merged calls
 };
 

@@ -44,12 +44,13 @@ std::string pattern_text(Pattern pattern, const Symptom& symptom) {
     const Example& file = symptom.costliest;
     const auto mean_of = [&](uint64_t count) { return human_bytes(std::llround(ratio(seen.bytes, count))); };
     const std::string mean = mean_of(seen.calls);
-    const std::string transfers = transfers_text(seen);
-    const std::string calls = calls_text(seen, file.operation);
+    const std::string transfers = transfers_text(seen, file.is_mpiio ? "MPI-IO " : "");
+    const std::string calls = calls_text(seen, seen.stat_time > seen.time / 2 ? IoOperation::stat : file.operation);
     const std::string took = human_time(seen.time) + (symptom.has_threads ? ", summed over threads" : "");
     switch (pattern) {
     case Pattern::random_access:
-        return fmt::format("{} of {} on average, mostly at scattered offsets, took {}.", transfers, mean, took);
+        return fmt::format("{} of {} on average, mostly {}, took {}.", transfers, mean,
+                           file.is_stream ? "after a seek" : "at scattered offsets", took);
     case Pattern::strided_access:
         return fmt::format("{} of {} on average, with gaps of {} between them, took {}.", transfers, mean,
                            human_bytes(file.gap), took);

@@ -14,7 +14,7 @@ Side mpi_side(const MpiTransfers& side, Direction direction) {
 }
 
 Claim claim_of(Pattern pattern, const Side& side) {
-    return {pattern, side.time, {}, {.seen = side.seen(), .operation = operation_of(side.direction)}};
+    return {pattern, side.time, {}, {.seen = side.seen(), .operation = operation_of(side.direction), .is_mpiio = true}};
 }
 
 Claim independent_calls(const Side& side, const Side& beneath, bool is_shared, uint64_t opens) {
@@ -115,7 +115,13 @@ void examine_mpiio(const recording::FileData& file, const FileContext& context, 
     // The library reads a block before it writes parts of it, also beyond the end of the file.
     Side reads = posix_side(file.counters, reading);
     if (std::optional<Claim> empty = take_empty_reads(file, opens, reads)) {
-        empty->time = 0;
+        // Beneath collective calls only some ranks make these reads, and the finding takes its time from all.
+        const auto above = std::ranges::find(claims, Pattern::independent_mpiio, &Claim::pattern);
+        empty->time = above == claims.end() ? 0 : std::min(empty->time, above->time);
+        if (above != claims.end()) {
+            above->time -= empty->time;
+            above->load.time = excess(above->load.time, empty->time);
+        }
         empty->file.is_beneath_mpiio = true;
         claims.push_back(std::move(*empty));
     }

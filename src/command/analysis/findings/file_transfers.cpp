@@ -21,7 +21,9 @@ Example example_of(const Side& side) {
 // Takes the few calls out of `side` that took far longer than their size explains. A file's counters have only its
 // slowest call, so the others are found among the times of all calls on its file system.
 std::optional<Claim> take_blocked_calls(Side& side, const Latencies* latencies) {
-    if (side.slowest_time < least_blocked_time)
+    // A call that reaches 10 MB/s is slow at worst, as the first read of a file is beside those from the cache.
+    constexpr uint64_t time_per_byte = 100;
+    if (side.slowest_time < least_blocked_time || side.slowest_time / time_per_byte < side.slowest_size)
         return std::nullopt;
     const uint64_t others = excess(side.calls, 1);
     uint64_t usual = others == 0 ? 0 : excess(side.time, side.slowest_time) / others;
@@ -39,7 +41,8 @@ std::optional<Claim> take_blocked_calls(Side& side, const Latencies* latencies) 
         blocked = {.calls = side.calls, .time = side.time};
     else if (latencies)
         blocked = latencies->calls_from(std::max(limit, side.slowest_time / 4));
-    if (blocked.calls > few_calls)
+    // Calls that move most of the bytes are the file's usual ones.
+    if (blocked.calls > few_calls || (stands_out && blocked.calls * side.slowest_size > side.bytes / 2))
         return std::nullopt;
     const uint64_t time = std::min(std::max(blocked.time, side.slowest_time), side.time);
     Claim claim{Pattern::blocked_calls, time, {.fixed_saving = time}, example_of(side)};
@@ -209,7 +212,9 @@ void examine_transfers(const FileData& file, const FileContext& context, const T
         rest.load = {};
         rest.file.seen = {};
     } else if (const uint64_t jumps = jumps_in(file, side, facts.opens); jumps != 0) {
-        rest.file.gap = side.is_stream ? 0 : regular_gap(file, jumps);
+        // Only gaps forwards are counted, so a program that often goes back is not strided.
+        const bool goes_forwards = file.counters.transfers[direction].skips >= jumps - jumps / 4;
+        rest.file.gap = goes_forwards && !side.is_stream ? regular_gap(file, jumps) : 0;
         rest.pattern = rest.file.gap != 0 ? Pattern::strided_access : Pattern::random_access;
     }
     claims.push_back(std::move(rest));

@@ -10,16 +10,20 @@
 namespace iogauge::analysis {
 namespace {
 
+uint64_t own_mapped_bytes(const Job& job) {
+    uint64_t mapped = job.totals.mapped_bytes;
+    for (const FileRow& row : job.files)
+        if (row.cost.mapped_bytes != 0 && is_system_file(row.path))
+            mapped = excess(mapped, row.cost.mapped_bytes);
+    return mapped;
+}
+
 bool has_much_unseen_io(const Job& job) {
     if (job.command_unmeasured || (job.notes & (recording::used_io_uring | recording::aio_unseen)) != 0)
         return true;
     constexpr uint64_t least_mapped = 64 << 20;
     const auto [read, written] = job.totals.kernel_bytes();
-    uint64_t mapped = job.totals.mapped_bytes;
-    for (const FileRow& row : job.files)
-        if (row.cost.mapped_bytes != 0 && is_system_file(row.path))
-            mapped = excess(mapped, row.cost.mapped_bytes);
-    if (mapped > std::max(least_mapped, read + written))
+    if (own_mapped_bytes(job) > std::max(least_mapped, read + written))
         return true;
     // How long unseen calls took is unknown. A helper such as ldconfig moves too little for that to matter.
     constexpr uint64_t too_little_to_matter = 256 << 10;
@@ -37,13 +41,16 @@ uint64_t mean_communication_time(const Job& job) {
 }
 
 // Why findings may be missing. Empty if there is no reason to think so.
-std::string blind_spot(const Job& job, uint64_t run) {
+std::string blind_spot(const Job& job, const TimeSpent& spent, uint64_t run) {
     if (!job.elapsed)
         return "the run's length is unknown";
     if (has_much_unseen_io(job))
         return "much of the I/O was not seen";
     if (job.has_skipped_io)
         return "the log holds I/O in a module that was skipped";
+    if (large_part.is_met(excess(spent.waiting, spent.on_pipes), run) && job.use.major_faults.value_or(1) != 0 &&
+        own_mapped_bytes(job) >= large_call)
+        return "it may have waited for the pages of mapped files, which is not seen";
     if ((job.notes & recording::mpi_unseen) != 0)
         return "its MPI calls were not seen";
     constexpr uint64_t losses = recording::detail_lost | recording::calls_lost | recording::stdio_unhooked;
@@ -88,7 +95,11 @@ TimeSpent time_in_log(const Symptoms& symptoms, uint64_t run) {
 std::string measured_text(const Job& job, const CriticalPath& path) {
     const TimeSpent& spent = path.spent;
     const uint64_t whole = spent.whole();
-    std::string text = job.symptoms ? fmt::format("I/O took {} of this run", percent(spent.io, whole)) : "";
+    std::string text =
+        job.symptoms ? fmt::format("{} took {} of this run",
+                                   job.has_skipped_io || has_much_unseen_io(job) ? "The I/O that was seen" : "I/O",
+                                   percent(spent.io, whole))
+                     : "";
     if (path.busiest_rank) {
         text += fmt::format(fmt::runtime(job.symptoms ? " and MPI {}" : "MPI took {} of this run"),
                             percent(spent.mpi, whole));
@@ -156,7 +167,7 @@ Verdict judge(const Job& job) {
     if (run == 0)
         return {{}, "The run cannot be judged: its length is unknown."};
 
-    CriticalPath path = critical_path(job, run);
+    CriticalPath path = critical_path(job, job.elapsed.value_or(run));
     if (is_log(job))
         path.spent = time_in_log(*job.symptoms, run);
     std::vector<Finding> findings = job.symptoms ? io_findings(job, run) : std::vector<Finding>{};
@@ -166,7 +177,7 @@ Verdict judge(const Job& job) {
         finding.share = ratio(finding.time, run);
     std::ranges::stable_sort(findings, std::greater{}, &Finding::time);
 
-    const std::string unknown = blind_spot(job, run);
+    const std::string unknown = blind_spot(job, path.spent, run);
     const Health health = !findings.empty() ? Health::ailing : unknown.empty() ? Health::healthy : Health::unknown;
     std::string judgement =
         health == Health::healthy ? healthy_text(job, path.spent) : verdict_text(job, findings, unknown, run);

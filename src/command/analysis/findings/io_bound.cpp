@@ -2,6 +2,7 @@
 #include "command/analysis/findings/rules.hpp"
 #include "command/analysis/human.hpp"
 #include "command/analysis/mount_table.hpp"
+#include "command/analysis/path_kinds.hpp"
 
 #include <fmt/format.h>
 
@@ -72,10 +73,11 @@ std::string rate_text(const Sighting& sighting) {
         return evidence_of(sighting) +
                fmt::format(" That is {} a call.",
                            human_time(sighting.symptom.seen.time / std::max<uint64_t>(sighting.symptom.seen.calls, 1)));
-    return fmt::format(
-        "The costliest file had {} of {} in all, which took {}{}: {} a call, and {}/s{}.", transfers_text(seen),
-        human_bytes(seen.bytes), human_time(seen.time), is_summed ? ", summed over the ranks" : "", latency,
-        human_bytes(scaled(seen.bytes, ratio(1'000'000'000, seen.time))), is_summed ? " for each rank" : "");
+    return fmt::format("The costliest file had {} of {} in all, which took {}{}: {} a call, and {}/s{}.",
+                       transfers_text(seen, file.is_mpiio ? "MPI-IO " : ""), human_bytes(seen.bytes),
+                       human_time(seen.time), is_summed ? ", summed over the ranks" : "", latency,
+                       human_bytes(scaled(seen.bytes, ratio(1'000'000'000, seen.time))),
+                       is_summed ? " for each rank" : "");
 }
 
 std::string_view advice_for(const Sighting& sighting) {
@@ -85,12 +87,14 @@ std::string_view advice_for(const Sighting& sighting) {
                "use faster storage.";
     if (is_of_collectives(sighting.pattern) && !has_transfers(sighting))
         return "MPI_File_open and MPI_File_close wait for all ranks. Open fewer files, and keep them open.";
+    if (file.path.starts_with('/') && !is_storage(file.path, FileKind::unknown))
+        return "This is a device, or one of the kernel's own files. Only fewer or larger calls could help.";
     if (is_of_collectives(sighting.pattern))
-        return "Move fewer bytes, or more in each call. See whether the file has enough stripes, and whether enough "
+        return "Move fewer bytes if you can. See whether the file has enough stripes, and whether enough "
                "ranks do the I/O beneath the calls (the hint cb_nodes).";
     if (!has_transfers(sighting))
         return "Fewer files, several calls at a time, or storage with a lower latency could help.";
-    return file.seen.bytes / std::max<uint64_t>(file.seen.calls, 1) < large_call
+    return file.seen.bytes / std::max<uint64_t>(file.seen.calls, 1) < large_call / 2
                ? "Fewer bytes, larger calls, several calls at a time, or faster storage could help."
                : "The calls are large already. Move fewer bytes, overlap the I/O with computing, or use faster "
                  "storage.";
@@ -113,9 +117,12 @@ void find_io_bound(Inquiry& inquiry) {
     finding.kind = "io_bound";
     finding.title = "I/O that fits no known pattern";
     finding.time = time;
-    finding.files = std::min<uint64_t>(finding.files, 1);
+    if (has_transfers(worst.costliest))
+        finding.files = std::min<uint64_t>(finding.files, 1);
     finding.claim = Finding::Claim::spent;
     finding.evidence = rate_text(worst.costliest) + file_system_text(inquiry.job, finding.path);
+    if (worst.costliest.lane->is_mpi && inquiry.symptoms.mpi_ranks > 1 && worst.costliest.symptom.costliest.ranks == 1)
+        finding.evidence += " These are one rank's figures.";
     finding.advice = advice_for(worst.costliest);
 }
 

@@ -108,29 +108,15 @@ void apply(Inquiry& inquiry, const Rule& rule) {
                                                                      : Finding::Claim::saving;
         finding.evidence = evidence_of(sighting);
         const bool is_parallel = sighting.lane->is_mpi && inquiry.symptoms.mpi_ranks > 1;
-        if (is_parallel && worst.ranks > 1 && symptom.costliest.ranks == 1)
-            finding.evidence += " Other ranks do the same.";
+        if (is_parallel && symptom.costliest.ranks == 1)
+            finding.evidence += worst.ranks > 1 ? " These are one rank's figures, and other ranks do the same."
+                                                : " These are one rank's figures.";
         const Origin origin = origin_of(inquiry.symptoms, program, finding.path, site_of(inquiry.job, sighting));
         finding.advice = advice_for(rule.pattern, symptom, origin, is_parallel, shared != nullptr);
     }
 }
 
 } // namespace
-
-uint64_t least_over_ranks(const Symptoms& symptoms, const std::function<uint64_t(const Lane&)>& time_of) {
-    const auto calls_of = [](const Lane& lane) {
-        return lane.total(Pattern::small_collectives).seen.calls + lane.total(Pattern::plain_collectives).seen.calls;
-    };
-    uint64_t most_calls = 0;
-    for (const Lane& lane : symptoms.lanes)
-        most_calls = std::max(most_calls, calls_of(lane));
-    uint64_t least = UINT64_MAX;
-    for (const Lane& lane : symptoms.lanes)
-        if (const uint64_t calls = calls_of(lane); calls != 0 && calls >= most_calls / 2)
-            least = std::min(least, time_of(lane));
-    // In a Darshan log, only the slowest rank on a shared file may have a lane.
-    return calls_of(symptoms.of_other_ranks) == 0 ? least : std::min(least, time_of(symptoms.of_other_ranks));
-}
 
 void find_patterns(Inquiry& inquiry) {
     for (const Rule& rule : rules)

@@ -14,6 +14,7 @@ struct Lead {
     int rank = 0;
     uint64_t most = 0;
     uint64_t others = 0;
+    std::optional<int> odd_one = {}; // the rank with the least, if most ranks are level with the leader
 
     [[nodiscard]] uint64_t margin() const { return excess(most, others); }
 };
@@ -27,6 +28,9 @@ Lead lead_in(const std::map<int, uint64_t>& by_rank) {
             lead = {rank, value, 0};
     }
     lead.others = by_rank.size() < 2 ? 0 : (sum - lead.most) / (by_rank.size() - 1);
+    const auto is_level = [&](const auto& entry) { return entry.second >= lead.most - lead.most / 20; };
+    if (2 * std::ranges::count_if(by_rank, is_level) > std::ssize(by_rank))
+        lead.odd_one = std::ranges::min_element(by_rank, {}, [](const auto& entry) { return entry.second; })->first;
     return lead;
 }
 
@@ -180,6 +184,7 @@ private:
         Finding& finding = findings_.emplace_back();
         finding.kind = "load_imbalance";
         finding.title = "Load imbalance";
+        finding.claim = Finding::Claim::rough_saving;
         finding.time = time;
         finding.rank = work_.rank;
         finding.program = program_of(work_.rank);
@@ -190,9 +195,16 @@ private:
             finding.evidence += fmt::format(" They wait for it in {}.", wait->function);
             finding.site = wait->site;
         }
-        finding.advice = fmt::format("Find what rank {} does that the others do not, or whether its node is slower. If "
-                                     "that work must be done, spreading it evenly saves {}.",
-                                     work_.rank, human_time(time - time / job_.mpi.size()));
+        const std::string saving = human_time(time - time / job_.mpi.size());
+        if (work_.odd_one)
+            finding.advice =
+                fmt::format("Most ranks work about as long, but rank {} much less. Giving it an even share saves {}.",
+                            *work_.odd_one, saving);
+        else
+            finding.advice =
+                fmt::format("Find what rank {} does that the others do not, or whether its node is slower. If "
+                            "that work must be done, spreading it evenly saves {}.",
+                            work_.rank, saving);
         return time;
     }
 

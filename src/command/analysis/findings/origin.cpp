@@ -72,10 +72,14 @@ std::string_view library_of_file(std::string_view file) {
 
 } // namespace
 
+bool is_interpreter(std::string_view program) {
+    return !interpreter_named(program).empty();
+}
+
 bool is_system_tool(std::string_view program) {
     constexpr std::string_view folders[] = {"/usr/bin/", "/bin/", "/usr/sbin/", "/sbin/", "/usr/lib/", "/usr/libexec/"};
     return std::ranges::any_of(folders, [&](std::string_view folder) { return program.starts_with(folder); }) &&
-           interpreter_named(program).empty();
+           !is_interpreter(program);
 }
 
 std::string_view name_of(recording::Language language) {

@@ -12,6 +12,7 @@ struct Origin {
     bool is_packaged = false;
 };
 
+bool is_interpreter(std::string_view program);
 // Whether the program came with the system, and is no interpreter or shell.
 bool is_system_tool(std::string_view program);
 

@@ -33,7 +33,7 @@ public:
         if (waits_for_others(file_.path, file_.kind))
             examine_pipe();
         else if (context_.is_beneath_mpiio || file_.counters.has_layer[IoLayer::mpiio])
-            examine_mpiio(file_, context_, claims_);
+            examine_with_mpiio();
         else
             examine();
         std::erase_if(claims_, [](const Claim& claim) { return claim.time + claim.load.fixed_saving == 0; });
@@ -59,6 +59,29 @@ private:
         return file_.counters.transfers[writing].bytes + file_.counters.stream.transfers[writing].bytes;
     }
 
+    // A program may also use such a file directly. That shows where its system calls took far longer than the MPI
+    // calls.
+    void examine_with_mpiio() {
+        const MpiFileCounters& mpi = file_.counters.mpi;
+        const uint64_t in_mpi = file_.counters.cost(IoLayer::mpiio, 0).time;
+        const bool may_tell =
+            file_.counters.has_layer[IoLayer::mpiio] &&
+            mpi.transfers[reading].calls[mpiio::nonblocking] + mpi.transfers[writing].calls[mpiio::nonblocking] == 0;
+        const auto is_beneath = [&](uint64_t time) { return !may_tell || time / 2 <= in_mpi; };
+        std::erase_if(sides_, [&](const Side& side) { return !side.is_stream && is_beneath(side.time); });
+        const bool reads_directly =
+            std::ranges::any_of(sides_, [](const Side& side) { return side.direction == reading; });
+        examine_mpiio(file_, context_, claims_);
+        std::erase_if(claims_,
+                      [&](const Claim& claim) { return reads_directly && claim.pattern == Pattern::empty_reads; });
+        transfers_ = {};
+        for (const Side& side : sides_)
+            add_sums(transfers_, side.seen());
+        if (is_beneath(sum_of(calls_, is_io).time))
+            calls_ = {};
+        examine();
+    }
+
     void examine() {
         const bool is_on_storage = is_storage(file_.path, file_.kind);
         for (const Side& side : sides_)
@@ -67,23 +90,31 @@ private:
                                    side.time,
                                    {},
                                    {.seen = side.seen(), .operation = operation_of(side.direction)}});
-        if (is_on_storage && !take_commits()) {
-            take_locks();
-            take_blocked_calls();
-            if (!take_imports()) {
-                take_failures();
-                take_syncs();
-                if (!take_whole_file())
-                    take_transfers();
-                take_lookups();
-            }
-        }
+        if (is_on_storage)
+            find_patterns();
         for (const Side& side : sides_)
             claims_.push_back({Pattern::plain_transfers,
                                side.time,
                                {},
                                {.seen = side.seen(), .operation = operation_of(side.direction)}});
         claims_.push_back(take(Pattern::plain_metadata, 0));
+    }
+
+    void find_patterns() {
+        // A database also takes locks for each commit, but those that it need not wait for are quick.
+        if (calls_[lock].time > (sum_of(calls_, is_io).time + transfers_.time) / 3)
+            take_locks();
+        take_blocked_calls();
+        if (take_commits())
+            return;
+        take_locks();
+        if (take_imports())
+            return;
+        take_failures();
+        take_syncs();
+        if (!take_whole_file())
+            take_transfers();
+        take_lookups();
     }
 
     void examine_pipe() {
@@ -102,7 +133,10 @@ private:
         uint64_t most = 0;
         for (const IoOperation operation : operations) {
             const OperationSums sums = std::exchange(calls_[operation], {});
-            add_sums(seen, {.calls = sums.calls, .opens = operation == open ? sums.calls : 0, .time = sums.time});
+            add_sums(seen, {.calls = sums.calls,
+                            .opens = operation == open ? sums.calls : 0,
+                            .time = sums.time,
+                            .stat_time = operation == stat ? sums.time : 0});
             if (sums.time > most) {
                 most = sums.time;
                 claim.file.operation = operation;
@@ -136,7 +170,7 @@ private:
         constexpr uint64_t most_transfers_in_commit = 32;
         if (!is_one_file() || syncs < few_calls * context_.ranks || bytes_written() / syncs > large_call ||
             transfers_.calls / syncs > most_transfers_in_commit ||
-            (bytes_written() / 2 <= extent && opens_ < syncs / 4))
+            (bytes_written() / 2 <= extent && !(is_folder() && opens_ >= syncs / 4)))
             return false;
         const uint64_t sync_time = calls_[sync].time;
         Claim& claim = claims_.emplace_back(take_everything(Pattern::frequent_syncs, 1 - ratio(1, syncs)));
@@ -153,7 +187,7 @@ private:
             const OperationSums& sums = calls_[operation];
             // A close may have to send what was written, and the removal of a large file takes its time.
             const uint64_t bytes = operation == close ? bytes_written() : 0;
-            if (is_metadata(operation) && operation != unlink && sums.calls != 0 &&
+            if (is_metadata(operation) && operation != unlink && operation != lock && sums.calls != 0 &&
                 sums.calls <= few_calls * context_.ranks && is_blocked(bytes, sums.time / sums.calls))
                 claims_.push_back(take(Pattern::blocked_calls, 1, {operation}));
         }
@@ -161,7 +195,10 @@ private:
 
     bool take_imports() {
         const bool is_data = transfers_.bytes / std::max<uint64_t>(transfers_.calls, 1) > large_call;
-        if (!context_.may_import || is_data || !interpreter_of(file_.path) || calls_[unlink].calls > few_calls)
+        const bool is_module = (context_.may_import && interpreter_of(file_.path)) ||
+                               (context_.is_interpreter && language_of_module(file_.path));
+        const bool is_output = bytes_written() != 0 && file_.path.find("/__pycache__/") == std::string_view::npos;
+        if (!is_module || is_data || is_output || calls_[unlink].calls > few_calls)
             return false;
         claims_.push_back(take_everything(Pattern::imports, 1));
         return true;

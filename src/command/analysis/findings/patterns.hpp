@@ -68,6 +68,7 @@ struct Seen {
     uint64_t opens = 0; // of those calls
     uint64_t bytes = 0;
     uint64_t time = 0;
+    uint64_t stat_time = 0; // of that time
     uint64_t files = 0;
     uint64_t distinct_bytes = 0; // at most, if the bytes were read again
     uint64_t empty_reads = 0;
@@ -86,6 +87,7 @@ struct Example {
     bool is_synchronous = false; // It was opened with O_SYNC or O_DSYNC.
     bool is_database = false;    // Each sync ends a commit, whose other calls a batch would save too.
     bool is_pipe = false;
+    bool is_mpiio = false; // The calls are MPI's, and not those beneath.
     bool is_beneath_mpiio = false;
 };
 
@@ -101,7 +103,8 @@ struct FileContext {
     bool is_beneath_mpiio = false;                // The file's MPI-IO calls are in another record.
     uint64_t view_time = 0;                       // of a mean MPI_File_set_view, or 0 if that is unknown
     const LatenciesByDevice* latencies = nullptr; // of the process
-    bool may_import = true;                       // The program may be an interpreter.
+    bool may_import = true;                       // The program may have an interpreter in it.
+    bool is_interpreter = false;
 };
 
 std::vector<Claim> patterns_in(const recording::FileData& file, const FileContext& context);

@@ -1,7 +1,6 @@
 // The findings that compare the I/O of an MPI job's ranks.
 #include "command/analysis/findings/rules.hpp"
 #include "command/analysis/human.hpp"
-#include "command/analysis/mount_table.hpp"
 
 #include <fmt/format.h>
 
@@ -57,27 +56,6 @@ uint64_t time_others_waited(const Inquiry& inquiry, const std::set<int>& ranks) 
     return inquiry.job.mpi.size() <= ranks.size() ? inquiry.run : sum / (inquiry.job.mpi.size() - ranks.size());
 }
 
-Finding& raise(Inquiry& inquiry, const Lane& lane, Pattern pattern, const Symptom& symptom, uint64_t time) {
-    Sighting sighting{&lane, pattern, {}, symptom};
-    for (const auto& [key, own] : lane.symptoms)
-        if (own.costliest.path == symptom.costliest.path)
-            sighting.program = key.second;
-    Finding& finding = inquiry.findings.emplace_back(finding_at(inquiry.job, sighting));
-    finding.time = time;
-    finding.files = 1;
-    finding.claim = Finding::Claim::rough_saving;
-    return finding;
-}
-
-std::set<int64_t> targets_of(const Job& job, std::string_view path) {
-    std::set<int64_t> targets;
-    if (const auto layouts = job.stripes.by_path.find(path); layouts != job.stripes.by_path.end())
-        for (const Layout& layout : layouts->second)
-            for (const Component* component : components_in_use(layout))
-                targets.insert(component->targets.begin(), component->targets.end());
-    return targets;
-}
-
 // Returns the one place that all slow ranks use and no fast one does.
 template <class Place, class PlacesOf>
 std::optional<Place> place_to_blame(std::span<const Peer> slow, std::span<const Peer> fast, PlacesOf places_of) {
@@ -105,7 +83,7 @@ void name_the_cause(const Inquiry& inquiry, std::span<const Peer> slow, std::spa
         return is_known ? std::set{process->host} : std::set<std::string>{};
     });
     const auto target = place_to_blame<int64_t>(
-        slow, fast, [&](const Peer& peer) { return targets_of(job, peer.transfers.costliest.path); });
+        slow, fast, [&](const Peer& peer) { return job.stripes.targets_of(peer.transfers.costliest.path); });
     if (node && (slow.size() > 1 || !target)) {
         finding.kind = "slow_node";
         finding.title = "One node's I/O is slow";
@@ -165,7 +143,7 @@ bool find_lone_rank(Inquiry& inquiry, const Peer& peer, const ByDirection<Seen>&
     if (!worth_a_change.is_met(time, inquiry.run))
         return false;
     inquiry.explained.transfer_time[peer.lane] += alone.time;
-    Finding& finding = raise(inquiry, *peer.lane, Pattern::plain_transfers, alone, time);
+    Finding& finding = inquiry.raise(*peer.lane, alone, time);
     finding.kind = "one_rank_io";
     finding.title = "One rank does all the I/O";
     finding.evidence = fmt::format("Rank {} {} {} in {}, and the other {} {} in all.", peer.lane->rank,
@@ -175,59 +153,6 @@ bool find_lone_rank(Inquiry& inquiry, const Peer& peer, const ByDirection<Seen>&
     finding.advice = "Let each rank move its own part, with collective MPI-IO or a library built on it, such as "
                      "parallel HDF5. The gain needs storage that is faster for many clients than for one.";
     return true;
-}
-
-// Several writers gain nothing on one local disk, so a local file counts only if one writer cannot keep that disk busy.
-bool could_be_faster(const Job& job, const SharedFile& file) {
-    const recording::Mount* mount = mount_by_path(job.mounts, file.path);
-    constexpr uint64_t time_per_byte_of_slow_disk = 10;
-    return (mount && !counts_storage_bytes(mount->type)) ||
-           file.busiest.time / time_per_byte_of_slow_disk > file.busiest.bytes;
-}
-
-void find_narrow_file(Inquiry& inquiry, const SharedFile& file) {
-    const uint64_t movers = std::max<uint64_t>(scaled(1, ratio(file.bytes, file.busiest.bytes) + 0.5), 1);
-    const uint64_t stripes = targets_of(inquiry.job, file.path).size();
-    constexpr uint64_t few = 4;
-    const bool has_large_calls = file.bytes / std::max<uint64_t>(file.calls, 1) * few >= large_call;
-    const bool is_collective = file.collective_time != 0;
-    const bool has_few_stripes =
-        stripes != 0 && stripes <= few && stripes * few <= file.ranks && (is_collective || movers >= stripes * few);
-    const bool has_few_aggregators = is_collective && (movers == 1 || (movers <= few && movers * few <= file.ranks));
-    // The ranks must spend their time waiting for those calls, and not in the exchange.
-    if (!has_large_calls || !(has_few_stripes || has_few_aggregators) || !could_be_faster(inquiry.job, file) ||
-        file.busiest.time < file.collective_time / file.ranks / 2)
-        return;
-    constexpr uint64_t widening = 8; // Storage seldom gains more than this.
-    const uint64_t width = has_few_stripes ? stripes : movers;
-    const uint64_t time =
-        std::min(scaled(file.busiest.time, 1 - ratio(width, std::min(file.ranks, widening * width))), inquiry.run);
-    const auto lane = std::ranges::find_if(inquiry.symptoms.lanes, [&](const Lane& it) {
-        return it.is_mpi && static_cast<uint64_t>(it.rank) == file.busiest.rank;
-    });
-    const Lane& busiest = lane != inquiry.symptoms.lanes.end() ? *lane : inquiry.symptoms.lanes.front();
-    if (!large_part.is_met(time, inquiry.run))
-        return;
-    if (is_collective)
-        inquiry.explained.collective_time += file.collective_time / file.ranks;
-    else
-        for (const Lane& each : inquiry.symptoms.lanes)
-            inquiry.explained.transfer_time[&each] += file.busiest.time;
-
-    const Symptom symptom{.costliest = {.path = file.path, .operation = operation_of(file.direction)}};
-    Finding& finding = raise(inquiry, busiest, Pattern::plain_transfers, symptom, time);
-    finding.rank = static_cast<int>(std::min(file.busiest.rank, inquiry.symptoms.mpi_ranks));
-    finding.kind = has_few_stripes ? "few_stripes" : "few_aggregators";
-    finding.title = has_few_stripes ? "A shared file has too few stripes" : "Too few ranks do the collective I/O";
-    finding.evidence =
-        fmt::format("{} share the file{}. Rank {} moved {} of its {}, in {}.", counted(file.ranks, "rank"),
-                    has_few_stripes ? ", which has " + counted(stripes, "stripe") : "", file.busiest.rank,
-                    human_bytes(file.busiest.bytes), human_bytes(file.bytes), human_time(file.busiest.time));
-    finding.advice = has_few_stripes
-                         ? "Spread the file over more storage targets: run `lfs setstripe -c` on its folder before the "
-                           "file is made, or set the MPI-IO hint striping_factor."
-                         : "Raise the number of aggregators with the hint cb_nodes. ROMIO also needs cb_config_list "
-                           "for more than one on a node.";
 }
 
 } // namespace
@@ -266,7 +191,7 @@ void find_slow_ranks(Inquiry& inquiry) {
         inquiry.explained.usual_share[peer.lane] = ratio(usual.time(), peer.time());
         inquiry.explained.transfer_time[peer.lane] += peer.time();
     }
-    Finding& finding = raise(inquiry, *slowest.lane, Pattern::plain_transfers, slowest.transfers, time);
+    Finding& finding = inquiry.raise(*slowest.lane, slowest.transfers, time);
     finding.claim = Finding::Claim::saving;
     finding.evidence = fmt::format("Rank {} took {} to move {}. A typical rank took {} for {}.", slowest.lane->rank,
                                    human_time(slowest.transfers.seen.time), human_bytes(slowest.bytes()),
@@ -292,19 +217,13 @@ void find_uneven_ranks(Inquiry& inquiry) {
         !worth_a_change.is_met(time, inquiry.run))
         return;
     inquiry.explained.transfer_time[busiest.lane] += std::min(busiest.time(), explained_by(time));
-    Finding& finding = raise(inquiry, *busiest.lane, Pattern::plain_transfers, busiest.transfers, time);
+    Finding& finding = inquiry.raise(*busiest.lane, busiest.transfers, time);
     finding.kind = "straggler";
     finding.title = "One rank has more I/O than the others";
     finding.evidence = fmt::format("Rank {} took {} to move {}. The other ranks took {} for {}, on average.",
                                    busiest.lane->rank, human_time(busiest.transfers.seen.time),
                                    human_bytes(busiest.bytes()), human_time(others_time), human_bytes(others_bytes));
     finding.advice = "Give the ranks equal parts of the data, or let collective MPI-IO even them out.";
-}
-
-void find_narrow_files(Inquiry& inquiry) {
-    for (const SharedFile& file : inquiry.symptoms.shared_files)
-        if (large_part.is_met(file.busiest.time, inquiry.run))
-            find_narrow_file(inquiry, file);
 }
 
 } // namespace iogauge::analysis

@@ -36,14 +36,10 @@ struct Inquiry {
     Explained explained = {};
 
     // Where threads could not be told apart, a lane's times may add up to more than the run.
-    [[nodiscard]] uint64_t within_run(uint64_t time, const Lane& lane) const {
-        const uint64_t all = lane.own_io_time();
-        return std::min(all > run ? scaled(time, ratio(run, all)) : time, run);
-    }
-    [[nodiscard]] const SharedFile* shared_file(std::string_view path) const {
-        const auto file = std::ranges::find(symptoms.shared_files, path, &SharedFile::path);
-        return file == symptoms.shared_files.end() ? nullptr : &*file;
-    }
+    [[nodiscard]] uint64_t within_run(uint64_t time, const Lane& lane) const;
+    [[nodiscard]] const SharedFile* shared_file(std::string_view path) const;
+    // Adds a finding about a rank's transfers on the symptom's costliest file. It has a rough saving, and no texts yet.
+    Finding& raise(const Lane& lane, const Symptom& symptom, uint64_t time);
 };
 
 // A rank that comes early to a collective call waits in it. The rank that spent least there waited least, so its time

@@ -3,7 +3,14 @@
 namespace iogauge::analysis {
 
 void Symptom::add(const Symptom& more) {
-    if (more.costliest_time > costliest_time || costliest.seen.calls == 0) {
+    // Several runs of a program may use the same file in the same way.
+    if (runs != 0 && more.runs != 0 && costliest.path == more.costliest.path &&
+        costliest.operation == more.costliest.operation) {
+        const uint64_t longest = std::max(costliest.seen.longest, more.costliest.seen.longest);
+        add_sums(costliest.seen, more.costliest.seen);
+        costliest.seen.longest = longest;
+        costliest_time += more.costliest_time;
+    } else if (more.costliest_time > costliest_time || costliest.seen.calls == 0) {
         costliest = more.costliest;
         costliest_time = more.costliest_time;
         rank = more.rank;

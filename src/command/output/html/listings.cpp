@@ -16,6 +16,19 @@ void write_listing(std::ostream& out, const Table& table, SizeBudget budget) {
     listing.finish();
 }
 
+// Files and file systems have these columns in common.
+std::vector<Pick> around_traffic(std::vector<Pick> before, std::initializer_list<Pick> after) {
+    before.insert(before.end(), {{"seconds", "Summed time"},
+                                 {"bytes_read", "Read"},
+                                 {"read_bytes_per_second", "Read at"},
+                                 {"bytes_written", "Written"},
+                                 {"write_bytes_per_second", "Written at"},
+                                 {"reads", "Reads"},
+                                 {"writes", "Writes"}});
+    before.insert(before.end(), after);
+    return before;
+}
+
 // Most files are never renamed, and their names would take twice the room.
 Table without_repeated_names(Table files) {
     files.for_each_row = [all = files.for_each_row, path = files.index_of("path"),
@@ -30,18 +43,8 @@ Table without_repeated_names(Table files) {
 }
 
 void write_files(std::ostream& out, const Job& job, const ViewOptions& options, const LowerBounds& bounds) {
-    const std::vector<Pick> columns{{"path", "File"},
-                                    {"rank", "Rank", options.per_rank},
-                                    {"seconds", "Summed time"},
-                                    {"bytes_read", "Read"},
-                                    {"read_bytes_per_second", "Read at"},
-                                    {"bytes_written", "Written"},
-                                    {"write_bytes_per_second", "Written at"},
-                                    {"reads", "Reads"},
-                                    {"writes", "Writes"},
-                                    {"opens", "Opens"},
-                                    {"bytes_mapped", "Mapped"},
-                                    {"final_path"}};
+    const std::vector<Pick> columns = around_traffic({{"path", "File"}, {"rank", "Rank", options.per_rank}},
+                                                     {{"opens", "Opens"}, {"bytes_mapped", "Mapped"}, {"final_path"}});
     constexpr size_t leaders = 200;
     Listing listing(out, without_repeated_names(pick(bounds.of_files(files_view.table(job, options)), columns)));
     listing.add_rows(files_budget, leaders);
@@ -76,16 +79,7 @@ void write_folders(std::ostream& out, const Job& job, const ViewOptions& options
 }
 
 void write_file_systems(std::ostream& out, const Job& job, const LowerBounds& bounds) {
-    const std::vector<Pick> columns{{"mount", "Mount"},
-                                    {"type"},
-                                    {"seconds", "Summed time"},
-                                    {"bytes_read", "Read"},
-                                    {"read_bytes_per_second", "Read at"},
-                                    {"bytes_written", "Written"},
-                                    {"write_bytes_per_second", "Written at"},
-                                    {"reads", "Reads"},
-                                    {"writes", "Writes"},
-                                    {"metadata_calls", "Metadata"}};
+    const std::vector<Pick> columns = around_traffic({{"mount", "Mount"}, {"type"}}, {{"metadata_calls", "Metadata"}});
     write_listing(out, pick(bounds.of_file_systems(filesystems_view.table(job, {})), columns), file_systems_budget);
 }
 
