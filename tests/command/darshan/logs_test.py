@@ -110,7 +110,7 @@ class Logs(Scratch):
         return {row["path"]: row for row in self.rows(source, "--view", "files", "--counters")}
 
     def test_a_run_with_awkward_texts(self):
-        script = r"printf 12345 >$(printf 'caf\351')"
+        script = r"printf 12345 | dd of=$(printf 'caf\351') status=none"
         notes = self.export("--level", "log", "--", "sh", "-c", script, "é\n" * 2000)
         self.assertRegex(notes, r"(?s)command line is cut.*not UTF-8")
         path = f"{self.dir}/caf\\xe9"
