@@ -34,7 +34,7 @@ class Event:
 
 
 def fill_in(number: Number, column: str) -> str:
-    """Resolves the {a|b} and <a|b> in one of a row's cells."""
+    """Resolves the [PART], {a|b} and <a|b> in one of a row's cells."""
     row = number.field.row
 
     def choose(match: re.Match[str]) -> str:
@@ -46,7 +46,9 @@ def fill_in(number: Number, column: str) -> str:
             row.reject(f"{match[0]} does not fit the field's type")
         return choices[index]
 
-    return re.sub(r"\{.*?\}|<.*?>", choose, row[column])
+    part = number.part.row["event"]
+    text = row[column].replace("[PART]", part.upper() if column == "event" else part)
+    return re.sub(r"\{.*?\}|<.*?>", choose, text)
 
 
 def number_event(layer: Table, number: Number) -> Event:

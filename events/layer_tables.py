@@ -141,18 +141,19 @@ class Number:
     place: str  # in C++, from a FileCounters
     direction: int | None
     element: int
+    part: Field
 
 
 def numbers_of(layer: Table) -> list[Number]:
-    def below(fields: list[Field], prefix: str, direction: int | None) -> list[Number]:
+    def below(part: Field, fields: list[Field], prefix: str, direction: int | None) -> list[Number]:
         numbers = []
         for field in fields:
             for index, element in enumerate(field.elements):
                 place = f"{prefix}{field.name}{element}"
                 if field.is_struct:
-                    numbers += below(layer.structs[field.type], f"{place}.", index if field.length else direction)
+                    numbers += below(part, layer.structs[field.type], f"{place}.", index if field.length else direction)
                 else:
-                    numbers.append(Number(field, place, direction, index))
+                    numbers.append(Number(field, place, direction, index, part))
         return numbers
 
-    return below(layer.struct_parts, "", None)
+    return [number for part in layer.struct_parts for number in below(part, [part], "", None)]

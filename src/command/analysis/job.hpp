@@ -3,6 +3,7 @@
 
 #include "command/analysis/arithmetic.hpp"
 #include "command/analysis/coverage.hpp"
+#include "command/analysis/datasets.hpp"
 #include "command/analysis/heat_map.hpp"
 #include "command/analysis/job_description.hpp"
 #include "command/analysis/mpi.hpp"
@@ -87,6 +88,9 @@ struct Job : JobDescription, Omissions {
     Bandwidth bandwidth;                  // of storage
     std::vector<MpiRank> mpi;             // by rank
     std::vector<RegionRow> regions;
+    std::vector<DatasetRow> datasets; // costliest first
+    // Only with `sites`: the calls on datasets. Their `activity` is the dataset's name.
+    std::vector<CallSiteRow> dataset_sites;
     std::vector<CallSiteRow> sites;           // only on request
     Stripes stripes;                          // only on request
     HeatMap heat;                             // only on request

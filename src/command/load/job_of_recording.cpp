@@ -80,10 +80,11 @@ class JobBuilder {
 public:
     JobBuilder(std::span<const std::filesystem::path> inputs, const LoadOptions& options)
         : inputs_(inputs), options_(options), inventory_(take_inventory(inputs, options.helpers_as_rank_0)),
-          files_(options), sites_(options.per_rank), regions_(options.per_rank),
+          files_(options), sites_(options.per_rank), regions_(options.per_rank), datasets_(options.per_rank),
           reader_(inventory_.in_merging_order()) {
         job_.directory = inputs.front();
-        job_.holds.unused_layers = job_.holds.operations = job_.has_chosen_level = job_.expects_kernel_account = true;
+        job_.holds.unused_layers = job_.holds.operations = job_.holds.datasets = job_.has_chosen_level =
+            job_.expects_kernel_account = true;
         job_.errors = inventory_.errors;
         job_.unbegun = inventory_.unbegun;
         job_.lost_files = inventory_.lost_files;
@@ -119,7 +120,9 @@ public:
             job_.spilled_processes == 0 &&
             (job_.notes & (recording::file_limit_reached | recording::detail_lost)) == 0 &&
             std::ranges::any_of(job_.files, [](const FileRow& row) { return row.path == recording::other_files; });
-        job_.sites = sites_.finish();
+        for (CallSiteRow& site : sites_.finish())
+            (site.family == StateFamily::dataset ? job_.dataset_sites : job_.sites).push_back(std::move(site));
+        job_.datasets = datasets_.finish();
         job_.regions = regions_.finish();
         if (is_past_process_limit_)
             job_.remarks.emplace_back("the job had more processes on a node than IOGAUGE_MAX_PROCESSES; the further "
@@ -208,6 +211,8 @@ private:
             const auto command_end = command_ends_.find({process.host, header.pid});
             regions_.add(process.rank, file, timebase_of(header),
                          command_end == command_ends_.end() ? 0 : command_end->second);
+            datasets_.add(process.rank, job_.processes.size(), file, timebase_of(header));
+            job_.holds.datasets &= header.source == recording::Source::replacement && file.schema->has_operations();
             trace_stops_.add(header, timebase_of(header));
             if (options_.sites)
                 sites_.add(process.rank, file, timebase_of(header));
@@ -307,6 +312,7 @@ private:
     FileMerger files_;
     CallSiteMerger sites_;
     RegionMerger regions_;
+    DatasetMerger datasets_;
     SymptomCollector symptoms_;
     TraceStops trace_stops_;
     UnreadVariables unread_variables_;

@@ -17,8 +17,9 @@ void join_coverage(Coverage& into, const Coverage& more) {
     into.io |= more.io;
     into.mpi_calls |= more.mpi_calls;
     into.only_message_bytes |= more.only_message_bytes;
-    for (bool Coverage::*held : {&Coverage::file_counters, &Coverage::unused_layers, &Coverage::sync_time_and_mappings,
-                                 &Coverage::operations, &Coverage::failures_and_closes, &Coverage::mpi_bytes})
+    for (bool Coverage::*held :
+         {&Coverage::file_counters, &Coverage::unused_layers, &Coverage::sync_time_and_mappings, &Coverage::operations,
+          &Coverage::failures_and_closes, &Coverage::mpi_bytes, &Coverage::datasets})
         into.*held &= more.*held;
 }
 
@@ -99,6 +100,7 @@ public:
         std::ranges::sort(job_.files, costs_more);
         std::ranges::stable_sort(job_.sites, std::greater(), &CallSiteRow::time);
         job_.regions = regions_.finish();
+        job_.datasets = datasets_.finish();
         if (symptoms_)
             job_.symptoms = std::make_shared<const Symptoms>(std::move(*symptoms_));
         job_.remarks.insert(job_.remarks.begin(),
@@ -258,6 +260,11 @@ private:
         for (const RegionRow& row : more.regions)
             regions_.add(row);
         append(job_.sites, more.sites);
+        append(job_.dataset_sites, more.dataset_sites);
+        for (DatasetRow& row : more.datasets) {
+            row.times_by_process.clear(); // The processes have new rows.
+            datasets_.add(std::move(row));
+        }
         if (more.waits)
             append(job_.waits ? *job_.waits : job_.waits.emplace(), *more.waits);
         if (more.symptoms)
@@ -281,6 +288,7 @@ private:
     SlowestTimes system_times_;
     SlowestTimes job_times_;
     RegionMerger regions_;
+    DatasetMerger datasets_{options_.per_rank};
     std::optional<Symptoms> symptoms_;
 };
 

@@ -184,7 +184,7 @@ void ProcessFile::take(const Record& record) {
         merge(is_program ? totals : library_totals, own);
         if (is_program)
             merge(totals_by_thread[tag.thread], own);
-    } else if (tag.kind() == Kind::name || tag.kind() == Kind::object ||
+    } else if (tag.kind() == Kind::name || tag.kind() == Kind::object || tag.kind() == Kind::dataset_layout ||
                ((is_file_part(tag.kind()) || tag.kind() == Kind::file_calls || tag.kind() == Kind::read_ranges) &&
                 tag.thread < is_program_thread_.size() && is_program_thread_[tag.thread])) {
         file_records_.push_back(record);
@@ -220,6 +220,14 @@ std::string_view ProcessFile::name_of(uint32_t number) const {
     return is_found ? path_in(*name) : "";
 }
 
+std::pair<std::string_view, std::string_view> ProcessFile::object_of(uint32_t number) const {
+    const auto object = std::ranges::lower_bound(file_records_, number, {}, subject_of);
+    if (object == file_records_.end() || object->tag.kind() != Kind::object || subject_of(*object) != number)
+        return {};
+    const std::string_view path = name_of(object->as<ObjectRecord>().file);
+    return {path.empty() ? other_files : path, text_of(object->characters(sizeof(ObjectRecord)))};
+}
+
 void ProcessFile::for_each_name(const std::function<void(uint32_t number, std::string_view path)>& visit) const {
     for (const Record& record : file_records_)
         if (record.tag.kind() == Kind::name)
@@ -231,7 +239,8 @@ void ProcessFile::for_each_file(const std::function<void(FileData&)>& visit) con
 }
 
 void ProcessFile::for_each_object(const std::function<void(FileData&)>& visit) const {
-    merge_each(true, visit);
+    if (std::ranges::any_of(file_records_, [](const Record& record) { return record.tag.kind() == Kind::object; }))
+        merge_each(true, visit);
 }
 
 void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>& visit) const {
@@ -243,6 +252,7 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
         file.calls.clear();
         file.threads.clear();
         file.read_ranges.clear();
+        file.layout = {};
         file.kind = FileKind::unknown;
         file.device = 0;
         file.counters = {};
@@ -250,6 +260,10 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
         for (auto& table : file.tables)
             table.clear();
         const bool is_object = record->tag.kind() == Kind::object;
+        if (is_object != objects) {
+            record = std::ranges::upper_bound(record, file_records_.end(), subject_of(*record), {}, subject_of);
+            continue;
+        }
         file.has_layers = false;
         for (const uint32_t number = record->tag.subject;
              record != file_records_.end() && record->tag.subject == number; ++record) {
@@ -262,6 +276,8 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
                     std::ranges::lower_bound(file_records_, record->as<ObjectRecord>().file, {}, subject_of);
                 if (name != file_records_.end() && name->tag.kind() == Kind::name)
                     take_name(file, *name);
+            } else if (record->tag.kind() == Kind::dataset_layout) {
+                file.layout = record->as<DatasetLayout>();
             } else if (record->tag.kind() == Kind::file_calls) {
                 take_calls(file, *record);
             } else if (is_file_part(record->tag.kind())) {
@@ -272,7 +288,7 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
         ranges.end_file(file);
         if (file.path.empty())
             file.path = other_files;
-        if ((file.has_layers || !file.calls.empty()) && is_object == objects)
+        if (file.has_layers || !file.calls.empty())
             visit(file);
     }
 }

@@ -5,6 +5,7 @@
 #include "command/analysis/operations.hpp"
 #include "command/load/schema.hpp"
 #include "command/load/stored.hpp"
+#include "core/model/datasets.hpp"
 #include "core/model/heat.hpp"
 #include "core/model/operations.hpp"
 #include "core/model/read_ranges.hpp"
@@ -43,6 +44,7 @@ struct FileData {
     std::string_view folder = {};
     // These hold all the bytes that were read, and perhaps more. They may overlap. A Darshan log has none.
     std::vector<ByteRange> read_ranges = {};
+    DatasetLayout layout = {}; // of an object
 };
 
 struct Mount {
@@ -98,6 +100,8 @@ public:
     [[nodiscard]] std::span<const Record> records_of(Kind kind) const;
     // Empty if no name has that number.
     [[nodiscard]] std::string_view name_of(uint32_t number) const;
+    // The file's path and the object's name. Both are empty if no object has that number.
+    [[nodiscard]] std::pair<std::string_view, std::string_view> object_of(uint32_t number) const;
     void for_each_name(const std::function<void(uint32_t number, std::string_view path)>& visit) const;
 
     // The FileData is valid only during the visit.

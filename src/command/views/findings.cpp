@@ -114,6 +114,8 @@ Table findings_table(const analysis::Job& job, const ViewOptions&) {
              "Whether `seconds` is what a fix would save, the same from default costs, or only the time spent",
              [claims](const Finding& row) { return claims.at(static_cast<size_t>(row.claim)); })
         .choices = claims;
+    table.add("dataset", Type::text, "The costliest HDF5 dataset or NetCDF variable",
+              [](const Finding& row) { return text_if_any(row.dataset); });
     return table.from_each([&job] { return analysis::judge(job).findings; });
 }
 

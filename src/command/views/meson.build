@@ -1,6 +1,6 @@
 # Each view is defined in the file of its name. `--help` and the reference list them in this order.
 views = ['summary', 'files', 'folders', 'filesystems', 'processes', 'operations', 'timeline',
-         'mpi', 'sites', 'regions', 'findings', 'stripes']
+         'datasets', 'mpi', 'sites', 'regions', 'findings', 'stripes']
 
 foreach view : views
   reader_sources += files(view + '.cpp')

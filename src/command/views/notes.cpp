@@ -88,6 +88,9 @@ void note_unseen(const Job& job, std::vector<std::string>& notes) {
     if ((job.notes & recording::mpi_unseen) != 0)
         notes.emplace_back("the program called MPI past the wrappers, as a library that is opened with RTLD_DEEPBIND "
                            "does; those MPI calls are missing");
+    if ((job.notes & recording::datasets_unseen) != 0)
+        notes.emplace_back("some calls of HDF5, NetCDF or PnetCDF could not be measured, and are missing from the "
+                           "datasets; the system calls beneath them are counted");
     if (job.spawned_unmeasured)
         notes.emplace_back("the processes that MPI_Comm_spawn started were not measured; to reach them, put `iogauge "
                            "run` before mpirun");

@@ -72,6 +72,17 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, lon
     "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\nmov %rsp, %rbp\n.cfi_def_cfa_register %rbp\n"           \
     "mov %rdx, %rsp\ncall *%rsi\nleave\n.cfi_def_cfa %rsp, 8\nret\n"
 
+// A GOT entry that is not bound yet leads to code that asks the loader, from wherever it is called.
+inline constexpr bool lazy_entries_can_be_called = true;
+
+// The stub's number is in r11. The six arguments in registers and the next four words go into one array.
+#define IOGAUGE_NUMBERED_STUB_CODE "endbr64\nmov $.Lstub_number, %r11d\njmp 1f\n"
+#define IOGAUGE_AFTER_STUBS_CODE(function)                                                                             \
+    "sub $88, %rsp\n.cfi_adjust_cfa_offset 88\nmov %rdi, (%rsp)\nmov %rsi, 8(%rsp)\nmov %rdx, 16(%rsp)\n"              \
+    "mov %rcx, 24(%rsp)\nmov %r8, 32(%rsp)\nmov %r9, 40(%rsp)\nmovups 96(%rsp), %xmm0\nmovups %xmm0, 48(%rsp)\n"       \
+    "movups 112(%rsp), %xmm0\nmovups %xmm0, 64(%rsp)\nmov %r11d, %edi\nmov %rsp, %rsi\nmov 88(%rsp), %rdx\n"           \
+    "call " function "\nadd $88, %rsp\n.cfi_adjust_cfa_offset -88\nret\n"
+
 #define IOGAUGE_PROCESSOR_NAME "x86_64"
 
 #elif defined(__aarch64__)
@@ -127,10 +138,31 @@ IOGAUGE_INLINE long system_call(long number, long a, long b, long c, long d, lon
     "-8\n"                                                                                                             \
     "mov sp, x2\nblr x1\nmov sp, x29\nldp x29, x30, [sp], 16\n.cfi_def_cfa sp, 0\nret\n"
 
+// That code needs the entry's address in a register.
+inline constexpr bool lazy_entries_can_be_called = false;
+
+#define IOGAUGE_NUMBERED_STUB_CODE "hint 34\nmov w17, #.Lstub_number\nb 1f\n"
+#define IOGAUGE_AFTER_STUBS_CODE(function)                                                                             \
+    "stp x29, x30, [sp, -96]!\n.cfi_def_cfa_offset 96\n.cfi_offset x29, -96\n.cfi_offset x30, -88\nmov x29, sp\n"      \
+    "stp x0, x1, [sp, 16]\nstp x2, x3, [sp, 32]\nstp x4, x5, [sp, 48]\nstp x6, x7, [sp, 64]\nldp x0, x1, [sp, 96]\n"   \
+    "stp x0, x1, [sp, 80]\nmov w0, w17\nadd x1, sp, 16\nmov x2, x30\nbl " function "\nldp x29, x30, [sp], 96\n"        \
+    ".cfi_def_cfa_offset 0\n.cfi_restore x29\n.cfi_restore x30\nret\n"
+
 #define IOGAUGE_PROCESSOR_NAME "aarch64"
 
 #else
 #error "iogauge supports x86-64 and AArch64"
 #endif
+
+// Defines `count` stubs from `name` on. Each returns `function(its number, its first ten arguments, its caller)`. The
+// arguments must be integers or pointers.
+inline constexpr size_t numbered_stub_size = 16;
+#define IOGAUGE_AS_TEXT(number) #number
+#define IOGAUGE_NUMBERED_STUBS(name, count, function)                                                                  \
+    asm(".pushsection .text\n.balign 16\n.globl " name "\n.hidden " name "\n" name ":\n.cfi_startproc\n"               \
+        ".set .Lstub_number, 0\n.rept " IOGAUGE_AS_TEXT(                                                               \
+            count) "\n" IOGAUGE_NUMBERED_STUB_CODE                                                                     \
+                   ".balign 16\n.set .Lstub_number, .Lstub_number + 1\n.endr\n1:\n" IOGAUGE_AFTER_STUBS_CODE(          \
+                       function) ".cfi_endproc\n.popsection")
 
 } // namespace iogauge::arch

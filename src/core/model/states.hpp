@@ -40,7 +40,7 @@ inline bool is_metadata(IoOperation operation) {
     return !is_transfer(operation) && operation != IoOperation::sync && operation != IoOperation::wait;
 }
 
-enum class StateFamily : uint8_t { io, mpi, region, openmp };
+enum class StateFamily : uint8_t { io, mpi, region, openmp, dataset };
 
 // The last four are moments, not intervals.
 enum class Construct : uint8_t { none, parallel, barrier, critical, loop, loop_chunk, section, single };

@@ -57,9 +57,9 @@ void Selection::bind(recording::Store& store, uint32_t thread, uint64_t own_part
 bool Selection::take_part(const Record& record) {
     const recording::Tag tag = record.tag;
     const bool is_totals = tag.kind() == Kind::file_totals;
-    // A thread shares its MPI-IO parts with the earlier threads of its slot. All its other parts are its own.
+    // A thread has POSIX and stdio parts of its own. It shares the others with the earlier threads of its slot.
     const bool is_of_earlier_thread =
-        scanned_ < own_parts_ && (is_totals || recording::describe_part(tag.kind()).layer != IoLayer::mpiio);
+        scanned_ < own_parts_ && (is_totals || recording::describe_part(tag.kind()).layer < IoLayer::mpiio);
     if (is_of_earlier_thread || !is_wanted(tag.thread) || tag.subject >= names_.size())
         return true;
     // The name is matched only now: it may have been half written when its own record was passed.

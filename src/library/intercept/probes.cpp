@@ -2,6 +2,7 @@
 
 #include "core/base/mapped_vector.hpp"
 #include "library/intercept/call.hpp"
+#include "library/intercept/datasets/routes.hpp"
 #include "library/intercept/mpi/engage.hpp"
 #include "library/intercept/rebind.hpp"
 #include "library/loader/libc.hpp"
@@ -88,7 +89,8 @@ bool is_in_linked_object(const void* address) {
 // list cannot change.
 void answer_new_objects() {
     const uint64_t loaded = objects_loaded();
-    uint64_t added = loaded - exchange(objects_answered, loaded);
+    const uint64_t count = loaded - exchange(objects_answered, loaded);
+    uint64_t added = count;
     const link_map* map = libc::first_object();
     while (added != 0 && map->l_next)
         map = map->l_next;
@@ -96,7 +98,9 @@ void answer_new_objects() {
         if (const auto object = describe_object(*map, map->l_addr)) {
             answer_weak_references(LoadedObject(*object));
             note_if_go(LoadedObject(*object));
+            datasets::note_object(LoadedObject(*object));
         }
+    datasets::route_last_objects(count);
 }
 
 // Handles a library that was built without the C start files and so does not call __gmon_start__. `handle` is the

@@ -36,16 +36,6 @@ bool write_through_protection(const LoadedObject& object, const uintptr_t& word,
     return !read_only || protect(range, protection);
 }
 
-bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t value) {
-    // A thread that restored a page's protection would make another thread's write to that page fault.
-    static constinit bool is_busy = false;
-    if (!kernel::await_briefly([] { return !exchange(is_busy, true); }))
-        return false;
-    const bool written = write_through_protection(object, word, value);
-    store(is_busy, false);
-    return written;
-}
-
 // Libraries that are loaded later, lazy binding and dlsym all read libc's symbol table. Another library's definitions
 // are left alone: it may look up its own next function there, and would then call itself through the wrapper.
 bool redirect_definitions(const LoadedObject& libc, const LoadedObject& own, std::span<const char* const> names,
@@ -78,6 +68,27 @@ bool redirect_got_entries(const LoadedObject& object, const LoadedObject& own, s
 }
 
 } // namespace
+
+bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t value) {
+    // A thread that restored a page's protection would make another thread's write to that page fault.
+    static constinit bool is_busy = false;
+    if (!kernel::await_briefly([] { return !exchange(is_busy, true); }))
+        return false;
+    const bool written = write_through_protection(object, word, value);
+    store(is_busy, false);
+    return written;
+}
+
+void for_each_function_entry(const LoadedObject& object,
+                             void (*visit)(const LoadedObject&, const char* name, uintptr_t& entry, bool is_call)) {
+    for (const auto relocations : {object.call_relocations(), object.data_relocations()})
+        for (const Elf64_Rela& relocation : relocations)
+            if (const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+                type == arch::jump_slot_relocation || type == arch::got_relocation)
+                visit(object, object.symbol_name(relocation),
+                      *reinterpret_cast<uintptr_t*>(object.base() + relocation.r_offset),
+                      type == arch::jump_slot_relocation);
+}
 
 bool rebinding_works() {
     // As a self-test, this library's GOT entry for a function that it imports must match the symbol tables.

@@ -12,6 +12,12 @@ namespace iogauge::intercept {
 // Runs the self-test without changing any table.
 bool rebinding_works();
 
+// Visits the GOT entries through which `object` reaches named functions. Pointers in its own data are left out.
+void for_each_function_entry(const LoadedObject& object,
+                             void (*visit)(const LoadedObject&, const char* name, uintptr_t& entry, bool is_call));
+// Changes one of the object's words, even if it is read-only. False if that failed.
+bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t value);
+
 // `names` are sorted, and `targets` holds the function that each one's wrapper calls, or null to leave it alone.
 // Returns false if some call could not be redirected.
 bool rebind(std::span<const char* const> names, std::span<void* const> targets);

@@ -1,4 +1,5 @@
 // The library starts at its first call or in its constructor, whichever comes first, and is never torn down.
+#include "library/intercept/datasets/routes.hpp"
 #include "library/intercept/mpi/engage.hpp"
 #include "library/intercept/openmp/tool.hpp"
 #include "library/intercept/probes.hpp"
@@ -37,6 +38,7 @@ void engage() {
     }
     if (!precedes_libc() && monitor.settings.rebinding != Switch::off)
         rebinding_failed = !rebind_entries();
+    datasets::start_routing();
     if (!monitor.stdio_hooked && !monitor.stdio_unhooked) {
         hook_stdio();
         if (Thread* thread = monitor.stdio_hooked ? enter(nullptr) : nullptr)
@@ -75,8 +77,10 @@ IOGAUGE_COLD void start() {
     });
     const bool recording = runtime::start_monitor();
     answer_first_probes();
-    if (recording)
+    if (recording) {
         hook_stdio();
+        datasets::start_routing();
+    }
     if (recording && monitor.settings.options.keeps_call_sites())
         stacks::start_sites();
     runtime::thread_state.opening = false;

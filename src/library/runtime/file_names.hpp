@@ -33,6 +33,7 @@ public:
     // A forked child has its parent's Files, and needs one of the same name in its own recording.
     [[nodiscard]] bool is_inherited(const File& file) const { return file.generation != generation_; }
     File* copy_of_inherited(const File& file);
+    uint32_t number_for_object() { return files_.next_number(); }
 
     void invalidate_working_directory() { fetch_add(directory_epoch_, 1); }
     // For a program that uses a libc function which changes directory where no wrapper sees it.

@@ -121,7 +121,7 @@ File* FileTable::search(const Name& name, File* newcomer) {
 }
 
 File* FileTable::create(const Name& name) {
-    const uint32_t number = fetch_add(count_, 1) + 1;
+    const uint32_t number = next_number();
     auto* record = static_cast<recording::NameRecord*>(
         store_->append(recording::Kind::name, sizeof(recording::NameRecord) + name.length() + 1, 0, number));
     File* file = record ? arena_->make<File>() : nullptr;

@@ -41,7 +41,9 @@ public:
     // links stay. Null past the limit or the budget, and if the recording cannot grow.
     File* intern(const File* directory, const char* path, NameUse use);
     [[nodiscard]] File* find(const File* directory, const char* path);
-    // Writes the name that those two would look for, cut off if need be.
+    // Objects inside files take their numbers from the same series.
+    uint32_t next_number() { return fetch_add(count_, 1) + 1; }
+    // Writes the name that `intern` and `find` would look for, cut off if need be.
     static void spell(const File* directory, const char* path, std::span<char> buffer);
 
 private:

@@ -8,6 +8,7 @@
 namespace iogauge::runtime {
 
 class Process;
+class ThreadDatasets;
 struct ThreadMpi;
 struct ThreadRegions;
 struct ThreadCallSites;
@@ -37,6 +38,7 @@ public:
     Thread* next = nullptr;
     Thread* library_counters = nullptr; // takes this thread's calls that are not the program's
     ThreadMpi* mpi = nullptr;
+    ThreadDatasets* datasets = nullptr;
     ThreadRegions* regions = nullptr;
     ThreadCallSites* sites = nullptr;
     void* watchers = nullptr; // belongs to `after_call`

@@ -115,7 +115,6 @@ class Samples(Scratch):
 
     def test_what_is_missing_is_named(self):
         for name, words in {
-            "v3.21-ior-hdf5": "skipped: H5F, H5D\n",
             "v3.10-big-endian": "skipped: BG/Q\n",
             "v3.21-heatmap": "skipped: APMPI\n",
             "v3.41-partial": "POSIX module is incomplete",

@@ -116,6 +116,15 @@ std::string measured_text(const Job& job, const CriticalPath& path) {
     return text + ".";
 }
 
+// What those libraries compute, as in decompression, is otherwise shown as the program's computing.
+std::string datasets_text(const Job& job, const CriticalPath& path, uint64_t run) {
+    uint64_t time = 0;
+    for (const DatasetRow& row : job.datasets)
+        time += time_on_path(job, path, row);
+    return time < run / 10 ? ""
+                           : fmt::format(" Calls of HDF5 and NetCDF, with their I/O, took {}.", percent(time, run));
+}
+
 std::string healthy_text(const Job& job, const TimeSpent& spent) {
     const bool lacks_mpi = job.symptoms && job.mpi.empty() && job.symptoms->mpi_ranks > 1;
     const char* reason =
@@ -143,9 +152,10 @@ std::string verdict_text(const Job& job, std::span<const Finding> findings, cons
     return blind_spot.empty() ? text + "." : fmt::format("{}; there may be more: {}.", text, blind_spot);
 }
 
-std::vector<Finding> io_findings(const Job& job, uint64_t run) {
-    Inquiry inquiry{job, *job.symptoms, run};
-    for (const auto find : {find_slow_ranks, find_patterns, find_uneven_ranks, find_narrow_files, find_io_bound})
+std::vector<Finding> io_findings(const Job& job, const CriticalPath& path, uint64_t run) {
+    Inquiry inquiry{job, *job.symptoms, path, run};
+    for (const auto find :
+         {find_slow_ranks, find_patterns, find_dataset_patterns, find_uneven_ranks, find_narrow_files, find_io_bound})
         find(inquiry);
     return std::move(inquiry.findings);
 }
@@ -170,7 +180,7 @@ Verdict judge(const Job& job) {
     CriticalPath path = critical_path(job, job.elapsed.value_or(run));
     if (is_log(job))
         path.spent = time_in_log(*job.symptoms, run);
-    std::vector<Finding> findings = job.symptoms ? io_findings(job, run) : std::vector<Finding>{};
+    std::vector<Finding> findings = job.symptoms ? io_findings(job, path, run) : std::vector<Finding>{};
     if (path.busiest_rank)
         std::ranges::move(mpi_findings(job, run, *path.busiest_rank), std::back_inserter(findings));
     for (Finding& finding : findings)
@@ -181,7 +191,8 @@ Verdict judge(const Job& job) {
     const Health health = !findings.empty() ? Health::ailing : unknown.empty() ? Health::healthy : Health::unknown;
     std::string judgement =
         health == Health::healthy ? healthy_text(job, path.spent) : verdict_text(job, findings, unknown, run);
-    return {std::move(findings), std::move(judgement), health, path.spent.whole() != 0 ? measured_text(job, path) : ""};
+    return {std::move(findings), std::move(judgement), health,
+            path.spent.whole() != 0 ? measured_text(job, path) + datasets_text(job, path, run) : ""};
 }
 
 } // namespace iogauge::analysis

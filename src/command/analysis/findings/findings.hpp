@@ -21,8 +21,9 @@ struct Finding {
     std::optional<int> rank;
     std::string program; // empty if unknown
     bool is_of_mpi_rank = true;
-    std::string path;   // the costliest file; empty if it concerns none
-    uint64_t files = 0; // how many of that rank's files have the pattern
+    std::string path;    // the costliest file; empty if it concerns none
+    uint64_t files = 0;  // how many of that rank's files have the pattern
+    std::string dataset; // the costliest; empty if it concerns none
     std::optional<SourceLine> site;
     std::string evidence;
     std::string advice;

@@ -111,7 +111,7 @@ void apply(Inquiry& inquiry, const Rule& rule) {
         if (is_parallel && symptom.costliest.ranks == 1)
             finding.evidence += worst.ranks > 1 ? " These are one rank's figures, and other ranks do the same."
                                                 : " These are one rank's figures.";
-        const Origin origin = origin_of(inquiry.symptoms, program, finding.path, site_of(inquiry.job, sighting));
+        const Origin origin = origin_of(inquiry.job, program, finding.path, site_of(inquiry.job, sighting));
         finding.advice = advice_for(rule.pattern, symptom, origin, is_parallel, shared != nullptr);
     }
 }

@@ -87,15 +87,18 @@ std::string_view name_of(recording::Language language) {
     return static_cast<size_t>(language) < std::size(names) ? names[static_cast<size_t>(language)] : "";
 }
 
-Origin origin_of(const Symptoms& symptoms, const std::string& program, std::string_view file, const CallSiteRow* site) {
+Origin origin_of(const Job& job, const std::string& program, std::string_view file, const CallSiteRow* site) {
     constexpr Names tools[] = {{"dd", "dd"},   {"tar", "tar"},  {"sqlite", "SQLite"}, {"lmp", "LAMMPS"},
                                {"awk", "awk"}, {"mawk", "awk"}, {"gawk", "awk"}};
+    const Symptoms& symptoms = *job.symptoms;
     Origin origin{interpreter_named(program), by_name(tools, program)};
     const auto known = symptoms.languages.find(program);
     if (origin.language.empty() && site && site->place.line != 0)
         origin.language = language_of_source(site->place.file);
     if (origin.language.empty() && known != symptoms.languages.end())
         origin.language = known->second;
+    if (const auto dataset = std::ranges::find(job.datasets, file, &DatasetRow::path); dataset != job.datasets.end())
+        origin.library = name_of(dataset->library);
     if (origin.library.empty())
         origin.library = site && site->stack.size() > 1 ? library_in(site->stack) : library_of_file(file);
     origin.is_packaged = is_system_tool(program);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "command/analysis/findings/symptoms.hpp"
-#include "command/analysis/sites/sites.hpp"
+#include "command/analysis/job.hpp"
 
 namespace iogauge::analysis {
 
@@ -20,6 +20,6 @@ bool is_system_tool(std::string_view program);
 std::string_view name_of(recording::Language language);
 
 // `site` is null if no stacks were recorded.
-Origin origin_of(const Symptoms& symptoms, const std::string& program, std::string_view file, const CallSiteRow* site);
+Origin origin_of(const Job& job, const std::string& program, std::string_view file, const CallSiteRow* site);
 
 } // namespace iogauge::analysis

@@ -1,6 +1,7 @@
 // What the rules share. `run` is the run's length, in nanoseconds.
 #pragma once
 
+#include "command/analysis/critical_path.hpp"
 #include "command/analysis/findings/evidence.hpp"
 
 #include <set>
@@ -31,6 +32,7 @@ struct Explained {
 struct Inquiry {
     const Job& job;
     const Symptoms& symptoms;
+    const CriticalPath& path;
     uint64_t run;
     std::vector<Finding> findings = {};
     Explained explained = {};
@@ -49,9 +51,13 @@ uint64_t least_over_ranks(const Symptoms& symptoms, const std::function<uint64_t
 // These are applied in this order.
 void find_slow_ranks(Inquiry& inquiry);
 void find_patterns(Inquiry& inquiry);
+void find_dataset_patterns(Inquiry& inquiry);
 void find_uneven_ranks(Inquiry& inquiry);
 void find_narrow_files(Inquiry& inquiry);
 void find_io_bound(Inquiry& inquiry);
+
+// How much of the time in the calls on a dataset lies on the critical path.
+uint64_t time_on_path(const Job& job, const CriticalPath& path, const DatasetRow& row);
 
 // `busiest` is the rank on the critical path.
 std::vector<Finding> mpi_findings(const Job& job, uint64_t run, const MpiRank& busiest);

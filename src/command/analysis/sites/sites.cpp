@@ -41,8 +41,11 @@ void CallSiteMerger::add(int rank, const recording::ProcessFile& file, const Tim
         const auto totals = record.as<CallSiteTotals>();
         if (totals.calls == 0)
             continue;
+        const bool is_on_dataset = totals.family == StateFamily::dataset;
+        const auto [path, dataset] =
+            is_on_dataset ? file.object_of(totals.file - 1) : std::pair(paths[totals.file], std::string_view());
         CallSiteRow& row = rows_[{per_rank_ ? rank : -1, stacks[record.tag.subject], totals.family, totals.activity,
-                                  std::string(paths[totals.file])}];
+                                  std::string(path), std::string(dataset)}];
         if (row.calls == 0)
             row.program = text_of(file.header.program);
         row.calls += totals.calls;
@@ -57,11 +60,11 @@ std::vector<CallSiteRow> CallSiteMerger::finish() {
     rows.reserve(rows_.size());
     while (!rows_.empty()) {
         auto taken = rows_.extract(rows_.begin());
-        auto& [rank, stack, family, activity, path] = taken.key();
+        auto& [rank, stack, family, activity, path, dataset] = taken.key();
         CallSiteRow& row = rows.emplace_back(std::move(taken.mapped()));
         row.rank = rank;
         row.family = family;
-        row.activity = activity_name(family, activity);
+        row.activity = family == StateFamily::dataset ? dataset : activity_name(family, activity);
         row.path = std::move(path);
         resolver_->describe(stack, row);
     }

@@ -39,8 +39,8 @@ public:
     std::vector<CallSiteRow> finish();
 
 private:
-    // The rank, the resolver's number for the stack, the family, the activity and the path.
-    using Key = std::tuple<int, uint32_t, StateFamily, uint32_t, std::string>;
+    // The rank, the resolver's number for the stack, the family, the activity, the path and the dataset.
+    using Key = std::tuple<int, uint32_t, StateFamily, uint32_t, std::string, std::string>;
 
     bool per_rank_;
     std::unique_ptr<StackResolver> resolver_;

@@ -20,7 +20,9 @@ enum class Compression : uint8_t { zlib, bzip2, none };
 enum class Module : uint8_t {
     posix = 1,
     mpiio = 2,
+    h5f = 3,
     h5d = 4,
+    pnetcdf_file = 5,
     pnetcdf_var = 6,
     lustre = 8,
     stdio = 9,

@@ -37,9 +37,18 @@ uint32_t newest_version(Module module) {
     for (const CounterModule& known : counter_modules)
         if (known.module == module)
             return known.version;
-    if (module == Module::lustre)
-        return lustre_version;
-    return module == Module::dxt_posix ? 2 : module == Module::dxt_mpiio ? 3 : module == Module::heatmap ? 1 : 0;
+    constexpr std::pair<Module, uint32_t> others[] = {{Module::h5f, 3},
+                                                      {Module::h5d, 2},
+                                                      {Module::pnetcdf_file, 3},
+                                                      {Module::pnetcdf_var, 1},
+                                                      {Module::lustre, lustre_version},
+                                                      {Module::dxt_posix, 2},
+                                                      {Module::dxt_mpiio, 3},
+                                                      {Module::heatmap, 1}};
+    for (const auto& [known, version] : others)
+        if (known == module)
+            return version;
+    return 0;
 }
 
 // Returns the value to substitute for a counter that this older version lacks, or nothing if the version has the

@@ -1,4 +1,4 @@
-reader_sources += files('counters.cpp', 'file_systems.cpp', 'gaps.cpp', 'layout.cpp', 'log.cpp', 'lustre.cpp',
+reader_sources += files('counters.cpp', 'datasets.cpp', 'file_systems.cpp', 'gaps.cpp', 'layout.cpp', 'log.cpp', 'lustre.cpp',
   'read_job.cpp', 'read_trace.cpp', 'region.cpp', 'region_writer.cpp', 'write_log.cpp', 'write_timelines.cpp')
 reader_dependencies += [
   dependency('zlib', include_type: 'system'),

@@ -2,6 +2,7 @@
 #include "command/analysis/findings/darshan_symptoms.hpp"
 #include "command/formats/darshan/counters.hpp"
 #include "command/formats/darshan/darshan.hpp"
+#include "command/formats/darshan/datasets.hpp"
 #include "command/formats/darshan/file_systems.hpp"
 #include "command/formats/darshan/log.hpp"
 #include "command/formats/darshan/lustre.hpp"
@@ -54,6 +55,9 @@ public:
             });
         // The counters are useful by themselves, so damage in the remaining modules is reported but is not fatal.
         salvage([&] { read_stripes(log_, options_, job_.stripes); });
+        analysis::DatasetMerger datasets(options_.per_rank);
+        salvage([&] { read_datasets(log_, datasets); });
+        job_.datasets = datasets.finish();
         salvage([&] { read_posix_calls(); });
         salvage([&] { log_.read_calls(Module::dxt_mpiio, note_host(), [](const TracedCall&) {}); });
         salvage([&] { read_heat(); });
