@@ -2,6 +2,7 @@
 
 #include "core/base/atomic.hpp"
 #include "core/base/kernel.hpp"
+#include "library/loader/libc.hpp"
 #include "library/loader/loaded_object.hpp"
 
 #include <algorithm>
@@ -94,6 +95,7 @@ bool rebinding_works() {
 bool rebind(std::span<const char* const> names, std::span<void* const> targets) {
     if (!rebinding_works())
         return false;
+    libc::remember_dlsym();
     const LoadedObject own = own_object();
     bool complete = true;
     for_each_loaded_object([&](const LoadedObject& object) {

@@ -53,6 +53,10 @@ bool has_dlopen() {
     return IOGAUGE_LIBC(dlopen) != nullptr;
 }
 
+auto* libcs_dlsym() {
+    return IOGAUGE_LIBC(dlsym);
+}
+
 void* forgetting_error(void* result) {
     if (!result)
         IOGAUGE_LIBC(dlerror)();
@@ -119,7 +123,11 @@ void* open_library(const char* path, int flags) {
 }
 
 void* symbol_in(void* library, const char* name) {
-    return has_dlopen() ? forgetting_error(IOGAUGE_LIBC(dlsym)(library, name)) : nullptr;
+    return has_dlopen() ? forgetting_error(libcs_dlsym()(library, name)) : nullptr;
+}
+
+void remember_dlsym() {
+    libcs_dlsym();
 }
 
 void close_library(void* library) {

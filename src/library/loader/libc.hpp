@@ -44,5 +44,8 @@ void* open_library(const char* path, int flags);
 void* symbol_in(void* library, const char* name);
 void close_library(void* library);
 
+// Call before libc's symbol table is redirected. A later lookup would find the wrapper, which itself uses `symbol_in`.
+void remember_dlsym();
+
 } // namespace iogauge::libc
 #pragma GCC visibility pop
