@@ -37,7 +37,13 @@ def test_the_library_exports_what_it_replaces_and_its_own_interface_and_nothing_
     replaced |= {f"GOMP_{name}" for name in names_in(SOURCE / "events/openmp.tsv")}
     assert replaced - exported == set()
     others = {name for name in exported - replaced if not name.startswith(("iogauge_", "MPI_", "PMPI_"))}
-    assert others <= {"pthread_create", "ompt_start_tool", "__gmon_start__"}
+    assert others <= {
+        "pthread_create",
+        "ompt_start_tool",
+        "__gmon_start__",
+        "PAPI_hl_region_begin",
+        "PAPI_hl_region_end",
+    }
 
 
 def test_every_specified_entry_point_is_replaced_or_left_alone_for_a_stated_reason():

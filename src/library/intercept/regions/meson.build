@@ -1,4 +1,4 @@
-library_sources += files('steps.cpp')
+library_sources += files('papi_regions.cpp', 'steps.cpp')
 
 # OpenMP's constructs are states too.
 library_sources += [
