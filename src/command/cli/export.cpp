@@ -1,12 +1,14 @@
 #include "command/cli/output_file.hpp"
 #include "command/cli/shared_options.hpp"
 #include "command/cli/subcommands.hpp"
+#include "command/formats/calls.hpp"
 #include "command/formats/clog2/clog2.hpp"
 #include "command/formats/darshan/darshan.hpp"
 #include "command/formats/otf2/otf2.hpp"
 #include "command/formats/perfetto/perfetto.hpp"
 #include "command/formats/tlog/tlog.hpp"
 #include "command/load/input.hpp"
+#include "command/output/csv.hpp"
 #include "command/views/notes.hpp"
 
 #include <fmt/format.h>
@@ -16,7 +18,7 @@
 namespace iogauge::cli {
 namespace {
 
-enum class ExportFormat : uint8_t { darshan, clog2, tlog, classic_tlog, otf2, perfetto };
+enum class ExportFormat : uint8_t { darshan, clog2, tlog, classic_tlog, otf2, perfetto, csv };
 
 struct ExportOptions {
     std::string input;
@@ -32,6 +34,10 @@ Losses write_trace(std::ostream& out, const analysis::Trace& trace, ExportFormat
         return formats::write_clog2(out, trace);
     if (format == ExportFormat::perfetto)
         return formats::write_perfetto(out, trace);
+    if (format == ExportFormat::csv) {
+        report::write_csv(out, formats::calls_table(trace));
+        return {};
+    }
     using enum formats::TlogLayout;
     return formats::write_tlog(out, trace, format == ExportFormat::classic_tlog ? classic : later);
 }
@@ -40,8 +46,12 @@ ExportFormat format_of(const ExportOptions& options) {
     using enum ExportFormat;
     if (options.chosen_format)
         return *options.chosen_format;
-    for (const auto& [extension, format] :
-         {std::pair{"darshan", darshan}, {"clog2", clog2}, {"tlog", tlog}, {"otf2", otf2}, {"json", perfetto}})
+    for (const auto& [extension, format] : {std::pair{"darshan", darshan},
+                                            {"clog2", clog2},
+                                            {"tlog", tlog},
+                                            {"otf2", otf2},
+                                            {"json", perfetto},
+                                            {"csv", csv}})
         if (has_extension(options.output, extension))
             return format;
     throw UsageError(fmt::format("the name '{}' does not tell the format; give --to, and see iogauge export --help",
@@ -51,7 +61,7 @@ ExportFormat format_of(const ExportOptions& options) {
 void check_standard_output(ExportFormat format) {
     if (format == ExportFormat::otf2)
         throw UsageError("OTF2 is several files, so it cannot go to standard output; name a file with -o");
-    if (format != ExportFormat::perfetto && isatty(STDOUT_FILENO))
+    if (format != ExportFormat::perfetto && format != ExportFormat::csv && isatty(STDOUT_FILENO))
         throw UsageError("will not write a binary format to a terminal; redirect it, or name a file with -o");
 }
 
@@ -119,9 +129,10 @@ Subcommand add_export(CLI::App& app) {
          {"tlog", tlog},
          {"tlog-classic", classic_tlog},
          {"otf2", otf2},
-         {"perfetto", perfetto}},
+         {"perfetto", perfetto},
+         {"csv", csv}},
         "The format; all but darshan need a trace. It may be left out if FILE ends in .darshan, .clog2, .tlog, "
-        ".otf2, or .json for perfetto")
+        ".otf2, .csv, or .json for perfetto")
         ->type_name("FORMAT");
     command->add_option("-o,--output", options->output, "The file to write; - is standard output")
         ->required()

@@ -32,7 +32,8 @@ int dispatch(std::span<char*> words) {
                                       add_top(app),
                                       add_export(app),
                                       add_collect(app),
-                                      add_events(app)};
+                                      add_events(app),
+                                      add_views(app)};
     app.footer(examples); // Subcommands that are added later would inherit it.
 
     const bool wants_help = words.size() > 1 && is_same_word(words[1], "help");

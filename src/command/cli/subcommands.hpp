@@ -26,5 +26,6 @@ Subcommand add_top(CLI::App& app);
 Subcommand add_export(CLI::App& app);
 Subcommand add_collect(CLI::App& app);
 Subcommand add_events(CLI::App& app);
+Subcommand add_views(CLI::App& app);
 
 } // namespace iogauge::cli

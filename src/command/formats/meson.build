@@ -1,5 +1,5 @@
 reader_sources += files(
-  'viewer_text.cpp')
+  'calls.cpp', 'viewer_text.cpp')
 subdir('clog2')
 subdir('darshan')
 subdir('lustre')
