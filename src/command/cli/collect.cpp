@@ -3,6 +3,7 @@
 #include "command/launch/budget_file.hpp"
 #include "command/launch/lustre_layouts.hpp"
 #include "command/launch/pack.hpp"
+#include "command/launch/removal.hpp"
 #include "core/base/cluster.hpp"
 #include "core/base/scheduler.hpp"
 
@@ -95,7 +96,7 @@ int collect(const CollectOptions& options) {
     std::error_code ignored; // another collector may have finished while this one waited for the pack
     for (const auto& entry : fs::directory_iterator(local.data(), ignored)) {
         const fs::path& path = entry.path();
-        if (path == budget_file)
+        if (path == budget_file || path == removed_totals_in(local.data()))
             continue;
         try {
             if (entry.is_symlink())
@@ -112,6 +113,7 @@ int collect(const CollectOptions& options) {
     pack.commit();
     if (running == 0) {
         fs::remove(budget_file, ignored);
+        fs::remove(removed_totals_in(local.data()), ignored);
     } else if (recording::Budget budget; budget.open(budget_file.c_str(), 0)) {
         budget.return_stored(freed);
         budget.shared()->first_pid = 0; // its file may be gone

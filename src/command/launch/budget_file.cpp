@@ -1,5 +1,6 @@
 #include "command/launch/budget_file.hpp"
 
+#include "command/launch/removal.hpp"
 #include "command/launch/unpacked_file.hpp"
 
 #include <fcntl.h>
@@ -53,6 +54,7 @@ BudgetFile::~BudgetFile() {
         if (budget_.shared()) // processes that outlive the job must not wait for a compactor
             store(budget_.shared()->has_compactor, 0);
         unlink(held_name_.c_str());
+        unlink(removed_totals_in(directory_).c_str());
     }
     budget_.close();
 }

@@ -1,5 +1,6 @@
 #include "command/launch/pack.hpp"
 
+#include "command/launch/removal.hpp"
 #include "core/base/cluster.hpp"
 #include "core/base/text.hpp"
 
@@ -98,8 +99,7 @@ void Pack::commit() {
     write_at(0, std::as_bytes(std::span(&header, 1)));
     header_ = header;
     check(!durable_ || fdatasync(fd_) == 0);
-    for (const fs::path& file : std::exchange(obsolete_, {}))
-        unlink(file.c_str());
+    remove_process_files(std::exchange(obsolete_, {}));
 }
 
 } // namespace iogauge::cli

@@ -1,6 +1,7 @@
 #include "command/launch/staging.hpp"
 
 #include "command/launch/pack.hpp"
+#include "command/launch/removal.hpp"
 #include "core/base/job_place.hpp"
 #include "core/base/memory_limits.hpp"
 
@@ -133,15 +134,23 @@ void Stage::move_out(const std::vector<fs::path>& files, bool packs) {
                                exists_already);
         return;
     }
-    for (const fs::path& file : files) {
-        copy_file(file);
-        // Under a name that no later process with the same id will take.
-        const fs::path copy = copy_of(file);
-        const int64_t start = recording::read_header({file}).start_realtime_ns;
-        fs::rename(copy, fs::path(copy).replace_extension(fmt::format("{}{}", start, recording::file_suffix)));
-        finished_.erase(file);
-        fs::remove(file);
+    // The files go all at once, because each removal makes those who count the whole job start over.
+    std::vector<fs::path> moved;
+    try {
+        for (const fs::path& file : files) {
+            copy_file(file);
+            // Under a name that no later process with the same id will take.
+            const fs::path copy = copy_of(file);
+            const int64_t start = recording::read_header({file}).start_realtime_ns;
+            fs::rename(copy, fs::path(copy).replace_extension(fmt::format("{}{}", start, recording::file_suffix)));
+            finished_.erase(file);
+            moved.push_back(file);
+        }
+    } catch (const std::exception&) {
+        remove_process_files(moved);
+        throw;
     }
+    remove_process_files(moved);
 }
 
 std::optional<std::string> Stage::copy_out() {

@@ -121,6 +121,9 @@ public:
             std::ranges::any_of(job_.files, [](const FileRow& row) { return row.path == recording::other_files; });
         job_.sites = sites_.finish();
         job_.regions = regions_.finish();
+        if (std::ranges::any_of(job_.regions, &RegionRow::is_partial))
+            job_.remarks.emplace_back("a state with the scope job did not end, or could not see every process on its "
+                                      "node; its I/O and MPI totals are lower bounds");
         if (is_past_process_limit_)
             job_.remarks.emplace_back("the job had more processes on a node than IOGAUGE_MAX_PROCESSES; the further "
                                       "ones are not counted as processes, and share the row (other files)");

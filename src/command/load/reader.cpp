@@ -172,7 +172,7 @@ ProcessFile::ProcessFile(const Stored& stored) {
 
 void ProcessFile::take(const Record& record) {
     const Tag tag = record.tag;
-    if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls ||
+    if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls || tag.kind() == Kind::job_span ||
         (tag.kind() >= Kind::thread_heat && tag.kind() <= Kind::communicator) ||
         (tag.kind() >= Kind::device_calls && tag.kind() <= Kind::unread_variable && tag.kind() != Kind::file_calls))
         other_records_[tag.kind()].push_back(record);

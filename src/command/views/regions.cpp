@@ -18,6 +18,8 @@ const char* kind_of(const RegionRow& row) {
 std::string label_of(const RegionRow& row) {
     if (row.type.is_moment)
         return row.type.name + " (event)";
+    if (row.counts_job)
+        return row.type.name + " (job)";
     return row.type.kind == MpiKind::other ? row.type.name : row.type.name + " (" + kind_of(row) + ")";
 }
 
@@ -30,6 +32,13 @@ Table regions_table(const Job& job, const ViewOptions& options) {
         Column& column = table.add(name, type, description, get, is_measured);
         column.adds_up = false;
         return column;
+    };
+    const auto add_total = [&](const char* name, Type type, const char* description,
+                               const std::function<Cell(const RegionRow&)>& total, bool is_measured) -> Column& {
+        const auto get = [total](const RegionRow& row) {
+            return at_least(total(row), row.is_partial ? "some processes' calls are missing" : nullptr);
+        };
+        return add_inside(name, type, description, get, is_measured);
     };
     const auto count = [](uint64_t Activity::*field) {
         return [field](const RegionRow& row) { return row.inside.*field; };
@@ -64,22 +73,25 @@ Table regions_table(const Job& job, const ViewOptions& options) {
         "self_seconds", Type::seconds, "Summed time, without the states inside",
         [](const RegionRow& row) { return Seconds{row.self_time}; }, timed)
         .adds_up = true;
-    add_inside("bytes_read", Type::bytes, "Bytes read from the kernel", io_bytes(reading), holds.io);
-    add_inside("bytes_written", Type::bytes, "Bytes written to the kernel", io_bytes(writing), holds.io);
-    add_inside("io_calls", Type::count, "Those transfers, and opens, closes, seeks, syncs and other metadata calls",
-               count(&Activity::io_calls), holds.io);
-    add_inside("io_seconds", Type::seconds, "Summed time in those calls", time(&Activity::io_time), holds.io && timed);
-    add_inside("bytes_sent", Type::bytes, "Bytes sent by MPI calls", mpi_bytes(writing), true).bounds =
+    add_total("bytes_read", Type::bytes, "Bytes read from the kernel", io_bytes(reading), holds.io);
+    add_total("bytes_written", Type::bytes, "Bytes written to the kernel", io_bytes(writing), holds.io);
+    add_total("io_calls", Type::count, "Those transfers, and opens, closes, seeks, syncs and other metadata calls",
+              count(&Activity::io_calls), holds.io);
+    add_total("io_seconds", Type::seconds, "Summed time in those calls", time(&Activity::io_time), holds.io && timed);
+    add_total("bytes_sent", Type::bytes, "Bytes sent by MPI calls", mpi_bytes(writing), true).bounds = Bounds::withheld;
+    add_total("bytes_received", Type::bytes, "Bytes received by MPI calls", mpi_bytes(reading), true).bounds =
         Bounds::withheld;
-    add_inside("bytes_received", Type::bytes, "Bytes received by MPI calls", mpi_bytes(reading), true).bounds =
-        Bounds::withheld;
-    add_inside("mpi_calls", Type::count, "MPI calls", count(&Activity::mpi_calls), holds.mpi_calls);
-    add_inside("mpi_seconds", Type::seconds, "Summed time in MPI calls", time(&Activity::mpi_time),
-               holds.mpi_calls && timed);
+    add_total("mpi_calls", Type::count, "MPI calls", count(&Activity::mpi_calls), holds.mpi_calls);
+    add_total("mpi_seconds", Type::seconds, "Summed time in MPI calls", time(&Activity::mpi_time),
+              holds.mpi_calls && timed);
     add_inside("unfinished", Type::count, "Entries that had no exit of their own", &RegionRow::unfinished, true)
         .hides_zero = true;
     if (options.per_rank)
         table.add("rank", Type::id, "The process", &RegionRow::rank);
+    table
+        .add("scope", Type::text, "Whose I/O and MPI calls it counts: the entering threads', or all on their nodes",
+             [](const RegionRow& row) { return row.counts_job ? "job" : "thread"; })
+        .choices = {"thread", "job"};
     table.add_label(label_of);
     return table.from_each([&job]() -> auto& { return job.regions; });
 }

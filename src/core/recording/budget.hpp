@@ -35,6 +35,11 @@ struct SharedBudget {
     uint32_t described_devices[64]; // see library/runtime/devices.hpp
     uint32_t pid_namespace;         // of the first process
     uint32_t has_several_namespaces;
+    // For processes that count the whole job; see job_totals.hpp. Files are being removed while the two counts differ.
+    uint32_t has_job_readers;
+    uint32_t removals_begun;
+    uint32_t removals_ended;
+    uint32_t has_lost_totals;
 };
 static_assert(sizeof(SharedBudget) <= 4096);
 

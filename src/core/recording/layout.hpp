@@ -188,6 +188,7 @@ enum class Kind : uint8_t {
     device_heat,     // its subject is a DeviceKey
     unread_variable, // NAME=value that the library could not follow, then what it used instead, each with its NUL
     read_ranges,     // Its subject is a file. A thread that read the file from its start, without a gap, has none.
+    job_span = 55,   // Its subject is a region's number. See recording/job_totals.hpp.
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,

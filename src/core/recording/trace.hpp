@@ -50,7 +50,8 @@ IOGAUGE_INLINE uint64_t peer_and_tag(int32_t peer, int32_t tag) {
 struct RegionName {
     MpiKind kind;
     Construct construct;
-    uint8_t reserved[6];
+    uint8_t counts_job; // 1 if each of its entries has a JobSpan
+    uint8_t reserved[5];
 };
 
 // Three words for a call of under a megabyte and a few milliseconds, and four for any other. A site makes five.

@@ -9,7 +9,8 @@ namespace iogauge::control {
 namespace {
 
 constexpr Qualifier known_qualifiers[] = {
-    {"scope=process", "On any event: count every thread of the process, not only the one that starts the set"},
+    {"scope=process",
+     "On any event: count every thread of the process; scope=job counts all recorded processes on this node"},
     {"path=*", "On any event that concerns files: count only those that match this glob; %XX stands for a byte"},
     {"pid=0", "On any event: count the whole process with this id; 0 is the calling one"},
     {"window=0", "On any event: make PAPI_start count for this many milliseconds and keep the result; 0 does not wait"},
@@ -87,8 +88,10 @@ std::optional<int> number_in(std::string_view text) {
 Refusal apply_qualifier(QualifiedName& name, std::string_view qualifier) {
     EventRequest& request = name.request;
     if (const auto scope = value_for(qualifier, "scope")) {
-        request.whole_process |= *scope == "process";
-        return *scope == "process" || *scope == "thread" ? nullptr : ":scope must be process or thread";
+        request.whole_job |= *scope == "job";
+        request.whole_process |= *scope == "process" || *scope == "job";
+        const bool is_known = *scope == "thread" || *scope == "process" || *scope == "job";
+        return is_known ? nullptr : ":scope must be thread, process or job";
     }
     if (const auto glob = value_for(qualifier, "path"))
         return apply_path(name, *glob);
@@ -105,6 +108,20 @@ Refusal apply_qualifier(QualifiedName& name, std::string_view qualifier) {
     }
     return "unknown qualifier; there are :scope=process, :path=GLOB, :pid=N and :window=MS, and %3A is a colon in a "
            "glob";
+}
+
+Refusal check_job_scope(const EventRequest& request) {
+    const Behaviour behaviour = request.event->behaviour;
+    if (request.pid != 0)
+        return ":scope=job and :pid exclude each other; give one of them";
+    if (behaviour != Behaviour::sum && behaviour != Behaviour::mean)
+        return ":scope=job applies to sums and means, not to a level or a state; use :scope=process";
+    if ((request.needs() & needs_probe) != 0)
+        return "only a process itself can tell whether a call would block; use :scope=process";
+    if ((request.needs() & needs_file_totals) != 0)
+        return "with :path, only a process itself can count this; with :scope=job use READ_BYTES, WRITE_BYTES or the "
+               "POSIX_ events";
+    return nullptr;
 }
 
 std::string_view take_part(std::string_view& text) {
@@ -152,6 +169,8 @@ iogauge_status find_code(std::string_view name, unsigned& code, const char*& rea
     reason = fits ? nullptr : "the event's name is too long; shorten its glob with *";
     while (!reason && consume(rest, ":"))
         reason = apply_qualifier(*qualified, take_part(rest));
+    if (!reason && qualified->request.whole_job)
+        reason = check_job_scope(qualified->request);
     if (reason) {
         destroy(qualified);
         return IOGAUGE_EXPLAINED;

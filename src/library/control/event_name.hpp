@@ -12,8 +12,9 @@ struct EventRequest {
     const char* name = nullptr; // as it was written
     const Event* event = nullptr;
     bool whole_process = false;
-    const char* glob = ""; // empty for all files
-    int pid = 0;           // 0 for the calling process
+    bool whole_job = false; // If so, `whole_process` is set too.
+    const char* glob = "";  // empty for all files
+    int pid = 0;            // 0 for the calling process
     uint32_t window_ms = 0;
 
     // The event's Needs, and those that a path adds.

@@ -10,7 +10,6 @@ using runtime::monitor;
 
 namespace {
 
-constexpr long long not_measured = -1;
 constinit ClockPair clock_origin;
 constinit uint64_t clock_rate_bits = 0;
 
@@ -64,7 +63,7 @@ iogauge_status EventSet::join_group(Counter& counter) {
     // A thread of this process is read from this process's own recording.
     const int id = request.pid != 0 ? request.pid : attached_tid_;
     OtherProcess* other = nullptr;
-    if (id != 0 && kernel::call(SYS_tgkill, kernel::process_id(), id, 0) != 0) {
+    if (!request.whole_job && id != 0 && kernel::call(SYS_tgkill, kernel::process_id(), id, 0) != 0) {
         if (!(other = other_process_for(request)))
             return IOGAUGE_NO_MEMORY;
         if (!other->open(problem_) || !other->can_give(request, problem_))
@@ -72,10 +71,12 @@ iogauge_status EventSet::join_group(Counter& counter) {
     } else if (!runtime::activate_monitor((needs & needs_files) != 0)) {
         return IOGAUGE_NO_MEMORY;
     }
+    if (request.whole_job && !can_count_job(request))
+        return IOGAUGE_EXPLAINED;
 
     Group* group = groups_;
     while (group && (group->other != other || group->whole_process != request.whole_process ||
-                     std::strcmp(group->selection.glob(), request.glob) != 0))
+                     group->whole_job != request.whole_job || std::strcmp(group->selection.glob(), request.glob) != 0))
         group = group->next;
     if (!group) {
         if (!(group = create<Group>(request, other)))
@@ -198,7 +199,7 @@ void EventSet::count_as_user(int change) const {
 iogauge_status EventSet::start() {
     bool counts_own_process = false;
     own_needs_ = 0;
-    watches_calls_ = false;
+    watches_calls_ = counts_job_ = false;
     for (const Counter& counter : counters_.items()) {
         if (!counter.event)
             continue;
@@ -207,6 +208,7 @@ iogauge_status EventSet::start() {
             return IOGAUGE_EXPLAINED;
         if (!other) {
             counts_own_process = true;
+            counts_job_ |= counter.request.whole_job;
             own_needs_ |= counter.request.needs();
             watches_calls_ |= counter.threshold != 0 || counter.event->behaviour == Behaviour::level;
         }
@@ -244,7 +246,7 @@ void EventSet::carry_over(const OtherProcess* from) {
         if (group->other == from)
             bind(*group);
     for (Counter& counter : counters_.items()) {
-        if (counter.event && counter.group->other == from) {
+        if (counter.event && counter.group->other == from && !counter.counts_job()) {
             counter.base = -counter.count;
             counter.weight_base = -counter.weight;
         }
@@ -279,10 +281,11 @@ void EventSet::evaluate_all() {
             else // once its slot has gone to another thread, its own calls cannot be told from that one's
                 group->thread_is_lost |= load(group->attached_thread->tid) != attached_tid_;
         }
-        group->selection.refresh();
+        if (!group->whole_job)
+            group->selection.refresh();
     }
     for (size_t position = 0; position < counters_.size(); ++position)
-        if (counters_[position].event)
+        if (counters_[position].event && !counters_[position].counts_job())
             values_[position] = evaluate(counters_[position]);
 }
 
@@ -340,11 +343,13 @@ IOGAUGE_INLINE void EventSet::refresh() {
     evaluate_all();
 }
 
-long long* EventSet::read() {
+long long* EventSet::read(bool with_job) {
     // A timer's signal may arrive in the middle of a reading; it then gets the previous values.
     if (!frozen_ && !busy_ && running_) {
         store(busy_, true);
         refresh();
+        if (counts_job_ && with_job) [[unlikely]]
+            evaluate_job();
         store(busy_, false);
     }
     return values_;
@@ -357,7 +362,9 @@ void EventSet::reset() {
         counter.base += std::exchange(counter.count, 0);
         counter.weight_base += std::exchange(counter.weight, 0);
         counter.next_overflow = counter.threshold;
+        counter.job_was_whole = counter.job_is_whole;
     }
+    removed_files_at_reset_ = removed_files_;
     hold_for_window();
 }
 

@@ -28,6 +28,8 @@ private:
 
 class EventSet {
 public:
+    static constexpr long long not_measured = -1;
+
     EventSet() = default;
     ~EventSet();
     EventSet(const EventSet&) = delete;
@@ -39,7 +41,8 @@ public:
     void arm(int position, int64_t threshold, iogauge_overflow_handler handler, void* context);
 
     iogauge_status start();
-    long long* read();
+    // The whole job's events are slow to read, so the set's own readings after a call or around a fork leave them out.
+    long long* read(bool with_job = true);
     void reset();
     void stop();
 
@@ -55,10 +58,12 @@ private:
     // The events that read the same records.
     struct Group {
         Group(const EventRequest& request, OtherProcess* other)
-            : selection(request.glob), other(other), whole_process(request.whole_process) {}
+            : selection(request.glob), other(other), whole_process(request.whole_process),
+              whole_job(request.whole_job) {}
         Selection selection;
         OtherProcess* other; // null for the calling process
         bool whole_process;
+        bool whole_job; // If so, the selection is valid only while `add_to_job` runs.
         uint32_t members = 0;
         Timebase timebase;
         const recording::ThreadRecord* attached_thread = nullptr;
@@ -85,6 +90,10 @@ private:
         int64_t threshold;
         int64_t next_overflow;
         EventRequest request;
+        bool job_is_whole;  // at the last reading
+        bool job_was_whole; // at the reading that gave `base`
+
+        [[nodiscard]] bool counts_job() const { return event && request.whole_job; }
     };
 
     iogauge_status join_group(Counter& counter);
@@ -100,6 +109,9 @@ private:
     void evaluate_own_sums();
     void evaluate_all();
     static long long evaluate(Counter& counter);
+    bool can_count_job(const EventRequest& request);
+    void add_to_job(recording::Store& store);
+    void evaluate_job();
     void hold_for_window();
     void count_as_user(int change) const;
     void watch(runtime::Thread& thread);
@@ -118,6 +130,9 @@ private:
     bool busy_ = false;
     bool in_handler_ = false;
     bool watches_calls_ = false;
+    bool counts_job_ = false;
+    uint64_t removed_files_ = 0; // from the job's directory, as of the last reading
+    uint64_t removed_files_at_reset_ = 0;
     uint8_t own_needs_ = 0;
     int attached_tid_ = 0;
     iogauge_overflow_handler handler_ = nullptr;

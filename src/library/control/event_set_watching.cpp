@@ -33,7 +33,7 @@ void EventSet::stop_watching() {
 void EventSet::check_thresholds(const void* caller) {
     if (in_handler_ || busy_)
         return;
-    read();
+    read(false);
     const int saved_errno = errno;
     in_handler_ = true;
     for (size_t position = 0; running_ && position < counters_.size(); ++position) {
@@ -61,13 +61,13 @@ void EventSet::read_sets_of_this_thread() {
     const runtime::ThreadState& state = runtime::thread_state;
     if (state.thread && state.generation == runtime::fork_gate.generation)
         for (auto* set = static_cast<EventSet*>(state.thread->watchers); set; set = set->next_running_)
-            set->read();
+            set->read(false);
 }
 
 void EventSet::watch_again_in_child() {
     const runtime::Thread* parents = runtime::thread_state.thread;
     for (auto* set = parents ? static_cast<EventSet*>(parents->watchers) : nullptr; set;)
-        std::exchange(set, set->next_running_)->read(); // which moves it to the child's list
+        std::exchange(set, set->next_running_)->read(false); // which moves it to the child's list
 }
 
 } // namespace iogauge::control

@@ -101,6 +101,8 @@ const char* iogauge_event_overflow_refusal(unsigned code) {
     const auto request = control::request_of(code);
     if (!request || request->event->behaviour != Behaviour::sum)
         return "only an event that is a sum can overflow, not a mean, a level or a state";
+    if (request->whole_job)
+        return "an event with :scope=job cannot overflow; set the threshold in each process";
     return request->pid != 0 ? "an event with :pid cannot overflow; set the threshold in that process" : nullptr;
 }
 

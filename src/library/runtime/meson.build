@@ -5,4 +5,4 @@ core_sources += files(
   'inspector.cpp', 'metadata.cpp', 'open_files.cpp', 'process.cpp', 'requests.cpp', 'system_calls.cpp',
   'thread_files.cpp', 'thread_slots.cpp', 'trace.cpp', 'transfers.cpp')
 library_sources += files(
-  'account.cpp', 'monitor.cpp', 'mpi.cpp', 'regions.cpp', 'settings.cpp', 'streams.cpp')
+  'account.cpp', 'job.cpp', 'monitor.cpp', 'mpi.cpp', 'regions.cpp', 'settings.cpp', 'streams.cpp')

@@ -1,6 +1,7 @@
 #include "library/runtime/regions.hpp"
 
 #include "library/loader/libc.hpp"
+#include "library/runtime/job.hpp"
 #include "library/runtime/mpi.hpp"
 #include "library/runtime/trace.hpp"
 
@@ -102,7 +103,7 @@ Region* ThreadRegions::find(const char* name, uint64_t hash) {
     return region;
 }
 
-IOGAUGE_COLD Region* ThreadRegions::add(std::string_view name, MpiKind kind, Construct construct) {
+IOGAUGE_COLD Region* ThreadRegions::add(std::string_view name, MpiKind kind, Construct construct, bool counts_job) {
     recording::Store& recording = thread_->process->store;
     const uint32_t number = fetch_add(regions_numbered, 1) + 1;
     void* stored = number < recording::most_files
@@ -111,12 +112,12 @@ IOGAUGE_COLD Region* ThreadRegions::add(std::string_view name, MpiKind kind, Con
                        : nullptr;
     if (!stored)
         return nullptr;
-    auto* text = reinterpret_cast<char*>(new (stored) recording::RegionName{kind, construct, {}} + 1);
+    auto* text = reinterpret_cast<char*>(new (stored) recording::RegionName{kind, construct, counts_job, {}} + 1);
     std::copy(name.begin(), name.end(), text);
     auto* totals = recording.append<RegionTotals>(Kind::region_totals, thread_->index, number);
     Region* region = totals ? thread_->process->make<Region>() : nullptr;
     if (region)
-        *region = {text, totals, number};
+        *region = {text, totals, number, counts_job};
     return region;
 }
 
@@ -124,16 +125,24 @@ Region* ThreadRegions::state(const char* name, MpiKind kind) {
     Region*& recent = recent_[reinterpret_cast<uintptr_t>(name) * 0x9e37'79b9'7f4a'7c15 >> 58];
     if (recent && is_named(*recent, name)) [[likely]]
         return recent;
-    const uint64_t hash = hash_of(name);
+    return recent = find_or_add(name, kind, false);
+}
+
+Region* ThreadRegions::job_state(const char* name) {
+    return find_or_add(name, MpiKind::other, true);
+}
+
+Region* ThreadRegions::find_or_add(const char* name, MpiKind kind, bool counts_job) {
+    const uint64_t hash = hash_of(name) + (counts_job ? 1 : 0);
     if (Region* known = find(name, hash))
-        return recent = known;
+        return known;
     Region** first = region_count_ < most_regions ? by_hash_.find_or_add(hash, region_arena) : nullptr;
-    Region* added = first ? add({name, strnlen(name, longest_name)}, kind, Construct::none) : nullptr;
+    Region* added = first ? add({name, strnlen(name, longest_name)}, kind, Construct::none, counts_job) : nullptr;
     region_count_ = added ? region_count_ + 1 : most_regions; // a full recording is not asked again
     if (!added)
         return nullptr;
     added->same_hash = *first;
-    return recent = *first = added;
+    return *first = added;
 }
 
 Region* ThreadRegions::construct(Construct construct) {
@@ -164,6 +173,13 @@ void ThreadRegions::expect_end_in(Ticks* end) {
     expected_end = end;
 }
 
+IOGAUGE_COLD recording::JobSpan* ThreadRegions::new_span(const Region& region) {
+    auto* span = thread_->process->store.append<recording::JobSpan>(Kind::job_span, thread_->index, region.number);
+    if (span)
+        begin_span(*span);
+    return span;
+}
+
 void ThreadRegions::enter(Region* region, bool traced) {
     if (region)
         bump(region->totals->entries);
@@ -172,6 +188,7 @@ void ThreadRegions::enter(Region* region, bool traced) {
         ++(has_room ? unknown_ : too_deep_);
         return note(recording::regions_incomplete);
     }
+    recording::JobSpan* span = region->counts_job ? new_span(*region) : nullptr;
     const Ticks time = read_clock();
     RegionTotals& totals = *region->totals;
     store(totals.latest, time);
@@ -182,7 +199,7 @@ void ThreadRegions::enter(Region* region, bool traced) {
     store(totals.depth, totals.depth + 1);
     totals.self.start(time);
     traced = traced && thread_->keeps_trace;
-    frames_[depth_] = {region, time, traced};
+    frames_[depth_] = {region, time, traced, span};
     store(depth_, depth_ + 1);
     if (traced)
         append_event(*thread_, EventKind::enter, family, region->number, time);
@@ -201,6 +218,9 @@ void ThreadRegions::pop(Ticks time) {
         frames_[depth_ - 1].region->totals->self.start(time);
     if (frame.traced)
         append_event(*thread_, EventKind::leave, family, frame.region->number, time);
+    // A thread that takes over the slot finds these states long after they ended, when a reading would be too high.
+    if (frame.span && own_slot == this) [[unlikely]]
+        end_span(*frame.span);
 }
 
 void ThreadRegions::cut_short(const Region* down_to, Ticks time) {

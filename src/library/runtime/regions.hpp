@@ -7,6 +7,10 @@
 #include "core/model/states.hpp"
 #include "library/runtime/monitor.hpp"
 
+namespace iogauge::recording {
+struct JobSpan;
+}
+
 #pragma GCC visibility push(hidden)
 namespace iogauge::runtime {
 
@@ -15,6 +19,7 @@ struct Region {
     const char* name = nullptr; // in the recording
     RegionTotals* totals = nullptr;
     uint32_t number = 0;
+    bool counts_job = false;
     Region* same_hash = nullptr;
 };
 
@@ -39,6 +44,8 @@ struct ThreadRegions {
     // Both are null if there is no room for another. A name keeps the kind that it first had.
     Region* state(const char* name, MpiKind kind);
     Region* construct(Construct construct);
+    // A state that counts all of the recording's processes on this node. It is apart from a thread's of the same name.
+    Region* job_state(const char* name);
 
     void enter(Region* region, bool traced);
     // Ends the states inside it too.
@@ -61,12 +68,15 @@ private:
         Region* region;
         Ticks entered;
         bool traced;
+        recording::JobSpan* span;
     };
 
     static ThreadRegions* acquire(Thread& thread, uintptr_t frame);
     static ThreadRegions* adopt(Thread& thread);
     Region* find(const char* name, uint64_t hash);
-    Region* add(std::string_view name, MpiKind kind, Construct construct);
+    Region* find_or_add(const char* name, MpiKind kind, bool counts_job);
+    Region* add(std::string_view name, MpiKind kind, Construct construct, bool counts_job = false);
+    recording::JobSpan* new_span(const Region& region);
     [[nodiscard]] Region* innermost_if_named(const char* name) const;
     Ticks read_clock();
     [[nodiscard]] Activity reading_at(Ticks time) const;

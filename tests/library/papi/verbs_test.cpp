@@ -348,7 +348,7 @@ TEST_CASE_METHOD(Zero, "bad names and qualifiers are refused, and leave the set 
     }
     const std::map<std::string, Words> names_by_reason = {
         {"unknown qualifier", {"READ_BYTES:", "READ_BYTES:colour=red", "READ_BYTES:scope", "POSIX_READS:path(a"}},
-        {"process or thread", {"READ_BYTES:scope=job"}},
+        {"thread, process or job", {"READ_BYTES:scope=node"}},
         {"a process id", {"READ_BYTES:pid=", "READ_BYTES:pid=-1", "READ_BYTES:pid=1x", "READ_BYTES:pid=4294967297"}},
         {"milliseconds", {"READ_BYTES:window=0.5"}},
         {"concern no file", {"RECV_BYTES:path=*", "SOCK_READ_BYTES:path=*", "SELECT_USEC:path=*"}},

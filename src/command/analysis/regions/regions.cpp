@@ -2,6 +2,8 @@
 
 #include "command/analysis/file_merger.hpp"
 #include "command/analysis/trace/state_table.hpp"
+#include "core/base/text.hpp"
+#include "core/recording/job_totals.hpp"
 #include "core/recording/trace.hpp"
 
 #include <unordered_map>
@@ -67,6 +69,26 @@ Activity sum_of(const RegionTotals& totals, const Activity& final_reading) {
     });
 }
 
+uint64_t larger(uint64_t left, uint64_t right) {
+    return std::max(left, right);
+}
+
+// Several threads or ranks may be in the state at once, and each sees the whole node. The node's counters only rise, so
+// what the state holds is the length of the union of the ranges between entries and exits.
+Activity union_of(std::vector<std::pair<Activity, Activity>>& readings) {
+    Activity sum;
+    for (size_t field = 0; field < words_of(sum).size(); ++field) {
+        std::ranges::sort(readings, {}, [field](auto& reading) { return words_of(reading.first)[field]; });
+        uint64_t reached = 0;
+        for (auto& [entry, exit] : readings) {
+            const uint64_t start = std::max(reached, words_of(entry)[field]);
+            reached = std::max(start, words_of(exit)[field]);
+            words_of(sum)[field] += reached - start;
+        }
+    }
+    return sum;
+}
+
 } // namespace
 
 RegionMerger::RegionMerger(bool per_rank) : per_rank_(per_rank) {}
@@ -75,6 +97,9 @@ void RegionMerger::add(int rank, const ProcessFile& file, const Timebase& timeba
     std::unordered_map<uint32_t, const Record*> names;
     for (const Record& record : file.records_of(Kind::region_name))
         names.emplace(record.tag.subject, &record);
+    std::unordered_map<uint32_t, std::vector<const Record*>> spans;
+    for (const Record& record : file.records_of(Kind::job_span))
+        spans[record.tag.subject].push_back(&record);
     auto readings = final_readings(file, seen_to_end);
     for (const Record& record : file.records_of(Kind::region_totals)) {
         const auto name = names.find(record.tag.subject);
@@ -88,12 +113,15 @@ void RegionMerger::add(int rank, const ProcessFile& file, const Timebase& timeba
             const Ticks self_time = std::min(totals.self.elapsed(final_reading.time), sum.time);
             for (Ticks* time : {&sum.time, &sum.io_time, &sum.mpi_time})
                 *time = timebase.duration(*time);
-            add({.rank = rank,
-                 .type = type,
-                 .calls = totals.entries,
-                 .inside = sum,
-                 .self_time = timebase.duration(self_time),
-                 .unfinished = totals.cut_short + totals.depth});
+            RegionRow row{.rank = rank,
+                          .counts_job = name->second->as<recording::RegionName>().counts_job != 0,
+                          .type = type,
+                          .calls = totals.entries,
+                          .inside = sum,
+                          .self_time = timebase.duration(self_time),
+                          .unfinished = totals.cut_short + totals.depth};
+            row.is_partial = row.counts_job && !add_spans(row, file, timebase, spans[record.tag.subject]);
+            add(row);
         }
         type.is_moment = true;
         if (totals.moments != 0)
@@ -101,12 +129,36 @@ void RegionMerger::add(int rank, const ProcessFile& file, const Timebase& timeba
     }
 }
 
-void RegionMerger::add(const RegionRow& row) {
+RegionMerger::Key RegionMerger::key_of(const RegionRow& row) const {
     const StateType& type = row.type;
-    const int rank = per_rank_ ? row.rank : -1;
-    RegionRow& sum = rows_[{rank, type.name, type.kind, type.construct, type.is_moment}];
-    sum.rank = rank;
-    sum.type = type;
+    return {per_rank_ ? row.rank : -1, type.name, type.kind, type.construct, type.is_moment, row.counts_job};
+}
+
+bool RegionMerger::add_spans(const RegionRow& row, const ProcessFile& file, const Timebase& timebase,
+                             const std::vector<const Record*>& spans) {
+    using recording::JobSpan;
+    constexpr uint64_t both_readings = JobSpan::has_entry | JobSpan::has_exit;
+    bool is_whole = spans.size() >= row.calls;
+    for (const Record* record : spans) {
+        const auto span = record->as<JobSpan>();
+        const bool is_usable = (span.flags & both_readings) == both_readings;
+        is_whole &=
+            is_usable && (span.flags & JobSpan::misses_calls) == 0 && span.at_exit.io_calls >= span.at_entry.io_calls;
+        if (!is_usable)
+            continue;
+        Spans& node = spans_[key_of(row)][{std::string(text_of(file.header.host)), span.source}];
+        node.timebase = timebase;
+        node.readings.emplace_back(span.at_entry, span.at_exit);
+    }
+    return is_whole;
+}
+
+void RegionMerger::add(const RegionRow& row) {
+    RegionRow& sum = rows_[key_of(row)];
+    sum.rank = per_rank_ ? row.rank : -1;
+    sum.counts_job = row.counts_job;
+    sum.is_partial |= row.is_partial;
+    sum.type = row.type;
     sum.calls += row.calls;
     sum.inside = sum.inside + row.inside;
     sum.self_time += row.self_time;
@@ -114,6 +166,17 @@ void RegionMerger::add(const RegionRow& row) {
 }
 
 std::vector<RegionRow> RegionMerger::finish() {
+    for (auto& [key, nodes] : spans_) {
+        Activity job;
+        for (auto& [source, node] : nodes) {
+            Activity sum = union_of(node.readings);
+            for (Ticks* time : {&sum.io_time, &sum.mpi_time})
+                *time = node.timebase.duration(*time);
+            job = job + sum;
+        }
+        // Where readings are missing, the threads' own calls may be the better lower bound.
+        rows_[key].inside = rows_[key].inside.with(job, larger);
+    }
     std::vector<RegionRow> rows;
     for (auto& [key, row] : rows_)
         rows.push_back(std::move(row));

@@ -10,6 +10,8 @@ namespace iogauge::analysis {
 // `inside` includes what happened in the states inside it. A state inside itself counts once.
 struct RegionRow {
     int rank = 0;
+    bool counts_job = false; // Its I/O and MPI totals are those of all processes on the nodes where it was open.
+    bool is_partial = false; // Some of those processes' calls are missing.
     StateType type;
     uint64_t calls = 0;
     Activity inside{};
@@ -29,8 +31,21 @@ public:
     std::vector<RegionRow> finish();
 
 private:
+    using Key = std::tuple<int, std::string, MpiKind, Construct, bool, bool>;
+    // The readings of one node's counters at the entries and exits of one state.
+    struct Spans {
+        Timebase timebase;
+        std::vector<std::pair<Activity, Activity>> readings;
+    };
+
+    [[nodiscard]] Key key_of(const RegionRow& row) const;
+    // Returns false if a span lacks a reading or some calls.
+    bool add_spans(const RegionRow& row, const recording::ProcessFile& file, const Timebase& timebase,
+                   const std::vector<const recording::Record*>& spans);
+
     bool per_rank_;
-    std::map<std::tuple<int, std::string, MpiKind, Construct, bool>, RegionRow> rows_;
+    std::map<Key, RegionRow> rows_;
+    std::map<Key, std::map<std::pair<std::string, uint64_t>, Spans>> spans_; // and by host and source
 };
 
 } // namespace iogauge::analysis

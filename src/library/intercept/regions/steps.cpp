@@ -1,4 +1,4 @@
-// The macros of iogauge/states.h call the function in this file.
+// The macros of iogauge/states.h and the Python package call the functions in this file.
 #include "library/intercept/regions/slot.hpp"
 
 // Only the declarations are wanted.
@@ -45,6 +45,23 @@ extern "C" IOGAUGE_EXPORT void iogauge_record_step(const iogauge_step* step) {
                     monitor.settings.options.level < Level::log_detailed))
         return;
     ThreadRegions::with(*thread, [&](ThreadRegions& slot) { take(slot, *step); });
+}
+
+// The package may be of another release than the library, so these keep their names and parameters.
+extern "C" IOGAUGE_EXPORT void iogauge_enter_state(const char* name) {
+    with_regions([&](ThreadRegions& slot) { slot.enter(slot.state(name, MpiKind::other), true); });
+}
+
+extern "C" IOGAUGE_EXPORT void iogauge_exit_state(const char* name) {
+    with_regions([&](ThreadRegions& slot) { slot.exit(name); });
+}
+
+extern "C" IOGAUGE_EXPORT void iogauge_enter_job_state(const char* name) {
+    with_regions([&](ThreadRegions& slot) { slot.enter(slot.job_state(name), true); });
+}
+
+extern "C" IOGAUGE_EXPORT void iogauge_exit_job_state(const char* name) {
+    with_regions([&](ThreadRegions& slot) { slot.exit(slot.job_state(name)); });
 }
 
 } // namespace iogauge::intercept
