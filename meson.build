@@ -31,6 +31,7 @@ endif
 if get_option('command')
   subdir('packaging')
 endif
+subdir('python')
 if compat_libraries.allowed()
   subdir('src/compat')
 endif

@@ -102,6 +102,14 @@ cc -o states "$root/examples/states.c" "${flags[@]}"
 iogauge run -q -o timed -- ./states
 expect checkpoint "$(iogauge report timed --view regions)"
 
+/usr/bin/python3 - <<'END'
+import iogauge
+with iogauge.count("READ_BYTES:path=input") as counts, open("input", "rb") as file:
+    file.read()
+assert counts == {"READ_BYTES:path=input": 10000}, counts
+assert "checkpoint" in set(iogauge.load("timed").regions["name"])
+END
+
 read -ra flags <<<"$(pkg-config --cflags --libs iogauge-tlog)"
 cc -o for_omni "$root/tests/compat/tlog/for_omni.c" "${flags[@]}"
 ./for_omni
