@@ -249,3 +249,28 @@ def test_a_rank_counts_the_messages_of_the_others_and_the_trace_has_their_bytes(
     calls = {row["name"]: row for row in parse_csv(run(IOGAUGE, "export", "out", "--to", "csv", "-o", "-").stdout)}
     calls["MPI_Send"].check(rank=1, family="mpi", bytes_sent=1000, bytes_received="")
     calls["MPI_Recv"].check(rank=2, bytes_received=1000)
+
+
+@only_with("openmpi")
+def test_a_rank_that_has_ended_and_been_packed_by_its_own_launcher_still_counts(mpi):
+    program = script("""
+        import time
+
+        def await_until(is_done):
+            while not is_done():
+                time.sleep(0.01)
+
+        if os.environ["OMPI_COMM_WORLD_RANK"] == "0":
+            await_until(lambda: os.path.exists("ready"))
+            with iogauge.count("WRITE_BYTES", scope="job") as counts:
+                os.mkdir("started")
+                await_until(lambda: not os.path.exists("out/run-1.iog"))
+            give(counts)
+        else:
+            os.mkdir("ready")
+            await_until(lambda: os.path.exists("started"))
+            os.write(os.open("other", os.O_WRONLY), bytes(4321))
+    """)
+    done = run(*launcher(mpi), *recording_in("out", "--stage", "never"), *program, variables=VARIABLES)
+    assert json.loads(done.stdout) == [{"WRITE_BYTES": 4321}]
+    assert not list(Path("out").glob(".removed@*"))
