@@ -174,6 +174,7 @@ void ProcessFile::take(const Record& record) {
     const Tag tag = record.tag;
     if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls ||
         (tag.kind() >= Kind::thread_heat && tag.kind() <= Kind::communicator) ||
+        (tag.kind() >= Kind::python_function && tag.kind() <= Kind::python_site) ||
         (tag.kind() >= Kind::device_calls && tag.kind() <= Kind::unread_variable && tag.kind() != Kind::file_calls))
         other_records_[tag.kind()].push_back(record);
     if (tag.kind() == Kind::thread) {

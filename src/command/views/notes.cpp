@@ -125,6 +125,9 @@ void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
 void note_losses(const Job& job, std::vector<std::string>& notes) {
     if ((job.notes & recording::stacks_unavailable) != 0)
         notes.emplace_back("libunwind could not be used, so each call has its direct caller in place of a stack");
+    if ((job.notes & recording::python_unread) != 0)
+        notes.emplace_back("Python's frames were not read (IOGAUGE_PYTHON_LINES=0, or the interpreter is not a usual "
+                           "release build of CPython 3.8 to 3.14), so its calls have only native frames");
     if ((job.notes & recording::sites_incomplete) != 0)
         notes.emplace_back("some calls could not be tied to a site");
     if ((job.notes & recording::regions_incomplete) != 0)

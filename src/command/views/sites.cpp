@@ -68,6 +68,10 @@ std::string advice_on(const CallSiteRow& row) {
         return fmt::format("{} cannot be read here, so only offsets are shown", module);
     case LineGap::no_libdw:
         return "this iogauge was built without libdw, so only offsets are shown";
+    case LineGap::no_python_frame:
+        return "some calls have no Python line: the interpreter was starting, ending or handling a signal, or its "
+               "frames "
+               "were not read, as without --stacks, under --trap, and when it was loaded with dlopen";
     default:
         return "";
     }

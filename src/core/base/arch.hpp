@@ -32,6 +32,8 @@ inline constexpr bool calls_push_return_address = true;
 inline constexpr const char* vdso_clock_gettime = "__vdso_clock_gettime";
 inline constexpr uint16_t elf_machine = EM_X86_64;
 inline constexpr uint32_t audit_architecture = AUDIT_ARCH_X86_64;
+// A signal handler returns to these instructions, which call rt_sigreturn.
+inline constexpr uint8_t signal_return_code[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
 
 IOGAUGE_INLINE uint64_t cycle_counter() {
     return __builtin_ia32_rdtsc();
@@ -86,6 +88,7 @@ inline constexpr bool calls_push_return_address = false;
 inline constexpr const char* vdso_clock_gettime = "__kernel_clock_gettime";
 inline constexpr uint16_t elf_machine = EM_AARCH64;
 inline constexpr uint32_t audit_architecture = AUDIT_ARCH_AARCH64;
+inline constexpr uint32_t signal_return_code[] = {0xd2801168, 0xd4000001};
 
 IOGAUGE_INLINE uint64_t cycle_counter() {
     uint64_t value = 0;

@@ -61,6 +61,7 @@ inline constexpr Variable exclude{"IOGAUGE_EXCLUDE"};
 inline constexpr Variable local_directory{"IOGAUGE_LOCAL_DIR"};
 inline constexpr Variable spill{"IOGAUGE_SPILL"};
 inline constexpr Variable stdio_hooks{"IOGAUGE_STDIO_HOOKS", {ValueRule::on_off, 1}};
+inline constexpr Variable python_lines{"IOGAUGE_PYTHON_LINES", {ValueRule::on_off, 1}};
 inline constexpr Variable rebind{"IOGAUGE_REBIND", {ValueRule::on_off, 1}};
 inline constexpr Variable sde{"IOGAUGE_SDE", {ValueRule::on_off}};
 

@@ -25,6 +25,25 @@ static_assert(sizeof(Frame) == sizeof(uint64_t));
 
 inline constexpr uint32_t most_modules = (1U << 16) - 1;
 
+// One line of a Python stack. Stacks share the records of their outer frames. The subject is the frame's number,
+// from 1.
+struct PythonFrame {
+    uint32_t caller; // 0 for the outermost frame
+    // The subject of a record that holds the function's name and then its file's name, each with its NUL.
+    uint32_t function;
+    uint32_t line; // 0 if the instruction has none
+    // One call of the interpreter's loop runs this frame and those inside it, up to the next that has this mark.
+    uint32_t is_outermost_of_call;
+};
+
+inline constexpr size_t deepest_python_stack = 256;
+
+// A site that has Python frames. The subject is its number, which no other site has.
+struct PythonSite {
+    uint32_t native_site;
+    uint32_t innermost_frame;
+};
+
 // One thread's calls of one kind on one file. The record's subject is the site's number, or 0 if that is not known.
 struct CallSiteTotals {
     static constexpr uint32_t no_file = 0;

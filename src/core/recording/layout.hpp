@@ -49,6 +49,7 @@ enum Note : uint64_t {
     aio_unseen = 1 << 20,          // Asynchronous requests were made or collected where no wrapper saw it.
     descriptor_replaced = 1 << 21, // A descriptor was closed unseen, so calls may have counted for its earlier file.
     mpi_unseen = 1 << 22,          // MPI was initialised where no wrapper saw it.
+    python_unread = 1 << 30,       // The process has a Python interpreter whose frames were not read.
 };
 
 inline constexpr uint64_t trace_stopped = trace_limit_reached | trace_out_of_space | trace_out_of_memory;
@@ -188,6 +189,10 @@ enum class Kind : uint8_t {
     device_heat,     // its subject is a DeviceKey
     unread_variable, // NAME=value that the library could not follow, then what it used instead, each with its NUL
     read_ranges,     // Its subject is a file. A thread that read the file from its start, without a gap, has none.
+    // For these three, see recording/call_sites.hpp.
+    python_function = 50,
+    python_frame = 51,
+    python_site = 52,
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,

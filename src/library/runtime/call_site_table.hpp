@@ -49,6 +49,11 @@ public:
     // If there are no frames, or they cannot be stored, the call counts for site 0. Null if even that cannot be stored.
     CallSiteUse* use_of(Thread& thread, std::span<const recording::Frame> frames, CallKind kind);
 
+    // These return 0 or null for what cannot be stored. `names` is the payload of the function's record.
+    uint32_t python_function(Process& process, std::string_view names);
+    uint32_t python_frame(Process& process, const recording::PythonFrame& frame);
+    CallSiteUse* use_of(Thread& thread, recording::PythonSite site, CallKind kind);
+
     // Returns the site's number.
     IOGAUGE_INLINE uint32_t add(Thread& thread, CallSiteUse& use, const CallSiteCharge& charge) {
         CallSiteUse::Row* row = use.latest;
@@ -64,16 +69,28 @@ public:
     }
 
 private:
+    // Records of one kind, each with other contents.
+    struct Series {
+        Numbered* known = nullptr;
+        uint32_t count = 0;
+
+        // The numbers follow `base`. Returns 0 if the record is new and cannot be stored.
+        uint32_t number_of(Process& process, recording::Kind kind, std::string_view payload, uint32_t limit,
+                           uint32_t base = 0);
+    };
+
     uint32_t site_number(Process& process, std::span<const recording::Frame> frames, uint32_t limit);
     CallSiteUse* use_of_site(Thread& thread, uint32_t site, CallKind kind);
     CallSiteUse::Row* find_row(Thread& thread, CallSiteUse& use, const CallSiteCharge& charge);
 
     Numbered* modules_ = nullptr;
-    Numbered* sites_ = nullptr;
     Numbered* uses_ = nullptr;
     uint32_t module_count_ = 0;
-    uint32_t site_count_ = 0;
     uint32_t row_count_ = 0;
+    Series sites_;
+    Series python_functions_;
+    Series python_frames_;
+    Series python_sites_;
 };
 
 // Each source of calls keeps what it needs in a type derived from this.

@@ -12,6 +12,10 @@ using recording::Kind;
 using recording::ModuleRecord;
 
 constexpr uint32_t most_stacks = 1U << 16;
+constexpr uint32_t most_sites = 2 * most_stacks; // with those that keep only their innermost frame
+constexpr uint32_t most_python_functions = 1U << 16;
+constexpr uint32_t most_python_frames = 1U << 18;
+constexpr uint32_t most_python_sites = 1U << 17;
 constexpr uint32_t most_rows = 1U << 20;
 constexpr uint32_t most_files_of_site = 64;
 
@@ -47,6 +51,11 @@ Node* insert(Process& process, Numbered*& root, uint64_t key, uint32_t number) {
 uint32_t next_number(uint32_t& count, uint32_t limit) {
     const uint32_t number = load(count) < limit ? fetch_add(count, 1) + 1 : 0;
     return number <= limit ? number : 0;
+}
+
+template <class T>
+std::string_view bytes_of(const T* first, size_t count = 1) {
+    return {reinterpret_cast<const char*>(first), count * sizeof *first};
 }
 
 uint32_t no_site(Thread&, const CallSiteCharge&) {
@@ -97,19 +106,36 @@ uint32_t CallSiteTable::add_module(Process& process, uint64_t key, const ModuleR
     return known ? known->number : number;
 }
 
-uint32_t CallSiteTable::site_number(Process& process, std::span<const Frame> frames, uint32_t limit) {
-    uint64_t key = first_hash;
-    for (const Frame frame : frames)
-        key = hash_in(key, std::bit_cast<uint64_t>(frame));
-    if (const Numbered* known = find(sites_, key))
-        return known->number;
-    const uint32_t number = next_number(site_count_, limit);
-    void* stored = number != 0 ? process.store.append(Kind::site, frames.size_bytes(), 0, number) : nullptr;
+uint32_t CallSiteTable::Series::number_of(Process& process, Kind kind, std::string_view payload, uint32_t limit,
+                                          uint32_t base) {
+    const uint64_t key = hash_text(first_hash, payload);
+    if (const Numbered* found = find(known, key))
+        return found->number;
+    const uint32_t place = next_number(count, limit);
+    void* stored = place != 0 ? process.store.append(kind, payload.size(), 0, base + place) : nullptr;
     if (!stored)
         return 0;
-    std::memcpy(stored, frames.data(), frames.size_bytes());
-    const Numbered* known = insert<Numbered>(process, sites_, key, number);
-    return known ? known->number : number;
+    std::memcpy(stored, payload.data(), payload.size());
+    const Numbered* found = insert<Numbered>(process, known, key, base + place);
+    return found ? found->number : base + place;
+}
+
+uint32_t CallSiteTable::site_number(Process& process, std::span<const Frame> frames, uint32_t limit) {
+    return sites_.number_of(process, Kind::site, bytes_of(frames.data(), frames.size()), limit);
+}
+
+uint32_t CallSiteTable::python_function(Process& process, std::string_view names) {
+    return python_functions_.number_of(process, Kind::python_function, names, most_python_functions);
+}
+
+uint32_t CallSiteTable::python_frame(Process& process, const recording::PythonFrame& frame) {
+    return python_frames_.number_of(process, Kind::python_frame, bytes_of(&frame), most_python_frames);
+}
+
+CallSiteUse* CallSiteTable::use_of(Thread& thread, recording::PythonSite site, CallKind kind) {
+    const uint32_t number =
+        python_sites_.number_of(*thread.process, Kind::python_site, bytes_of(&site), most_python_sites, most_sites);
+    return number != 0 ? use_of_site(thread, number, kind) : nullptr;
 }
 
 CallSiteUse* CallSiteTable::use_of_site(Thread& thread, uint32_t site, CallKind kind) {
@@ -128,7 +154,7 @@ CallSiteUse* CallSiteTable::use_of(Thread& thread, std::span<const Frame> frames
     // Recursion can make any number of stacks, but their innermost frames are few.
     process.store.note(recording::sites_incomplete);
     if (!frames.empty())
-        use = use_of_site(thread, site_number(process, frames.first(1), 2 * most_stacks), kind);
+        use = use_of_site(thread, site_number(process, frames.first(1), most_sites), kind);
     return use ? use : use_of_site(thread, 0, kind);
 }
 

@@ -155,6 +155,7 @@ void Settings::read() {
     stdio_hooks = read_switch(variables::stdio_hooks);
     rebinding = read_switch(variables::rebind);
     sde = read_switch(variables::sde);
+    python_lines = read_switch(variables::python_lines);
 }
 
 } // namespace iogauge::runtime

@@ -37,6 +37,7 @@ public:
     Switch stdio_hooks = Switch::unset;
     Switch rebinding = Switch::unset;
     Switch sde = Switch::unset;
+    Switch python_lines = Switch::unset;
 
     // "NAME=value", for a child that has kept LD_PRELOAD but lost the rest.
     [[nodiscard]] std::span<char* const> variables() const { return {variables_, variable_count_}; }

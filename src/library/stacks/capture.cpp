@@ -148,7 +148,8 @@ void forget_addresses(Workspace& workspace) {
 
 bool resolve_call_site(Thread& thread, Workspace& workspace, CallKind kind, size_t count, uint64_t key,
                        uint8_t& inner_frames) {
-    const size_t depth = std::max<size_t>(thread.process->options.frames(), 1);
+    const size_t kept = std::max<size_t>(thread.process->options.frames(), 1);
+    const size_t depth = depth_to_unwind(kept);
     void* const* addresses = workspace.addresses;
     size_t first = 0; // past the wrapper
     size_t outside = 0;
@@ -163,7 +164,7 @@ bool resolve_call_site(Thread& thread, Workspace& workspace, CallKind kind, size
         return false;
 
     runtime::CallSiteTable& table = *thread.sites->table;
-    const std::span frames(workspace.frames, std::min(depth, count - first));
+    const std::span frames(workspace.frames, std::min(kept, count - first));
     for (size_t index = 0; index < frames.size(); ++index)
         frames[index] = frame_of(addresses[first + index], *thread.process, table, workspace.path);
     CallSiteUse* use = table.use_of(thread, frames, kind);
@@ -173,6 +174,8 @@ bool resolve_call_site(Thread& thread, Workspace& workspace, CallKind kind, size
     known.use = use;
     known.repeats = 0;
     known.inner_frames = inner_frames;
+    // Without a whole stack, nothing shows whether a signal handler has interrupted the interpreter.
+    known.may_read_python = load(follows_python) && count > 1 && !is_in_signal_handler({addresses, count});
     signal_fence();
     known.key = key;
     return true;
@@ -194,10 +197,12 @@ void start_sites() {
 void start_stacks() {
     if (!monitor.notes_callers || monitor.settings.options.frames() == 0)
         return;
-    if (load_unwinder())
+    if (load_unwinder()) {
         store(monitor.notes_callers, false);
-    else if (recording::Store* store = runtime::own_store())
+        start_python_sites();
+    } else if (recording::Store* store = runtime::own_store()) {
         store->note(recording::stacks_unavailable);
+    }
 }
 
 void stop_stacks() {

@@ -7,6 +7,7 @@
 #include "library/stacks/cached_stack.hpp"
 #include "library/stacks/callers.hpp"
 #include "library/stacks/headroom.hpp"
+#include "library/stacks/python_sites.hpp"
 
 #pragma GCC visibility push(hidden)
 namespace iogauge::stacks {
@@ -24,15 +25,18 @@ struct Workspace {
         runtime::CallSiteUse* use = nullptr;
         uint32_t repeats = 0;
         uint8_t inner_frames = 0;
+        bool may_read_python = false;
     };
     struct Repeated {
         uint64_t kind = 0;
         runtime::CallSiteUse* use = nullptr;
+        bool may_read_python = false;
         CachedStack stack;
     };
 
     UnwinderState state;
     uint64_t unloads_seen = 0;
+    PythonWorkspace* python = nullptr;
     // How many frames to unwind in addition to the program's, indexed by stack position. The same path through this
     // library reaches the same position, so the last count is a good guess.
     uint8_t inner_frames[64] = {};
@@ -66,6 +70,11 @@ struct Searcher : runtime::ThreadCallSites {
 // The low 24 bits count dlclose calls in progress. The higher bits count all that have started.
 extern constinit uint64_t unloads;
 
+// A Python program's stack is unwound to the default depth at least, to see whether a signal handler made the call.
+IOGAUGE_INLINE size_t depth_to_unwind(size_t kept) {
+    return load(follows_python) ? std::max<size_t>(kept, default_stack_depth) : kept;
+}
+
 void forget_addresses(Workspace& workspace);
 // Finds the call site of the unwound addresses and caches it under `key`. Returns false if the caller must first unwind
 // again with the updated `inner_frames`.
@@ -77,18 +86,24 @@ IOGAUGE_INLINE runtime::CallSiteUse* search(runtime::Thread& thread, Searcher& s
                                             runtime::CallKind kind, const void* position) {
     if (workspace.unloads_seen != load(unloads)) [[unlikely]]
         forget_addresses(workspace);
+    const auto with_python = [&](const auto& native) __attribute__((always_inline)) {
+        return native.may_read_python && load(follows_python)
+                   ? add_python_frames(thread, workspace.python, kind, native.use)
+                   : native.use;
+    };
     const void* frame = __builtin_frame_address(0);
     const uint64_t place = kernel::word(frame) + kernel::word(__builtin_return_address(0));
     Workspace::Repeated& repeated = workspace.repeated[hash_in(kind.word(), place) % std::size(workspace.repeated)];
     if (repeated.kind == kind.word() && repeated.stack.matches(frame))
-        return repeated.use;
+        return with_python(repeated);
 
     uint8_t& inner_frames =
         workspace.inner_frames[reinterpret_cast<uintptr_t>(position) / 16 % std::size(workspace.inner_frames)];
     for (;;) {
         size_t count = 0;
         if (const auto backtrace = load(unwinder.backtrace)) [[likely]]
-            count = unwind(backtrace, workspace.state, workspace.addresses, searcher.depth + inner_frames);
+            count =
+                unwind(backtrace, workspace.state, workspace.addresses, depth_to_unwind(searcher.depth) + inner_frames);
         else if ((workspace.addresses[0] = const_cast<void*>(searcher.callers.innermost())))
             count = 1;
         uint64_t key = hash_in(runtime::first_hash, kind.word());
@@ -105,8 +120,9 @@ IOGAUGE_INLINE runtime::CallSiteUse* search(runtime::Thread& thread, Searcher& s
             repeated.stack.capture(frame, {workspace.addresses, count}, workspace.state)) [[unlikely]] {
             repeated.kind = kind.word();
             repeated.use = known.use;
+            repeated.may_read_python = known.may_read_python;
         }
-        return known.use;
+        return with_python(known);
     }
 }
 

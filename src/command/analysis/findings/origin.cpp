@@ -39,7 +39,7 @@ std::string_view interpreter_named(std::string_view program) {
 std::string_view language_of_source(std::string_view file) {
     constexpr Names endings[] = {{".c", "C"},       {".cpp", "C++"},     {".cc", "C++"},      {".cxx", "C++"},
                                  {".hpp", "C++"},   {".f90", "Fortran"}, {".F90", "Fortran"}, {".f", "Fortran"},
-                                 {".F", "Fortran"}, {".go", "Go"},       {".rs", "Rust"}};
+                                 {".F", "Fortran"}, {".go", "Go"},       {".rs", "Rust"},     {".py", "Python"}};
     return by_ending(endings, file);
 }
 

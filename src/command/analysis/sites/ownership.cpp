@@ -63,6 +63,20 @@ Owner owner_of_line(const SourceLine& line) {
     return is_systems || contains_any(line.file, library_sources) ? Owner::library : Owner::user;
 }
 
+Owner owner_of_python_file(std::string_view path) {
+    if (contains_any(path, "/site-packages/ /dist-packages/ "))
+        return Owner::package;
+    if (path.starts_with("<frozen ") || contains_any(path, "/lib/python3. /lib64/python3. /lib/python3/ "))
+        return Owner::library;
+    // This is the name of code from `python -c` or `exec`. A line in a file says more, if the stack has one.
+    return path == "<string>" ? Owner::user : Owner::script;
+}
+
+bool is_python_interpreter(std::string_view module_path) {
+    const std::string_view name = module_path.substr(module_path.rfind('/') + 1);
+    return name == "python" || starts_with_any(name, "python2 python3 libpython2 libpython3 ");
+}
+
 Owner owner_of_symbol(Owner of_module, std::string_view name, bool module_holds_libc) {
     if (of_module > Owner::package)
         return of_module;

@@ -52,6 +52,8 @@ const StackResolver::Address& StackResolver::resolve(Module& module, uint64_t ad
     const uint64_t instruction = was_interrupted ? address : address - 1;
     resolved.is_signal_return = file.is_signal_return(instruction);
     const auto symbol = file.symbol_at(instruction);
+    resolved.is_in_interpreter = is_python_interpreter(module.path);
+    resolved.runs_python_frames = symbol && symbol->name.starts_with("_PyEval_EvalFrameDefault");
     std::vector<SourceLine> lines = file.lines_at(instruction);
     // The symbol of a static C++ function has its scope and parameters, which DWARF leaves out of the name.
     if (symbol && !lines.empty() &&
@@ -59,7 +61,8 @@ const StackResolver::Address& StackResolver::resolve(Module& module, uint64_t ad
         lines.back().function = symbol->name;
     for (SourceLine& line : lines) {
         const Owner lines_owner = owner == Owner::user ? owner_of_line(line) : owner;
-        resolved.frames.push_back(number_of(Frame{std::move(line), lines_owner}));
+        resolved.frames.push_back(number_of(Frame{
+            std::move(line), lines_owner, resolved.is_in_interpreter ? LineGap::no_python_frame : LineGap::none}));
     }
     if (lines.empty()) {
         const std::string name = symbol ? symbol->name : module.path.substr(module.path.rfind('/') + 1);
@@ -68,10 +71,44 @@ const StackResolver::Address& StackResolver::resolve(Module& module, uint64_t ad
         resolved.frames.push_back(number_of(Frame{
             {module.path, 0, fmt::format("{}+{:#x}", name, address - (symbol ? symbol->start : 0))},
             is_known || owner != Owner::user ? owner_of_symbol(owner, symbol ? name : "", file.holds_libc) : owner,
-            file.gap,
+            resolved.is_in_interpreter ? LineGap::no_python_frame : file.gap,
             file.holds_libc}));
     }
     return resolved;
+}
+
+// Each call of the interpreter's loop gives way to the Python frames that it ran. The interpreter's other frames are
+// left out, as they would only bury those.
+StackResolver::Stack StackResolver::interleave(std::span<const Address* const> native,
+                                               std::span<const PythonFrames::Frame* const> python) {
+    Stack stack;
+    size_t taken = 0;
+    const auto take_one_call = [&] {
+        for (bool is_last = false; !is_last && taken < python.size(); ++taken) {
+            const auto& [stored, function, file] = *python[taken];
+            is_last = stored.is_outermost_of_call != 0;
+            // Each import adds half a dozen of these frames, which Python's tracebacks hide too.
+            if (taken == 0 || !file.starts_with("<frozen importlib._bootstrap"))
+                stack.push_back(number_of(Frame{.line = {std::string(file), stored.line, std::string(function)},
+                                                .owner = owner_of_python_file(file),
+                                                .is_python = true}));
+        }
+    };
+    bool is_left_out = false;
+    for (const Address* address : native) {
+        if (address->runs_python_frames)
+            take_one_call();
+        // libc calls the interpreter only to start a thread. Without those frames, whole stacks share their root with
+        // those that were cut short.
+        const bool is_libc = address->frames.empty() || frames_[address->frames.back()].owner == Owner::libc;
+        is_left_out = address->runs_python_frames || address->is_in_interpreter || (is_left_out && is_libc);
+        if (!is_left_out)
+            stack.insert(stack.end(), address->frames.begin(), address->frames.end());
+    }
+    // Python frames remain if the native stack was cut short, or if no symbol marks a part of the interpreter's loop.
+    while (taken < python.size())
+        take_one_call();
+    return stack;
 }
 
 std::map<uint32_t, uint32_t> StackResolver::stacks_by_site(const recording::ProcessFile& file) {
@@ -80,22 +117,35 @@ std::map<uint32_t, uint32_t> StackResolver::stacks_by_site(const recording::Proc
         modules.emplace(record.tag.subject, &module_of(record));
 
     std::map<uint32_t, uint32_t> stacks;
+    std::map<uint32_t, std::vector<const Address*>> native_sites;
+    std::deque<Address> without_module;
     for (const recording::Record& record : file.records_of(Kind::site)) {
-        Stack stack;
-        bool was_interrupted = false;
+        std::vector<const Address*> addresses;
         for (const recording::Frame frame :
              std::span(reinterpret_cast<const recording::Frame*>(record.payload), record.tag.words)) {
             if (const auto module = modules.find(frame.module); module != modules.end()) {
-                const Address& address = resolve(*module->second, frame.address, was_interrupted);
-                stack.insert(stack.end(), address.frames.begin(), address.frames.end());
-                was_interrupted = address.is_signal_return;
+                const bool was_interrupted = !addresses.empty() && addresses.back()->is_signal_return;
+                addresses.push_back(&resolve(*module->second, frame.address, was_interrupted));
             } else if (frame.address != 0) {
                 const std::string name = fmt::format("{:#x}", uint64_t{frame.address});
-                stack.push_back(number_of(Frame{{"", 0, name}, Owner::library, LineGap::no_module}));
-                was_interrupted = false;
+                without_module.push_back({{number_of(Frame{{"", 0, name}, Owner::library, LineGap::no_module})}});
+                addresses.push_back(&without_module.back());
             }
         }
+        Stack stack;
+        for (const Address* address : addresses)
+            stack.insert(stack.end(), address->frames.begin(), address->frames.end());
         stacks.emplace(record.tag.subject, number_of(std::move(stack)));
+        native_sites.emplace(record.tag.subject, std::move(addresses));
+    }
+
+    const PythonFrames python(file);
+    for (const recording::Record& record : file.records_of(Kind::python_site)) {
+        const auto site = record.as<recording::PythonSite>();
+        const auto frames = python.stack_from(site.innermost_frame);
+        stacks.emplace(record.tag.subject, frames.empty()
+                                               ? stacks[site.native_site]
+                                               : number_of(interleave(native_sites[site.native_site], frames)));
     }
     return stacks;
 }
@@ -121,9 +171,14 @@ SourceLine StackResolver::place_of(uint32_t stack) const {
 void StackResolver::describe(uint32_t stack, CallSiteRow& row) const {
     row.place = place_of(stack);
     row.gap = stack != 0 ? users_frame(*stacks_[stack]).gap : LineGap::no_module;
-    if (stack != 0)
-        for (const uint32_t frame : *stacks_[stack])
-            row.stack.push_back(frames_[frame].line);
+    if (stack == 0)
+        return;
+    for (const uint32_t frame : *stacks_[stack]) {
+        auto& [file, line, function] = row.stack.emplace_back(frames_[frame].line);
+        // Flame graphs merge frames by name. A script may be all one function, and every module's is "<module>".
+        if (frames_[frame].is_python)
+            function += " (" + file.substr(file.rfind('/') + 1) + (line != 0 ? ':' + std::to_string(line) : "") + ')';
+    }
 }
 
 } // namespace iogauge::analysis

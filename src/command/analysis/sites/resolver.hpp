@@ -3,6 +3,7 @@
 
 #include "command/analysis/sites/module_file.hpp"
 #include "command/analysis/sites/ownership.hpp"
+#include "command/analysis/sites/python_frames.hpp"
 
 #include <deque>
 
@@ -24,10 +25,13 @@ private:
         Owner owner = Owner::user;
         LineGap gap = LineGap::none;
         bool may_be_linked_library = false; // has no line, in a static program
+        bool is_python = false;
     };
     struct Address {
         std::vector<uint32_t> frames; // innermost first
         bool is_signal_return = false;
+        bool is_in_interpreter = false;
+        bool runs_python_frames = false; // It is in the interpreter's loop.
     };
     struct Module {
         std::string path;
@@ -39,6 +43,8 @@ private:
 
     Module& module_of(const recording::Record& record);
     const Address& resolve(Module& module, uint64_t address, bool was_interrupted);
+    // Both stacks are innermost first.
+    Stack interleave(std::span<const Address* const> native, std::span<const PythonFrames::Frame* const> python);
     uint32_t number_of(Frame frame);
     uint32_t number_of(Stack stack);
     [[nodiscard]] const Frame& users_frame(const Stack& stack) const;

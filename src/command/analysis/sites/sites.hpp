@@ -7,7 +7,15 @@
 namespace iogauge::analysis {
 
 // Why a place has no line.
-enum class LineGap : uint8_t { none, no_debug_information, file_changed, file_unreadable, no_libdw, no_module };
+enum class LineGap : uint8_t {
+    none,
+    no_debug_information,
+    file_changed,
+    file_unreadable,
+    no_libdw,
+    no_module,
+    no_python_frame
+};
 
 // The calls of one kind, on one file, from one stack.
 struct CallSiteRow {
