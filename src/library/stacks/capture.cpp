@@ -157,7 +157,8 @@ bool resolve_call_site(Thread& thread, Workspace& workspace, CallKind kind, size
         if (own_code.holds(addresses[outside]))
             first = outside + 1;
     const size_t enough = std::max(first + depth, outside + (outside == count ? 4 : 1)) - depth;
-    const bool may_have_more = count == depth + inner_frames && inner_frames < most_inner_frames;
+    const bool is_cut_short = count == depth + inner_frames;
+    const bool may_have_more = is_cut_short && inner_frames < most_inner_frames;
     const bool is_short = may_have_more && enough > inner_frames && load(unwinder.backtrace);
     inner_frames = static_cast<uint8_t>(std::min(enough, most_inner_frames));
     if (is_short)
@@ -174,8 +175,8 @@ bool resolve_call_site(Thread& thread, Workspace& workspace, CallKind kind, size
     known.use = use;
     known.repeats = 0;
     known.inner_frames = inner_frames;
-    // Without a whole stack, nothing shows whether a signal handler has interrupted the interpreter.
-    known.may_read_python = load(follows_python) && count > 1 && !is_in_signal_handler({addresses, count});
+    known.may_read_python =
+        load(follows_python) && count > 1 && has_sound_python_frames({addresses, count}, !is_cut_short);
     signal_fence();
     known.key = key;
     return true;
@@ -208,6 +209,7 @@ void start_stacks() {
 void stop_stacks() {
     if (!exchange(unwinder.backtrace, nullptr))
         return;
+    store(follows_python, false);
     store(monitor.notes_callers, true);
     runtime::thread_state.unchecked_generation = UINT32_MAX;
     if (recording::Store* store = runtime::own_store())

@@ -52,6 +52,7 @@ constexpr uint8_t first_marker_owner = 3;
 
 struct Interpreter {
     Layout layout;
+    AddressRange extent;
     const void* (*thread_state)();
     int (*is_finalizing)();
     void (*free_code)(void*);
@@ -243,7 +244,9 @@ Presence find_interpreter() {
     if (layout == std::end(layouts) || !has_usual_objects(*layout, code_type) ||
         !agrees_with_published_offsets(*layout))
         return Presence::unknown;
+    const auto object = object_holding(reinterpret_cast<const void*>(version));
     interpreter = {.layout = *layout,
+                   .extent = object ? object->extent() : AddressRange{},
                    .thread_state = reinterpret_cast<const void* (*)()>(find_symbol("PyGILState_GetThisThreadState")),
                    .is_finalizing =
                        reinterpret_cast<int (*)()>(find_symbol(minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing")),
@@ -254,7 +257,7 @@ Presence find_interpreter() {
                    .first_line = offset_of_member(code_type, "co_firstlineno"),
                    .line_table = offset_of_member(code_type, minor < 10 ? "co_lnotab" : "co_linetable"),
                    .instructions = field<size_t>(code_type, type_size)};
-    const bool is_complete = interpreter.thread_state && interpreter.is_finalizing && interpreter.free_code &&
+    const bool is_complete = object && interpreter.thread_state && interpreter.is_finalizing && interpreter.free_code &&
                              interpreter.file_name != 0 && interpreter.function_name != 0 &&
                              interpreter.first_line != 0 && interpreter.line_table != 0;
     return is_complete ? Presence::understood : Presence::unknown;
@@ -262,6 +265,10 @@ Presence find_interpreter() {
 
 void watch_code_objects() {
     store(*reinterpret_cast<void (**)(void*)>(interpreter.code_type + type_deallocator), free_code);
+}
+
+bool is_interpreters_code(const void* address) {
+    return interpreter.extent.holds(address);
 }
 
 const void* own_thread_state() {

@@ -17,6 +17,8 @@ Presence find_interpreter();
 // Call once if the interpreter is understood, before any frame is read.
 void watch_code_objects();
 
+bool is_interpreters_code(const void* address);
+
 // Null in a thread that has never run Python code, and while the interpreter shuts down.
 const void* own_thread_state();
 
@@ -40,7 +42,7 @@ public:
 
     // Call once. The interpreter's shutdown then waits for this reader between `read` and `finish`.
     void enlist();
-    // Must not be called from a signal handler, which may have interrupted the interpreter amid a change of frames.
+    // The interpreter must be on the thread's native stack, with no signal handler in between.
     Frames read(const void* thread_state, int pid);
     // After this, the positions must not be used.
     void finish();

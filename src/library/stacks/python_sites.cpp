@@ -87,9 +87,13 @@ void start_python_sites() {
     }
 }
 
-bool is_in_signal_handler(std::span<void* const> addresses) {
+bool has_sound_python_frames(std::span<void* const> addresses, bool is_whole) {
+    // A thread that left the interpreter by pthread_exit or longjmp still has frames, which point into dead stack.
+    if (is_whole && std::ranges::none_of(addresses, cpython::is_interpreters_code))
+        return false;
+    // A signal handler may have interrupted the interpreter amid a change of frames.
     kernel::Readability memory;
-    return std::ranges::any_of(addresses, [&](const void* address) {
+    return std::ranges::none_of(addresses, [&](const void* address) {
         return memory.holds(address, sizeof arch::signal_return_code) &&
                std::memcmp(address, arch::signal_return_code, sizeof arch::signal_return_code) == 0;
     });

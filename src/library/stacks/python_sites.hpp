@@ -13,8 +13,8 @@ extern constinit bool follows_python;
 // Call this once native stacks work. It calls the loader, so wrappers must not call it.
 void start_python_sites();
 
-// Whether one of these return addresses leads out of a signal handler.
-bool is_in_signal_handler(std::span<void* const> addresses);
+// Whether a call with this native stack may read its thread's Python frames. `is_whole` is false if it was cut short.
+bool has_sound_python_frames(std::span<void* const> addresses, bool is_whole);
 
 // Returns the use of the site that has both the native frames and the thread's Python frames, or `native` if there are
 // none. `workspace` is made at first need, and only one search may use it at a time.

@@ -117,6 +117,11 @@ class EachVersion:
             self.assertGreaterEqual(sum(int(row["calls"]) for row in rows), 2000)
             self.assertEqual([row for row in rows if row["file"].endswith(".py")], [])
 
+    def test_a_thread_that_has_left_the_interpreter_gets_no_python_line(self):
+        self.script("abandoned")
+        (row,) = (row for row in self.sites("--include", str(self.dir / "data")) if row["operation"] == "unlink")
+        self.assertNotRegex(row["file"], r"^$|\.py$")
+
     def test_daemon_threads_may_still_read_at_exit(self):
         reads = 0
         for _ in range(10):

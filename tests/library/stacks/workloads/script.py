@@ -149,6 +149,20 @@ def daemons():
     time.sleep(0.02)
 
 
+def abandoned():
+    """A thread ends amid its frames, and libc then removes a file for it."""
+    libc, key, name = ctypes.CDLL(None), ctypes.c_uint(), ctypes.create_string_buffer(b"data")
+    libc.pthread_key_create(ctypes.byref(key), libc.unlink)
+
+    def leave():
+        libc.pthread_setspecific(key, name)
+        libc.pthread_exit(None)
+
+    threading.Thread(target=leave, daemon=True).start()
+    while len(os.listdir("/proc/self/task")) > 1:
+        time.sleep(0.01)
+
+
 def small_writes():
     for _ in range(200_000):
         os.write(out, b"x")  # site: python small writes
