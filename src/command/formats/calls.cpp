@@ -58,6 +58,8 @@ const char* family_name(StateFamily family) {
         return "region";
     case StateFamily::openmp:
         return "openmp";
+    case StateFamily::dataset: // Only call sites have it.
+        break;
     }
     return "";
 }
@@ -70,6 +72,8 @@ const char* layer_name(IoLayer layer) {
         return "stdio";
     case IoLayer::mpiio:
         return "mpiio";
+    case IoLayer::dataset: // A trace has these calls as timer states.
+        break;
     }
     return "";
 }

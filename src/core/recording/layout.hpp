@@ -50,6 +50,7 @@ enum Note : uint64_t {
     descriptor_replaced = 1 << 21, // A descriptor was closed unseen, so calls may have counted for its earlier file.
     mpi_unseen = 1 << 22,          // MPI was initialised where no wrapper saw it.
     datasets_unseen = 1 << 26,     // Some calls of HDF5, NetCDF or PnetCDF could not be led through the library.
+    python_unread = 1 << 30,       // The process has a Python interpreter whose frames were not read.
 };
 
 inline constexpr uint64_t trace_stopped = trace_limit_reached | trace_out_of_space | trace_out_of_memory;
@@ -190,7 +191,11 @@ enum class Kind : uint8_t {
     unread_variable, // NAME=value that the library could not follow, then what it used instead, each with its NUL
     read_ranges,     // Its subject is a file. A thread that read the file from its start, without a gap, has none.
     dataset_layout,  // see model/datasets.hpp
-    job_span = 55,   // Its subject is a region's number. See recording/job_totals.hpp.
+    // For these three, see recording/call_sites.hpp.
+    python_function = 50,
+    python_frame,
+    python_site,
+    job_span = 55, // Its subject is a region's number. See recording/job_totals.hpp.
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,

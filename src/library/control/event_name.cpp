@@ -12,6 +12,7 @@ constexpr Qualifier known_qualifiers[] = {
     {"scope=process",
      "On any event: count every thread of the process; scope=job counts all recorded processes on this node"},
     {"path=*", "On any event that concerns files: count only those that match this glob; %XX stands for a byte"},
+    {"dataset=*", "On the HDF5_, NETCDF_ and PNETCDF_ events: count only the datasets whose names match this glob"},
     {"pid=0", "On any event: count the whole process with this id; 0 is the calling one"},
     {"window=0", "On any event: make PAPI_start count for this many milliseconds and keep the result; 0 does not wait"},
 };
@@ -25,6 +26,7 @@ struct QualifiedName {
     QualifiedName* next = nullptr;
     char name[1000] = {};
     char glob[sizeof name] = {};
+    char dataset_glob[sizeof name] = {};
 };
 constinit QualifiedName* qualified_names = nullptr;
 
@@ -80,6 +82,14 @@ Refusal apply_path(QualifiedName& name, std::string_view glob) {
     return decode_glob(glob, name.glob);
 }
 
+Refusal apply_dataset(QualifiedName& name, std::string_view glob) {
+    if (!name.request.is_of_datasets())
+        return ":dataset applies only to the HDF5_, NETCDF_ and PNETCDF_ events";
+    if (glob.empty() || name.dataset_glob[0] != '\0')
+        return "an event takes one :dataset with one glob, as in :dataset=/ocean/*";
+    return decode_glob(glob, name.dataset_glob);
+}
+
 std::optional<int> number_in(std::string_view text) {
     const auto number = parse_count(text);
     return number && *number <= INT_MAX ? std::optional(static_cast<int>(*number)) : std::nullopt;
@@ -95,6 +105,8 @@ Refusal apply_qualifier(QualifiedName& name, std::string_view qualifier) {
     }
     if (const auto glob = value_for(qualifier, "path"))
         return apply_path(name, *glob);
+    if (const auto glob = value_for(qualifier, "dataset"))
+        return apply_dataset(name, *glob);
     if (const auto text = value_for(qualifier, "pid")) {
         const auto pid = number_in(*text);
         request.pid = pid.value_or(0);
@@ -106,7 +118,8 @@ Refusal apply_qualifier(QualifiedName& name, std::string_view qualifier) {
         request.window_ms = window_ms.value_or(0);
         return window_ms ? nullptr : ":window must be a whole number of milliseconds";
     }
-    return "unknown qualifier; there are :scope=process, :path=GLOB, :pid=N and :window=MS, and %3A is a colon in a "
+    return "unknown qualifier; there are :scope=process, :path=GLOB, :dataset=GLOB, :pid=N and :window=MS, and %3A is "
+           "a colon in a "
            "glob";
 }
 
@@ -164,7 +177,8 @@ iogauge_status find_code(std::string_view name, unsigned& code, const char*& rea
     auto* qualified = create<QualifiedName>();
     if (!qualified)
         return IOGAUGE_NO_MEMORY;
-    qualified->request = {.name = qualified->name, .event = event, .glob = qualified->glob};
+    qualified->request = {
+        .name = qualified->name, .event = event, .glob = qualified->glob, .dataset_glob = qualified->dataset_glob};
     const bool fits = (TextBuilder(qualified->name) << event->name << rest).fits();
     reason = fits ? nullptr : "the event's name is too long; shorten its glob with *";
     while (!reason && consume(rest, ":"))

@@ -12,11 +12,15 @@ struct EventRequest {
     const char* name = nullptr; // as it was written
     const Event* event = nullptr;
     bool whole_process = false;
-    bool whole_job = false; // If so, `whole_process` is set too.
-    const char* glob = "";  // empty for all files
-    int pid = 0;            // 0 for the calling process
+    bool whole_job = false;        // If so, `whole_process` is set too.
+    const char* glob = "";         // empty for all files
+    const char* dataset_glob = ""; // empty for all datasets
+    int pid = 0;                   // 0 for the calling process
     uint32_t window_ms = 0;
 
+    [[nodiscard]] bool is_of_datasets() const {
+        return event->family == Family::field && event->layer == IoLayer::dataset;
+    }
     // The event's Needs, and those that a path adds.
     [[nodiscard]] uint8_t needs() const {
         if (glob[0] == '\0')

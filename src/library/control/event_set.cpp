@@ -71,12 +71,16 @@ iogauge_status EventSet::join_group(Counter& counter) {
     } else if (!runtime::activate_monitor((needs & needs_files) != 0)) {
         return IOGAUGE_NO_MEMORY;
     }
+    if (!other && request.is_of_datasets() && runtime::monitor.settings.rebinding == runtime::Switch::off) {
+        TextBuilder(problem_) << "the calls of HDF5 and NetCDF are not seen under IOGAUGE_REBIND=0";
+        return IOGAUGE_EXPLAINED;
+    }
     if (request.whole_job && !can_count_job(request))
         return IOGAUGE_EXPLAINED;
 
     Group* group = groups_;
     while (group && (group->other != other || group->whole_process != request.whole_process ||
-                     group->whole_job != request.whole_job || std::strcmp(group->selection.glob(), request.glob) != 0))
+                     group->whole_job != request.whole_job || !group->selection.has_globs_of(request)))
         group = group->next;
     if (!group) {
         if (!(group = create<Group>(request, other)))

@@ -58,7 +58,7 @@ private:
     // The events that read the same records.
     struct Group {
         Group(const EventRequest& request, OtherProcess* other)
-            : selection(request.glob), other(other), whole_process(request.whole_process),
+            : selection(request.glob, request.dataset_glob), other(other), whole_process(request.whole_process),
               whole_job(request.whole_job) {}
         Selection selection;
         OtherProcess* other; // null for the calling process

@@ -64,9 +64,13 @@ bool Selection::take_part(const Record& record) {
         return true;
     // The name is matched only now: it may have been half written when its own record was passed.
     Record name_record = names_[tag.subject];
-    if (name_record.tag.kind() == Kind::object)
+    if (name_record.tag.kind() == Kind::object) {
+        const std::string_view dataset = text_of(name_record.characters(sizeof(recording::ObjectRecord)));
+        if (dataset_glob_[0] != '\0' && !path_matches(dataset_glob_, dataset))
+            return true;
         if (const uint32_t file = name_record.as<recording::ObjectRecord>().file; file < names_.size())
             name_record = names_[file];
+    }
     if (name_record.tag.payload_size() <= sizeof(recording::NameRecord))
         return true;
     const auto* name = reinterpret_cast<const recording::NameRecord*>(name_record.payload);
@@ -156,6 +160,7 @@ void Selection::scan_and_merge() {
         lost_ = needs_files | needs_mpi;
     else if ((notes & recording::file_limit_reached) != 0 && glob_[0] != '\0')
         lost_ = needs_files;
+    datasets_unseen_ = (notes & recording::datasets_unseen) != 0;
     if ((notes & recording::stdio_unhooked) != 0)
         lost_ |= needs_stdio_hooks;
 }

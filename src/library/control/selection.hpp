@@ -14,7 +14,7 @@ class Selection {
 public:
     static constexpr uint32_t all_threads = UINT32_MAX;
 
-    explicit Selection(const char* glob) : glob_(glob) {}
+    Selection(const char* glob, const char* dataset_glob) : glob_(glob), dataset_glob_(dataset_glob) {}
 
     void need(const EventRequest& request) {
         needs_ |= request.needs();
@@ -46,11 +46,13 @@ public:
     // False if calls that belong here may have gone elsewhere.
     [[nodiscard]] IOGAUGE_INLINE bool is_complete(const EventRequest& request) const {
         const Event& event = *request.event;
-        return !out_of_memory_ && (request.needs() & lost_) == 0 &&
+        return !out_of_memory_ && (request.needs() & lost_) == 0 && !(datasets_unseen_ && request.is_of_datasets()) &&
                !(mpi_bytes_lost_ && event.family == Family::mpi && event.unit == Unit::bytes);
     }
     [[nodiscard]] const Totals* only_totals() const { return only_totals_; }
-    [[nodiscard]] const char* glob() const { return glob_; }
+    [[nodiscard]] bool has_globs_of(const EventRequest& request) const {
+        return std::strcmp(glob_, request.glob) == 0 && std::strcmp(dataset_glob_, request.dataset_glob) == 0;
+    }
 
 private:
     struct Part {
@@ -70,10 +72,12 @@ private:
 
     const Totals* only_totals_ = nullptr; // set when one thread's totals are all there is to read
     const char* glob_;
+    const char* dataset_glob_;
     uint8_t needs_ = 0;
     bool limits_totals_ = false; // some event is a formula over totals, and has a path
     bool out_of_memory_ = false;
     bool mpi_bytes_lost_ = false;
+    bool datasets_unseen_ = false;
     MappedVector<recording::Record> mpi_processes_;
     uint8_t lost_ = 0; // Needs
     recording::Store* store_ = nullptr;

@@ -148,7 +148,8 @@ void forget_addresses(Workspace& workspace) {
 
 bool resolve_call_site(Thread& thread, Workspace& workspace, CallKind kind, size_t count, uint64_t key,
                        uint8_t& inner_frames) {
-    const size_t depth = std::max<size_t>(thread.process->options.frames(), 1);
+    const size_t kept = std::max<size_t>(thread.process->options.frames(), 1);
+    const size_t depth = depth_to_unwind(kept);
     void* const* addresses = workspace.addresses;
     size_t first = 0; // past the wrapper
     size_t outside = 0;
@@ -156,14 +157,15 @@ bool resolve_call_site(Thread& thread, Workspace& workspace, CallKind kind, size
         if (own_code.holds(addresses[outside]))
             first = outside + 1;
     const size_t enough = std::max(first + depth, outside + (outside == count ? 4 : 1)) - depth;
-    const bool may_have_more = count == depth + inner_frames && inner_frames < most_inner_frames;
+    const bool is_cut_short = count == depth + inner_frames;
+    const bool may_have_more = is_cut_short && inner_frames < most_inner_frames;
     const bool is_short = may_have_more && enough > inner_frames && load(unwinder.backtrace);
     inner_frames = static_cast<uint8_t>(std::min(enough, most_inner_frames));
     if (is_short)
         return false;
 
     runtime::CallSiteTable& table = *thread.sites->table;
-    const std::span frames(workspace.frames, std::min(depth, count - first));
+    const std::span frames(workspace.frames, std::min(kept, count - first));
     for (size_t index = 0; index < frames.size(); ++index)
         frames[index] = frame_of(addresses[first + index], *thread.process, table, workspace.path);
     CallSiteUse* use = table.use_of(thread, frames, kind);
@@ -173,6 +175,8 @@ bool resolve_call_site(Thread& thread, Workspace& workspace, CallKind kind, size
     known.use = use;
     known.repeats = 0;
     known.inner_frames = inner_frames;
+    known.may_read_python =
+        load(follows_python) && count > 1 && has_sound_python_frames({addresses, count}, !is_cut_short);
     signal_fence();
     known.key = key;
     return true;
@@ -194,15 +198,18 @@ void start_sites() {
 void start_stacks() {
     if (!monitor.notes_callers || monitor.settings.options.frames() == 0)
         return;
-    if (load_unwinder())
+    if (load_unwinder()) {
         store(monitor.notes_callers, false);
-    else if (recording::Store* store = runtime::own_store())
+        start_python_sites();
+    } else if (recording::Store* store = runtime::own_store()) {
         store->note(recording::stacks_unavailable);
+    }
 }
 
 void stop_stacks() {
     if (!exchange(unwinder.backtrace, nullptr))
         return;
+    store(follows_python, false);
     store(monitor.notes_callers, true);
     runtime::thread_state.unchecked_generation = UINT32_MAX;
     if (recording::Store* store = runtime::own_store())

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from harness import IOGAUGE, darshan_samples, from_conda_forge, mpirun, run
+from harness import BUILD, IOGAUGE, darshan_samples, from_conda_forge, mpirun, run
 from judged import Judged
 
 HERE = Path(__file__).parent
@@ -87,6 +87,21 @@ class Counting(Datasets):
                     self.kinds("./plugins", scope, *words)
                     self.assertEqual(self.output.stdout, "0\n")  # A program without HDF5 finds none.
                     self.assertEqual([self.counts(f"{copy}.h5") for copy in copies], 2 * [OF_C_PROGRAM])
+
+    def test_papi_events_in_a_program_that_only_links_libpapi(self):
+        program = BUILD / "tests/library/datasets/with_papi"
+        expected = {
+            "HDF5_BYTES_WRITTEN": 2 * 100 * 200 * 8,
+            "HDF5_BYTES_READ:dataset=/ocean/*": 7 * 3 * 5 * 2,
+            "HDF5_WRITES:dataset=/plain:path=*.h5": 1,
+            "HDF5_READS:dataset=/plain": 0,
+            "HDF5_WRITES:path=*.nc": 0,
+            "NETCDF_WRITES": 0,
+        }
+        printed = self.run_here(program, *(f"iogauge:::{name}" for name in expected)).stdout
+        self.assertEqual(list(map(int, printed.split())), list(expected.values()))
+        self.run_here(program, "iogauge:::READ_BYTES:dataset=*", status=3)
+        self.run_here(program, "iogauge:::HDF5_READS", status=3, variables={"IOGAUGE_REBIND": "0"})
 
     def check_python(self, python):
         self.kinds(python, "-c", H5PY)

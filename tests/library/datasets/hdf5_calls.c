@@ -28,6 +28,8 @@ int use_hdf5(const char* path) {
     return failures + (H5Dclose(plain) < 0) + (H5Dclose(packed) < 0) + (H5Fclose(file) < 0);
 }
 
+#ifndef AS_PART
 int main(int argc, char** argv) {
     return argc != 2 || use_hdf5(argv[1]) != 0;
 }
+#endif
