@@ -77,9 +77,7 @@ IOGAUGE_APART constinit uint32_t free_counts[1 << free_count_bits] = {};
 
 template <class T>
 IOGAUGE_INLINE T field(const void* object, size_t offset) {
-    T value;
-    __builtin_memcpy(&value, static_cast<const std::byte*>(object) + offset, sizeof value);
-    return value;
+    return *reinterpret_cast<const T*>(static_cast<const std::byte*>(object) + offset);
 }
 
 IOGAUGE_INLINE const std::byte* pointer(const void* object, size_t offset) {

@@ -69,7 +69,7 @@ Owner owner_of_python_file(std::string_view path) {
     if (path.starts_with("<frozen ") || contains_any(path, "/lib/python3. /lib64/python3. /lib/python3/ "))
         return Owner::library;
     // This is the name of code from `python -c` or `exec`. A line in a file says more, if the stack has one.
-    return path == "<string>" ? Owner::user : Owner::script;
+    return path == "<string>" ? Owner::script_without_file : Owner::script;
 }
 
 bool is_python_interpreter(std::string_view module_path) {

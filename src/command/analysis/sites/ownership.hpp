@@ -9,6 +9,7 @@ namespace iogauge::analysis {
 // its stack.
 enum class Owner : uint8_t {
     script, // a line of the user's own Python code
+    script_without_file,
     user,
     package,    // a named function in one of the system's libraries, other than those for I/O and languages
     plain_user, // the user's code, of which neither the line nor a telling name is known
