@@ -192,6 +192,20 @@ def bench_traces(bench: Bench) -> None:
     bench.show("a stack of depth 8", less(stacked.added, plain.added), "`unw_backtrace`", bare.added, 1.5)
 
 
+def bench_python(bench: Bench) -> None:
+    def read_ns(depth: int, reads_lines: bool) -> float:
+        switch = f"IOGAUGE_PYTHON_LINES={int(reads_lines)}"
+        script: Command = ["/usr/bin/python3", HERE / "reads.py", str(depth)]
+        taken, made = output_of(["env", switch, *bench.monitored("--stacks"), *script]).split()
+        if (bench.recorded("sites", "/reads.py", "calls") >= int(made)) != reads_lines:
+            sys.exit(f"the sites of Python's reads do not agree with {switch}")
+        return float(taken)
+
+    for title, depth, allowance in (("a Python line, 4 frames deep", 4, 100), ("the same, 32 frames deep", 32, 500)):
+        with_lines, without = in_turn(bench.repeats, partial(read_ns, depth, True), partial(read_ns, depth, False))
+        bench.show(title, less(with_lines, without), "the allowance", [allowance] * bench.repeats, 1)
+
+
 def bench_programs(bench: Bench, peers: list[Path]) -> None:
     """As a site runs them: preloaded, and recording in the node's memory."""
     Path("small").mkdir()
@@ -333,7 +347,7 @@ def bench_mpi(bench: Bench) -> None:
 
 
 def main() -> int:
-    groups = ("transfers", "traces", "calls", "processes", "growth", "programs", "trapping", "mpi")
+    groups = ("transfers", "traces", "python", "calls", "processes", "growth", "programs", "trapping", "mpi")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="a build tree with the tests enabled")
     parser.add_argument("--papi-source", type=Path, default=HERE.parent / "subprojects/papi-7.0.0/src")
@@ -360,6 +374,8 @@ def main() -> int:
             bench_transfers(bench, appio, peers)
         if "traces" in wanted:
             bench_traces(bench)
+        if "python" in wanted:
+            bench_python(bench)
         if "calls" in wanted:
             bench_other_calls(bench, appio, peers)
         if "processes" in wanted:
