@@ -24,7 +24,7 @@ def read(_):
             file["grid"][row, :50]
 with h5py.File("a.h5", "w") as file:
     file.create_dataset("grid", data=numpy.ones((10, 20000), "f4"))
-    file.create_dataset("packed", (4, 100), "i2", chunks=(1, 100), compression="lzf")[1:3] = 5
+    file.create_dataset("packed", (4, 100), "i2", chunks=(1, 100), compression="lzf")[1:3] = numpy.ones((2, 100), "i2")
     file["packed"].id.write_direct_chunk((3, 0), b"x" * 33)
     file["packed"].id.read_direct_chunk((3, 0))
 thread = threading.Thread(target=read, args=(0,))

@@ -10,7 +10,8 @@ using Handle = int64_t;
 #define IOGAUGE_QUESTIONS(X)                                                                                           \
     X(H5get_libversion)                                                                                                \
     X(H5Iget_name)                                                                                                     \
-    X(H5Fget_name) X(H5Tget_size) X(H5Tclose) X(H5Sget_select_npoints) X(H5Sclose) X(H5Dget_space) X(H5Dget_type)      \
+    X(H5Fget_name)                                                                                                     \
+    X(H5Tget_size) X(H5Tclose) X(H5Sget_select_npoints) X(H5Sclose) X(H5Dget_space) X(H5Dget_type)                     \
         X(H5Dget_create_plist) X(H5Dget_access_plist) X(H5Pget_layout) X(H5Pget_chunk) X(H5Pget_nfilters)              \
             X(H5Pget_filter2) X(H5Pget_chunk_cache) X(H5Pclose) X(H5Dget_chunk_storage_size)
 #define IOGAUGE_VALUE(name) name,

@@ -9,8 +9,9 @@ namespace {
 #define IOGAUGE_QUESTIONS(X)                                                                                           \
     X(inq_path)                                                                                                        \
     X(inq_varname)                                                                                                     \
-    X(inq_varndims) X(inq_vardimid) X(inq_vartype) X(inq_dimlen) X(inq_type) X(inq_format) X(inq_grpname_full)         \
-        X(inq_var_chunking) X(inq_var_deflate) X(inq_var_fletcher32) X(inq_var_filter_ids) X(get_var_chunk_cache)
+    X(inq_varndims)                                                                                                    \
+    X(inq_vardimid) X(inq_vartype) X(inq_dimlen) X(inq_type) X(inq_format) X(inq_grpname_full) X(inq_var_chunking)     \
+        X(inq_var_deflate) X(inq_var_fletcher32) X(inq_var_filter_ids) X(get_var_chunk_cache)
 #define IOGAUGE_VALUE(name) name,
 #define IOGAUGE_TEXT(name) #name,
 enum Question : uint8_t { IOGAUGE_QUESTIONS(IOGAUGE_VALUE) };
