@@ -206,6 +206,19 @@ def bench_python(bench: Bench) -> None:
         bench.show(title, less(with_lines, without), "the allowance", [allowance] * bench.repeats, 1)
 
 
+def bench_datasets(bench: Bench) -> None:
+    def read_ns(is_measured: bool) -> float:
+        taken, made = output_of(
+            [*(bench.monitored() if is_measured else []), bench.build / "benchmarks/dataset_calls"]
+        ).split()
+        if is_measured and bench.recorded("datasets", "/values.h5", "reads") != int(made):
+            sys.exit("the reads of a dataset were not all counted")
+        return float(taken)
+
+    measured, bare = in_turn(bench.repeats, partial(read_ns, True), partial(read_ns, False))
+    bench.show("`H5Dread` of one value", less(measured, bare), "the allowance", [500] * bench.repeats, 1)
+
+
 def bench_programs(bench: Bench, peers: list[Path]) -> None:
     """As a site runs them: preloaded, and recording in the node's memory."""
     Path("small").mkdir()
@@ -347,7 +360,18 @@ def bench_mpi(bench: Bench) -> None:
 
 
 def main() -> int:
-    groups = ("transfers", "traces", "python", "calls", "processes", "growth", "programs", "trapping", "mpi")
+    groups = (
+        "transfers",
+        "traces",
+        "python",
+        "datasets",
+        "calls",
+        "processes",
+        "growth",
+        "programs",
+        "trapping",
+        "mpi",
+    )
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="a build tree with the tests enabled")
     parser.add_argument("--papi-source", type=Path, default=HERE.parent / "subprojects/papi-7.0.0/src")
@@ -376,6 +400,8 @@ def main() -> int:
             bench_traces(bench)
         if "python" in wanted:
             bench_python(bench)
+        if "datasets" in wanted:
+            bench_datasets(bench)
         if "calls" in wanted:
             bench_other_calls(bench, appio, peers)
         if "processes" in wanted:

@@ -8,3 +8,8 @@ benchmarked_mpi = dependency('ompi-c', required: false, include_type: 'system')
 if benchmarked_mpi.found()
   executable('mpi_calls', 'mpi_calls.c', dependencies: benchmarked_mpi)
 endif
+
+benchmarked_hdf5 = dependency('hdf5-serial', required: false, include_type: 'system')
+if benchmarked_hdf5.found()
+  executable('dataset_calls', 'dataset_calls.c', dependencies: benchmarked_hdf5)
+endif

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from commands import PROGRAMS, PYTHON, output_of
+
 Setup = Callable[[Path, int], None]
 MEBIBYTE = 1 << 20
 SAMPLE_BYTES = 2048
@@ -36,6 +38,10 @@ def samples(folder: Path, count: int) -> None:
             sample = generator.randbytes(SAMPLE_BYTES)
             (folder / f"samples/{number}").write_bytes(sample)
             packed.write(sample)
+
+
+def datasets(folder: Path, size: int) -> None:
+    output_of([PYTHON, PROGRAMS / "make_datasets.py"], folder)
 
 
 def inserts(folder: Path, rows: int) -> None:

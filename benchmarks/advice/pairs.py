@@ -170,6 +170,20 @@ REAL += [
     writer("PnetCDF, a call for each row", "small_collectives", 100_000, 400, "pnetcdf_rows.c", ranks=2),
 ]
 
+
+def reader(name: str, kind: str, local_size: int, slow_size: int, source: str, stored: str = "") -> Pair:
+    commands = (f"{mode} SIZE {stored}" for mode in ("slow", "mended"))
+    return Pair(name, kind, local_size, slow_size, next(commands), next(commands), source, inputs.datasets)
+
+
+REAL += [
+    reader("h5py, series across chunks", "chunk_mismatch", 10, 3, "places.py"),
+    reader("h5py, too small a chunk cache", "small_chunk_cache", 100, 100, "rows.py"),
+    reader("h5py, a call for each value", "small_dataset_calls", 200_000, 200_000, "values.py"),
+    reader("h5py, tiny chunks", "small_chunks", 2_000_000, 12_000, "field.py", "tiny"),
+    reader("h5py, a compressed field", "compression", 40_000_000, 40_000_000, "field.py", "packed"),
+]
+
 SMALL = [
     Pair("C, lookups in a table", "random_access", 1_500_000, 800, source="lookups.c", setup=file_of(each=64)),
     Pair("C, a column of a matrix", "strided_access", 1_500_000, 800, source="column.c", setup=file_of(each=128)),

@@ -76,7 +76,8 @@ void DatasetMerger::add(int rank, uint32_t process, const recording::ProcessFile
             // A file's own row is listed only if its flushes and closes moved data.
             if (reads.calls + writes.calls + reads.file_bytes + writes.file_bytes == 0)
                 continue;
-            row.layout.is_known |= row.name == whole_file ? 1 : 0;
+            if (row.name == whole_file || row.name == other_datasets)
+                row.layout = {.is_known = row.name == whole_file};
             row.times_by_process = {{process, row.time()}};
             add(std::move(row));
         }
@@ -90,7 +91,8 @@ void DatasetMerger::add(DatasetRow row) {
         return;
     DatasetRow& sum = known->second;
     merge(sum.counters, row.counters);
-    sum.layout = sum.layout.is_known != 0 ? sum.layout : row.layout;
+    if (!is_stored_alike(sum.layout, row.layout))
+        sum.layout = {};
     sum.knows_beneath &= row.knows_beneath;
     sum.times_by_process.insert(sum.times_by_process.end(), row.times_by_process.begin(), row.times_by_process.end());
 }

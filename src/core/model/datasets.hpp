@@ -17,14 +17,20 @@ inline const DatasetCounters& counters_of(const LayerCounters& counters, Dataset
 // The record's subject is an object. All zeroes is an unknown layout.
 struct DatasetLayout {
     uint32_t is_known = 0;
-    uint32_t element_size = 0;              // in the file
+    uint32_t element_size = 0;              // in the file; 0 if the bytes asked for cannot be compared with that
     uint64_t cache_bytes = 0;               // of the chunk cache
     std::array<uint16_t, 8> filters{};      // HDF5's numbers for them, up to the first 0
     std::array<uint32_t, 32> chunk_shape{}; // in elements, up to the first 0; empty if it has no chunks
 };
 
-// These two stand for calls that are on no single dataset, and for datasets past the memory budget.
+inline bool is_stored_alike(const DatasetLayout& a, const DatasetLayout& b) {
+    return a.is_known == b.is_known && a.filters == b.filters && a.chunk_shape == b.chunk_shape;
+}
+
+// These stand for calls that are on no single dataset, for datasets past the memory budget, and for those that the
+// library has no name for.
 inline constexpr const char* whole_file = "(whole file)";
 inline constexpr const char* other_datasets = "(other datasets)";
+inline constexpr const char* unnamed_dataset = "(unnamed)";
 
 } // namespace iogauge

@@ -12,7 +12,6 @@ constexpr Qualifier known_qualifiers[] = {
     {"scope=process",
      "On any event: count every thread of the process; scope=job counts all recorded processes on this node"},
     {"path=*", "On any event that concerns files: count only those that match this glob; %XX stands for a byte"},
-    {"dataset=*", "On the HDF5_, NETCDF_ and PNETCDF_ events: count only the datasets whose names match this glob"},
     {"pid=0", "On any event: count the whole process with this id; 0 is the calling one"},
     {"window=0", "On any event: make PAPI_start count for this many milliseconds and keep the result; 0 does not wait"},
 };

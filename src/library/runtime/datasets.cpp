@@ -40,30 +40,48 @@ Dataset* ThreadDatasets::named(DatasetLibrary library, File* file, std::string_v
 
     if (!(dataset = by_name_.find_or_add(key, process.descriptors.arena())))
         return process.store.note(recording::could_not_grow), nullptr;
+    return record(*dataset, library, file, text, text.size() + 1) ? dataset : nullptr;
+}
+
+Dataset* ThreadDatasets::anonymous(DatasetLibrary library, File* file) {
+    Process& process = *thread_->process;
+    if (!process.store.has_budget_for_files())
+        return named(library, nullptr, other_datasets);
+    constexpr size_t room = 200;
+    auto* dataset = process.make<Dataset>();
+    return dataset && record(*dataset, library, file, unnamed_dataset, room) ? dataset : nullptr;
+}
+
+bool ThreadDatasets::record(Dataset& dataset, DatasetLibrary library, File* file, std::string_view text, size_t room) {
+    Process& process = *thread_->process;
     const uint32_t number = process.names.number_for_object();
-    auto* record = static_cast<recording::ObjectRecord*>(
+    auto* object = static_cast<recording::ObjectRecord*>(
         number < recording::most_files
-            ? process.store.append(Kind::object, sizeof(recording::ObjectRecord) + text.size() + 1, 0, number)
+            ? process.store.append(Kind::object, sizeof(recording::ObjectRecord) + room, 0, number)
             : nullptr);
-    if (!record)
-        return nullptr;
-    record->file = file_number;
-    std::ranges::copy(text, reinterpret_cast<char*>(record + 1));
+    if (!object)
+        return false;
+    object->file = file ? file->number : 0;
+    const std::span stored_name(reinterpret_cast<char*>(object + 1), room);
+    std::ranges::copy(text, stored_name.begin());
+    if (room > text.size() + 1)
+        dataset.later_name = stored_name;
     const Kind kind = library == DatasetLibrary::hdf5     ? Kind::hdf5
                       : library == DatasetLibrary::netcdf ? Kind::netcdf
                                                           : Kind::pnetcdf;
-    dataset->file = file;
-    dataset->object.number = number;
-    dataset->has_layout = text == other_datasets || text == whole_file;
-    dataset->counters = process.store.append<DatasetCounters>(kind, thread_->index, number);
-    return dataset->counters ? dataset : nullptr;
+    dataset.object.number = number;
+    dataset.counters = process.store.append<DatasetCounters>(kind, thread_->index, number);
+    return dataset.counters != nullptr;
 }
 
 void ThreadDatasets::store_layout(Dataset& dataset, const DatasetLayout& layout) {
-    dataset.has_layout = true;
-    if (auto* stored =
-            thread_->process->store.append<DatasetLayout>(Kind::dataset_layout, thread_->index, dataset.object.number))
-        *stored = layout;
+    if (dataset.layout) {
+        if (!is_stored_alike(*dataset.layout, layout))
+            *dataset.layout = {};
+    } else if ((dataset.layout = thread_->process->store.append<DatasetLayout>(Kind::dataset_layout, thread_->index,
+                                                                               dataset.object.number))) {
+        *dataset.layout = layout;
+    }
 }
 
 void ThreadDatasets::count(Dataset& dataset, const DatasetCall& call) {

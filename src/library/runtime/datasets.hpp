@@ -10,9 +10,10 @@ namespace iogauge::runtime {
 
 struct Dataset {
     DatasetCounters* counters = nullptr;
-    File* file = nullptr;
-    File object;             // Only its number is set. Call sites count on it as on a file.
-    bool has_layout = false; // It has been asked for.
+    File object; // Only its number is set. Call sites count on it as on a file.
+    DatasetLayout* layout = nullptr;
+    uint64_t opens_at_layout = 0; // the library's count of opens, plus 1, when the layout was last asked for
+    std::span<char> later_name;   // If it has no name yet, this is the room for one in the recording.
 };
 
 // What a library's handle stands for.
@@ -23,6 +24,8 @@ struct OpenDataset {
     Dataset* dataset = nullptr;
     uint32_t dimensions = 0;
     uint32_t element_size = 0;
+    bool has_no_name = false;
+    bool may_get_name = false;
 };
 
 // What a thread's calls beneath a library have added up to so far.
@@ -54,6 +57,9 @@ public:
 
     // `file` may be null. The result is null only if the recording cannot grow.
     Dataset* named(DatasetLibrary library, File* file, std::string_view name);
+    // A new one, which may be given a name later.
+    Dataset* anonymous(DatasetLibrary library, File* file);
+    // A layout that differs from an earlier one makes it unknown.
     void store_layout(Dataset& dataset, const DatasetLayout& layout);
     void count(Dataset& dataset, const DatasetCall& call);
 
@@ -64,6 +70,8 @@ public:
     std::array<char, 2048> name{};
 
 private:
+    bool record(Dataset& dataset, DatasetLibrary library, File* file, std::string_view text, size_t room);
+
     Thread* thread_ = nullptr;
     std::array<OpenDataset, 256> open_{};
     HandleMap<Dataset> by_name_; // by a hash of the library, the file and the name

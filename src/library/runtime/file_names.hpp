@@ -33,6 +33,8 @@ public:
     // A forked child has its parent's Files, and needs one of the same name in its own recording.
     [[nodiscard]] bool is_inherited(const File& file) const { return file.generation != generation_; }
     File* copy_of_inherited(const File& file);
+    // For a name that is no path.
+    File* shared_name(const char* name);
     uint32_t number_for_object() { return files_.next_number(); }
 
     void invalidate_working_directory() { fetch_add(directory_epoch_, 1); }
@@ -48,7 +50,6 @@ private:
     std::optional<File*> directory_of(PathAt at);
     File* name_or_stand_in(File* directory, const char* path, NameUse use);
     File* stand_in(const File* directory, const char* path);
-    File* shared_name(const char* name);
     File* working_directory();
 
     Process* process_ = nullptr;

@@ -205,8 +205,10 @@ class ForPrograms(Jobs):
         self.record("slow", dd("a", 1, 300_000))
         self.record("untimed", [BUILD / "examples/states"], "--level", "count")
         self.record("none", ["true"], "--level", "none")
+        self.record("hdf5", [sys.executable, "-c", "import h5py; h5py.File('a.h5', 'w')['x'] = [1]"])
         views = {
-            name: [] for name in "summary folders filesystems processes mpi sites regions findings stripes".split()
+            name: []
+            for name in "summary folders filesystems processes datasets mpi sites regions findings stripes".split()
         }
         views |= {
             "files": ["--counters", "--steps"],
@@ -214,7 +216,7 @@ class ForPrograms(Jobs):
             "timeline": ["--per-filesystem"],
         }
         seen = set()
-        for recording in ("mpi", "slow", "untimed", "none"):
+        for recording in ("mpi", "slow", "untimed", "none", "hdf5"):
             for view, more in views.items():
                 for options in ([], ["--per-rank", *more]):
                     text = self.iogauge("report", recording, "--view", view, "--format", "json", *options).stdout

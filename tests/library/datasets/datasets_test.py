@@ -42,7 +42,7 @@ for name, form in ("new.nc", "NETCDF4"), ("old.nc", "NETCDF3_64BIT_OFFSET"):
         options = {"chunksizes": (2, 30), "zlib": True, "shuffle": False} if name == "new.nc" else {}
         file.createVariable("tas", "f4", ("time", "x"), **options)[:8] = numpy.ones((8, 60))
         if name == "new.nc":
-            file.createGroup("sea").createVariable("ice", "i8", ("x",))[::2] = numpy.ones(30)
+            file.createGroup("sea").createVariable("ice", "i8", ("x",))[30:] = numpy.ones(30)
     xarray.open_dataset(name)["tas"][:, 7].values
 """
 
@@ -127,6 +127,44 @@ class Counting(Datasets):
     def test_those_of_conda_forge(self):
         self.check_python(from_conda_forge("datasets", "h5py", "netcdf4", "xarray") / "bin/python")
 
+    def test_names_that_come_late_or_never_are_not_searched_for(self):
+        script = """
+import h5py, io, numpy
+with h5py.File("a.h5", "w") as file:
+    for number in range(300):
+        file[f"d{number}"] = numpy.zeros(4)
+    for number in range(300):
+        file[file[f"d{number}"].ref][()]
+h5py.File(io.BytesIO(), "w")["x"] = numpy.zeros(4)
+for chunk in 2, 4:
+    with h5py.File("b.h5", "w") as file:
+        file.create_dataset("x", data=numpy.zeros(4), chunks=(chunk,))
+"""
+        self.kinds(PYTHON, "-c", script)
+        expected = {f"/d{number}": (0, 0, 1, 32, None, None) for number in range(300)}
+        self.assertEqual(self.counts("a.h5"), expected | {"(unnamed)": (300, 300 * 32, 0, 0, None, None)})
+        self.assertEqual(self.counts("b.h5"), {"/x": (0, 0, 2, 64, None, None)})
+        self.assertIn(("(no file)", "/x"), [(row["path"], row["dataset"]) for row in self.table()])
+
+    def test_what_a_flush_or_a_close_writes_counts_for_its_file(self):
+        script = """
+import h5py, netCDF4, numpy
+noise = numpy.random.default_rng(1).bytes(100_000)
+file = h5py.File("a.h5", "w")
+kept = file.create_dataset("x", data=numpy.frombuffer(noise, "u1"), compression=1)
+file.flush()
+files = [netCDF4.Dataset(name, "w") for name in ("a.nc", "b.nc")]
+for each in files:
+    each.createDimension("x", len(noise))
+    each.createVariable("x", "u1", ("x",), zlib=True)[:] = numpy.frombuffer(noise, "u1")
+for each in files:
+    each.close()
+"""
+        self.kinds(PYTHON, "-c", script)
+        for name in ("a.h5", "a.nc", "b.nc"):
+            rows = [row for row in self.table() if row["path"] == str(self.dir / name)]
+            self.assertGreater(sum(row["file_bytes_written"] for row in rows), 100_000, name)
+
     def test_netcdf_from_fortran(self):
         self.run_here("gfortran", "-I/usr/include", HERE / "netcdf_calls.f90", "-lnetcdff")
         self.kinds("./a.out")
@@ -182,6 +220,11 @@ class Findings(Datasets):
         kinds = self.first_finding((40, 5000), "chunks=(40, 5000), compression=1", "list(tas)")
         self.assertEqual(kinds, ["small_chunk_cache"])
         self.assertIn("A chunk has 1.5 MiB, and the cache 1.0 MiB", self.findings[0]["advice"])
+
+    def test_long_strings_are_no_fault_of_the_chunks(self):
+        make = "h5py.File('a.h5', 'w').create_dataset('s', data=['x' * 2000] * 40000, chunks=(4000,))"
+        self.run_here(PYTHON, "-c", f"import h5py; {make}")
+        self.assertNotIn("chunk_mismatch", self.kinds(PYTHON, "-c", "import h5py; h5py.File('a.h5')['s'][:]"))
 
     def test_tiny_chunks(self):
         self.assertEqual(self.first_finding((500, 800), "chunks=(1, 8)", "tas[:]"), ["small_chunks"])

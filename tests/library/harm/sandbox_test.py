@@ -58,5 +58,5 @@ class Seccomp(InEachMode):
             for file in (SOURCE / "src" / folder).rglob("*.?pp"):
                 made.update(re.findall(r"\bcall\((SYS_\w+)", file.read_text()))
         self.assertGreater(len(made), 30)
-        only_for_papi_or_valgrind = {"SYS_ppoll", "SYS_process_vm_readv"}
-        self.assertEqual(made - listed, only_for_papi_or_valgrind)
+        # These are for PAPI, for states that count the whole job, and for valgrind. Under a filter they are not made.
+        self.assertEqual(made - listed, {"SYS_getdents64", "SYS_ppoll", "SYS_process_vm_readv"})

@@ -82,8 +82,8 @@ std::optional<Diagnosis> diagnose_chunks(const Symptoms& symptoms, const Dataset
 std::optional<Diagnosis> diagnose(const Symptoms& symptoms, const DatasetRow& row) {
     const Use use(row);
     // Calls that spend their time in MPI-IO have the findings of that layer.
-    if (use.calls == 0 || row.counters.mpi_time > row.time() / 4 || row.library == DatasetLibrary::pnetcdf ||
-        !row.knows_beneath)
+    if (use.calls == 0 || row.name == unnamed_dataset || row.name == other_datasets ||
+        row.counters.mpi_time > row.time() / 4 || row.library == DatasetLibrary::pnetcdf || !row.knows_beneath)
         return std::nullopt;
     if (row.chunk_bytes() != 0)
         if (std::optional<Diagnosis> found = diagnose_chunks(symptoms, row, use))
@@ -106,7 +106,7 @@ std::optional<Diagnosis> diagnose(const Symptoms& symptoms, const DatasetRow& ro
 // Such as "tas (chunks 1x180x360, deflate)".
 std::string description_of(const DatasetRow& row) {
     const std::string filters = row.filters_text();
-    return row.chunk_bytes() == 0
+    return row.layout.chunk_shape[0] == 0
                ? row.name
                : fmt::format("{} (chunks {}{}{})", row.name, row.chunk_text(), filters.empty() ? "" : ", ", filters);
 }
@@ -179,6 +179,17 @@ void raise(Inquiry& inquiry, const Group& group) {
     }
 }
 
+// These libraries set the views themselves, for each of their calls. Fewer calls therefore save the views too.
+void add_views_to_calls(Inquiry& inquiry) {
+    std::vector<Finding>& findings = inquiry.findings;
+    const auto views = std::ranges::find(findings, std::string_view("repeated_views"), &Finding::kind);
+    const auto calls = std::ranges::find(findings, std::string_view("small_collectives"), &Finding::kind);
+    if (views == findings.end() || calls == findings.end() || views->path != calls->path || calls->dataset.empty())
+        return;
+    calls->time += views->time;
+    findings.erase(views);
+}
+
 // A finding about MPI-IO calls also names the dataset that they were made for.
 void name_datasets(Inquiry& inquiry) {
     const Job& job = inquiry.job;
@@ -209,6 +220,7 @@ uint64_t time_on_path(const Job& job, const CriticalPath& path, const DatasetRow
 
 void find_dataset_patterns(Inquiry& inquiry) {
     name_datasets(inquiry);
+    add_views_to_calls(inquiry);
     std::map<std::string_view, Group> by_kind;
     for (const DatasetRow& row : inquiry.job.datasets) {
         const uint64_t time = time_on_path(inquiry.job, inquiry.path, row);

@@ -29,7 +29,7 @@ uint64_t hash_of(const char* name) {
 bool has_succeeded(Function function, Word result) {
     const auto status = static_cast<int>(result);
     if (function.library == DatasetLibrary::hdf5)
-        return function.action == Action::open ? status != -1 : status >= 0;
+        return function.action >= Action::open_file ? status != -1 : status >= 0;
     // With this status the data was moved, though a value did not fit its type.
     constexpr int out_of_range = -60;
     return status == 0 || status == out_of_range;
@@ -43,23 +43,27 @@ ThreadDatasets* datasets_for(const void* caller) {
     return thread && thread->record && thread->process->tells_files_apart() ? ThreadDatasets::of(*thread) : nullptr;
 }
 
-Dataset* flushed_by(const Route& route, ThreadDatasets& datasets, const Arguments& arguments) {
-    if (route.function.library != DatasetLibrary::hdf5)
-        return netcdf::flushed_by(*route.library, datasets, arguments[0]);
-    return route.function.action == Action::close ? nullptr : hdf5::flushed_by(*route.library, datasets, arguments[0]);
+// Returns what a flush or a close is to count on. It must be asked before, since the handle may be gone afterwards.
+Dataset* flushed_by(const Route& route, ThreadDatasets& datasets, Word handle) {
+    if (!route.library)
+        return nullptr;
+    const int saved_errno = errno;
+    Dataset* dataset = route.function.library == DatasetLibrary::hdf5
+                           ? hdf5::flushed_by(*route.library, datasets, route.function.action, handle)
+                           : netcdf::flushed_by(*route.library, datasets, handle);
+    errno = saved_errno;
+    return dataset;
 }
 
-void count(const Route& route, ThreadDatasets& datasets, const Arguments& arguments, runtime::DatasetCall& call) {
-    const Function function = route.function;
-    Dataset* dataset = nullptr;
-    if (function.action == Action::read || function.action == Action::write) {
+// `dataset` is null for a transfer.
+void count(const Route& route, ThreadDatasets& datasets, const Arguments& arguments, Dataset* dataset,
+           runtime::DatasetCall& call) {
+    if (const Function function = route.function; !dataset) {
         const auto describe = function.library == DatasetLibrary::hdf5 ? hdf5::describe : netcdf::describe;
         const Moved moved = describe(*route.library, datasets, function, arguments);
         dataset = moved.open->dataset;
         call.direction = function.action == Action::read ? reading : writing;
         call.bytes = moved.bytes;
-    } else {
-        dataset = flushed_by(route, datasets, arguments);
     }
     if (!dataset)
         return;
@@ -69,7 +73,7 @@ void count(const Route& route, ThreadDatasets& datasets, const Arguments& argume
                                   &dataset->object, call.bytes, call.time.length()});
 }
 
-Word measure_outermost(Route& route, ThreadDatasets& datasets, const Arguments& arguments) {
+Word measure_outermost(Route& route, ThreadDatasets& datasets, const Arguments& arguments, Dataset* flushed) {
     Thread& thread = datasets.thread();
     if (thread.keeps_trace)
         ThreadRegions::with(thread,
@@ -83,17 +87,23 @@ Word measure_outermost(Route& route, ThreadDatasets& datasets, const Arguments& 
         ThreadRegions::with(thread, [&](ThreadRegions& slot) { slot.exit(route.name); });
     if (route.library && has_succeeded(route.function, result)) {
         call.after = Beneath::of(thread);
-        count(route, datasets, arguments, call);
+        count(route, datasets, arguments, flushed, call);
     }
     errno = saved_errno;
     return result;
 }
 
-Word measure_open(Route& route, const Arguments& arguments, const void* caller) {
+Word note_names(Route& route, const Arguments& arguments, const void* caller) {
     const Word result = pass_on(route, arguments);
     const int saved_errno = errno;
-    if (ThreadDatasets* datasets = has_succeeded(route.function, result) ? datasets_for(caller) : nullptr)
+    const Action action = route.function.action;
+    ThreadDatasets* datasets = route.library && has_succeeded(route.function, result) ? datasets_for(caller) : nullptr;
+    if (datasets && action == Action::open_file) {
+        fetch_add(route.library->opens, 1);
         note_file_name(datasets->thread(), reinterpret_cast<const char*>(arguments[route.function.first]));
+    } else if (datasets) {
+        hdf5::note_naming(*route.library, *datasets, action, action == Action::link ? arguments[0] : result);
+    }
     errno = saved_errno;
     return result;
 }
@@ -102,12 +112,12 @@ Word measure_unless_nested(Route& route, const Arguments& arguments, const void*
     // A call that is no deeper on the stack shows that a jump or an exception has abandoned the outer one.
     const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
     ThreadDatasets* datasets = frame < outer_frame ? nullptr : datasets_for(caller);
-    // Most of HDF5's closes are of other things than datasets.
     const bool is_transfer = route.function.action <= Action::write;
-    if (!datasets || (!is_transfer && route.library && !flushed_by(route, *datasets, arguments)))
+    Dataset* flushed = datasets && !is_transfer ? flushed_by(route, *datasets, arguments[0]) : nullptr;
+    if (!datasets || (!is_transfer && !flushed))
         return pass_on(route, arguments);
     outer_frame = frame;
-    const Word result = measure_outermost(route, *datasets, arguments);
+    const Word result = measure_outermost(route, *datasets, arguments, flushed);
     outer_frame = 0;
     datasets->thread().finish_call(caller);
     return result;
@@ -121,7 +131,10 @@ void note_file_name(Thread& thread, const char* name) {
     const uint64_t hash = hash_of(name);
     OpenedName& entry = opened_names[hash % opened_names.size()];
     store(entry.hash, 0);
-    store(entry.file, thread.process->names.file_at({.path = name}));
+    // A file in memory, or an object of Python's, has a name that no system call has seen.
+    runtime::FileNames& names = thread.process->names;
+    File* file = names.known_file_at({.path = name});
+    store(entry.file, file && file->name->kind == FileKind::regular ? file : names.shared_name("(no file)"));
     store(entry.hash, hash);
 }
 
@@ -136,10 +149,12 @@ File* file_named(Thread& thread, const char* name) {
 }
 
 Word measure(Route& route, const Arguments& arguments, const void* caller) {
-    if (route.function.action == Action::open)
-        return measure_open(route, arguments, caller);
-    const Word result = measure_unless_nested(route, arguments, caller);
-    if (route.function.action == Action::close && route.library)
+    const Action action = route.function.action;
+    if (action >= Action::open_file)
+        return note_names(route, arguments, caller);
+    const Word result =
+        action == Action::forget ? pass_on(route, arguments) : measure_unless_nested(route, arguments, caller);
+    if (action >= Action::close_file && route.library)
         fetch_add(route.library->epoch, 1);
     return result;
 }

@@ -12,9 +12,14 @@ namespace iogauge::intercept::datasets {
 enum class Action : uint8_t {
     read,
     write,
-    open,  // a file
-    flush, // a dataset of HDF5's, or a file of the others
-    close, // The same, and then all of the library's handles may be used again.
+    flush_dataset, // The handle may be of anything, as it is for all of HDF5's closes.
+    flush_file,
+    close_file, // After this one and the next, the library's handles may stand for something else.
+    forget,
+    open_file,
+    create_anonymous, // These three are HDF5's. It has no name for the handles that the first two return.
+    open_by_address,
+    link,
 };
 
 // How a transfer says what it moves.

@@ -22,6 +22,8 @@ struct Library {
     bool has_short_handles = false; // HDF5's have 32 bits before version 1.10.
     bool is_asked_for_version = false;
     uint64_t epoch = 0;
+    uint64_t opens = 0;       // of files, after each of which a dataset may have another layout
+    uint32_t search_debt = 0; // see `ask_name` in hdf5.cpp
     Library* next = nullptr;
 
     // Calls a function that the library must have. Its arguments and result are integers or pointers.
@@ -45,12 +47,14 @@ struct Moved {
 runtime::File* file_named(runtime::Thread& thread, const char* name);
 void note_file_name(runtime::Thread& thread, const char* name);
 
-// Each kind of library has these three. The first looks its functions up, and is false if one that is needed is
-// missing. The last is null for a handle that no transfer of this thread has used.
+// `find_questions` looks the library's functions up, and is false if one that is needed is missing. `flushed_by` is
+// asked before the call, and is null if that is not to be counted.
 namespace hdf5 {
 bool find_questions(Library& library, const LoadedObject& object);
 Moved describe(Library& library, runtime::ThreadDatasets& datasets, Function function, const Arguments& arguments);
-runtime::Dataset* flushed_by(const Library& library, runtime::ThreadDatasets& datasets, Word handle);
+runtime::Dataset* flushed_by(Library& library, runtime::ThreadDatasets& datasets, Action action, Word handle);
+// For the actions from `create_anonymous` on.
+void note_naming(Library& library, runtime::ThreadDatasets& datasets, Action action, Word handle);
 } // namespace hdf5
 
 namespace netcdf {
@@ -58,6 +62,12 @@ bool find_questions(Library& library, const LoadedObject& object);
 Moved describe(Library& library, runtime::ThreadDatasets& datasets, Function function, const Arguments& arguments);
 runtime::Dataset* flushed_by(const Library& library, runtime::ThreadDatasets& datasets, Word handle);
 } // namespace netcdf
+
+// Whether the layout is to be asked for, which it is once after each open of a file.
+inline bool needs_layout(runtime::Dataset* dataset, const Library& library) {
+    const uint64_t opens = load(library.opens) + 1;
+    return dataset && std::exchange(dataset->opens_at_layout, opens) != opens;
+}
 
 inline bool is_for(const runtime::OpenDataset& entry, const Library& library, uint64_t handle) {
     return entry.library == &library && entry.handle == handle && entry.epoch == load(library.epoch);

@@ -10,8 +10,11 @@ namespace {
     X(inq_path)                                                                                                        \
     X(inq_varname)                                                                                                     \
     X(inq_varndims)                                                                                                    \
-    X(inq_vardimid) X(inq_vartype) X(inq_dimlen) X(inq_type) X(inq_format) X(inq_grpname_full) X(inq_var_chunking)     \
-        X(inq_var_deflate) X(inq_var_fletcher32) X(inq_var_filter_ids) X(get_var_chunk_cache)
+    X(inq_vardimid)                                                                                                    \
+    X(inq_vartype)                                                                                                     \
+    X(inq_dimlen)                                                                                                      \
+    X(inq_type) X(inq_format) X(inq_grpname_full) X(inq_var_chunking) X(inq_var_deflate) X(inq_var_fletcher32)         \
+        X(inq_var_filter_ids) X(get_var_chunk_cache)
 #define IOGAUGE_VALUE(name) name,
 #define IOGAUGE_TEXT(name) #name,
 enum Question : uint8_t { IOGAUGE_QUESTIONS(IOGAUGE_VALUE) };
@@ -19,7 +22,6 @@ constexpr char question_names[][24] = {IOGAUGE_QUESTIONS(IOGAUGE_TEXT)};
 static_assert(std::size(question_names) <= Library::most_questions);
 
 constexpr uint32_t most_dimensions = std::tuple_size_v<decltype(DatasetLayout::chunk_shape)>;
-constexpr int no_variable = -1;
 constexpr Word none = 0;
 
 struct Variable {
@@ -30,11 +32,6 @@ struct Variable {
         return uint64_t{static_cast<uint32_t>(group)} << 32 | static_cast<uint32_t>(number);
     }
 };
-
-// NetCDF keeps a file's number in the upper half of each of its groups' ids.
-Variable file_of(const Library& library, int group) {
-    return {library.kind == DatasetLibrary::netcdf ? group >> 16 : group, no_variable};
-}
 
 uint32_t element_size_of(const Library& library, Variable variable) {
     constexpr uint8_t sizes_by_type[] = {0, 1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8, sizeof(char*)};
@@ -69,7 +66,11 @@ void describe_filters(const Library& library, Variable variable, DatasetLayout& 
 }
 
 DatasetLayout layout_of(const Library& library, Variable variable, const runtime::OpenDataset& open) {
-    DatasetLayout layout{.is_known = 1, .element_size = open.element_size};
+    // From this type on, the data may have a variable length, and then lies outside the chunks.
+    constexpr int string_type = 12;
+    int type = 0;
+    library.ask(inq_vartype, variable.group, variable.number, &type);
+    DatasetLayout layout{.is_known = 1, .element_size = type < string_type ? open.element_size : 0};
     // Only the formats that lie on HDF5 have chunks.
     constexpr int netcdf4 = 3;
     constexpr int netcdf4_classic = 4;
@@ -108,7 +109,13 @@ const char* name_of(const Library& library, Variable variable, std::span<char> t
         length = std::strlen(text.data());
         text[length++] = '/';
     }
-    return library.ask(inq_varname, variable.group, variable.number, &text[length]) == 0 ? text.data() : "(unnamed)";
+    return library.ask(inq_varname, variable.group, variable.number, &text[length]) == 0 ? text.data()
+                                                                                         : unnamed_dataset;
+}
+
+runtime::File* file_of(const Library& library, runtime::ThreadDatasets& datasets, int group) {
+    return ask_text(library, inq_path, group, datasets.path) ? file_named(datasets.thread(), datasets.path.data())
+                                                             : nullptr;
 }
 
 IOGAUGE_COLD runtime::OpenDataset look_up(const Library& library, runtime::ThreadDatasets& datasets,
@@ -118,15 +125,10 @@ IOGAUGE_COLD runtime::OpenDataset look_up(const Library& library, runtime::Threa
     library.ask(inq_varndims, variable.group, variable.number, &dimensions);
     open.dimensions = dimensions;
     open.element_size = element_size_of(library, variable);
-    runtime::File* file = ask_text(library, inq_path, variable.group, datasets.path)
-                              ? file_named(datasets.thread(), datasets.path.data())
-                              : nullptr;
-    open.dataset = datasets.named(library.kind, file, name_of(library, variable, datasets.name));
-    if (open.dataset && !open.dataset->has_layout)
+    open.dataset = datasets.named(library.kind, file_of(library, datasets, variable.group),
+                                  name_of(library, variable, datasets.name));
+    if (needs_layout(open.dataset, library))
         datasets.store_layout(*open.dataset, layout_of(library, variable, open));
-    // A flush or a close names only the file, and after a close it is too late to ask for its path.
-    const uint64_t whole = file_of(library, variable.group).handle();
-    datasets.entry_for(whole) = {&library, whole, open.epoch, datasets.named(library.kind, file, whole_file)};
     return open;
 }
 
@@ -202,9 +204,8 @@ Moved describe(Library& library, runtime::ThreadDatasets& datasets, Function fun
 }
 
 runtime::Dataset* flushed_by(const Library& library, runtime::ThreadDatasets& datasets, Word group) {
-    const uint64_t handle = file_of(library, static_cast<int>(group)).handle();
-    const runtime::OpenDataset& entry = datasets.entry_for(handle);
-    return is_for(entry, library, handle) ? entry.dataset : nullptr;
+    runtime::File* file = file_of(library, datasets, static_cast<int>(group));
+    return file ? datasets.named(library.kind, file, whole_file) : nullptr;
 }
 
 } // namespace iogauge::intercept::datasets::netcdf

@@ -65,12 +65,19 @@ Library* library_behind(DatasetLibrary kind, const void* target) {
     return library;
 }
 
+// Until the loader has bound a call, it is taken to go to the only copy, if the caller keeps that loaded.
+Library* library_needed_by(const LoadedObject& caller, DatasetLibrary kind) {
+    const void* marker = only_definition(markers[static_cast<size_t>(kind)]);
+    const std::optional<LoadedObject> library = marker ? object_holding(marker) : std::nullopt;
+    return library && (caller == *library || caller.needs(*library)) ? library_behind(kind, marker) : nullptr;
+}
+
 void note_unseen_calls() {
     if (recording::Store* store = runtime::own_store())
         store->note(recording::datasets_unseen);
 }
 
-Route* route_to(Function function, const char* name, void* target, Word* lazy_entry) {
+Route* route_to(Function function, const char* name, void* target, Word* lazy_entry, const LoadedObject& caller) {
     if (!load(routes))
         replace_if(routes, nullptr, arena.make<Routes>());
     if (!load(routes))
@@ -85,7 +92,7 @@ Route* route_to(Function function, const char* name, void* target, Word* lazy_en
     route.function = function;
     TextBuilder(route.name) << name;
     route.lazy_entry = lazy_entry;
-    route.library = lazy_entry ? nullptr : library_behind(function.library, target);
+    route.library = lazy_entry ? library_needed_by(caller, function.library) : library_behind(function.library, target);
     store(route.target, target);
     return &route;
 }
@@ -100,7 +107,7 @@ void route_entry(const LoadedObject& object, const char* name, Word& entry, bool
     const bool asks_loader = is_lazy && arch::lazy_entries_can_be_called;
     if (is_lazy && !asks_loader)
         target = only_definition(name);
-    const Route* route = target ? route_to(*function, name, target, asks_loader ? &entry : nullptr) : nullptr;
+    const Route* route = target ? route_to(*function, name, target, asks_loader ? &entry : nullptr, object) : nullptr;
     if (!route || !overwrite(object, entry, stub_of(*route)))
         note_unseen_calls();
 }
@@ -145,9 +152,16 @@ iogauge_dataset_call(uint32_t number, const Arguments& arguments, const void* ca
 }
 
 void note_object(const LoadedObject& object) {
-    for (size_t index = 0; index < std::size(markers); ++index)
-        if (object.may_define(marker_hashes[index]) && object.definition(markers[index]))
-            store(has_new_library, true);
+    for (size_t index = 0; index < std::size(markers); ++index) {
+        const void* marker = object.may_define(marker_hashes[index]) ? object.address_of(markers[index]) : nullptr;
+        if (!marker)
+            continue;
+        store(has_new_library, true);
+        // A library that is loaded again at the same address gives out the same handles again.
+        for (Library* library = load(libraries); library; library = library->next)
+            if (library->marker == marker)
+                fetch_add(library->epoch, 1);
+    }
 }
 
 void route_last_objects(size_t count) {
