@@ -8,13 +8,13 @@ namespace {
 
 using Handle = int64_t;
 
-#define IOGAUGE_QUESTIONS(X)                                                                                           \
-    X(H5Iis_valid)                                                                                                     \
-    X(H5Iget_type)                                                                                                     \
-    X(H5Tdetect_class) X(H5Tis_variable_str) X(H5get_libversion) X(H5Iget_name) X(H5Fget_name) X(H5Tget_size)          \
-        X(H5Tclose) X(H5Sget_select_npoints) X(H5Sclose) X(H5Dget_space) X(H5Dget_type) X(H5Dget_create_plist)         \
-            X(H5Dget_access_plist) X(H5Pget_layout) X(H5Pget_chunk) X(H5Pget_nfilters) X(H5Pget_filter2)               \
-                X(H5Pget_chunk_cache) X(H5Pclose) X(H5Dget_chunk_storage_size)
+// clang-format off
+#define IOGAUGE_QUESTIONS(X) \
+    X(H5Iis_valid) X(H5Iget_type) X(H5Tdetect_class) X(H5Tis_variable_str) X(H5get_libversion) X(H5Iget_name) \
+    X(H5Fget_name) X(H5Tget_size) X(H5Tclose) X(H5Sget_select_npoints) X(H5Sclose) X(H5Dget_space) X(H5Dget_type) \
+    X(H5Dget_create_plist) X(H5Dget_access_plist) X(H5Pget_layout) X(H5Pget_chunk) X(H5Pget_nfilters) \
+    X(H5Pget_filter2) X(H5Pget_chunk_cache) X(H5Pclose) X(H5Dget_chunk_storage_size)
+// clang-format on
 #define IOGAUGE_VALUE(name) name,
 #define IOGAUGE_TEXT(name) #name,
 enum Question : uint8_t { IOGAUGE_QUESTIONS(IOGAUGE_VALUE) };

@@ -6,15 +6,12 @@ namespace iogauge::intercept::datasets::netcdf {
 namespace {
 
 // PnetCDF and the older versions of NetCDF have only those up to `inq_dimlen`.
-#define IOGAUGE_QUESTIONS(X)                                                                                           \
-    X(inq_path)                                                                                                        \
-    X(inq_varname)                                                                                                     \
-    X(inq_varndims)                                                                                                    \
-    X(inq_vardimid)                                                                                                    \
-    X(inq_vartype)                                                                                                     \
-    X(inq_dimlen)                                                                                                      \
-    X(inq_type) X(inq_format) X(inq_grpname_full) X(inq_var_chunking) X(inq_var_deflate) X(inq_var_fletcher32)         \
-        X(inq_var_filter_ids) X(get_var_chunk_cache)
+// clang-format off
+#define IOGAUGE_QUESTIONS(X) \
+    X(inq_path) X(inq_varname) X(inq_varndims) X(inq_vardimid) X(inq_vartype) X(inq_dimlen) X(inq_type) \
+    X(inq_format) X(inq_grpname_full) X(inq_var_chunking) X(inq_var_deflate) X(inq_var_fletcher32) \
+    X(inq_var_filter_ids) X(get_var_chunk_cache)
+// clang-format on
 #define IOGAUGE_VALUE(name) name,
 #define IOGAUGE_TEXT(name) #name,
 enum Question : uint8_t { IOGAUGE_QUESTIONS(IOGAUGE_VALUE) };

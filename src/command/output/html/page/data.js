@@ -69,8 +69,9 @@
  */
 
 // Any other string is a 64-bit number, unless it is in a column without a unit. NAME_columns describes those of NAME.
-const TEXT_FIELDS = new Set(['advice', 'claim', 'command', 'dataset', 'ending', 'evidence', 'file', 'function', 'headline', 'key', 'kind',
-    'level', 'name', 'origin', 'path', 'program', 'short_function', 'text', 'title', 'unit', 'why']);
+const TEXT_FIELDS = new Set(['advice', 'claim', 'command', 'dataset', 'ending', 'evidence', 'file', 'function',
+    'headline', 'key', 'kind', 'level', 'name', 'origin', 'path', 'program', 'short_function', 'text', 'title', 'unit',
+    'why']);
 const MARKS = ['at_least', 'about', 'blank'];
 
 /**
