@@ -130,8 +130,9 @@ CriticalPath critical_path(const Job& job, uint64_t run) {
     }
     // A rank is on the path for its whole life, except while it waits for a child.
     std::ranges::stable_sort(candidates, comes_first);
-    std::ranges::stable_partition(
-        candidates, [&](const Candidate& it) { return job.processes[it.row].called_mpi && !it.waits_for_children; });
+    std::stable_partition(candidates.begin(), candidates.end(), [&](const Candidate& it) {
+        return job.processes[it.row].called_mpi && !it.waits_for_children;
+    });
 
     FreeTime free;
     for (const Candidate& candidate : candidates) {
