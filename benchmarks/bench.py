@@ -2,72 +2,21 @@
 """Measures what iogauge adds to each call, beside its peers in the same run, and holds that against the targets."""
 
 import argparse
-import csv
-import math
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from blind_spots import bench_mappings, bench_rings, bench_trapping
+from rounds import Bench, Command, in_turn, less, milliseconds, name_of, output_of
+
 HERE = Path(__file__).resolve().parent
-Command = list[str | Path]
 SHELL_LOOP = "i=0; while [ $i -lt 100 ]; do cat data >/dev/null; i=$((i+1)); done"
 OPEN_MPI = ["mpirun.openmpi", "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
 OPEN_MPI += ["--mca", "oob_tcp_if_include", "lo", *(["--allow-run-as-root"] if os.geteuid() == 0 else [])]
-
-
-Series = list[float]  # a figure for each round
-
-
-@dataclass
-class Timings:
-    bare: Series
-    added: Series
-
-    @property
-    def whole(self) -> Series:
-        return [bare + added for bare, added in zip(self.bare, self.added, strict=True)]
-
-
-Run = Callable[[], tuple[float, float]]
-
-
-def less(minuends: Series, subtrahends: Series) -> Series:
-    return [one - other for one, other in zip(minuends, subtrahends, strict=True)]
-
-
-def median_round(own: Series, peer: Series) -> tuple[float, float]:
-    """The one with the median ratio. The machine's speed changes more between rounds than within one."""
-    rounds = sorted(zip(own, peer, strict=True), key=lambda pair: pair[0] / pair[1] if pair[1] > 0 else math.inf)
-    return rounds[len(rounds) // 2]
-
-
-def in_turn(rounds: int, *runs: Callable[[], float]) -> list[Series]:
-    return [list(series) for series in zip(*([run() for run in runs] for _ in range(rounds)), strict=True)]
-
-
-def name_of(library: Path) -> str:
-    return library.name.removeprefix("lib").partition(".")[0]
-
-
-def output_of(command: Sequence[str | Path], cwd: Path | None = None) -> str:
-    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stdout[-2000:]}{result.stderr[-2000:]}")
-    return result.stdout
-
-
-def milliseconds(command: Command) -> float:
-    start = time.perf_counter()
-    output_of(command)
-    return (time.perf_counter() - start) * 1000
 
 
 def build_appio(build: Path, papi_source: Path) -> Path:
@@ -84,72 +33,6 @@ def build_appio(build: Path, papi_source: Path) -> Path:
     libraries: Command = [tree / "libpapi.a", "-lpfm", "-pthread"]
     output_of(["cc", "-O2", "-DWITH_PAPI", f"-I{tree}", HERE / "calls.c", *libraries, "-o", program])
     return program
-
-
-class Bench:
-    def __init__(self, build: Path, repeats: int) -> None:
-        self.build, self.repeats = build, repeats
-        self.iogauge = build / "src/iogauge"
-        self.recordings = 0
-        self.missed = 0
-
-    def monitored(self, *options: str) -> Command:
-        shutil.rmtree(f"recording{self.recordings - 9}", ignore_errors=True)
-        self.recordings += 1
-        return [self.iogauge, "run", "-q", "-o", f"recording{self.recordings}", *options, "--"]
-
-    def recorded(self, view: str, key: str, column: str) -> int:
-        report: Command = [self.iogauge, "report", f"recording{self.recordings}", "--view", view, "--format", "csv"]
-        rows = csv.DictReader(output_of([*report, *(["--counters"] if view == "files" else [])]).splitlines())
-        return sum(int(row[column] or 0) for row in rows if key in next(iter(row.values())))
-
-    def timed(self, command: Callable[[], Command], counted: Callable[[], int] | None = None) -> Run:
-        """A run that must have counted the calls that it timed."""
-
-        def run() -> tuple[float, float]:
-            words = command()
-            bare, added, made, own_count = output_of(words).split()
-            seen = counted() if counted else int(own_count)
-            if seen != -1 and not {"papi_read", "untrapped"} & set(words) and seen < int(made):
-                sys.exit(f"{words}: only {seen} of {made} calls were counted")
-            if seen >= 2 * int(made) and "trapped" not in words:
-                sys.exit(f"{words}: the bare calls were counted too")
-            return float(bare), float(added)
-
-        return run
-
-    def in_turn(self, *runs: Run) -> list[Timings]:
-        rounds = [[run() for run in runs] for _ in range(self.repeats)]
-        return [Timings([bare for bare, _ in each], [added for _, added in each]) for each in zip(*rounds, strict=True)]
-
-    def calls(self, case: str, threads: int = 1) -> Command:
-        return [self.build / "benchmarks/calls", case, str(threads), "big"]
-
-    def own(self, case: str, *options: str, threads: int = 1) -> Run:
-        counter = {"write": "POSIX_WRITES", "open": "POSIX_OPENS", "first_open": "POSIX_OPENS", "stat": "POSIX_STATS"}
-        column = (counter | {"fwrite": "STDIO_WRITES"}).get(case.removeprefix("varied_"), "POSIX_READS")
-        key = "/links/" if case == "first_open" else "/big"
-        return self.timed(
-            lambda: self.monitored(*options) + self.calls(case, threads), lambda: self.recorded("files", key, column)
-        )
-
-    def preloaded(self, library: Path, case: str, threads: int = 1) -> Run:
-        return self.timed(lambda: ["env", f"LD_PRELOAD={library}", *self.calls(case, threads)])
-
-    def floor(self, case: str, threads: int = 1) -> Run:
-        return self.preloaded(self.build / "benchmarks/libfloor.so", case, threads)
-
-    def with_papi(self, program: Path, component: str, case: str) -> Run:
-        return self.timed(lambda: ["env", f"COMPONENT={component}", program, case, "1", "big"])
-
-    def show(
-        self, case: str, ours: Series, against: str, theirs: Series, target: float | None, unit: str = "ns"
-    ) -> None:
-        own, peer = median_round(ours, theirs)
-        ratio = own / peer if peer > 0 else math.inf
-        verdict = "" if target is None else f"{target:.3g}, {'met' if ratio <= target else '**missed**'}"
-        self.missed += target is not None and ratio > target
-        print(f"| {case} | {own:,.1f} {unit} | {against} | {peer:,.1f} {unit} | {ratio:.2f} | {verdict} |", flush=True)
 
 
 def bench_patterns(bench: Bench) -> None:
@@ -327,14 +210,6 @@ def bench_growth(bench: Bench) -> None:
     bench.show("an exec in a chain of 2,000, whole", long, "one in a chain of 200", short, 1.2, "ms")
 
 
-def bench_trapping(bench: Bench) -> None:
-    strace: Command = ["strace", "-f", "-c", "--seccomp-bpf", "-e", "trace=read", "-o", "/dev/null"]
-    own, theirs = bench.in_turn(bench.own("trapped", "--trap"), bench.timed(lambda: strace + bench.calls("trapped")))
-    bench.show("a trapped `read`, whole", own.whole, "strace", theirs.whole, 1)
-    own, bare = bench.in_turn(bench.own("untrapped", "--trap"), bench.timed(lambda: bench.calls("untrapped")))
-    bench.show("a call that is not trapped, whole", own.whole, "bare", bare.whole, 1.25)
-
-
 def bench_mpi(bench: Bench) -> None:
     program = bench.build / "benchmarks/mpi_calls"
     if not program.exists() or not shutil.which("NPopenmpi"):
@@ -370,6 +245,8 @@ def main() -> int:
         "growth",
         "programs",
         "trapping",
+        "rings",
+        "mappings",
         "mpi",
     )
     parser = argparse.ArgumentParser(description=__doc__)
@@ -412,6 +289,10 @@ def main() -> int:
             bench_programs(bench, peers)
         if "trapping" in wanted:
             bench_trapping(bench)
+        if "rings" in wanted:
+            bench_rings(bench)
+        if "mappings" in wanted:
+            bench_mappings(bench)
         if "mpi" in wanted:
             bench_mpi(bench)
     return 1 if bench.missed else 0

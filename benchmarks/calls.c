@@ -11,12 +11,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 #ifdef WITH_PAPI
 #include <papi.h>
+#endif
+#ifdef WITH_LIBURING
+#include <liburing.h>
 #endif
 
 enum { BATCH = 200, ROUNDS = 750, MOST_THREADS = 64, STACK_DEPTH = 8, BLOCK = 4096 };
@@ -30,6 +34,9 @@ struct worker {
     double added_ns;
     long long counted;
     uint64_t random;
+#ifdef WITH_LIBURING
+    struct io_uring ring, bare_ring;
+#endif
     char block[BLOCK] __attribute__((aligned(64)));
 };
 
@@ -42,6 +49,8 @@ struct bench_case {
 
 static const char* path;
 static size_t (*libc_fwrite)(const void*, size_t, size_t, FILE*);
+static typeof(mmap)* libc_mmap;
+static typeof(munmap)* libc_munmap;
 static int (*unw_backtrace)(void**, int);
 static const struct bench_case* chosen;
 static pthread_barrier_t together;
@@ -121,6 +130,43 @@ BATCH_OF(untrapped, raw(SYS_getppid, 0, 0, 0) > 0)
 BATCH_OF(papi_read, PAPI_read(w->event_set, (long long*)buffer) == PAPI_OK)
 #endif
 
+static int map_and_unmap(struct worker* w, typeof(mmap) map, typeof(munmap) unmap) {
+    enum { size = 64 << 10 };
+    volatile char* memory = map(NULL, size, PROT_READ, MAP_SHARED, w->fd, 0);
+    return memory != MAP_FAILED && memory[0] + 256 != 0 && unmap((void*)memory, size) == 0;
+}
+
+BATCH_OF(replaced_munmap, map_and_unmap(w, mmap, munmap))
+BATCH_OF(bare_munmap, map_and_unmap(w, libc_mmap, libc_munmap))
+
+#ifdef WITH_LIBURING
+static typeof(io_uring_submit_and_wait)* bare_submit;
+
+/* A batch's calls take turns to submit what they have prepared. */
+static int ring_read(struct worker* w, struct io_uring* ring, typeof(bare_submit) submit, int call, int depth,
+                     int vectored) {
+    const struct iovec byte = {w->block, 1};
+    struct io_uring_sqe* request = io_uring_get_sqe(ring);
+    if (vectored)
+        io_uring_prep_readv(request, w->fd, &byte, 1, call);
+    else
+        io_uring_prep_read(request, w->fd, w->block, 1, call);
+    request->user_data = call;
+    if (call % depth != depth - 1)
+        return 1;
+    const int submitted = submit(ring, depth);
+    io_uring_cq_advance(ring, depth);
+    return submitted == depth;
+}
+
+#define RING_BATCHES(name, ...)                                                                                        \
+    BATCH_OF(name, ring_read(w, &w->ring, io_uring_submit_and_wait, i, __VA_ARGS__))                                   \
+    BATCH_OF(bare_##name, ring_read(w, &w->bare_ring, bare_submit, i, __VA_ARGS__))
+RING_BATCHES(one_in_ring, 1, 0)
+RING_BATCHES(eight_in_ring, 8, 0)
+RING_BATCHES(vector_in_ring, 1, 1)
+#endif
+
 /* Gives a batch more frames above it than a stack takes. */
 __attribute__((noinline)) static void descend(int frames, void (*batch)(struct worker*), struct worker* w) {
     if (frames == 0)
@@ -140,6 +186,12 @@ static const struct bench_case cases[] = {
     {"first_open", replaced_first_open, bare_first_open, 5}, /* within Darshan's 1,024 records */
     {"stat", replaced_stat, bare_stat, ROUNDS / 5},
     {"fwrite", replaced_fwrite, bare_fwrite, ROUNDS},
+    {"munmap", replaced_munmap, bare_munmap, ROUNDS / 25},
+#ifdef WITH_LIBURING
+    {"ring_read", one_in_ring, bare_one_in_ring, ROUNDS},
+    {"ring_reads", eight_in_ring, bare_eight_in_ring, ROUNDS},
+    {"ring_readv", vector_in_ring, bare_vector_in_ring, ROUNDS},
+#endif
     {"unwind", unwind, nothing, ROUNDS},
     {"trapped", replaced_read, bare_read, ROUNDS / 50},
     {"untrapped", untrapped, untrapped, ROUNDS / 5},
@@ -200,6 +252,10 @@ static void* work(void* argument) {
     w->stream = fopen(path, "r+");
     /* Large enough that the timed calls stay inside the buffer. */
     check(w->fd >= 0 && w->stream && setvbuf(w->stream, malloc(1 << 24), _IOFBF, 1 << 24) == 0);
+#ifdef WITH_LIBURING
+    check(io_uring_queue_init(8, &w->ring, 0) == 0 && io_uring_queue_init(8, &w->bare_ring, 0) == 0);
+    bare_submit = dlsym(dlopen("liburing.so.2", RTLD_NOW), "io_uring_submit_and_wait");
+#endif
     start_counting(w);
     pthread_barrier_wait(&together);
     for (int round = 0; round < chosen->rounds; round++) {
@@ -227,6 +283,8 @@ int main(int argc, char** argv) {
     }
     path = argv[3];
     libc_fwrite = dlsym(dlopen("libc.so.6", RTLD_NOW), "fwrite");
+    libc_mmap = dlsym(dlopen("libc.so.6", RTLD_NOW), "mmap");
+    libc_munmap = dlsym(dlopen("libc.so.6", RTLD_NOW), "munmap");
     if (chosen->replaced == unwind)
         check((unw_backtrace = dlsym(dlopen("libunwind.so.8", RTLD_NOW), "unw_backtrace")) != NULL);
 #ifdef WITH_PAPI

@@ -2,6 +2,7 @@
 plain_names = ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE']
 shared_library('floor', 'floor.c', c_args: plain_names)
 executable('calls', 'calls.c', c_args: plain_names, dependencies: threads)
+executable('ring_calls', 'calls.c', c_args: plain_names + ['-DWITH_LIBURING'], dependencies: [liburing, threads])
 executable('papi_calls', 'calls.c', c_args: plain_names + ['-DWITH_PAPI'], dependencies: [papi, threads])
 
 benchmarked_mpi = dependency('ompi-c', required: false, include_type: 'system')

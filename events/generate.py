@@ -68,7 +68,7 @@ def path_use(event: Event) -> str:
     """Where the event's value comes from when it has the qualifier :path. See PathUse in src/core/model/event.hpp."""
     if event.layer or event.formula in ("READS(bytes)", "WRITES(bytes)", "t.mapped_bytes"):
         return "layers"
-    return "refused" if re.match(r"t\.(message|socket|waits)\b", event.formula) else "file_totals"
+    return "refused" if re.match(r"t\.(message|socket|waits|ring_\w+)\b", event.formula) else "file_totals"
 
 
 def event_initialiser(event: Event) -> str:
@@ -78,6 +78,9 @@ def event_initialiser(event: Event) -> str:
         "needs_files": bool(event.layer),
         "needs_rankings": event.formula.startswith("r."),
         "needs_stdio_hooks": "hooks" in event.marks,
+        "needs_rings": event.formula.startswith("t.ring_"),
+        "needs_mappings": event.formula == "f.mappings.brought_in",
+        "needs_faults": event.formula.startswith("f.mappings.fault"),
     }
     needs = " | ".join(need for need, applies in wanted.items() if applies) or "0"
     layer = f"IoLayer::{event.layer}" if event.layer else "{}"
@@ -207,7 +210,7 @@ def wrapper(name: str, target: str, row: Row) -> Iterator[str]:
 
 
 def wrappers_code() -> Iterator[str]:
-    for header in ("async", "descriptors", "locked_memory", "processes", "raw_system_call", "sandbox", "stdio"):
+    for header in "async descriptors liburing locked_memory mappings processes raw_system_call sandbox stdio".split():
         yield f'#include "library/intercept/{header}.hpp"'
     yield "namespace iogauge::intercept {"
     for name, target, row in read_entry_points():

@@ -1,7 +1,7 @@
 table_generator = files('generate.py')
 table_reader = files('tables.py')
 layer_tables = files('layers/posix.tsv', 'layers/stdio.tsv', 'layers/mpiio.tsv', 'layers/dataset.tsv',
-                     'thread_totals.tsv', 'mpi.tsv',
+                     'layers/mapping.tsv', 'thread_totals.tsv', 'mpi.tsv',
                      'operations.tsv', 'layer_tables.py') + table_reader
 tables = layer_tables + files('appio.tsv', 'totals.tsv', 'darshan.tsv', 'system_calls.tsv', 'entry_points.tsv',
                               'file_events.py')

@@ -27,6 +27,8 @@ public:
         return ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &buffer) == 0;
     }
 
+    user_regs_struct& all() { return all_; }
+
 #if defined(__x86_64__)
     [[nodiscard]] uint64_t program_counter() const {
         return all_.rip;

@@ -1,6 +1,7 @@
 #include "trap/filter.hpp"
 
-#include "library/runtime/system_calls.hpp"
+#include "library/runtime/mappings.hpp"
+#include "trap/fast_path.hpp"
 
 #include <memory>
 #include <seccomp.h>
@@ -19,12 +20,31 @@ int install_filter() {
     seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_SSB, 1);
     seccomp_attr_set(filter.get(), SCMP_FLTATR_API_SYSRAWRC, 1);
 
-    const scmp_arg_cmp maps_a_file{3, SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS, 0};
-    int error = seccomp_rule_add_array(filter.get(), SCMP_ACT_TRACE(0), SYS_rt_sigreturn, 0, nullptr);
-    for (const long number : runtime::measured_system_calls())
+    int error = 0;
+    const auto trap = [&](long number, std::optional<scmp_arg_cmp> condition = {}) {
         if (error == 0)
-            error = seccomp_rule_add_array(filter.get(), SCMP_ACT_TRACE(0), static_cast<int>(number),
-                                           number == SYS_mmap ? 1 : 0, &maps_a_file);
+            error = seccomp_rule_add_array(filter.get(), SCMP_ACT_TRACE(0), static_cast<int>(number), condition ? 1 : 0,
+                                           condition ? &*condition : nullptr);
+    };
+    trap(SYS_rt_sigreturn);
+    for (const long number : ending_calls)
+        trap(number);
+    for (const long number : runtime::measured_system_calls()) {
+        if (is_patched_call(number)) {
+            trap(number, scmp_arg_cmp{5, SCMP_CMP_NE, passing_mark, 0});
+            seccomp_syscall_priority(filter.get(), static_cast<int>(number), UINT8_MAX);
+        } else if (number == SYS_mmap) {
+            trap(number, scmp_arg_cmp{3, SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS, 0});
+            trap(number, scmp_arg_cmp{3, SCMP_CMP_MASKED_EQ, MAP_FIXED, MAP_FIXED});
+        } else if (number == SYS_madvise) {
+            for (const int advice : runtime::dropping_advice)
+                trap(number, scmp_arg_cmp{2, SCMP_CMP_MASKED_EQ, UINT32_MAX, static_cast<scmp_datum_t>(advice)});
+        } else {
+            trap(number);
+        }
+    }
+    for (const auto& [number, argument, mask, value] : calls_watched_for_patches())
+        trap(number, mask != 0 ? std::optional(scmp_arg_cmp{argument, SCMP_CMP_MASKED_EQ, mask, value}) : std::nullopt);
     if (error != 0)
         return -error;
 

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <sys/syscall.h>
 
 namespace iogauge::trap {
+
+// These stop too, because a program's rings and mappings must be examined before it ends.
+inline constexpr long ending_calls[] = {SYS_exit_group, SYS_execve, SYS_execveat};
 
 // Makes the measured system calls of this process and all its descendants stop at the tracer, which cannot be undone.
 // Returns 0 or an errno value.

@@ -1,6 +1,8 @@
 #include "trap/interruption.hpp"
 
+#include "core/base/text.hpp"
 #include "trap/arch_registers.hpp"
+#include "trap/tracee.hpp"
 
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -10,13 +12,13 @@ namespace iogauge::trap {
 namespace {
 
 // The same on every processor, and missing from older headers.
-constexpr long pidfd_open_call = 434;
-constexpr long pidfd_getfd_call = 438;
 constexpr long epoll_pwait2_call = 441;
 #ifdef SYS_epoll_wait
 constexpr long epoll_wait_call = SYS_epoll_wait;
+constexpr long pause_call = SYS_pause;
 #else
 constexpr long epoll_wait_call = SYS_epoll_pwait;
+constexpr long pause_call = SYS_ppoll;
 #endif
 
 constexpr long socket_reads[] = {SYS_read, SYS_readv, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_accept, SYS_accept4};
@@ -27,13 +29,11 @@ bool is_among(std::span<const long> numbers, long number) {
 }
 
 std::optional<Timeout> socket_timeout(int pid, int fd, int option) {
-    const long process = syscall(pidfd_open_call, pid, 0);
-    const auto copy = static_cast<int>(syscall(pidfd_getfd_call, process, fd, 0));
+    const int copy = copy_descriptor(pid, fd);
     timeval limit{};
     socklen_t size = sizeof limit;
     getsockopt(copy, SOL_SOCKET, option, &limit, &size);
     close(copy);
-    close(static_cast<int>(process));
     const int64_t ns = limit.tv_sec * ns_per_second + limit.tv_usec * 1000;
     return ns > 0 ? std::optional(Timeout{ns, -EAGAIN}) : std::nullopt;
 }
@@ -44,13 +44,24 @@ bool hide_interruption(int tid, long result) {
     // These calls and the socket calls are never restarted, according to signal(7). They have had no effect when they
     // fail with EINTR, so restarting them is safe.
     constexpr long waits[] = {epoll_wait_call, SYS_epoll_pwait, epoll_pwait2_call, SYS_rt_sigtimedwait,
-                              SYS_semop,       SYS_semtimedop,  SYS_io_getevents};
+                              SYS_semop,       SYS_semtimedop,  SYS_io_getevents,  SYS_io_uring_enter};
     auto registers = arch::Registers::of(tid);
     const long number = registers ? registers->interrupted_call() : -1;
     if (!is_among(waits, number) && !is_among(socket_reads, number) && !is_among(socket_writes, number))
         return false;
     registers->set_result(result);
     return registers->give_to(tid);
+}
+
+bool can_be_interrupted(int tid) {
+    constexpr long restarted[] = {SYS_futex,           SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall,
+                                  SYS_wait4,           SYS_waitid,    SYS_sched_yield,     SYS_rt_sigsuspend,
+                                  SYS_rt_sigtimedwait, SYS_accept,    SYS_accept4,         SYS_read,
+                                  pause_call,          SYS_exit};
+    // The file begins with the call's number, unless the thread is running or outside a call.
+    const ProcFile call(tid, "syscall");
+    const auto number = parse_count(call.text().substr(0, call.text().find(' ')));
+    return !number || is_among(restarted, static_cast<long>(*number));
 }
 
 std::optional<Timeout> timeout_of(int pid, const runtime::SystemCall& call, runtime::Memory& memory) {

@@ -13,6 +13,9 @@ inline constexpr long restart_unless_handled = -514; // the kernel's ERESTARTNOH
 // If the stopped thread is in such a call, replaces the call's EINTR with `result` and returns true.
 bool hide_interruption(int tid, long result = restart_unless_handled);
 
+// False if the running thread waits in a call that an interruption could make fail, or cut short.
+bool can_be_interrupted(int tid);
+
 struct Timeout {
     int64_t ns;
     long result; // of the call, when the time is up

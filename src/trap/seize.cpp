@@ -3,6 +3,7 @@
 
 #include "core/base/kernel.hpp"
 #include "core/base/proc.hpp"
+#include "library/runtime/mappings.hpp"
 
 #include <cstring>
 #include <filesystem>
@@ -79,6 +80,10 @@ std::string Tracer::attach(int pid) {
     if (!program)
         throw std::runtime_error(fmt::format("cannot attach to process {}: {}", pid, why_refused(pid, refusal)));
 
+    if (const auto& [tid, task] = *tasks_.begin(); task.thread) {
+        stopped_.become(tid);
+        runtime::adopt_mappings(*task.thread);
+    }
     // A seized thread stops at system calls only after its first stop, so each one is interrupted.
     for (const auto& [tid, task] : tasks_)
         ptrace(PTRACE_INTERRUPT, tid, nullptr, 0);

@@ -18,13 +18,31 @@ int64_t descriptor_fact(int tid, int fd, std::string_view key, unsigned base) {
     return value ? static_cast<int64_t>(*value) : -1;
 }
 
-bool copy_from(int tid, uintptr_t address, std::span<char> to) {
+} // namespace
+
+bool copy_from(int tid, uintptr_t address, std::span<std::byte> to) {
     const iovec local{to.data(), to.size()};
     const iovec remote{reinterpret_cast<void*>(address), to.size()};
     return process_vm_readv(tid, &local, 1, &remote, 1, 0) == static_cast<ssize_t>(to.size());
 }
 
-} // namespace
+int copy_descriptor(int pid, int fd) {
+    // These are the same on every processor, and missing from older headers.
+    constexpr long pidfd_open_call = 434;
+    constexpr long pidfd_getfd_call = 438;
+    const long process = syscall(pidfd_open_call, pid, 0);
+    const auto copy = static_cast<int>(syscall(pidfd_getfd_call, process, fd, 0));
+    close(static_cast<int>(process));
+    return copy;
+}
+
+// Before Linux 6.10, process_vm_readv cannot read a ring of io_uring.
+const std::byte* StoppedThread::share(int fd, uint64_t offset, uintptr_t, size_t size) const {
+    const int copy = copy_descriptor(static_cast<int>(ProcFile(tid_, "status").number("Tgid").value_or(tid_)), fd);
+    const std::byte* memory = kernel::map(size, PROT_READ, MAP_SHARED, copy, offset);
+    close(copy);
+    return memory;
+}
 
 void StoppedThread::become(int tid) {
     tid_ = tid;
@@ -60,7 +78,7 @@ const void* StoppedThread::view(uintptr_t address, size_t size) {
     if (size > largest)
         return nullptr;
     auto& copy = copies_.emplace_back(size);
-    return copy_from(tid_, address, copy) ? copy.data() : nullptr;
+    return copy_from(tid_, address, std::as_writable_bytes(std::span(copy))) ? copy.data() : nullptr;
 }
 
 const char* StoppedThread::text(uintptr_t address) {
@@ -70,7 +88,7 @@ const char* StoppedThread::text(uintptr_t address) {
     while (copy.size() < PATH_MAX) {
         const size_t had = copy.size();
         copy.resize(had + piece - (address + had) % piece);
-        if (!copy_from(tid_, address + had, std::span(copy).subspan(had)))
+        if (!copy_from(tid_, address + had, std::as_writable_bytes(std::span(copy).subspan(had))))
             break;
         if (std::memchr(&copy[had], 0, copy.size() - had))
             return copy.data();

@@ -3,11 +3,15 @@
 #include "core/base/proc.hpp"
 #include "core/base/scheduler.hpp"
 #include "core/recording/account.hpp"
+#include "library/runtime/mappings.hpp"
+#include "library/runtime/uring/rings.hpp"
 #include "trap/filter.hpp"
 #include "trap/interruption.hpp"
 
 #include <fmt/format.h>
 #include <fstream>
+#include <linux/kcmp.h>
+#include <set>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -57,7 +61,31 @@ bool can_find_sites() {
 
 Tracer::Tracer(TraceOptions options)
     : options_(std::move(options)), architecture_(native_architecture()),
-      stopped_([this](int tid) { return !tasks_.contains(tid); }) {}
+      stopped_([this](int tid) { return !tasks_.contains(tid); }) {
+    patching_.start_collecting = [this] { return start_collecting(); };
+    patching_.stop_other_threads = [this](int tid, bool must) { return stop_other_threads(tid, must); };
+}
+
+bool Tracer::start_collecting() {
+    const auto collect = [this] {
+        std::set<FastPath*> done{nullptr};
+        size_t calls = 0;
+        for (const auto& [tid, task] : tasks_) {
+            if (done.insert(task.fast_path()).second) {
+                stopped_.become(tid);
+                calls += task.fast_path()->collect();
+            }
+        }
+        return calls;
+    };
+    try {
+        if (!collector_)
+            collector_.emplace(turn_, collect);
+    } catch (const std::system_error&) {
+        return false;
+    }
+    return true;
+}
 
 std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, uint32_t traits) {
     const auto parent_pid = static_cast<int>(ProcFile(pid, "status").number("PPid").value_or(0));
@@ -88,6 +116,9 @@ std::shared_ptr<Tracer::Program> Tracer::begin_program(int pid, uint32_t traits)
     if (recording::ProcessAccount* account = store.account())
         account->inherited_peak = ProcFile(parent_pid, "status").number("VmHWM").value_or(0) * 1024;
     program->process.begin(stopped_, true, options_.recorded);
+    // A call's site can be found only while its thread is stopped.
+    if (filtered_ && options_.patches && !options_.recorded.keeps_call_sites())
+        program->fast_path = make_fast_path(program->process, patching_, (traits & recording::began_by_fork) != 0);
     return program;
 }
 
@@ -110,23 +141,33 @@ Tracer::Task& Tracer::task_for(int tid) {
     for (const auto& [other, task] : tasks_) // the leader had ended before the attachment
         if (pid != tid && task.program && task.program->pid == pid)
             return add_task(tid, task.program);
-    return add_task(tid, begin_program(pid, recording::began_by_fork));
+    Task& child = add_task(tid, begin_program(pid, recording::began_by_fork));
+    // What a child touches in memory that it shares with its parent is counted there.
+    if (child.thread && syscall(SYS_kcmp, pid, child.program->parent_pid, KCMP_VM, 0, 0) != 0)
+        runtime::adopt_mappings(*child.thread);
+    return child;
 }
 
 void Tracer::resume(int tid, const Task& task, int signal) const {
     if (task.stop_pending) // any other stop cancels the requested one, so ask again
         ptrace(PTRACE_INTERRUPT, tid, nullptr, 0);
-    ptrace(leaving_ || (filtered_ && !task.call) ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr, signal);
+    ptrace(leaving_ || (filtered_ && !task.call && !task.is_borrowed) ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr,
+           signal);
 }
 
 void Tracer::record(Task& task, const runtime::SystemCall& call) {
+    FastPath* fast_path = task.fast_path();
+    if (fast_path)
+        fast_path->before_change(&call);
     runtime::record_system_call(*task.thread, call, stopped_);
     task.thread->finish_call(nullptr);
+    if (fast_path)
+        fast_path->after_change(call);
     if (call.number == SYS_mmap && !call.outcome.failed() && (call.arguments[2] & PROT_EXEC) != 0)
         task.program->sites.invalidate_modules();
 }
 
-void Tracer::on_return(Task& task, int64_t value, bool failed, Ticks moment) {
+void Tracer::on_return(int tid, Task& task, int64_t value, bool failed, Ticks moment) {
     std::optional<runtime::SystemCall> call = std::exchange(task.call, std::nullopt);
     if (call && call->number == SYS_rt_sigreturn) {
         call = std::exchange(task.interrupted, std::nullopt);
@@ -138,10 +179,11 @@ void Tracer::on_return(Task& task, int64_t value, bool failed, Ticks moment) {
         call->outcome.error = interrupted ? EINTR : failed ? static_cast<int>(-value) : 0;
         call->outcome.time.end = moment;
         task.failed_with_eintr = value == -EINTR;
-        if (interrupted)
-            task.interrupted = call;
-        else
-            record(task, *call);
+        if (!interrupted)
+            return record(task, *call);
+        task.interrupted = call;
+        if (FastPath* fast_path = task.fast_path()) // so that a restart is seen as one
+            fast_path->trap_next_call(tid);
     }
 }
 
@@ -149,33 +191,54 @@ void Tracer::on_system_call(int tid, Task& task, Ticks moment) {
     __ptrace_syscall_info info{};
     if (!task.thread || ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) <= 0)
         return;
-    stopped_.become(tid);
     task.inside_call = info.op != PTRACE_SYSCALL_INFO_EXIT;
-    if (info.op == PTRACE_SYSCALL_INFO_EXIT) {
-        on_return(task, info.exit.rval, info.exit.is_error != 0, moment);
+    if (info.op != PTRACE_SYSCALL_INFO_EXIT) {
+        // A system-call-entry stop and a seccomp stop give the number and arguments in the same layout.
+        runtime::SystemCall call{.number = static_cast<long>(info.entry.nr)};
+        std::copy(std::begin(info.entry.args), std::end(info.entry.args), call.arguments.begin());
+        if (info.arch == architecture_)
+            on_entry(tid, task, call, info.instruction_pointer);
+    } else if (std::exchange(task.is_borrowed, false)) {
+        task.fast_path()->end_borrowed_call(tid, info.exit.rval);
+    } else {
+        on_return(tid, task, info.exit.rval, info.exit.is_error != 0, moment);
+        if (FastPath* fast_path = task.fast_path())
+            fast_path->on_exit(tid);
+    }
+}
+
+void Tracer::on_entry(int tid, Task& task, runtime::SystemCall call, uint64_t next_instruction) {
+    FastPath* fast_path = task.fast_path();
+    if (const auto entry =
+            fast_path ? fast_path->on_entry(tid, *task.thread, call, next_instruction) : FastPath::Entry::proceeds;
+        entry != FastPath::Entry::proceeds) {
+        task.is_borrowed = entry == FastPath::Entry::borrowed;
         return;
     }
-    // A system-call-entry stop and a seccomp stop give the number and arguments in the same layout.
-    const auto number = static_cast<long>(info.entry.nr);
-    const bool wanted =
-        number == SYS_rt_sigreturn ? task.interrupted.has_value() : runtime::is_measured_system_call(number);
-    if (!wanted || info.arch != architecture_)
+    if (std::ranges::count(ending_calls, call.number) != 0) {
+        if (fast_path)
+            fast_path->collect();
+        runtime::take_final_stock(*task.thread, stopped_);
+        runtime::note_mappings_final(task.program->process, call.number == SYS_exit_group);
+    }
+    if (!(call.number == SYS_rt_sigreturn ? task.interrupted.has_value()
+                                          : runtime::is_measured_system_call(call.number)))
         return;
-    runtime::SystemCall& call = task.call.emplace();
-    call.number = number;
-    std::copy(std::begin(info.entry.args), std::end(info.entry.args), call.arguments.begin());
-    if (task.interrupted && task.interrupted->number == number && task.interrupted->arguments == call.arguments) {
-        call = *std::exchange(task.interrupted, std::nullopt); // started again, so it is one call
+    if (task.interrupted && task.interrupted->number == call.number && task.interrupted->arguments == call.arguments) {
+        task.call = std::exchange(task.interrupted, std::nullopt); // started again, so it is one call
         return;
     }
+    if (fast_path)
+        fast_path->before_change(&call);
     task.call_began_ns = clock_ns(CLOCK_MONOTONIC);
     call.outcome.time.start = clock();
     runtime::begin_system_call(*task.thread, call, stopped_);
+    if (runtime::needs_result(call))
+        task.call = call;
 }
 
 void Tracer::on_needless_wakeup(int tid, Task& task) {
     // A restart begins the timeout afresh, so frequent signals could put it off for ever.
-    stopped_.become(tid);
     const auto limit = task.interrupted && task.failed_with_eintr
                            ? timeout_of(task.program->pid, *task.interrupted, stopped_)
                            : std::nullopt;
@@ -183,8 +246,24 @@ void Tracer::on_needless_wakeup(int tid, Task& task) {
         hide_interruption(tid);
     } else if (hide_interruption(tid, limit->result)) {
         task.call = std::exchange(task.interrupted, std::nullopt);
-        on_return(task, limit->result, limit->result < 0, clock());
+        on_return(tid, task, limit->result, limit->result < 0, clock());
     }
+}
+
+void Tracer::on_interruption(int tid, Task& task, Ticks moment) {
+    FastPath* fast_path = task.fast_path();
+    if (auto call = fast_path ? fast_path->on_interruption(tid) : std::nullopt) {
+        const int64_t result = call->outcome.result;
+        task.call = call;
+        task.call_began_ns = clock_ns(CLOCK_MONOTONIC);
+        on_return(tid, task, result, result < 0, moment);
+    }
+}
+
+void Tracer::invalidate_positions(Program& program) {
+    if (program.fast_path)
+        program.fast_path->before_change(nullptr);
+    program.process.open_files.invalidate_positions();
 }
 
 void Tracer::on_exec(int pid) {
@@ -192,6 +271,10 @@ void Tracer::on_exec(int pid) {
     unsigned long former_tid = 0;
     ptrace(PTRACE_GETEVENTMSG, pid, nullptr, &former_tid);
     const std::shared_ptr<Program> replaced = task_for(static_cast<int>(former_tid)).program;
+    if (replaced && replaced->fast_path)
+        replaced->fast_path->collect();
+    if (replaced)
+        runtime::note_mappings_final(replaced->process, true);
     tasks_.erase(static_cast<int>(former_tid));
     add_task(pid, begin_program(pid));
     if (replaced)
@@ -203,12 +286,18 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
     const int event = status >> 16;
     if (event == PTRACE_EVENT_EXEC)
         on_exec(tid);
+    const bool is_new = !tasks_.contains(tid);
     Task& task = task_for(tid);
+    if (is_new && task.fast_path())
+        task.fast_path()->on_first_stop(tid);
+    const bool is_call_stop = event == PTRACE_EVENT_SECCOMP || signal == (SIGTRAP | 0x80);
+    if (!is_call_stop && (event == 0 || event == PTRACE_EVENT_STOP))
+        on_interruption(tid, task, moment);
     int delivered = 0;
     const bool is_job_stop = event == PTRACE_EVENT_STOP && is_stop_signal(signal);
     task.inside_call = false;
     task.stop_pending = task.stop_pending && event != PTRACE_EVENT_STOP;
-    if (event == PTRACE_EVENT_SECCOMP || signal == (SIGTRAP | 0x80)) {
+    if (is_call_stop) {
         on_system_call(tid, task, moment);
     } else if (is_job_stop) {
         task.job_stopped = true;
@@ -224,8 +313,11 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
         // A stop signal that takes effect would interrupt the call without a tracer too, so that EINTR is not hidden.
         if (is_stop_signal(signal) ? ignores(tid, signal) : signal != SIGCONT || !task.was_job_stopped)
             on_needless_wakeup(tid, task);
-    } else if (task.program && (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK)) {
-        task.program->process.open_files.invalidate_positions();
+    } else if (task.program && event != PTRACE_EVENT_EXEC) {
+        if (FastPath* fast_path = task.fast_path())
+            fast_path->on_clone(tid);
+        if (event != PTRACE_EVENT_CLONE)
+            invalidate_positions(*task.program);
     }
     resume(tid, task, delivered);
 }
@@ -233,10 +325,14 @@ void Tracer::on_stop(int tid, int status, Ticks moment) {
 void Tracer::on_end(int tid, int status, const rusage& usage) {
     const auto ended = tasks_.extract(tid);
     Program* program = ended ? ended.mapped().program.get() : nullptr;
+    if (program && program->fast_path)
+        program->fast_path->on_end(tid);
     // The leader's end is reported last, unless it had ended before the attachment.
     if (!program || (tid != program->pid && ended.mapped().program.use_count() > 1) ||
         program->process.store.header().ending == Ending::exec)
         return;
+    if (runtime::Thread* thread = ended.mapped().thread) // The tracer's own mappings of the rings are still there.
+        runtime::uring::finish_rings(*thread, stopped_);
     if (recording::ProcessAccount* account = program->process.store.account()) {
         account->with_children = recording::Usage::of(usage);
         account->own_storage_bytes = 0; // The tracer has written the recording.
@@ -245,8 +341,10 @@ void Tracer::on_end(int tid, int status, const rusage& usage) {
         program->process.store.note_end(Ending::signalled, WTERMSIG(status));
     else
         program->process.store.note_end(Ending::exited, WEXITSTATUS(status));
-    if (const auto parent = tasks_.find(program->parent_pid); parent != tasks_.end() && parent->second.program)
-        parent->second.program->process.open_files.invalidate_positions();
+    if (const auto parent = tasks_.find(program->parent_pid); parent != tasks_.end() && parent->second.program) {
+        stopped_.become(program->parent_pid);
+        invalidate_positions(*parent->second.program);
+    }
 }
 
 // waitpid always reports the first waiting tracee, so busy ones could starve the rest. For fairness, all waiting
@@ -273,11 +371,18 @@ Tracer::Stop Tracer::next_stop() {
 // False if a signal or the lack of tracees ended the wait.
 bool Tracer::serve_next_stop() {
     const auto [tid, status, usage] = next_stop();
-    if (tid > 0 && WIFSTOPPED(status))
-        on_stop(tid, status, clock());
-    else if (tid > 0)
+    if (tid <= 0)
+        return false;
+    const Ticks moment = clock();
+    const std::scoped_lock held(turn_);
+    stopped_.become(tid);
+    if (WIFSTOPPED(status))
+        on_stop(tid, status, moment);
+    else
         on_end(tid, status, usage);
-    return tid > 0;
+    if (collector_)
+        collector_->collect_if_due();
+    return true;
 }
 
 // A thread that is detached while it is stopped at a call's entry makes that call as if a signal were pending. So each
@@ -300,9 +405,16 @@ void Tracer::run(const std::atomic<bool>& stop) {
     }
     if (stop)
         prepare_to_detach();
-    for (const auto& [tid, task] : tasks_)
-        if (task.program && task.program->process.store.header().ending == Ending::unknown)
-            task.program->process.store.note_end(Ending::detached, 0);
+    collector_.reset();
+    for (const auto& [tid, task] : tasks_) {
+        if (!task.thread || task.program->process.store.header().ending != Ending::unknown)
+            continue;
+        stopped_.become(tid);
+        runtime::uring::take_stock_of_rings(*task.thread, stopped_, true);
+        runtime::examine_mappings(*task.thread);
+        runtime::note_mappings_final(task.program->process, true);
+        task.program->process.store.note_end(Ending::detached, 0);
+    }
 }
 
 } // namespace iogauge::trap

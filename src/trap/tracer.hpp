@@ -2,6 +2,8 @@
 // Tracer must stay on one thread; when that thread ends, the kernel detaches the tracees without interrupting them.
 #pragma once
 
+#include "trap/collector.hpp"
+#include "trap/fast_path.hpp"
 #include "trap/remote.hpp"
 #include "trap/tracee.hpp"
 
@@ -19,6 +21,7 @@ struct TraceOptions {
     std::string spill;
     runtime::Options recorded = runtime::default_options;
     bool follows_children = true;
+    bool patches = false;
 };
 
 // False in a build without libdw.
@@ -42,11 +45,15 @@ private:
     struct Program {
         runtime::Process process;
         stacks::RemoteCallSites sites;
+        std::unique_ptr<FastPath> fast_path; // null if its code is never patched
         int pid = 0;
         int parent_pid = 0;
 
         Program() = default;
-        ~Program() { process.end(); }
+        ~Program() {
+            fast_path.reset();
+            process.end();
+        }
         Program(const Program&) = delete;
         Program& operator=(const Program&) = delete;
     };
@@ -56,6 +63,7 @@ private:
         // The tracer has sent PTRACE_INTERRUPT, and the resulting stop has not been seen yet.
         bool stop_pending = false;
         bool inside_call = false; // its last stop was a call's entry
+        bool is_borrowed = false; // It is making a call for the fast path.
         bool job_stopped = false;
         bool was_job_stopped = false; // at the last SIGCONT
         // The last call returned EINTR itself, rather than one of the kernel's restart codes.
@@ -64,6 +72,8 @@ private:
         std::optional<runtime::SystemCall> call;
         // A call that a signal interrupted. Whether it fails or restarts is known only when the handler returns.
         std::optional<runtime::SystemCall> interrupted;
+
+        [[nodiscard]] FastPath* fast_path() const { return program ? program->fast_path.get() : nullptr; }
     };
 
     struct Stop {
@@ -80,9 +90,14 @@ private:
     void prepare_to_detach();
     void on_stop(int tid, int status, Ticks moment);
     void on_system_call(int tid, Task& task, Ticks moment);
-    void on_return(Task& task, int64_t value, bool failed, Ticks moment);
+    void on_entry(int tid, Task& task, runtime::SystemCall call, uint64_t next_instruction);
+    void on_interruption(int tid, Task& task, Ticks moment);
+    void on_return(int tid, Task& task, int64_t value, bool failed, Ticks moment);
     void record(Task& task, const runtime::SystemCall& call);
     void on_needless_wakeup(int tid, Task& task);
+    static void invalidate_positions(Program& program);
+    bool start_collecting();
+    std::optional<std::vector<int>> stop_other_threads(int tid, bool must);
     void on_exec(int pid);
     void on_end(int tid, int status, const rusage& usage);
     void resume(int tid, const Task& task, int signal) const;
@@ -95,6 +110,9 @@ private:
     StoppedThread stopped_;
     std::unordered_map<int, Task> tasks_;
     std::deque<Stop> waiting_;
+    PatchingState patching_;
+    std::mutex turn_; // The tracer gives it to the collector only while it waits for a stop.
+    std::optional<Collector> collector_;
 };
 
 } // namespace iogauge::trap

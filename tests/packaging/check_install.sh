@@ -43,7 +43,7 @@ tarball)
     mv iogauge-* source
     test -s source/src/command/output/html/bundled_page.cpp
     offline source/scripts/install "$scratch/installed" "${as_tested[@]}" \
-        -D{mpich,openmpi,libunwind,libdw,otf2,html}=disabled
+        -D{mpich,openmpi,libunwind,libdw,zydis,otf2,html}=disabled
     ;;
 package)
     source/scripts/package . "${as_tested[@]}"

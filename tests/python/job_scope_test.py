@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import IOGAUGE, LIBRARY, launcher, only_with, run
-from python_scripts import VARIABLES, bare, measured, script, states
+from harness import IOGAUGE, LIBRARY, PYTHON_PACKAGE, launcher, only_with, run
+from python_scripts import bare, measured, script, states
 from recorded import Recorded, measure, parse_csv, recording_in
 
 
@@ -116,7 +116,7 @@ def test_what_overlapping_entries_have_both_seen_counts_once():
     states(job)["epoch"].check(calls=4, bytes_read=1600)
 
     # Another run's readings start from 0 again, and so must not be taken for overlapping ones.
-    again = measure(sys.executable, "script.py", variables=VARIABLES)
+    again = measure(sys.executable, "script.py", variables=PYTHON_PACKAGE)
     states(job, again.path)["epoch"].check(calls=8, bytes_read=3200, scope="job")
 
 
@@ -205,7 +205,7 @@ RANKS = """
 
 def run_ranks(mpi, stage):
     measuring = [IOGAUGE, "run", "-q", "-o", "out", "--stage", stage, "--"]
-    (reason,) = json.loads(run(*launcher(mpi), *measuring, *script(RANKS), variables=VARIABLES).stdout)
+    (reason,) = json.loads(run(*launcher(mpi), *measuring, *script(RANKS), variables=PYTHON_PACKAGE).stdout)
     return reason, Recorded("out")
 
 
@@ -243,7 +243,7 @@ def test_a_rank_counts_the_messages_of_the_others_and_the_trace_has_their_bytes(
                 world.Recv(bytearray(1000), 1)
             world.Barrier()
     """)
-    done = run(*launcher(mpi, 3), *recording_in("out", "--level", "log"), *program, variables=VARIABLES)
+    done = run(*launcher(mpi, 3), *recording_in("out", "--level", "log"), *program, variables=PYTHON_PACKAGE)
     assert json.loads(done.stdout) == [{"MPI_SEND_CALLS": 1}]
     states(Recorded("out"))["step"].check(bytes_sent=1000, bytes_received=1000)
     calls = {row["name"]: row for row in parse_csv(run(IOGAUGE, "export", "out", "--to", "csv", "-o", "-").stdout)}
@@ -271,6 +271,6 @@ def test_a_rank_that_has_ended_and_been_packed_by_its_own_launcher_still_counts(
             await_until(lambda: os.path.exists("started"))
             os.write(os.open("other", os.O_WRONLY), bytes(4321))
     """)
-    done = run(*launcher(mpi), *recording_in("out", "--stage", "never"), *program, variables=VARIABLES)
+    done = run(*launcher(mpi), *recording_in("out", "--stage", "never"), *program, variables=PYTHON_PACKAGE)
     assert json.loads(done.stdout) == [{"WRITE_BYTES": 4321}]
     assert not list(Path("out").glob(".removed@*"))

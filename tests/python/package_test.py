@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import IOGAUGE, run
-from python_scripts import PACKAGE, VARIABLES, bare, measured, script, states
+from harness import IOGAUGE, PYTHON_PACKAGE, run
+from python_scripts import PACKAGE, bare, measured, script, states
 
 PHASES = """
     import asyncio
@@ -84,7 +84,7 @@ def test_states_hold_what_their_blocks_and_functions_read_but_not_what_happens_w
     ],
 )
 def test_a_mistake_shows_also_when_the_program_is_not_measured(mistake, message):
-    assert message in run(*script(mistake), variables=VARIABLES, status=1).stderr
+    assert message in run(*script(mistake), variables=PYTHON_PACKAGE, status=1).stderr
 
 
 @pytest.mark.parametrize("is_recorded", [False, True])
@@ -161,7 +161,7 @@ def test_pip_installs_the_package_with_its_types_and_only_load_needs_pandas():
     """)
 
     # With -S, Python sees none of the system's packages.
-    done = run(python, "-S", program, variables=VARIABLES | {"PYTHONPATH": "site"}, status=1)
+    done = run(python, "-S", program, variables=PYTHON_PACKAGE | {"PYTHONPATH": "site"}, status=1)
 
     assert json.loads(done.stdout) == [{"READ_BYTES": 12}]
     assert "ImportError: iogauge.load needs pandas" in done.stderr

@@ -5,11 +5,10 @@ import sys
 import textwrap
 from pathlib import Path
 
-from harness import BUILD, IOGAUGE, SOURCE, run
+from harness import PYTHON_PACKAGE, SOURCE, run
 from recorded import measure
 
 PACKAGE = SOURCE / "python"
-VARIABLES = {"PYTHONPATH": str(PACKAGE), "LD_LIBRARY_PATH": str(BUILD / "component"), "IOGAUGE_COMMAND": str(IOGAUGE)}
 PRELUDE = """
 import json, os, sys
 import iogauge
@@ -53,11 +52,11 @@ def script(text):
 
 
 def bare(text, **variables):
-    return json.loads(run(*script(text), variables=VARIABLES | variables).stdout)
+    return json.loads(run(*script(text), variables=PYTHON_PACKAGE | variables).stdout)
 
 
 def measured(text, *options, status=0):
-    return measure(*script(text), options=options, status=status, variables=VARIABLES)
+    return measure(*script(text), options=options, status=status, variables=PYTHON_PACKAGE)
 
 
 def states(recording, *options):

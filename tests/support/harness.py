@@ -18,6 +18,12 @@ DATA = SOURCE / "tests/data"
 BUILD = SOURCE / os.environ.get("IOGAUGE_BUILD_DIR", "build")
 IOGAUGE = BUILD / "src/iogauge"
 LIBRARY = BUILD / "src/libiogauge.so"
+# With these, a script finds the Python package, and that finds the build's command and libpapi.
+PYTHON_PACKAGE = {
+    "PYTHONPATH": str(SOURCE / "python"),
+    "LD_LIBRARY_PATH": str(BUILD / "component"),
+    "IOGAUGE_COMMAND": str(IOGAUGE),
+}
 MPIEXEC = ["mpiexec.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", "-genv", "UCX_TLS", "self,sm"]
 # MPICH's ranks spin while they wait, so its tests run alone.
 MPI_MARKS = {"mpich": [pytest.mark.needs("mpich"), pytest.mark.alone], "openmpi": [pytest.mark.needs("openmpi")]}

@@ -54,8 +54,8 @@ def test_a_static_c_program_reports_its_known_bytes():
     # It reads 24 whole pieces, a short one, and the end.
     trapped.file("data").check(bytes_written=100_000, writes=100, bytes_read=100_000, reads=26, opens=1, POSIX_SEEKS=1)
     trapped.totals().check(unseen_bytes_written=0)
-    assert "inflates times" in trapped.text()
-    assert "inflates times" in trapped.text("--view", "files")
+    assert "were trapped, which inflates" in trapped.text()
+    assert "were trapped, which inflates" in trapped.text("--view", "files")
     check_against_strace(trapped.totals(), KNOWN_BYTES, "alone")
 
 

@@ -15,6 +15,8 @@ struct Coverage {
     bool failures_and_closes = true; // If unset, metadata calls also have only one time for all.
     bool mpi_calls = true;           // If unset, the lack of calls proves nothing, and there may still be messages.
     bool mpi_bytes = true;
+    bool brought_in = false;
+    bool faults = false;
     bool datasets = false;           // If unset, the lack of datasets proves nothing.
     bool only_message_bytes = false; // If set, the bytes of collective, one-sided and MPI file calls are missing.
 

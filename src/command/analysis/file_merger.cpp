@@ -25,6 +25,9 @@ Cost cost_of(const FileCounters& counters) {
     cost.time = counters.cost(IoLayer::posix, 0).time + counters.cost(IoLayer::stdio, 0).time;
     const DupMapSyncRename& rare = counters.dup_map_sync_rename;
     cost.mapped_bytes = rare.mapped_bytes;
+    cost.brought_in = counters.mappings.brought_in;
+    cost.faults = counters.mappings.faults;
+    cost.fault_time = counters.mappings.fault_time;
     cost.metadata_calls = cost.opens + counters.open_seek_stat.seeks + counters.stream.seeks +
                           counters.open_seek_stat.stats + rare.dups + rare.rename_sources;
     return cost;
@@ -103,7 +106,8 @@ bool has_record(const FileRow& row, const FileDetail& detail, IoLayer layer) {
 }
 
 std::array<uint64_t, 4> weight_of(const Cost& cost) {
-    return {cost.time, cost.bytes[reading] + cost.bytes[writing], cost.opens, cost.metadata_calls};
+    return {cost.time + cost.fault_time, cost.bytes[reading] + cost.bytes[writing] + cost.brought_in, cost.opens,
+            cost.metadata_calls};
 }
 
 bool costs_more(const FileRow& a, const FileRow& b) {
@@ -126,6 +130,9 @@ Cost& Cost::operator+=(const Cost& other) {
     metadata_calls += other.metadata_calls;
     time += other.time;
     mapped_bytes += other.mapped_bytes;
+    brought_in += other.brought_in;
+    faults += other.faults;
+    fault_time += other.fault_time;
     maybe_io_uring |= other.maybe_io_uring;
     lacks_time |= other.lacks_time;
     lacks_counts |= other.lacks_counts;
@@ -140,6 +147,9 @@ Cost Cost::operator-(const Cost& part) const {
               excess(time, part.time),
               excess(mapped_bytes, part.mapped_bytes),
               maybe_io_uring};
+    rest.brought_in = excess(brought_in, part.brought_in);
+    rest.faults = excess(faults, part.faults);
+    rest.fault_time = excess(fault_time, part.fault_time);
     take_sums(rest.bytes, part.bytes);
     take_sums(rest.calls, part.calls);
     return rest;
@@ -288,7 +298,7 @@ Cost FileMerger::add(const User& user, const recording::FileData& file, uint32_t
     const FileCounters& counters = file.counters;
     const DupMapSyncRename& rare = counters.dup_map_sync_rename;
     const bool had_descriptor = counters.open_seek_stat.opens + rare.filenos + rare.dups != 0;
-    cost.maybe_io_uring = user.used_io_uring && had_descriptor && file.kind != FileKind::directory;
+    cost.maybe_io_uring = user.has_unseen_ring_io && had_descriptor && file.kind != FileKind::directory;
     if (!file.folder.empty()) {
         FileRow& part = rows_[add_to_row(user, file, std::string(file.folder) + recording::other_files, cost)];
         part.is_among_other_files = true;

@@ -61,7 +61,7 @@ public:
         int rank = 0;
         int group = 0; // see SlowestTimes
         std::optional<uint32_t> process = {};
-        bool used_io_uring = false;
+        bool has_unseen_ring_io = false;
     };
 
     // The file's times must be in nanoseconds already. Returns its cost.

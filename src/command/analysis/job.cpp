@@ -15,6 +15,13 @@ Flow kernel_flow(const Totals& totals, Direction direction) {
     return sum;
 }
 
+Cost cost_of_files(const Job& job) {
+    Cost sum;
+    for (const FileRow& row : job.files)
+        sum += row.cost;
+    return sum;
+}
+
 Tally metadata_of(const Totals& totals) {
     Tally sum;
     for (const Tally* tally : totals.metadata())

@@ -29,11 +29,14 @@ struct Cost {
     uint64_t metadata_calls = 0;
     uint64_t time = 0;
     uint64_t mapped_bytes = 0;
-    // Opened by a process that used io_uring, so `bytes` and `calls` are only what else was seen.
+    // Opened by a process whose use of io_uring was not all seen, so `bytes` and `calls` are only what else was seen.
     bool maybe_io_uring = false;
     // The input states a negative or impossible value, which `time` or the counts leave out.
     bool lacks_time = false;
     bool lacks_counts = false;
+    uint64_t brought_in = 0; // through mappings
+    uint64_t faults = 0;
+    uint64_t fault_time = 0;
 
     Cost& operator+=(const Cost& other);
     // Each count stops at 0.
@@ -75,6 +78,15 @@ struct FileSystem {
     ByOperation<Latencies> latencies = {};
 };
 
+// How long some thread was in a page fault of a mapped file, among the processes that one `iogauge run` has started.
+struct FaultDelay {
+    uint64_t time = 0;
+    uint64_t costliest_time = 0;
+    std::string costliest_path = {};
+    int rank = 0;
+    std::string program = {};
+};
+
 struct Symptoms;
 
 struct Job : JobDescription, Omissions {
@@ -97,6 +109,7 @@ struct Job : JobDescription, Omissions {
     HeatMap heat_by_file_system;              // with `heat`, if the input holds `operations`
     std::optional<std::vector<Wait>> waits;   // only on request, and from a trace
     std::shared_ptr<const Symptoms> symptoms; // only on request
+    FaultDelay fault_delay;                   // the longest
     bool heat_is_estimated = false;
 
     // No file at all could be read.
@@ -139,6 +152,8 @@ inline size_t rank_count(const Job& job) {
 
 // Descriptor calls, and streams where they meet the kernel.
 Flow kernel_flow(const Totals& totals, Direction direction);
+// The sum over all files.
+Cost cost_of_files(const Job& job);
 Tally metadata_of(const Totals& totals);
 
 } // namespace iogauge::analysis

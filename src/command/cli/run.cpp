@@ -1,6 +1,7 @@
 #include "command/cli/shared_options.hpp"
 #include "command/cli/subcommands.hpp"
 #include "command/launch/child.hpp"
+#include "command/launch/fault_watcher.hpp"
 #include "command/launch/new_recording.hpp"
 #include "command/launch/outer_recording.hpp"
 #include "command/launch/tracer_process.hpp"
@@ -19,7 +20,7 @@ constexpr const char* run_notes =
     R"(The exit status is COMMAND's. For a parallel job: mpirun -n 4096 iogauge run -o DIR -- ./app
 
 --trap also sees static programs, Go programs and raw system calls, but makes each I/O call tens of microseconds
-slower. The filter that it installs cannot be removed, so if the tracer dies, the kernel kills the program and its
+slower, except for repeated reads and writes on x86-64. The filter that it installs cannot be removed, so if the tracer dies, the kernel kills the program and its
 descendants rather than let their calls fail. They cannot be debugged meanwhile, and unless you are root, setuid
 programs among them gain no privileges. A signal that the program ignores can cut a long blocking write short.)";
 
@@ -28,6 +29,7 @@ struct RunOptions {
     Staging staging = Staging::automatic;
     double copy_seconds = 0;
     bool trap = false;
+    bool faults = false;
     std::vector<std::string> command;
 };
 
@@ -133,6 +135,17 @@ int prepare_trapping(const RunOptions& options, const std::optional<TracerProces
     return tracer ? tracer->submit() : 0;
 }
 
+std::unique_ptr<FaultWatcher> watch_faults(const RunOptions& options, NewRecording& recording) {
+    try {
+        if (options.faults && options.record.level < Level::time)
+            throw std::runtime_error("that needs --level time or above");
+        return options.faults ? std::make_unique<FaultWatcher>(recording.store(), recording.live_directory()) : nullptr;
+    } catch (const std::runtime_error& reason) {
+        complain(fmt::format("cannot time page faults: {}; measuring without --faults", reason.what()));
+        return nullptr;
+    }
+}
+
 // An empty `library` stands for trapping. Returns wait's status.
 int measure(const RunOptions& options, Child& child, NewRecording& recording, const std::string& library,
             OuterRecording& outer) {
@@ -149,9 +162,12 @@ int measure(const RunOptions& options, Child& child, NewRecording& recording, co
         if (end.pid != helper)
             recording.note_child_end(end);
     };
+    const auto faults = watch_faults(options, recording);
     const recording::KernelAccount before = account_of_children();
     child.start(options.command, [&] { return library.empty() ? prepare_trapping(options, tracer) : 0; });
     recording.store().header().command_pid = child.pid();
+    if (faults)
+        faults->start();
     recording.start_compacting([&](const fs::path& file) { outer.add(file); });
     const int status = recording.is_staged()
                            ? child.wait(options.copy_seconds, [&](bool warned) { recording.copy_out(warned); })
@@ -259,6 +275,10 @@ Subcommand add_run(CLI::App& app, std::span<char*> parsed, std::span<char*> unpa
     declare_recording(*command, options->record);
     add_value(*command, "--trap", variables::trap, setter_of(options->trap),
               "Trap system calls instead of replacing functions");
+    add_value(*command, "--patch", variables::patch, setter_of(options->record.patches),
+              "With --trap, make busy reads and writes fast by patching the program's code in memory");
+    add_value(*command, "--faults", variables::faults, setter_of(options->faults),
+              "Time the page faults of each mapped file, with perf events; this slows every page fault a little");
     add_value(*command, "--stage", variables::stage, setter_of(options->staging),
               "When to record in this node's memory and copy to DIR; auto does so on a network file system")
         ->type_name("WHEN");

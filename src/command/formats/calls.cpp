@@ -73,6 +73,7 @@ const char* layer_name(IoLayer layer) {
     case IoLayer::mpiio:
         return "mpiio";
     case IoLayer::dataset: // A trace has these calls as timer states.
+    case IoLayer::mapping:
         break;
     }
     return "";

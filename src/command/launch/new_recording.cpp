@@ -75,7 +75,8 @@ trap::TraceOptions NewRecording::trace_options() {
         complain("this iogauge was built without libdw, so trapped calls get no sites");
     return {.directory = live_directory(),
             .spill = store().path(),
-            .recorded = static_cast<const runtime::Options&>(options_)};
+            .recorded = static_cast<const runtime::Options&>(options_),
+            .patches = options_.patches};
 }
 
 void NewRecording::note_child_end(const recording::ChildEnd& end) {

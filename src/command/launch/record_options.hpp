@@ -16,6 +16,7 @@ struct RecordOptions : runtime::Options {
     std::string outer_directory; // of a recording that this run is itself part of
     bool quiet = false;
     bool unpacked = false;
+    bool patches = true;
 };
 
 } // namespace iogauge::cli

@@ -9,6 +9,7 @@
 #include "command/load/job_outcome.hpp"
 #include "command/load/kernel_check.hpp"
 #include "command/load/read_ahead.hpp"
+#include "command/load/recorded_faults.hpp"
 #include "command/load/recorded_file_systems.hpp"
 #include "command/load/recorded_heat.hpp"
 #include "command/load/unread_variables.hpp"
@@ -83,8 +84,8 @@ public:
           files_(options), sites_(options.per_rank), regions_(options.per_rank), datasets_(options.per_rank),
           reader_(inventory_.in_merging_order()) {
         job_.directory = inputs.front();
-        job_.holds.unused_layers = job_.holds.operations = job_.holds.datasets = job_.has_chosen_level =
-            job_.expects_kernel_account = true;
+        job_.holds.unused_layers = job_.holds.operations = job_.holds.datasets = job_.holds.brought_in =
+            job_.has_chosen_level = job_.expects_kernel_account = true;
         job_.errors = inventory_.errors;
         job_.unbegun = inventory_.unbegun;
         job_.lost_files = inventory_.lost_files;
@@ -115,10 +116,12 @@ public:
                 job_.directory, job_.launcher_programs != 0 ? "it holds only the job's launcher, whose I/O is left out"
                                                             : "it holds no process");
         files_.finish(job_);
+        faults_.finish(job_);
         set_final_paths(job_, renames_);
         job_.has_untied_calls =
             job_.spilled_processes == 0 &&
-            (job_.notes & (recording::file_limit_reached | recording::detail_lost)) == 0 &&
+            (job_.notes & (recording::file_limit_reached | recording::detail_lost | recording::ring_files_unsure)) ==
+                0 &&
             std::ranges::any_of(job_.files, [](const FileRow& row) { return row.path == recording::other_files; });
         for (CallSiteRow& site : sites_.finish())
             (site.family == StateFamily::dataset ? job_.dataset_sites : job_.sites).push_back(std::move(site));
@@ -183,6 +186,7 @@ private:
         const Header& header = file.header;
         add_level(header);
         add_counters(file, several_ranks, nullptr);
+        faults_.add_launcher(file);
         // Under plain LD_PRELOAD there is no launcher, but processes past a limit share a file of this kind.
         if (file.arguments.empty() && header.command_pid == 0) {
             overflowing_program_ = text_of(header.program);
@@ -211,6 +215,10 @@ private:
             add_level(header);
             merge(process.totals, own_totals(file, timebase_of(header)));
             process.pipe_time += add_counters(file, process.rank, &node);
+            faults_.take(file, process.rank, &image == &images.images.back(), [&](recording::FileData& data) {
+                const uint32_t device = mounts_.number_of(process.host, data.device);
+                file_systems_.add_file(data, files_.add({process.rank}, data, device));
+            });
             const auto command_end = command_ends_.find({process.host, header.pid});
             regions_.add(process.rank, file, timebase_of(header),
                          command_end == command_ends_.end() ? 0 : command_end->second);
@@ -253,13 +261,15 @@ private:
         const Header& header = file.header;
         const Timebase timebase = timebase_of(header);
         merge(job_.totals, file.totals);
-        job_.notes |= header.notes;
+        // The buffers of a running process have just been emptied.
+        job_.notes |= header.notes & ~(running ? recording::buffers_calls : uint64_t{0});
+        job_.holds.brought_in &= file.schema->has_mappings();
         job_.spilled_processes += header.spilled_processes;
         job_.uncounted_calls += header.uncounted_calls;
         const bool takes_symptoms = options_.symptoms && rank != several_ranks;
         job_.holds.operations &= file.schema->has_operations();
         const FileMerger::User user{rank, header.rank >= 0 ? rank : several_ranks, node ? node->row : std::nullopt,
-                                    (header.notes & recording::used_io_uring) != 0};
+                                    (header.notes & recording::ring_files_unsure) != 0};
         file_systems_.begin_program(file, timebase, user.group);
         if (takes_symptoms)
             symptoms_.begin_program(facts_of(file, timebase, rank, job_.processes.size()));
@@ -317,6 +327,7 @@ private:
     RegionMerger regions_;
     DatasetMerger datasets_;
     SymptomCollector symptoms_;
+    RecordedFaults faults_;
     TraceStops trace_stops_;
     UnreadVariables unread_variables_;
     ReadAhead reader_;

@@ -17,9 +17,9 @@ void join_coverage(Coverage& into, const Coverage& more) {
     into.io |= more.io;
     into.mpi_calls |= more.mpi_calls;
     into.only_message_bytes |= more.only_message_bytes;
-    for (bool Coverage::*held :
-         {&Coverage::file_counters, &Coverage::unused_layers, &Coverage::sync_time_and_mappings, &Coverage::operations,
-          &Coverage::failures_and_closes, &Coverage::mpi_bytes, &Coverage::datasets})
+    for (bool Coverage::*held : {&Coverage::file_counters, &Coverage::unused_layers, &Coverage::sync_time_and_mappings,
+                                 &Coverage::operations, &Coverage::failures_and_closes, &Coverage::mpi_bytes,
+                                 &Coverage::datasets, &Coverage::brought_in, &Coverage::faults})
         into.*held &= more.*held;
 }
 
@@ -125,6 +125,8 @@ private:
         job_.mpiio_time_above_posix += more.mpiio_time_above_posix;
         if (job_.fate != more.fate || job_.code != more.code)
             job_.fate = more.fate == Fate::running ? Fate::running : Fate::untold;
+        if (more.fault_delay.time > job_.fault_delay.time)
+            job_.fault_delay = more.fault_delay;
         if (job_.scheduler.id != more.scheduler.id)
             job_.scheduler = {};
         if (job_.user_id != more.user_id)

@@ -56,6 +56,8 @@ void list_input(const fs::path& input, LatestCopies& copies, Inventory& inventor
     const auto list = [&](const fs::path& file) {
         try {
             recording::Listing listing = recording::list_recordings(file);
+            if (listing.images.size() == 1 && !listing.images.front().stored.size)
+                await_buffered_calls(file, listing.images.front().header);
             for (recording::Listed& copy : listing.images)
                 copies.add(std::move(copy));
             // What `iogauge run` has not packed yet is beside the pack. What `collect` has not is on its node.

@@ -116,7 +116,11 @@ void FileSystemMerger::add_file(const recording::FileData& file, const Cost& cos
         pipe_time_ += is_waited_on(key) ? cost_of(taken).time : 0;
     }
     part.cost.maybe_io_uring |= cost.maybe_io_uring;
-    part.cost.mapped_bytes += has_devices_ ? cost.mapped_bytes : 0;
+    if (has_devices_)
+        part.cost += {.mapped_bytes = cost.mapped_bytes,
+                      .brought_in = cost.brought_in,
+                      .faults = cost.faults,
+                      .fault_time = cost.fault_time};
     if (file.threads.empty() && !file.counters.has_layer[IoLayer::mpiio])
         return;
     add_sums(part.bandwidth.bytes, cost.bytes);

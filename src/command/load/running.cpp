@@ -2,6 +2,7 @@
 
 #include "core/base/proc.hpp"
 #include "core/base/text.hpp"
+#include "core/recording/pending.hpp"
 #include "core/recording/store.hpp"
 
 #include <filesystem>
@@ -18,7 +19,7 @@ namespace {
 using recording::Header;
 
 // Returns the id that a process of another pid namespace has in this one, or 0 if there is no such process.
-int pid_here(const Header& header) {
+int pid_from_namespace(const Header& header) {
     static std::mutex lock;
     static std::map<std::pair<uint32_t, int>, int> pids;
     static int64_t listed_ns = 0;
@@ -41,7 +42,21 @@ int pid_here(const Header& header) {
     return found == pids.end() ? 0 : found->second;
 }
 
+int pid_here(const Header& header) {
+    static const uint32_t own_namespace = pid_namespace_of(ProcFile::own_process);
+    return header.pid_namespace == 0 || header.pid_namespace == own_namespace ? header.pid : pid_from_namespace(header);
+}
+
 } // namespace
+
+void await_buffered_calls(const std::filesystem::path& file, const Header& header) {
+    if ((header.notes & recording::buffers_calls) == 0 || !is_running_here(header))
+        return;
+    if (const auto store = std::make_unique<recording::Store>(); store->observe(file.native()) == 0) {
+        recording::await_buffered_calls(store->header(), pid_here(header));
+        store->close();
+    }
+}
 
 bool is_running_here(const Header& header) {
     char host[sizeof header.host] = {};
@@ -52,11 +67,8 @@ bool is_running_here(const Header& header) {
     if (text_of(host) != text_of(header.host) || std::abs(boots_apart) > 30 * ns_per_second)
         return false;
 
-    static const uint32_t own_namespace = pid_namespace_of(ProcFile::own_process);
-    const int pid = header.pid_namespace == 0 || header.pid_namespace == own_namespace ? header.pid : pid_here(header);
-
     // A later process with the same id began after this recording did.
-    const ProcFile stat(pid, "stat");
+    const ProcFile stat(pid_here(header), "stat");
     std::istringstream fields(std::string(stat.text().substr(stat.text().rfind(')') + 1)));
     std::vector<std::string> words{std::istream_iterator<std::string>(fields), {}};
     constexpr size_t state = 0;

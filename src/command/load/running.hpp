@@ -2,7 +2,12 @@
 
 #include "core/recording/layout.hpp"
 
+#include <filesystem>
+
 namespace iogauge::analysis {
+
+// Has the tracer of a live process count the calls that are still in its buffers. `header` is that of `file`.
+void await_buffered_calls(const std::filesystem::path& file, const recording::Header& header);
 
 // Whether the process that wrote the header is alive on this machine.
 bool is_running_here(const recording::Header& header);

@@ -123,6 +123,7 @@ Schema::Schema(std::string_view text) {
     for (const size_t place : places_in(own.mpi_functions, stored.mpi_functions))
         mpi_functions_.push_back(std::min(place, own.mpi_functions.size()));
     find_missing_counters();
+    has_mappings_ = stored.records.contains("mappings");
     const auto thread = stored.records.find("thread");
     has_operations_ =
         thread != stored.records.end() && std::ranges::count(thread->second.words, "totals.unlinks.calls") != 0;

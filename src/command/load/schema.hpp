@@ -26,6 +26,7 @@ public:
 
     // Whether the recording's writer counted each metadata operation apart, and by file and device.
     [[nodiscard]] bool has_operations() const { return has_operations_; }
+    [[nodiscard]] bool has_mappings() const { return has_mappings_; }
 
 private:
     struct Translation {
@@ -41,6 +42,7 @@ private:
     std::vector<uint32_t> mpi_functions_;      // by the stored number
     std::vector<const Event*> missing_counters_;
     bool has_operations_ = false;
+    bool has_mappings_ = false;
 };
 
 } // namespace iogauge::recording

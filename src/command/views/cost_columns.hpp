@@ -74,6 +74,24 @@ void add_bandwidth_columns(TableOf<Item>& table, const analysis::Job& job, Get b
     }
 }
 
+// `cost_of` is a function of an item.
+template <class Item, class Get>
+void add_mapping_columns(TableOf<Item>& table, const analysis::Job& job, Get cost_of) {
+    const auto brought_in = [=, &job](const Item& item) {
+        const analysis::Cost& cost = std::invoke(cost_of, item);
+        return at_least(cost.brought_in, cost.mapped_bytes + cost.brought_in != 0 ? gap_in_mappings(job) : nullptr);
+    };
+    const auto fault_time = [=, &job](const Item& item) {
+        return at_least(Seconds{std::invoke(cost_of, item).fault_time}, gap_in_faults(job));
+    };
+    table
+        .add("bytes_brought_in", Type::bytes, "Bytes that were [brought into mappings](../guides/mappings.md)",
+             brought_in, job.holds.brought_in && job.has_counts())
+        .bounds = Bounds::written_unless_zero;
+    table.add("fault_seconds", Type::seconds, "With `--faults`: summed time in the page faults of mappings", fault_time,
+              job.holds.faults);
+}
+
 // These are for the text of all three.
 inline std::vector<Pick> cost_picks(const analysis::Job& job) {
     return {{"seconds", "summed time"},
@@ -82,7 +100,9 @@ inline std::vector<Pick> cost_picks(const analysis::Job& job) {
             {"reads"},
             {"writes"},
             {"opens"},
-            {"bytes_mapped", "mapped", job.totals.mapped_bytes != 0}};
+            {"bytes_mapped", "mapped", job.totals.mapped_bytes != 0},
+            {"bytes_brought_in", "brought in", job.totals.mapped_bytes != 0 && job.holds.brought_in},
+            {"fault_seconds", "in faults", job.holds.faults}};
 }
 
 // Text can mark a lower bound, and does so for bytes beside which others may have moved through a mapping.

@@ -84,6 +84,7 @@ TableOf<File> file_columns(const Job& job, const ViewOptions& options) {
         return file.row.kind < FileKind::pipe ? analysis::Bandwidth{file.row.cost.bytes, file.row.busy_time}
                                               : analysis::Bandwidth{};
     });
+    add_mapping_columns(table, job, &File::cost);
     for (const Direction direction : options.steps ? std::vector{writing, reading} : std::vector<Direction>())
         table.add(
             direction == writing ? "written_by" : "read_by", Type::text,

@@ -36,6 +36,7 @@ Table table_of(const Job& job, bool is_for_text) {
     add_bandwidth_columns(table, job, [](const System& system) {
         return system.sums.is_waited_on ? analysis::Bandwidth{} : system.sums.bandwidth;
     });
+    add_mapping_columns(table, job, &System::cost);
     return table.from([&job, is_for_text](const Sink<System>& take) {
         for (const size_t index : used_file_systems(job))
             if (weight_of(job.file_systems[index].cost) != analysis::weight_of({}))

@@ -46,6 +46,7 @@ TableOf<FolderItem> folder_columns(const Job& job) {
     costs.add_bytes_mapped();
     table.add("depth", Type::id, "How many folders are above it. The rows of depth 0 add up to all files.",
               [](const FolderItem& item) { return static_cast<int64_t>(item.folder.depth); });
+    add_mapping_columns(table, job, &FolderItem::cost);
     table.add_label(&FolderItem::label);
     return table;
 }

@@ -17,7 +17,7 @@ const char* gap_in_processes(const Job& job) {
         return "a program of the job was not measured";
     if (job.lacks_processes() || (job.notes & recording::files_removed) != 0)
         return "some processes left no readable data";
-    if (job.is_partial || (job.notes & recording::outlived) != 0)
+    if (job.is_partial || (job.notes & (recording::outlived | recording::buffers_calls)) != 0)
         return "the input is incomplete";
     if (has_fate(job, Fate::running))
         return "the job is still running";
@@ -35,11 +35,19 @@ const char* gap_in_transfers(const analysis::Cost& cost) {
 }
 
 const char* gap_from_io_uring(bool was_used) {
-    return was_used ? "the program used io_uring" : nullptr;
+    return was_used ? "some of its use of io_uring was not seen" : nullptr;
+}
+
+const char* gap_in_mappings(const Job& job) {
+    return (job.notes & recording::mappings_unsure) != 0 ? "some mappings were not examined to their end" : nullptr;
+}
+
+const char* gap_in_faults(const Job& job) {
+    return (job.notes & recording::faults_lost) != 0 ? "some page faults were not seen" : nullptr;
 }
 
 const char* gap_in_io(const Job& job) {
-    if (const char* gap = gap_from_io_uring((job.notes & recording::used_io_uring) != 0))
+    if (const char* gap = gap_from_io_uring((job.notes & recording::io_uring_unseen) != 0))
         return gap;
     if ((job.notes & (recording::stopped_measuring | recording::unmeasured_program)) != 0)
         return "part of the job was not measured";

@@ -53,6 +53,19 @@ std::string bypass_text(const analysis::Bypass& bypass) {
     return fmt::format("{} by process {} ({}){}", amount, bypass.pid, bypass.program, or_by[bypass.or_by]);
 }
 
+std::string trapping_text(const Job& job) {
+    const uint64_t transfers =
+        analysis::kernel_flow(job.totals, reading).calls + analysis::kernel_flow(job.totals, writing).calls;
+    const std::string times =
+        job.totals.patched.calls == 0
+            ? "system calls were trapped, which inflates times"
+            : fmt::format("{} of {} reads and writes ran in patched code, and have true times; all other system calls "
+                          "were trapped, which inflates theirs",
+                          analysis::human_count(job.totals.patched.calls), analysis::human_count(transfers));
+    return times + "; streams and MPI appear as their system calls; timer states and OpenMP are not seen" +
+           (job.source == Source::trapping ? "; sanitizers' leak checking was off" : "");
+}
+
 void note_unseen(const Job& job, std::vector<std::string>& notes) {
     if (job.level == Level::none)
         return;
@@ -91,6 +104,9 @@ void note_unseen(const Job& job, std::vector<std::string>& notes) {
     if ((job.notes & recording::datasets_unseen) != 0)
         notes.emplace_back("some calls of HDF5, NetCDF or PnetCDF could not be measured, and are missing from the "
                            "datasets; the system calls beneath them are counted");
+    if ((job.notes & recording::buffers_calls) != 0)
+        notes.emplace_back("the tracer was killed or still runs elsewhere, so the reads and writes of about the last "
+                           "10 ms may be missing");
     if (job.spawned_unmeasured)
         notes.emplace_back("the processes that MPI_Comm_spawn started were not measured; to reach them, put `iogauge "
                            "run` before mpirun");
@@ -101,6 +117,55 @@ void note_unseen(const Job& job, std::vector<std::string>& notes) {
     if (job.is_part_of_recording)
         notes.emplace_back("the input is one of several files of a recording, and the others are left out; name their "
                            "directory to see the whole job");
+}
+
+void note_rings(const Job& job, std::vector<std::string>& notes) {
+    constexpr std::pair<recording::Note, const char*> causes[] = {
+        {recording::ring_bypassed, "some requests were submitted where that could not be seen, as by inline system "
+                                   "calls, which `iogauge run --trap` sees"},
+        {recording::ring_polled,
+         "the kernel polled a ring for requests, which can be followed only through a shared liburing"},
+        {recording::ring_ambiguous,
+         "requests that were under way together had the same user_data, so their results could not be told apart"},
+        {recording::ring_overrun, "results were overwritten before they were seen, since more requests were under way "
+                                  "than the completion ring holds"},
+        {recording::ring_unsupported, "a ring had flags or requests that this release does not know"},
+        {recording::ring_without_result, "some requests asked for no result, or had none when their ring ended"},
+        {recording::ring_unassigned, "some requests were on registered files whose registration was not seen"}};
+    std::vector<const char*> found;
+    for (const auto& [note, cause] : causes)
+        if ((job.notes & note) != 0)
+            found.push_back(cause);
+    const std::string reasons = found.empty() ? "" : fmt::format(": {}", fmt::join(found, "; "));
+    if ((job.notes & recording::io_uring_unseen) != 0)
+        notes.push_back(
+            fmt::format("the program used io_uring, and {} bytes that went through it are unknown, not zero{}",
+                        job.totals.ring_bytes == ByDirection<uint64_t>{} ? "the" : "some", reasons));
+    else if (!found.empty())
+        notes.push_back("the totals of io_uring are exact, but the files or offsets of some requests are unknown" +
+                        reasons);
+}
+
+void note_mappings(const Job& job, std::vector<std::string>& notes) {
+    if (job.totals.mapped_bytes != 0 && !job.holds.brought_in)
+        notes.push_back(fmt::format("{} of files were mapped; how much was read or written through mmap is unknown",
+                                    analysis::human_bytes(job.totals.mapped_bytes)));
+    const uint64_t brought_in = analysis::cost_of_files(job).brought_in;
+    if (job.totals.mapped_bytes + brought_in != 0 && job.holds.brought_in) {
+        const bool is_whole = (job.notes & recording::mappings_unsure) == 0;
+        notes.push_back(fmt::format("{} of files were mapped, and {}{} were brought into mappings, which is in no "
+                                    "count of bytes read or written{}",
+                                    analysis::human_bytes(job.totals.mapped_bytes), is_whole ? "" : "at least ",
+                                    analysis::human_bytes(brought_in),
+                                    (job.notes & recording::has_live_mappings) != 0
+                                        ? "; what a killed or running process has in its mappings is unknown"
+                                    : (job.notes & recording::mappings_unexamined) != 0
+                                        ? "; some mappings could not be examined, or only too slowly"
+                                        : ""));
+    }
+    if ((job.notes & recording::faults_lost) != 0)
+        notes.emplace_back(
+            "some page faults were not seen: they came too fast, or a part of the job ran without --faults");
 }
 
 void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
@@ -115,11 +180,8 @@ void note_blind_spots(const Job& job, std::vector<std::string>& notes) {
                            "is unknown");
     if ((job.notes & recording::excludes_programs) != 0)
         notes.emplace_back("if a program ran that IOGAUGE_EXCLUDE names, its I/O is missing");
-    if ((job.notes & recording::used_io_uring) != 0)
-        notes.emplace_back("the program used io_uring; the bytes that went through it are unknown, not zero");
-    if (job.totals.mapped_bytes != 0)
-        notes.push_back(fmt::format("{} of files were mapped; how much was read or written through mmap is unknown",
-                                    analysis::human_bytes(job.totals.mapped_bytes)));
+    note_rings(job, notes);
+    note_mappings(job, notes);
     if ((job.notes & recording::stdio_unhooked) != 0)
         notes.emplace_back("the stdio hooks were off (IOGAUGE_STDIO_HOOKS=0, or their self-test failed): streams show "
                            "what the program asked for, without times, offsets, inline calls or formatted input");
@@ -269,10 +331,7 @@ std::vector<std::string> notes_on(const Job& job) {
     if (job.level == Level::none)
         notes.emplace_back("the level was `none`, so no call was counted");
     if (job.source != Source::replacement)
-        notes.emplace_back(
-            "system calls were trapped, which inflates times; streams and MPI appear as their system calls; "
-            "timer states and OpenMP are not seen" +
-            std::string(job.source == Source::trapping ? "; sanitizers' leak checking was off" : ""));
+        notes.push_back(trapping_text(job));
     note_unseen(job, notes);
     note_blind_spots(job, notes);
     note_losses(job, notes);

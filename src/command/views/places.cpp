@@ -148,6 +148,7 @@ void write_costliest_places(std::ostream& out, const Job& job, size_t top) {
     costs.add_opens();
     costs.add_seconds();
     costs.add_bytes_mapped();
+    add_mapping_columns(table, job, &Place::cost);
     table.add_label(&Place::label);
     std::vector<Pick> picks = cost_picks(job);
     picks.push_back({"label", "file or folder"});

@@ -52,7 +52,7 @@ void write_calls(std::ostream& out, const Job& job) {
                     {"bandwidth", Type::rate},
                     {has_storage ? "from or to storage" : "", Type::bytes}});
     const Cell blank = applicable_if(false, {});
-    const char* gap = gap_from_io_uring((job.notes & recording::used_io_uring) != 0);
+    const char* gap = gap_from_io_uring((job.notes & recording::io_uring_unseen) != 0);
     const auto time = [&](uint64_t ns) { return job.is_timed() ? Seconds{ns} : not_measured(); };
     const auto add_transfers = [&](const char* name, const analysis::OperationSums& sums, Cell rate,
                                    const Cell& storage) {
@@ -209,6 +209,7 @@ Table totals_table(const Job& job) {
              could_hold_mpi(job));
     add_part("time_waiting_seconds", "The same: waiting, as for pipes, sockets and locks, or asleep",
              &TimeSpent::waiting, true);
+    add_mapping_columns(table, job, analysis::cost_of_files);
     return table.from_one([&job]() -> auto& { return job; });
 }
 

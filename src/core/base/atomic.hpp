@@ -37,6 +37,12 @@ IOGAUGE_INLINE void set_bits(T& field, std::type_identity_t<T> bits) {
 }
 
 template <class T>
+IOGAUGE_INLINE void clear_bits(T& field, std::type_identity_t<T> bits) {
+    if ((load(field) & bits) != 0)
+        __atomic_fetch_and(&field, ~bits, __ATOMIC_SEQ_CST);
+}
+
+template <class T>
 IOGAUGE_INLINE bool replace_if(T& field, std::type_identity_t<T> expected, std::type_identity_t<T> desired) {
     return __atomic_compare_exchange_n(&field, &expected, desired, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }

@@ -43,6 +43,21 @@ public:
         return true;
     }
 
+    [[nodiscard]] bool insert(size_t index, const T& item) {
+        if (!grow_to(size_ + 1))
+            return false;
+        std::copy_backward(items_ + index, items_ + size_ - 1, items_ + size_);
+        items_[index] = item;
+        return true;
+    }
+
+    // `some` is a part of `items()`.
+    void erase(std::span<T> some) {
+        T* end = std::copy(some.data() + some.size(), items_ + size_, some.data());
+        std::fill_n(end, some.size(), T{});
+        size_ -= some.size();
+    }
+
     void clear() {
         std::fill_n(items_, size_, T{});
         size_ = 0;

@@ -21,7 +21,7 @@ enum class Behaviour : uint8_t {
 enum class Unit : uint8_t { calls, bytes, descriptors, number, bytes_squared, usec, nsec, timestamp, nsec_squared };
 
 // What must be switched on or worked out for an event, beyond counting calls.
-enum Needs : uint8_t {
+enum Needs : uint16_t {
     needs_clock = 1,
     needs_probe = 2,
     needs_files = 4,
@@ -29,6 +29,9 @@ enum Needs : uint8_t {
     needs_mpi = 16,
     needs_stdio_hooks = 32,
     needs_file_totals = 64,
+    needs_rings = 128,
+    needs_mappings = 256,
+    needs_faults = 512,
 };
 
 // Where an event's value comes from when it is limited to some files.
@@ -71,7 +74,7 @@ struct Event {
     Family family;
     Behaviour behaviour;
     Unit unit;
-    uint8_t needs;
+    uint16_t needs;
     char description[112];
     MpiMeasure mpi;
     IoLayer layer;  // of an event that `needs_files`

@@ -69,6 +69,8 @@ inline constexpr Variable sde{"IOGAUGE_SDE", {ValueRule::on_off}};
 inline constexpr Variable quiet{"IOGAUGE_QUIET", {ValueRule::on_off}};
 inline constexpr Variable no_pack{"IOGAUGE_NO_PACK", {ValueRule::on_off}};
 inline constexpr Variable trap{"IOGAUGE_TRAP", {ValueRule::on_off}};
+inline constexpr Variable patch{"IOGAUGE_PATCH", {ValueRule::on_off, 1}};
+inline constexpr Variable faults{"IOGAUGE_FAULTS", {ValueRule::on_off}};
 inline constexpr Variable stage{"IOGAUGE_STAGE", {ValueRule::staging}};
 inline constexpr Variable stage_interval{"IOGAUGE_STAGE_INTERVAL",
                                          {ValueRule::duration, 10'000'000'000, 10'000'000, 1'000'000'000'000'000}};

@@ -29,7 +29,7 @@ enum Note : uint64_t {
     stdio_unhooked = 1 << 0,
     file_limit_reached = 1 << 1,
     could_not_grow = 1 << 2,
-    used_io_uring = 1 << 3,
+    io_uring_unseen = 1 << 3, // The notes that begin with `ring_` tell why.
     trace_limit_reached = 1 << 4,
     trace_out_of_space = 1 << 5,
     sites_incomplete = 1 << 6,
@@ -51,13 +51,31 @@ enum Note : uint64_t {
     mpi_unseen = 1 << 22,          // MPI was initialised where no wrapper saw it.
     datasets_unseen = 1 << 26,     // Some calls of HDF5, NetCDF or PnetCDF could not be led through the library.
     python_unread = 1 << 30,       // The process has a Python interpreter whose frames were not read.
+    ring_bypassed = 1ULL << 31,    // Requests were submitted where no wrapper saw it.
+    ring_polled = 1ULL << 32,      // The kernel took requests from a ring without a call.
+    ring_ambiguous = 1ULL << 33,   // Requests that were under way together had the same user_data.
+    ring_overrun = 1ULL << 34,     // Results were overwritten before they were seen.
+    ring_unsupported = 1ULL << 35, // A flag or a kind of request is not understood.
+    ring_without_result = 1ULL << 36,
+    ring_unassigned = 1ULL << 37,     // A request was on a registered file that is not known.
+    mappings_unexamined = 1ULL << 38, // What some mapping held could not be found out.
+    faults_watched = 1ULL << 39,      // only in a launcher's file, as is the next
+    faults_lost = 1ULL << 40,
+    // These two are withdrawn when the process ends in good order.
+    has_live_mappings = 1ULL << 41,
+    buffers_calls = 1ULL << 42, // See recording/pending.hpp.
 };
 
 inline constexpr uint64_t trace_stopped = trace_limit_reached | trace_out_of_space | trace_out_of_memory;
 // With any of these, some calls are in the totals but not with their files.
 inline constexpr uint64_t detail_lost = could_not_grow | budget_spent | address_budget_spent | sandboxed;
 // With any of these, some calls are not even in the totals.
-inline constexpr uint64_t calls_lost = outlived | stopped_measuring | unmeasured_program | files_removed | aio_unseen;
+inline constexpr uint64_t calls_lost =
+    outlived | stopped_measuring | unmeasured_program | files_removed | aio_unseen | buffers_calls;
+// With any of these, some of io_uring's bytes are not with their files.
+inline constexpr uint64_t ring_files_unsure = io_uring_unseen | ring_ambiguous | ring_unassigned;
+// With any of these, more may have been brought into mappings than was counted.
+inline constexpr uint64_t mappings_unsure = mappings_unexamined | has_live_mappings | detail_lost;
 
 enum Trait : uint32_t {
     has_user = 1 << 0,
@@ -116,7 +134,8 @@ struct Header {
     uint32_t series;
     uint32_t serial;
     uint32_t last_serial;
-    uint64_t reserved[13];
+    Ticks complete_until; // See recording/pending.hpp.
+    uint64_t reserved[12];
 };
 static_assert(sizeof(Header) == 640);
 
@@ -196,6 +215,8 @@ enum class Kind : uint8_t {
     python_frame,
     python_site,
     job_span = 55, // Its subject is a region's number. See recording/job_totals.hpp.
+    mapped_file,   // for this and the next, see recording/faults.hpp
+    page_faults,
     last_fixed = 63,
 // The parts of the layers follow. Their numbers change with the tables, so the schema names them.
 #define IOGAUGE_PART(kind, layer, member) kind,

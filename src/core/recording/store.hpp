@@ -79,6 +79,7 @@ public:
     void append_text(Kind kind, std::string_view first, std::string_view second = {});
 
     void note(Note note) const { set_bits(header().notes, note); }
+    void withdraw(Note note) const { clear_bits(header().notes, note); }
     void note_end(Ending ending, int code);
     // If somebody has removed the file, writes it again from its mapping, with a note that says so.
     void restore_if_removed();

@@ -75,7 +75,8 @@ Refusal apply_path(QualifiedName& name, std::string_view glob) {
     if (event.family == Family::mpi)
         return ":path does not apply to the MPI_ events; the MPIIO_ events count MPI's calls by file";
     if (event.path_use == PathUse::refused)
-        return ":path does not apply to events of sockets or of waiting, which concern no file";
+        return ":path does not apply to events of sockets or of waiting, which concern no file, nor to the IO_URING_ "
+               "events";
     if (name.glob[0] != '\0')
         return "an event takes one :path; add the event once for each glob";
     return decode_glob(glob, name.glob);
@@ -128,6 +129,8 @@ Refusal check_job_scope(const EventRequest& request) {
         return ":scope=job and :pid exclude each other; give one of them";
     if (behaviour != Behaviour::sum && behaviour != Behaviour::mean)
         return ":scope=job applies to sums and means, not to a level or a state; use :scope=process";
+    if ((request.needs() & (needs_mappings | needs_faults)) != 0)
+        return "only a process itself can count what is in its mappings; leave out :scope=job";
     if ((request.needs() & needs_probe) != 0)
         return "only a process itself can tell whether a call would block; use :scope=process";
     if ((request.needs() & needs_file_totals) != 0)

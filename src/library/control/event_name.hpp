@@ -22,7 +22,7 @@ struct EventRequest {
         return event->family == Family::field && event->layer == IoLayer::dataset;
     }
     // The event's Needs, and those that a path adds.
-    [[nodiscard]] uint8_t needs() const {
+    [[nodiscard]] uint16_t needs() const {
         if (glob[0] == '\0')
             return event->needs;
         return event->needs | needs_files | (event->path_use == PathUse::file_totals ? needs_file_totals : 0);

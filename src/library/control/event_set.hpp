@@ -96,6 +96,7 @@ private:
         [[nodiscard]] bool counts_job() const { return event && request.whole_job; }
     };
 
+    bool prepare_own_process(uint16_t needs);
     iogauge_status join_group(Counter& counter);
     void leave_group(Counter& counter);
     void release_unused_sources();
@@ -103,6 +104,7 @@ private:
     void bind(Group& group);
     void carry_over(const OtherProcess* from);
     bool move_to_child();
+    void take_stock() const;
     void refresh();
     void refresh_sources();
     [[nodiscard]] const Totals* find_own_totals() const;
@@ -133,7 +135,7 @@ private:
     bool counts_job_ = false;
     uint64_t removed_files_ = 0; // from the job's directory, as of the last reading
     uint64_t removed_files_at_reset_ = 0;
-    uint8_t own_needs_ = 0;
+    uint16_t own_needs_ = 0;
     int attached_tid_ = 0;
     iogauge_overflow_handler handler_ = nullptr;
     void* handler_context_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include "core/base/proc.hpp"
 #include "core/base/text.hpp"
+#include "core/recording/pending.hpp"
 #include "library/control/selection.hpp"
 
 namespace iogauge::control {
@@ -91,6 +92,10 @@ bool OtherProcess::can_give(const EventRequest& request, Problem& problem) const
     }
     if ((event.needs & needs_probe) != 0)
         text << "only a process itself can tell whether a call would block; add the event there";
+    else if ((event.needs & (needs_mappings | needs_faults)) != 0)
+        text << "only a process itself can count what is in its mappings; add the event there";
+    else if ((event.needs & needs_rings) != 0 && (load(header().notes) & recording::io_uring_unseen) != 0)
+        text << "some of its use of io_uring cannot be seen; `iogauge report` tells why";
     else if ((request.needs() & needs_file_totals) != 0)
         text << "with :path, only a process itself can count this; use READ_BYTES, WRITE_BYTES or the POSIX_ events";
     else if ((event.needs & needs_clock) != 0 && header().level < Level::time)
@@ -104,7 +109,7 @@ bool OtherProcess::can_give(const EventRequest& request, Problem& problem) const
 
 void OtherProcess::refresh() {
     if (!from_proc_)
-        return;
+        return recording::await_buffered_calls(header(), pid_);
     char name[32];
     if (tid_ != 0)
         TextBuilder(name) << "task/" << static_cast<uint64_t>(tid_) << "/io";

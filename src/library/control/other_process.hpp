@@ -26,7 +26,7 @@ public:
     void close();
     bool can_give(const EventRequest& request, Problem& problem) const;
 
-    // Brings the recording up to date. Makes a system call only if the source is /proc.
+    // Brings the recording up to date. Makes system calls only if the source is /proc, or a tracer with buffers.
     void refresh();
     // After an exec, moves on to the new program's recording, if it has begun. Counts start from 0 there.
     bool follow_exec();

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/recording/walk.hpp"
+#include "library/control/watched_faults.hpp"
 
 namespace iogauge::control {
 
@@ -48,7 +49,7 @@ void Selection::bind(recording::Store& store, uint32_t thread, uint64_t own_part
     lost_ = 0;
     wanted_threads_.clear();
     names_.clear();
-    if (thread != all_threads && (needs_ & (needs_files | needs_mpi)) == 0) {
+    if (thread != all_threads && (needs_ & (needs_files | needs_mpi | needs_rings)) == 0) {
         walk(store, scanned_, [&](const Record& record) { return take(record) && totals_.size() == 0; });
         only_totals_ = totals_.size() == 1 ? totals_[0] : nullptr;
     }
@@ -163,6 +164,16 @@ void Selection::scan_and_merge() {
     datasets_unseen_ = (notes & recording::datasets_unseen) != 0;
     if ((notes & recording::stdio_unhooked) != 0)
         lost_ |= needs_stdio_hooks;
+    if ((notes & recording::io_uring_unseen) != 0)
+        lost_ |= needs_rings;
+    if ((notes & recording::mappings_unexamined) != 0)
+        lost_ |= needs_mappings;
+    if ((needs_ & needs_faults) == 0)
+        return;
+    if (const auto faults = watched_faults(glob_))
+        merge(counters_.mappings, *faults);
+    else
+        lost_ |= needs_faults;
 }
 
 uint64_t Selection::value(const Event& event) const {

@@ -73,13 +73,13 @@ private:
     const Totals* only_totals_ = nullptr; // set when one thread's totals are all there is to read
     const char* glob_;
     const char* dataset_glob_;
-    uint8_t needs_ = 0;
+    uint16_t needs_ = 0;
     bool limits_totals_ = false; // some event is a formula over totals, and has a path
     bool out_of_memory_ = false;
     bool mpi_bytes_lost_ = false;
     bool datasets_unseen_ = false;
     MappedVector<recording::Record> mpi_processes_;
-    uint8_t lost_ = 0; // Needs
+    uint16_t lost_ = 0; // Needs
     recording::Store* store_ = nullptr;
     uint32_t thread_ = all_threads;
     uint64_t scanned_ = 0;

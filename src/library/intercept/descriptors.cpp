@@ -1,22 +1,13 @@
 #include "library/intercept/descriptors.hpp"
 
+#include "library/runtime/own_memory.hpp"
+
 #include <poll.h>
 
 namespace iogauge::intercept {
 namespace {
 
-class OwnMemory final : public runtime::Memory {
-public:
-    const void* view(uintptr_t address, size_t) override { return reinterpret_cast<const void*>(address); }
-    const char* text(uintptr_t address) override { return reinterpret_cast<const char*>(address); }
-
-    const void* view_unchecked(uintptr_t address, size_t size) override {
-        return readability_.holds(view(address, size), size) ? view(address, size) : nullptr;
-    }
-
-private:
-    kernel::Readability readability_;
-};
+using runtime::OwnMemory;
 
 bool would_wait(const runtime::SystemCall& call) {
     const auto fd = static_cast<int>(call.arguments[0]);

@@ -1,6 +1,8 @@
 #include "library/intercept/processes.hpp"
 
+#include "library/runtime/mappings.hpp"
 #include "library/runtime/metadata.hpp"
+#include "library/runtime/own_memory.hpp"
 #include "library/runtime/streams.hpp"
 
 #include <unistd.h>
@@ -35,7 +37,7 @@ void note_end(recording::Ending ending, int code) {
     // A forked child may have made all its calls past the wrappers, and nobody may wait for it.
     const bool exits = ending == recording::Ending::exited || ending == recording::Ending::immediate_exit;
     if (exits && runtime::fork_gate.generation == 0 && monitor.settings.output && !load(monitor.idle) &&
-        runtime::has_moved_bytes())
+        (runtime::has_moved_bytes() || runtime::has_touched_mappings(monitor.process)))
         enter(nullptr);
     recording::Store* store = runtime::own_store();
     if (!store) {
@@ -48,6 +50,9 @@ void note_end(recording::Ending ending, int code) {
     }
     if (Thread* thread = enter(nullptr)) {
         runtime::settle_all_streams(*thread);
+        if (runtime::OwnMemory memory; ending != recording::Ending::unknown)
+            runtime::take_final_stock(*thread, memory);
+        runtime::note_mappings_final(monitor.process, ending != recording::Ending::unknown);
         if (!thread->record)
             thread->finish_call(nullptr);
     }

@@ -17,7 +17,7 @@ constinit void* real_functions[static_cast<size_t>(Entry::count)] = {};
 namespace {
 
 // The names are arrays because each pointer would cost a relocation at the start of every program.
-constexpr char names[][32] = {
+constexpr char names[][40] = {
 #define IOGAUGE_ENTRY(name) #name,
 #include "generated_entries.inc"
 #undef IOGAUGE_ENTRY

@@ -14,7 +14,7 @@ constexpr long own_system_calls[] = {
     SYS_mprotect,      SYS_mremap,   SYS_munlock,    SYS_munmap,         SYS_nanosleep,   SYS_newfstatat, SYS_openat,
     SYS_prlimit64,     SYS_read,     SYS_readlinkat, SYS_statfs,         SYS_sysinfo,     SYS_tgkill,     SYS_truncate,
     SYS_uname,         SYS_unlinkat, SYS_write,      SYS_rt_sigprocmask, SYS_sigaltstack, SYS_getpgid,    SYS_getrusage,
-    SYS_rt_sigaction,  SYS_statx,    SYS_waitid};
+    SYS_rt_sigaction,  SYS_statx,    SYS_waitid,     SYS_prctl};
 // libunwind makes these by itself.
 constexpr long unwinders_system_calls[] = {SYS_mincore, SYS_msync, SYS_mmap, SYS_munmap, SYS_rt_sigprocmask};
 

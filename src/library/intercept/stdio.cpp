@@ -1,6 +1,7 @@
 #include "library/intercept/stdio.hpp"
 
 #include "library/runtime/file_owner.hpp"
+#include "library/runtime/mappings.hpp"
 #include "library/runtime/metadata.hpp"
 #include "library/runtime/operations.hpp"
 
@@ -53,8 +54,10 @@ void record_stream_open(Thread& thread, const Outcome& outcome, const char* path
         return;
     constexpr int reads_by_mapping = 1; // mode "rm", in FILE::_flags2
     if (struct stat status{};
-        (file->_flags2 & reads_by_mapping) != 0 && thread.process->inspector().status(file->_fileno, status))
-        runtime::record_mmap(thread, {}, file->_fileno, status.st_size);
+        (file->_flags2 & reads_by_mapping) != 0 && thread.process->inspector().status(file->_fileno, status)) {
+        runtime::count_mapped_bytes(thread, file->_fileno, status.st_size);
+        thread.process->store.note(recording::mappings_unexamined);
+    }
     if (appends(file)) // libc has moved to the end
         description->epoch = 0;
     if (StreamCounters* counters = thread.files.stream(description->file))

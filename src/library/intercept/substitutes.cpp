@@ -86,7 +86,7 @@ void* made_of_system_calls(std::string_view name) {
 
 void* substitute_for(const char* name) {
     // A name with 64 in it does the same as the one without, and C23's scanf differs from C99's only in binary numbers.
-    char plain[32];
+    char plain[40];
     TextBuilder text(plain);
     std::string_view rest = name;
     if (consume(rest, "__isoc23_"))

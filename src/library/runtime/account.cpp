@@ -1,10 +1,11 @@
 #include "library/runtime/account.hpp"
 
-#include "core/base/proc.hpp"
+#include "core/base/memory_map.hpp"
 #include "core/base/signal_action.hpp"
 #include "core/base/text.hpp"
 #include "library/runtime/monitor.hpp"
 #include "library/runtime/requests.hpp"
+#include "library/runtime/uring/rings.hpp"
 
 namespace iogauge::runtime {
 namespace {
@@ -67,21 +68,10 @@ bool read_unexplained(ByDirection<int64_t>& unexplained) {
     return true;
 }
 
-// Neither kind of ring's I/O is in the kernel's account, and a program can use both with inline system calls. The list
-// of mappings shows a ring, but is too slow to read in every short process.
-void look_for_rings(Process& process) {
+// The list of mappings is too slow to read in every short process.
+bool may_have_unknown_rings(const Process& process) {
     constexpr Ticks long_lived = 20 * arch::ticks_in_about_a_millisecond;
-    recording::Store& store = process.store;
-    if (!may_read_proc() || (!process.open_files.has_unused_files() && now() - store.header().start_ticks < long_lived))
-        return;
-    const ProcFile maps(ProcFile::own_process, "maps");
-    for (std::string_view rest = maps.text(); !rest.empty();) {
-        const std::string_view line = take_line(rest);
-        if (line.ends_with(" /[aio] (deleted)") && !process.sees_libaio)
-            store.note(recording::aio_unseen);
-        if (line.ends_with(" anon_inode:[io_uring]"))
-            store.note(recording::used_io_uring);
-    }
+    return process.open_files.has_unused_files() || now() - process.store.header().start_ticks >= long_lived;
 }
 
 void take_usage(ProcessAccount& account) {
@@ -128,6 +118,19 @@ bool has_moved_bytes() {
     return account && (*account)[reading] + (*account)[writing] > load(kernel::own_bytes_read) - own_before;
 }
 
+void look_for_rings() {
+    if (!may_read_proc())
+        return;
+    const Process& process = monitor.process;
+    const ProcFile maps(ProcFile::own_process, "maps");
+    for (std::string_view rest = maps.text(); const auto region = take_region(rest);) {
+        if (region->name == "/[aio] (deleted)" && !process.sees_libaio)
+            process.store.note(recording::aio_unseen);
+        if (region->name == "anon_inode:[io_uring]")
+            uring::note_if_unknown_ring(process, region->start);
+    }
+}
+
 void count_library_open() {
     if (const recording::Store* store = own_store(); store && store->account())
         fetch_add(store->account()->library_opens, 1);
@@ -146,7 +149,8 @@ void end_account(recording::Ending ending) {
         return;
     if (may_read_proc())
         process.devices.store_mounts(process);
-    look_for_rings(process);
+    if (may_have_unknown_rings(process))
+        look_for_rings();
     if (has_uncollected_results(process))
         process.store.note(recording::aio_unseen);
     take_usage(*account);

@@ -14,6 +14,9 @@ void end_account(recording::Ending ending);
 // For a forked child that has no recording: whether it has read or written anything.
 bool has_moved_bytes();
 void count_library_open();
+// Notes the rings of libaio and io_uring that were made by inline system calls. Their I/O is not in the kernel's
+// account.
+void look_for_rings();
 
 recording::Usage own_usage();
 recording::Usage usage_of_children();

@@ -1,8 +1,9 @@
 #include "library/runtime/file_names.hpp"
 
+#include "core/base/memory_map.hpp"
 #include "core/recording/mounts.hpp"
 #include "library/runtime/path_buffer.hpp"
-#include "library/runtime/process.hpp"
+#include "library/runtime/uring/rings.hpp"
 
 #include <cstring>
 #include <linux/magic.h>
@@ -63,12 +64,6 @@ private:
     PathBuffer buffer_;
     size_t length_ = 0; // 0 at the root
 };
-
-void strip_deleted_mark(char* path) {
-    constexpr std::string_view mark = " (deleted)";
-    if (const std::string_view text = path; text.ends_with(mark))
-        path[text.size() - mark.size()] = '\0';
-}
 
 } // namespace
 
@@ -203,11 +198,12 @@ File* FileNames::kernel_name(int fd, FileKind kind, const struct stat& status) {
     const PathBuffer buffer;
     if (buffer && process_->inspector().name(fd, buffer.span()) && buffer.text()[0] == '/') {
         if (status.st_nlink == 0)
-            strip_deleted_mark(buffer.text());
+            buffer.text()[without_deleted_mark(buffer.text()).size()] = '\0';
         return name_or_stand_in(nullptr, buffer.text(), NameUse::file);
     }
-    if (buffer && std::strcmp(buffer.text(), "anon_inode:[io_uring]") == 0)
-        process_->store.note(recording::used_io_uring);
+    if (buffer && std::strcmp(buffer.text(), "anon_inode:[io_uring]") == 0 &&
+        !uring::ring_with_descriptor(*process_, fd))
+        uring::note_unseen(*process_, recording::ring_bypassed);
     if (kind == FileKind::pipe)
         return shared_name("(pipes)");
     return shared_name(kind == FileKind::other ? "(other descriptors)" : recording::other_files);

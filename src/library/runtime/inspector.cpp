@@ -57,7 +57,12 @@ public:
         return kernel::may_call(SYS_tgkill) && kernel::call(SYS_tgkill, kernel::process_id(), tid, 0) == -ESRCH;
     }
 
-    [[nodiscard]] ProcFile mounts() const override { return {ProcFile::own_process, "mountinfo"}; }
+    [[nodiscard]] int proc_id() const override { return ProcFile::own_process; }
+    [[nodiscard]] size_t page_size() const override { return own_page_size != 0 ? own_page_size : arch::largest_page; }
+    [[nodiscard]] const std::byte* share(int, uint64_t, uintptr_t address, size_t) const override {
+        return reinterpret_cast<const std::byte*>(address);
+    }
+    void unshare(const std::byte*, size_t) const override {}
     [[nodiscard]] bool may_open_files() const override {
         return is_single_threaded && *is_single_threaded && may_read_proc();
     }

@@ -22,7 +22,13 @@ public:
     virtual bool name(int fd, std::span<char> result) const = 0;
     virtual bool working_directory(std::span<char> result) const = 0;
     [[nodiscard]] virtual bool thread_has_ended(int tid) const = 0;
-    [[nodiscard]] virtual ProcFile mounts() const = 0;
+    // For a ProcFile.
+    [[nodiscard]] virtual int proc_id() const = 0;
+    [[nodiscard]] virtual size_t page_size() const = 0;
+    // Makes the shared memory that the process has mapped at `address` readable here. Null on failure.
+    [[nodiscard]] virtual const std::byte* share(int fd, uint64_t offset, uintptr_t address, size_t size) const = 0;
+    virtual void unshare(const std::byte* memory, size_t size) const = 0;
+    [[nodiscard]] ProcFile mounts() const { return {proc_id(), "mountinfo"}; }
     // False if another thread of the program could meet, or replace, a descriptor that the monitor has open.
     [[nodiscard]] virtual bool may_open_files() const = 0;
 
@@ -34,6 +40,9 @@ const Inspector& own_inspector();
 
 // Points at libc's flag for a process that has never had a second thread, once the library has found it.
 inline constinit const char* is_single_threaded = nullptr;
+
+// The library sets this when it starts.
+inline constinit size_t own_page_size = 0;
 
 // readlink, with the terminating NUL. False if the target does not fit.
 bool read_link(const char* link, std::span<char> result);

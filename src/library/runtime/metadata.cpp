@@ -68,15 +68,18 @@ bool is_lock_command(int command) {
 } // namespace
 
 void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, unsigned mode) {
+    if (outcome.failed())
+        return count_operation(thread, IoOperation::open, subject_at(thread, at, outcome), outcome);
     const Description* description =
-        outcome.failed() ? nullptr
-                         : thread.process->open_files.note_opened(static_cast<int>(outcome.result), at, flags);
-    File* file = description ? description->file : nullptr;
+        thread.process->open_files.note_opened(static_cast<int>(outcome.result), at, flags);
+    record_open_of(thread, outcome, file_on_device(description), flags, mode);
+}
+
+void record_open_of(Thread& thread, const Outcome& outcome, FileOnDevice place, int flags, unsigned mode) {
+    File* file = place.file;
     if (file)
         note_opener(thread, *file);
-    count_operation(
-        thread, IoOperation::open,
-        outcome.failed() ? subject_at(thread, at, outcome) : subject_of(thread, file_on_device(description)), outcome);
+    count_operation(thread, IoOperation::open, subject_of(thread, place), outcome);
     OpenSeekStat* counters = thread.files.open_seek_stat_at_boundary(file);
     if (!counters)
         return;
@@ -273,21 +276,6 @@ void record_other_on(Thread& thread, const Outcome& outcome, int fd) {
 
 void record_wait(Thread& thread, const Outcome& outcome) {
     count_operation(thread, IoOperation::wait, {}, outcome);
-}
-
-void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size) {
-    if (outcome.failed())
-        return;
-    bump(thread.totals->mapped_bytes, size);
-    if (DupMapSyncRename* counters = thread.files.dup_map_sync_rename(thread.process->open_files.file_of(fd))) {
-        bump(counters->mmaps);
-        bump(counters->mapped_bytes, size);
-    }
-}
-
-void record_io_uring(Thread& thread, const Outcome& outcome) {
-    if (!outcome.failed())
-        thread.process->store.note(recording::used_io_uring);
 }
 
 } // namespace iogauge::runtime

@@ -7,6 +7,8 @@
 namespace iogauge::runtime {
 
 void record_open(Thread& thread, const Outcome& outcome, PathAt at, int flags, unsigned mode);
+// For an open that has succeeded, and whose file is known already.
+void record_open_of(Thread& thread, const Outcome& outcome, FileOnDevice place, int flags, unsigned mode);
 
 // `file` is from `OpenFiles::note_closing`, which must come before the real call, since another thread may get the same
 // number at once.
@@ -41,7 +43,5 @@ void record_chdir(Thread& thread, const Outcome& outcome);
 void record_other(Thread& thread, const Outcome& outcome);
 void record_other_on(Thread& thread, const Outcome& outcome, int fd);
 void record_wait(Thread& thread, const Outcome& outcome);
-void record_mmap(Thread& thread, const Outcome& outcome, int fd, uint64_t size);
-void record_io_uring(Thread& thread, const Outcome& outcome);
 
 } // namespace iogauge::runtime

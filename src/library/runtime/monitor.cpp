@@ -158,6 +158,8 @@ bool start_monitor() {
     fork_gate.may_take_loader_lock = fork_gate.is_first_process = true;
     take_loader_lock_only_while(fork_gate.may_take_loader_lock);
     monitor.stopped = !libc::is_supported();
+    if (!monitor.stopped)
+        own_page_size = libc::auxiliary_value(AT_PAGESZ);
     monitor.settings.read();
     const bool recording = monitor.settings.output != nullptr;
     monitor.tells_files_apart = recording;

@@ -2,8 +2,9 @@
 
 #include "core/base/hash.hpp"
 #include "core/base/kernel.hpp"
+#include "core/recording/faults.hpp"
 #include "core/recording/mounts.hpp"
-#include "library/runtime/process.hpp"
+#include "library/runtime/uring/rings.hpp"
 
 #include <unistd.h>
 
@@ -11,7 +12,7 @@ namespace iogauge::runtime {
 namespace {
 
 uint64_t inode_of(const struct stat& status) {
-    return hash_in(hash_in(0, status.st_dev), status.st_ino);
+    return recording::inode_key(status.st_dev, status.st_ino);
 }
 
 bool ends_in_parent(std::string_view path) {
@@ -53,6 +54,12 @@ void OpenFiles::reset(Process& process) {
 Description* OpenFiles::examined(int fd, int64_t just_moved) {
     Description* description = process_->descriptors.find(fd);
     return is_current(description) ? description : examine(fd, just_moved);
+}
+
+bool OpenFiles::needs_no_inquiry(int fd) const {
+    const Description* description = process_->descriptors.find(fd);
+    return is_current(description) && (!description->appends || !description->has_position() ||
+                                       sizes_[description->inode % std::size(sizes_)].key == size_key(*description));
 }
 
 Description* OpenFiles::named(int fd) {
@@ -104,6 +111,13 @@ void OpenFiles::note_regular_file(File& file, uint64_t device) {
     file.name->file_alignment = file_alignment(device, -1, &file);
     file.name->device = recording::short_device(device);
     file.name->kind = FileKind::regular;
+}
+
+void OpenFiles::classify_by_name(File& file) {
+    if (struct stat status{}; file.name->kind == FileKind::unknown &&
+                              kernel::call(SYS_newfstatat, AT_FDCWD, file.path(), &status, 0) == 0 &&
+                              S_ISREG(status.st_mode))
+        note_regular_file(file, status.st_dev);
 }
 
 void OpenFiles::note_folder(File& folder, uint64_t device) {
@@ -277,6 +291,8 @@ void OpenFiles::verify_at_end(const Description& description, int fd) {
 }
 
 FileOnDevice OpenFiles::note_closing(int fd) {
+    if (process_->rings) [[unlikely]]
+        uring::note_ring_closing(*process_, fd);
     // A descriptor that was never used is not looked up: programs close thousands blindly.
     const Description* description = process_->descriptors.find(fd);
     if (description)

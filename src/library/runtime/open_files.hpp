@@ -17,6 +17,8 @@ public:
         return IOGAUGE_LIKELY(description) && IOGAUGE_LIKELY(description->epoch == epoch_) &&
                IOGAUGE_LIKELY(description->is_ready);
     }
+    // Whether a transfer on the descriptor can be counted later, when the kernel could no longer tell its place.
+    [[nodiscard]] bool needs_no_inquiry(int fd) const;
     // The descriptor's description with its kind and position known, or null if it is not open.
     // `just_moved` is how far the call that is being recorded has already moved the kernel's position.
     Description* examined(int fd, int64_t just_moved);
@@ -29,6 +31,8 @@ public:
     // Takes the result of the program's own fstat, so that the library need not make one.
     void note_status(int fd, const struct stat& status);
     void note_regular_file(File& file, uint64_t device);
+    // For a file that has no descriptor.
+    void classify_by_name(File& file);
     void note_folder(File& folder, uint64_t device);
 
     // Moves the position as the kernel did, and returns the offset of the transfer's first byte.

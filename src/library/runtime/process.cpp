@@ -1,5 +1,8 @@
 #include "library/runtime/process.hpp"
 
+#include "library/runtime/mappings.hpp"
+#include "library/runtime/uring/rings.hpp"
+
 namespace iogauge::runtime {
 
 void Process::begin(const Inspector& inspector, bool tells_files_apart, const Options& wanted) {
@@ -7,14 +10,18 @@ void Process::begin(const Inspector& inspector, bool tells_files_apart, const Op
     options = wanted;
     tells_files_apart_ = tells_files_apart && !store.is_spilling();
     requests = {};
+    rings = nullptr; // A forked child does not know what its parent goes on to do with them.
     devices = {};
     descriptors.arena().account = &store.budget;
     threads.reset(*this);
     names.reset(*this);
     open_files.reset(*this);
+    inherit_mappings(*this);
 }
 
 void Process::end() {
+    uring::release_rings(*this);
+    release_mappings(*this);
     store.close();
     descriptors.arena().release();
 }

@@ -22,6 +22,11 @@ struct PendingRequests {
     uint32_t count = 0;
 };
 
+struct MappingList;
+namespace uring {
+struct KnownRing;
+}
+
 // All zeroes before `begin`, so that one in static memory costs no page until it is used.
 class Process {
 public:
@@ -52,6 +57,8 @@ public:
     recording::Store store;
     PendingRequests requests;
     bool sees_libaio = false; // Its system calls reach the wrappers. A forked child keeps this, as it keeps the rings.
+    uring::KnownRing* rings = nullptr;
+    MappingList* mappings = nullptr;
     Devices devices;
     ThreadSlots threads;
     OpenFiles open_files;

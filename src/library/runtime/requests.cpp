@@ -12,10 +12,7 @@ struct PendingRequest {
     uint64_t data = 0;
     PendingRequest* next = nullptr;
     Request request;
-    // The descriptor may be closed before the result is collected.
-    FileOnDevice file;
-    FileKind kind = FileKind::unknown;
-    uint32_t file_alignment = 0;
+    Target target;
 };
 
 namespace {
@@ -65,6 +62,29 @@ std::optional<PendingRequest> take(Process& process, RequestKey key) {
 
 } // namespace
 
+Target Target::of(Process& process, int fd) {
+    const Description* description = process.open_files.examined(fd, 0);
+    return description ? Target{fd, file_on_device(description), description->kind, description->file_alignment}
+                       : Target{};
+}
+
+void record_finished_transfer(Thread& thread, const Target& target, Transfer call) {
+    call.fd = target.fd;
+    if (target.kind > FileKind::block_device) // The kernel ignores the offset.
+        call.offset = at_position;
+    if (!call.outcome.failed() && (call.direction == writing || call.offset == at_position)) {
+        Process& process = *thread.process;
+        Description* description = process.descriptors.find(call.fd);
+        const bool has_place = description && description->file == target.file.file && description->has_position();
+        // Requests that append may be done in any order, so the kernel is asked where the file ends now.
+        if (call.direction == writing && (!has_place || call.appends || description->appends))
+            process.open_files.invalidate_sizes();
+        if (has_place)
+            call.offset = process.open_files.place(thread, *description, call);
+    }
+    record_placed_transfer(thread, call, target.file, target.kind, target.file_alignment);
+}
+
 void begin_request(Thread& thread, RequestKey key, const Request& request) {
     Process& process = *thread.process;
     PendingRequest* pending = claim_entry(process, list_of(process, key));
@@ -72,12 +92,9 @@ void begin_request(Thread& thread, RequestKey key, const Request& request) {
         fetch_add(process.store.header().uncounted_calls, 1);
         return;
     }
-    const Description* description = process.open_files.examined(request.transfer.fd, 0);
     pending->data = key.data;
     pending->request = request;
-    pending->file = file_on_device(description);
-    pending->kind = description ? description->kind : FileKind::unknown;
-    pending->file_alignment = description ? description->file_alignment : 0;
+    pending->target = Target::of(process, request.transfer.fd);
     store(pending->block, key.block);
 }
 
@@ -92,18 +109,10 @@ void complete_request(Thread& thread, RequestKey key, int64_t result, int error,
     Transfer call = pending->request.transfer;
     const Ticks start = call.outcome.time.start;
     call.outcome = {result, error, start != 0 && end != 0 ? Interval{start, end} : Interval{}};
-    if (const auto sync = pending->request.sync) {
-        record_sync_of(thread, call.outcome, pending->file, *sync);
-        return;
-    }
-    if (call.direction == writing && result >= 0) {
-        Process& process = *thread.process;
-        process.open_files.invalidate_sizes();
-        Description* description = process.descriptors.find(call.fd);
-        if (description && description->file == pending->file.file && description->has_position())
-            call.offset = process.open_files.place(thread, *description, call);
-    }
-    record_placed_transfer(thread, call, pending->file, pending->kind, pending->file_alignment);
+    if (const auto sync = pending->request.sync)
+        record_sync_of(thread, call.outcome, pending->target.file, *sync);
+    else
+        record_finished_transfer(thread, pending->target, call);
 }
 
 bool has_uncollected_results(const Process& process) {

@@ -7,6 +7,19 @@
 
 namespace iogauge::runtime {
 
+// What a request is on. Its descriptor may be closed before the result is collected.
+struct Target {
+    int fd = -1;
+    FileOnDevice file = {};
+    FileKind kind = FileKind::unknown;
+    uint32_t file_alignment = 0;
+
+    static Target of(Process& process, int fd);
+};
+
+// Counts a transfer some time after it was begun. `call.fd` need not be set.
+void record_finished_transfer(Thread& thread, const Target& target, Transfer call);
+
 // libaio lets a program submit one control block many times at once, with different user data.
 struct RequestKey {
     uintptr_t block = 0;

@@ -1,8 +1,10 @@
 #include "library/runtime/system_calls.hpp"
 
+#include "library/runtime/mappings.hpp"
 #include "library/runtime/operations.hpp"
 #include "library/runtime/requests.hpp"
 #include "library/runtime/transfers.hpp"
+#include "library/runtime/uring/rings.hpp"
 
 #include <linux/aio_abi.h>
 #include <sys/mman.h>
@@ -138,8 +140,8 @@ struct Decoder {
     }
 
     void map() const {
-        if ((word(3) & MAP_ANONYMOUS) == 0)
-            record_mmap(thread, outcome, integer(4), word(1));
+        if (!outcome.failed() && (word(3) & MAP_ANONYMOUS) == 0 && !uring::record_ring_mapping(thread, call))
+            record_mapping_change(thread, call);
     }
 
     // Visits io_submit's control blocks from `first` on, up to the first that cannot be read.
@@ -236,10 +238,28 @@ void begin_system_call(Thread& thread, SystemCall& call, Memory& memory) {
         call.closing = thread.process->open_files.note_closing(static_cast<int>(call.arguments[0]));
     else if (call.number == SYS_io_submit)
         Decoder{thread, call, memory}.begin_submit();
+    else if (call.number == SYS_io_uring_enter)
+        uring::begin_enter(thread, memory, call);
+    else if (call.number == SYS_mmap || call.number == SYS_munmap || call.number == SYS_mremap ||
+             call.number == SYS_madvise)
+        begin_mapping_change(thread, call);
+    if (call.number == SYS_munmap || (call.number == SYS_mmap && (call.arguments[3] & MAP_FIXED) != 0))
+        uring::note_ring_unmapping(thread, memory, call.arguments[0], call.arguments[1]);
+}
+
+bool needs_result(const SystemCall& call) {
+    if (call.number == SYS_mremap || call.number == SYS_madvise)
+        return call.closing.file != nullptr;
+    return call.number != SYS_munmap && (call.number != SYS_mmap || (call.arguments[3] & MAP_ANONYMOUS) == 0);
 }
 
 void record_system_call(Thread& thread, const SystemCall& call, Memory& memory) {
     Decoder{thread, call, memory}.record();
+}
+
+void take_final_stock(Thread& thread, Memory& memory) {
+    uring::finish_rings(thread, memory);
+    examine_mappings(thread);
 }
 
 } // namespace iogauge::runtime

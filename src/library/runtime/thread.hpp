@@ -12,6 +12,9 @@ class ThreadDatasets;
 struct ThreadMpi;
 struct ThreadRegions;
 struct ThreadCallSites;
+namespace uring {
+struct KnownRing;
+}
 
 // The thread's place in its trace. See runtime/history.hpp.
 struct ThreadHistory {
@@ -42,6 +45,8 @@ public:
     ThreadRegions* regions = nullptr;
     ThreadCallSites* sites = nullptr;
     void* watchers = nullptr; // belongs to `after_call`
+    uring::KnownRing* last_ring = nullptr;
+    bool is_in_liburing = false; // which is setting a ring up
     ThreadFiles files;
     ThreadDevices devices;
 
@@ -49,6 +54,9 @@ public:
         if (after_call) [[unlikely]]
             after_call(*this, caller);
     }
+
+    // The same for a slot and its `library_counters`.
+    [[nodiscard]] const void* identity() const { return owner ? owner : this; }
 
     // I/O on the program's own files is the program's, even inside an MPI call.
     IOGAUGE_INLINE Thread& charged_thread(const File* file) {

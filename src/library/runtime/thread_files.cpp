@@ -98,6 +98,11 @@ StreamCounters* ThreadFiles::stream(File* file) {
     return rare_parts(use) ? part(*use, use->rare->stream, Kind::stream) : nullptr;
 }
 
+MappingCounters* ThreadFiles::mappings(File* file) {
+    FileUse* use = use_of(file);
+    return rare_parts(use) ? part(*use, use->rare->mappings, Kind::mappings) : nullptr;
+}
+
 Totals* ThreadFiles::totals(File* file) {
     FileUse* use = use_of(file);
     return rare_parts(use) ? part(*use, use->rare->totals, Kind::file_totals) : nullptr;

@@ -14,6 +14,7 @@ struct alignas(arch::cache_line) FileUse {
     struct Rare {
         DupMapSyncRename* dup_map_sync_rename = nullptr;
         StreamCounters* stream = nullptr;
+        MappingCounters* mappings = nullptr;
         Totals* totals = nullptr;
         IndexedValueTable* more_sizes = nullptr;
         ValueCount* strides = nullptr;
@@ -60,6 +61,7 @@ public:
     OpenSeekStat* open_seek_stat(File* file);
     DupMapSyncRename* dup_map_sync_rename(File* file);
     StreamCounters* stream(File* file);
+    MappingCounters* mappings(File* file);
     Totals* totals(File* file);
     // For an open or a close, after which the next transfer does not count as following the last one.
     OpenSeekStat* open_seek_stat_at_boundary(File* file);

@@ -235,7 +235,7 @@ TEST_CASE("a run that cannot be judged is not called healthy") {
     const std::function<void(HandBuilt&)> blindfolds[] = {
         [](HandBuilt& run) { run.job.level = Level::count; },
         [](HandBuilt& run) { run.job.elapsed.reset(); },
-        [](HandBuilt& run) { run.job.notes = recording::used_io_uring; },
+        [](HandBuilt& run) { run.job.notes = recording::io_uring_unseen; },
         [](HandBuilt& run) { run.job.uncounted_calls = 1; },
         [](HandBuilt& run) { run.job.totals.mapped_bytes = 1000 * mebibyte; },
         [](HandBuilt& run) {

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import DATA, run
+from harness import DATA, SOURCE, run
 from recorded import measure
 
 ORACLE = DATA / "oracle"
@@ -15,7 +15,7 @@ assert len(SCRIPTS) >= 14
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("oracle")
     run("cc", "-O1", "-o", folder / "dynamic", ORACLE / "replay.c")
-    run("cc", "-O1", "-static", "-o", folder / "static", ORACLE / "replay.c")
+    run("cc", "-O1", "-static", "-o", folder / "static", ORACLE / "replay.c", SOURCE / "tests/trap/warm_up.c")
     return folder
 
 
@@ -23,6 +23,7 @@ def check(program, script, *options):
     replayed = measure(program, ORACLE / f"cases/{script}.ops", options=options)
     replayed.text("--view", "files", "--format", "darshan-text", "-o", "counters")
     run(sys.executable, ORACLE / "compare.py", ORACLE / f"cases/{script}.tsv", "counters")
+    return replayed
 
 
 @pytest.mark.parametrize("script", SCRIPTS)
@@ -31,6 +32,17 @@ def test_replaced_functions_agree(programs, script):
 
 
 # A tracer sees no streams.
-@pytest.mark.parametrize("script", [script for script in SCRIPTS if not script.endswith("-stdio")])
+WITHOUT_STREAMS = [script for script in SCRIPTS if not script.endswith("-stdio")]
+
+
+@pytest.mark.parametrize("script", WITHOUT_STREAMS)
 def test_trapped_calls_agree(programs, script):
-    check(programs / "static", script, "--trap")
+    assert "ran in patched code" not in check(programs / "static", script, "--trap", "--patch=off").text()
+
+
+@pytest.mark.needs("zydis")
+@pytest.mark.parametrize("signals", ["", "storm"])
+@pytest.mark.parametrize("script", WITHOUT_STREAMS)
+def test_patched_calls_agree(programs, script, signals, monkeypatch):
+    monkeypatch.setenv("SIGNALS", signals)
+    assert "ran in patched code" in check(programs / "static", script, "--trap").text()

@@ -58,5 +58,7 @@ class Seccomp(InEachMode):
             for file in (SOURCE / "src" / folder).rglob("*.?pp"):
                 made.update(re.findall(r"\bcall\((SYS_\w+)", file.read_text()))
         self.assertGreater(len(made), 30)
-        # These are for PAPI, for states that count the whole job, and for valgrind. Under a filter they are not made.
-        self.assertEqual(made - listed, {"SYS_getdents64", "SYS_ppoll", "SYS_process_vm_readv"})
+        # These are for PAPI, states that count the whole job, valgrind and mappings. Under a filter they are not made.
+        self.assertEqual(
+            made - listed, {"SYS_getdents64", "SYS_ppoll", "SYS_process_vm_readv", "SYS_ioctl", "SYS_move_pages"}
+        )

@@ -1,14 +1,8 @@
-"""POSIX aio, libaio and io_uring."""
+"""POSIX aio and libaio."""
 
-import tempfile
-
-import pytest
-from harness import run
-from recorded import measure
-from run_checks import each_build, size_of, workload, write_lines
+from run_checks import each_build, size_of, write_lines
 
 asynchronous = each_build("asynchronous")
-RING_REFUSED = 77
 
 
 def test_posix_aio_counts_the_completed_bytes_of_whole_short_and_failed_requests(asynchronous):
@@ -35,15 +29,3 @@ def test_libaio_counts_completed_bytes_for_each_file_even_one_that_is_closed_by_
     files["first"].check(bytes_written=4096, POSIX_MAX_BYTE_WRITTEN=5095, bytes_read=1000)
     files["second"].check(bytes_written=300, writes=1)
     measured.totals().check(writes=2, reads=1)
-
-
-def test_io_uring_is_named_and_its_bytes_are_unknown_rather_than_zero():
-    command = workload("asynchronous", "uring")
-    with tempfile.TemporaryDirectory() as elsewhere:
-        if run(*command, cwd=elsewhere, status=None).returncode == RING_REFUSED:
-            pytest.skip("the kernel refuses io_uring")
-    measured = measure(*command)
-    assert size_of("file") == 4096
-    measured.file("file").check(bytes_written="", unseen="io_uring")
-    assert "used io_uring" in measured.text()
-    assert "unknown, not zero" in measured.text()

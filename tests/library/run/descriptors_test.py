@@ -110,4 +110,4 @@ def test_a_mapped_file_is_listed_with_its_mapped_bytes(descriptors):
     measured = descriptors.play("maps")
     measured.file("file").check(bytes_mapped=1000, POSIX_MMAPS=1, bytes_read=0, unseen="mmap")
     measured.totals().check(bytes_mapped=1000)
-    assert "through mmap is unknown" in measured.text()
+    assert "in no count of bytes read" in measured.text()

@@ -11,7 +11,7 @@ endforeach
 foreach name, libraries : {
   'descriptors': [],
   'streams': [],
-  'asynchronous': [meson.get_compiler('c').find_library('aio'), dependency('liburing', include_type: 'system')],
+  'asynchronous': [meson.get_compiler('c').find_library('aio')],
 }
   workload = 'workloads' / name + '.c'
   executable(name, workload, c_args: as_written, dependencies: libraries, kwargs: quickly)

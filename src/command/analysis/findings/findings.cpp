@@ -10,7 +10,16 @@
 namespace iogauge::analysis {
 namespace {
 
+// The bytes of the job's own files that may have come through mappings, in page faults that were not timed.
 uint64_t own_mapped_bytes(const Job& job) {
+    if (job.holds.faults && (job.notes & recording::faults_lost) == 0)
+        return 0;
+    if (job.holds.brought_in && (job.notes & recording::mappings_unsure) == 0) {
+        uint64_t brought_in = 0;
+        for (const FileRow& row : job.files)
+            brought_in += row.cost.brought_in != 0 && !is_system_file(row.path) ? row.cost.brought_in : 0;
+        return brought_in;
+    }
     uint64_t mapped = job.totals.mapped_bytes;
     for (const FileRow& row : job.files)
         if (row.cost.mapped_bytes != 0 && is_system_file(row.path))
@@ -18,13 +27,18 @@ uint64_t own_mapped_bytes(const Job& job) {
     return mapped;
 }
 
-bool has_much_unseen_io(const Job& job) {
-    if (job.command_unmeasured || (job.notes & (recording::used_io_uring | recording::aio_unseen)) != 0)
-        return true;
+bool has_much_mapped_io(const Job& job) {
     constexpr uint64_t least_mapped = 64 << 20;
     const auto [read, written] = job.totals.kernel_bytes();
-    if (own_mapped_bytes(job) > std::max(least_mapped, read + written))
+    return own_mapped_bytes(job) > std::max(least_mapped, read + written);
+}
+
+bool has_much_unseen_io(const Job& job) {
+    if (job.command_unmeasured || (job.notes & (recording::io_uring_unseen | recording::aio_unseen)) != 0)
         return true;
+    if (has_much_mapped_io(job))
+        return true;
+    const auto [read, written] = job.totals.kernel_bytes();
     // How long unseen calls took is unknown. A helper such as ldconfig moves too little for that to matter.
     constexpr uint64_t too_little_to_matter = 256 << 10;
     uint64_t unseen = 0;
@@ -44,13 +58,15 @@ uint64_t mean_communication_time(const Job& job) {
 std::string blind_spot(const Job& job, const TimeSpent& spent, uint64_t run) {
     if (!job.elapsed)
         return "the run's length is unknown";
+    if (has_much_mapped_io(job))
+        return "much of the I/O went through mappings, whose page faults only `iogauge run --faults` times";
     if (has_much_unseen_io(job))
         return "much of the I/O was not seen";
     if (job.has_skipped_io)
         return "the log holds I/O in a module that was skipped";
     if (large_part.is_met(excess(spent.waiting, spent.on_pipes), run) && job.use.major_faults.value_or(1) != 0 &&
         own_mapped_bytes(job) >= large_call)
-        return "it may have waited for the pages of mapped files, which is not seen";
+        return "it may have waited for the pages of mapped files, which only `iogauge run --faults` times";
     if ((job.notes & recording::mpi_unseen) != 0)
         return "its MPI calls were not seen";
     constexpr uint64_t losses = recording::detail_lost | recording::calls_lost | recording::stdio_unhooked;
@@ -125,6 +141,13 @@ std::string datasets_text(const Job& job, const CriticalPath& path, uint64_t run
                            : fmt::format(" Calls of HDF5 and NetCDF, with their I/O, took {}.", percent(time, run));
 }
 
+std::string faults_text(const Job& job, uint64_t run) {
+    const uint64_t time = job.fault_delay.time;
+    return time < run / 10 ? ""
+                           : fmt::format(" Page faults in mapped files, which count as waiting or computing, took {}.",
+                                         percent(time, run));
+}
+
 std::string healthy_text(const Job& job, const TimeSpent& spent) {
     const bool lacks_mpi = job.symptoms && job.mpi.empty() && job.symptoms->mpi_ranks > 1;
     const char* reason =
@@ -145,7 +168,9 @@ std::string verdict_text(const Job& job, std::span<const Finding> findings, cons
         text += " about where the time went, with no known saving";
     else if (findings.size() > 1)
         text += ", by the time at stake";
-    if (job.source != recording::Source::replacement)
+    // Calls in patched code have their true times.
+    const uint64_t io_time = sum_of(operations_in(job.totals), is_io).time;
+    if (job.source != recording::Source::replacement && excess(io_time, job.totals.patched.time) > io_time / 10)
         text += "; trapping inflates the times";
     if (!job.elapsed)
         return fmt::format("{}; the run's length is unknown, so shares are of its first {}.", text, human_time(run));
@@ -154,8 +179,8 @@ std::string verdict_text(const Job& job, std::span<const Finding> findings, cons
 
 std::vector<Finding> io_findings(const Job& job, const CriticalPath& path, uint64_t run) {
     Inquiry inquiry{job, *job.symptoms, path, run};
-    for (const auto find :
-         {find_slow_ranks, find_patterns, find_dataset_patterns, find_uneven_ranks, find_narrow_files, find_io_bound})
+    for (const auto find : {find_slow_ranks, find_patterns, find_dataset_patterns, find_uneven_ranks, find_narrow_files,
+                            find_page_faults, find_io_bound})
         find(inquiry);
     return std::move(inquiry.findings);
 }
@@ -192,7 +217,8 @@ Verdict judge(const Job& job) {
     std::string judgement =
         health == Health::healthy ? healthy_text(job, path.spent) : verdict_text(job, findings, unknown, run);
     return {std::move(findings), std::move(judgement), health,
-            path.spent.whole() != 0 ? measured_text(job, path) + datasets_text(job, path, run) : ""};
+            path.spent.whole() != 0 ? measured_text(job, path) + datasets_text(job, path, run) + faults_text(job, run)
+                                    : ""};
 }
 
 } // namespace iogauge::analysis

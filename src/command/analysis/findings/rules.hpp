@@ -54,6 +54,7 @@ void find_patterns(Inquiry& inquiry);
 void find_dataset_patterns(Inquiry& inquiry);
 void find_uneven_ranks(Inquiry& inquiry);
 void find_narrow_files(Inquiry& inquiry);
+void find_page_faults(Inquiry& inquiry);
 void find_io_bound(Inquiry& inquiry);
 
 // How much of the time in the calls on a dataset lies on the critical path.

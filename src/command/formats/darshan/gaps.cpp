@@ -10,7 +10,7 @@ bool lacks_calls(const Job& job) {
     const bool lost_a_program = job.has_process_that(Fate::unmeasured_exec) && (!job.unseen || !job.bypasses.empty());
     return job.lacks_processes() || job.spilled_processes != 0 || job.uncounted_calls != 0 || job.command_unmeasured ||
            lost_a_program || job.has_process_that(Fate::running) ||
-           (job.notes & (recording::detail_lost | recording::calls_lost | recording::used_io_uring)) != 0;
+           (job.notes & (recording::detail_lost | recording::calls_lost | recording::io_uring_unseen)) != 0;
 }
 
 } // namespace

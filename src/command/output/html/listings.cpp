@@ -43,8 +43,13 @@ Table without_repeated_names(Table files) {
 }
 
 void write_files(std::ostream& out, const Job& job, const ViewOptions& options, const LowerBounds& bounds) {
-    const std::vector<Pick> columns = around_traffic({{"path", "File"}, {"rank", "Rank", options.per_rank}},
-                                                     {{"opens", "Opens"}, {"bytes_mapped", "Mapped"}, {"final_path"}});
+    const std::vector<Pick> columns =
+        around_traffic({{"path", "File"}, {"rank", "Rank", options.per_rank}},
+                       {{"opens", "Opens"},
+                        {"bytes_mapped", "Mapped"},
+                        {"bytes_brought_in", "Brought in", job.totals.mapped_bytes != 0 && job.holds.brought_in},
+                        {"fault_seconds", "In faults", job.holds.faults},
+                        {"final_path"}});
     constexpr size_t leaders = 200;
     Listing listing(out, without_repeated_names(pick(bounds.of_files(files_view.table(job, options)), columns)));
     listing.add_rows(files_budget, leaders);

@@ -1,11 +1,10 @@
-// POSIX aio, libaio and io_uring.
+// POSIX aio and libaio.
 #include "workload.h"
 
 #include <aio.h>
 #include <libaio.h>
-#include <liburing.h>
 
-enum { block_size = 4096, refused = 77 };
+enum { block_size = 4096 };
 static char buffer[2 * block_size];
 
 static struct aiocb request(int fd, int operation, off_t offset) {
@@ -76,19 +75,9 @@ static void libaio(void) {
     EXPECT(io_destroy(context) == 0);
 }
 
-static void uring(void) {
-    struct io_uring ring;
-    if (io_uring_queue_init(4, &ring, 0) != 0)
-        exit(refused);
-    io_uring_prep_write(io_uring_get_sqe(&ring), create("file"), buffer, block_size, 0);
-    struct io_uring_cqe* completion = NULL;
-    EXPECT(io_uring_submit(&ring) == 1 && io_uring_wait_cqe(&ring, &completion) == 0 && completion->res == block_size);
-    io_uring_queue_exit(&ring);
-}
-
 int main(int argc, char** argv) {
     (void)argc;
     const struct Scenario all[] = {SCENARIO(posix_aio), SCENARIO(posix_aio_lists), SCENARIO(posix_aio_appends),
-                                   SCENARIO(libaio), SCENARIO(uring)};
+                                   SCENARIO(libaio)};
     return perform(argv, all, COUNT(all));
 }
