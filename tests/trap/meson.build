@@ -1,3 +1,6 @@
 foreach name : ['known_bytes', 'server', 'signalled']
   executable(name, name + '.c', c_args: '-D_GNU_SOURCE', link_args: '-static', dependencies: threads, kwargs: quickly)
 endforeach
+
+catch2_settings += {'trap': zydis.found() ? {'sources': site_planner, 'dependencies': [test_support, reader, zydis]}
+                                          : {'dependencies': disabler()}}

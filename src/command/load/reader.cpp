@@ -173,7 +173,7 @@ ProcessFile::ProcessFile(const Stored& stored) {
 void ProcessFile::take(const Record& record) {
     const Tag tag = record.tag;
     if (tag.kind() == Kind::thread || tag.kind() == Kind::mpi_calls ||
-(tag.kind() >= Kind::job_span && tag.kind() <= Kind::page_faults) ||
+        (tag.kind() >= Kind::job_span && tag.kind() <= Kind::page_faults) ||
         (tag.kind() >= Kind::thread_heat && tag.kind() <= Kind::communicator) ||
         (tag.kind() >= Kind::python_function && tag.kind() <= Kind::python_site) ||
         (tag.kind() >= Kind::device_calls && tag.kind() <= Kind::unread_variable && tag.kind() != Kind::file_calls))

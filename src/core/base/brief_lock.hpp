@@ -14,9 +14,16 @@ struct BriefLock {
 
 class BrieflyLocked {
 public:
-    // `thread` is any address that stands for the calling thread.
-    IOGAUGE_INLINE BrieflyLocked(BriefLock& lock, const void* thread)
-        : lock_(lock), is_held_(replace_if(lock.holder, nullptr, thread) || await(thread)) {}
+    // `thread` is any address that stands for the calling thread. One that `is_alone` in its process is spared the
+    // locked instruction, which is slow after a system call.
+    IOGAUGE_INLINE BrieflyLocked(BriefLock& lock, const void* thread, bool is_alone = false) : lock_(lock) {
+        if (is_alone && IOGAUGE_LIKELY(!load(lock.holder))) {
+            store(lock.holder, thread);
+            signal_fence();
+        } else {
+            is_held_ = replace_if(lock.holder, nullptr, thread) || await(thread);
+        }
+    }
     IOGAUGE_INLINE ~BrieflyLocked() {
         if (is_held_) {
             store(lock_.is_overdue, false);
@@ -43,7 +50,7 @@ private:
     }
 
     BriefLock& lock_;
-    bool is_held_;
+    bool is_held_ = true;
 };
 
 } // namespace iogauge

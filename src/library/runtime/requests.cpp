@@ -62,26 +62,20 @@ std::optional<PendingRequest> take(Process& process, RequestKey key) {
 
 } // namespace
 
-Target Target::of(Process& process, int fd) {
-    const Description* description = process.open_files.examined(fd, 0);
-    return description ? Target{fd, file_on_device(description), description->kind, description->file_alignment}
-                       : Target{};
-}
-
-void record_finished_transfer(Thread& thread, const Target& target, Transfer call) {
+void record_finished_transfer(Thread& thread, const Target& target, Transfer& call) {
     call.fd = target.fd;
     if (target.kind > FileKind::block_device) // The kernel ignores the offset.
         call.offset = at_position;
-    if (!call.outcome.failed() && (call.direction == writing || call.offset == at_position)) {
-        Process& process = *thread.process;
-        Description* description = process.descriptors.find(call.fd);
-        const bool has_place = description && description->file == target.file.file && description->has_position();
-        // Requests that append may be done in any order, so the kernel is asked where the file ends now.
-        if (call.direction == writing && (!has_place || call.appends || description->appends))
-            process.open_files.invalidate_sizes();
-        if (has_place)
-            call.offset = process.open_files.place(thread, *description, call);
-    }
+    Process& process = *thread.process;
+    Description* description = process.descriptors.find(call.fd);
+    const bool has_place = description && description->file == target.file.file && description->has_position();
+    // Requests that append may be done in any order, so the kernel is asked where the file ends now.
+    if (call.direction == writing && IOGAUGE_UNLIKELY(!has_place || call.appends || description->appends))
+        process.open_files.invalidate_sizes();
+    if (IOGAUGE_LIKELY(has_place) && record_ordinary_transfer(thread, process, call))
+        return;
+    if (has_place && !call.outcome.failed())
+        call.offset = process.open_files.place(thread, *description, call);
     record_placed_transfer(thread, call, target.file, target.kind, target.file_alignment);
 }
 
@@ -94,7 +88,7 @@ void begin_request(Thread& thread, RequestKey key, const Request& request) {
     }
     pending->data = key.data;
     pending->request = request;
-    pending->target = Target::of(process, request.transfer.fd);
+    pending->target.look_up(process, request.transfer.fd);
     store(pending->block, key.block);
 }
 

@@ -14,11 +14,19 @@ struct Target {
     FileKind kind = FileKind::unknown;
     uint32_t file_alignment = 0;
 
-    static Target of(Process& process, int fd);
+    IOGAUGE_INLINE void look_up(Process& process, int descriptor) {
+        const Description* description = process.descriptors.find(descriptor);
+        if (!process.open_files.is_current(description))
+            description = process.open_files.examined(descriptor, 0);
+        fd = descriptor;
+        file = file_on_device(description);
+        kind = description ? description->kind : FileKind::unknown;
+        file_alignment = description ? description->file_alignment : 0;
+    }
 };
 
-// Counts a transfer some time after it was begun. `call.fd` need not be set.
-void record_finished_transfer(Thread& thread, const Target& target, Transfer call);
+// Counts a transfer some time after it was begun. It fills in `call.fd`, and may change the offset.
+void record_finished_transfer(Thread& thread, const Target& target, Transfer& call);
 
 // libaio lets a program submit one control block many times at once, with different user data.
 struct RequestKey {

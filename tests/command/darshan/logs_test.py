@@ -118,7 +118,7 @@ class Logs(Scratch):
         logged, recorded = self.files("log")[path], self.files("run")[path]
         self.assertAlmostEqual(float(logged.pop("seconds")), float(recorded.pop("seconds")), delta=1e-8)
         # A log does not count the close.
-        self.assertEqual(logged, recorded | {"bytes_mapped": "", "metadata_calls": "2"})
+        self.assertEqual(logged, recorded | {"bytes_mapped": "", "bytes_brought_in": "", "metadata_calls": "2"})
 
     def test_an_untimed_run_stays_untimed(self):
         self.export("--level", "count", "--", "sh", "-c", "printf 123 >a")

@@ -23,7 +23,9 @@ struct Files {
     void write_new(const std::string& name, size_t size) const { put(Descriptor(create(name)), size); }
 
     [[nodiscard]] Counts count_all(const std::string& table, const std::function<void()>& work) const {
-        return count_each(names_of(event_rows({table})), work, "iogauge:::", here + "*");
+        // Page faults need `iogauge run --faults`, and are tested in library/mappings.
+        const auto needs_no_launcher = [](const EventRow& row) { return !row.name.starts_with("FILE_FAULT"); };
+        return count_each(names_of(event_rows({table}), needs_no_launcher), work, "iogauge:::", here + "*");
     }
 };
 
@@ -224,7 +226,8 @@ TEST_CASE_METHOD(Files, "a new thread's state events hold nothing of a thread th
 TEST_CASE_METHOD(Files, "a path limits appio's events and the further totals to the files that match", "[files]") {
     const auto concerns_files = [](const EventRow& row) {
         const auto starts_name = [&](const char* prefix) { return row.name.starts_with(prefix); };
-        return !row.is_time() && std::ranges::none_of(std::array{"SOCK_", "RECV_", "SEND_", "WAIT_"}, starts_name);
+        return !row.is_time() &&
+               std::ranges::none_of(std::array{"SOCK_", "RECV_", "SEND_", "WAIT_", "IO_URING_"}, starts_name);
     };
     const auto use = [&](const std::string& name) {
         const Descriptor file(create(name));

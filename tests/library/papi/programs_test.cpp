@@ -207,10 +207,11 @@ TEST_CASE("papi_command_line takes the events, and does no I/O of its own while 
 
 TEST_CASE("PAPI's all_native_events adds, starts and stops every event", "[tools]") {
     const std::string out = output({workload("all_native_events")});
-    CHECK(events_missing_from(out, "Added and Stopped ", " successfully.").empty());
+    // These two are refused without `iogauge run --faults`.
+    CHECK(events_missing_from(out, "Added and Stopped ", " successfully.") ==
+          Words{"iogauge:::FILE_FAULTS", "iogauge:::FILE_FAULT_NSEC"});
     CHECK_THAT(out, Contains("Added and Stopped iogauge:::READ_BYTES:path=* successfully."));
-    for (const char* failure : {"Error adding iogauge", "Error adding appio"})
-        CHECK_THAT(part_of(out, failure, "\n"), Catch::Equals(""));
+    CHECK_THAT(out, !Contains("Error adding appio"));
     CHECK(out.find("PASSED") != std::string::npos);
 }
 

@@ -1,4 +1,4 @@
-"""The rules inside the measured program, at each level. Each workload checks what it sees itself."""
+"""The rules inside the measured program, at each level and under --trap. Each workload checks what it sees itself."""
 
 import tempfile
 from pathlib import Path
@@ -11,9 +11,9 @@ from run_checks import check_nothing_unseen, size_of, workload
 LEVELS = ["count", "time", "log", "log_detailed", "all"]
 
 
-@pytest.fixture(autouse=True, params=LEVELS)
+@pytest.fixture(autouse=True, params=[*LEVELS, "trapped"])
 def level(request, monkeypatch):
-    monkeypatch.setenv("IOGAUGE_LEVEL", request.param)
+    monkeypatch.setenv(*(("IOGAUGE_TRAP", "1") if request.param == "trapped" else ("IOGAUGE_LEVEL", request.param)))
     return request.param
 
 
@@ -22,6 +22,11 @@ def endure(scenario):
     with tempfile.TemporaryDirectory() as elsewhere:
         run(*workload("hazards", scenario), cwd=elsewhere)
     return measure(*workload("hazards", scenario))
+
+
+def by_the_loader(measured, column):
+    """Only trapping sees these."""
+    return total({path: row for path, row in measured.files().items() if path.endswith(".so.6")}, column)
 
 
 def test_io_in_a_signal_handler_that_interrupts_io_loses_no_count():
@@ -36,7 +41,7 @@ def test_io_in_a_signal_handler_that_interrupts_io_loses_no_count():
 def test_counting_goes_on_after_longjmp_out_of_a_read():
     measured = endure("long_jump")
     measured.file("file").check(writes=20, bytes_written=200)
-    measured.totals().check(reads=0)
+    measured.totals().check(reads=by_the_loader(measured, "reads"))
 
 
 def test_a_thread_is_cancelled_in_a_read_or_a_stream_and_not_in_a_seek_or_a_stat():
@@ -77,7 +82,8 @@ def test_totals_stay_exact_in_a_program_that_has_no_descriptor_to_spare():
 
 @pytest.mark.parametrize("scenario", ["bad_pointers", "bad_environment", "bad_control_block"])
 def test_bad_pointers_give_efault(scenario):
-    endure(scenario).totals().check(bytes_written=10, bytes_read=0)
+    measured = endure(scenario)
+    measured.totals().check(bytes_written=10, bytes_read=by_the_loader(measured, "bytes_read"))
 
 
 def test_errno_and_dlerror_are_kept_on_success_and_on_failure():
@@ -120,7 +126,7 @@ def test_short_threads_reuse_slots_and_lose_no_count_even_from_their_key_destruc
     assert bytes_on_disk(measured.path) < (256 if level == "time" else 512) * 1024
 
 
-@pytest.mark.parametrize("level", LEVELS[1:], indirect=True)
+@pytest.mark.parametrize("level", [*LEVELS[1:], "trapped"], indirect=True)
 def test_threads_are_judged_apart_and_their_times_are_labelled_as_a_sum():
     measured = endure("eight_threads")
     file = measured.file("file")

@@ -40,7 +40,7 @@ void find_page_faults(Inquiry& inquiry) {
     finding.claim = Finding::Claim::spent;
     finding.rank = delay.rank;
     finding.is_of_mpi_rank = std::ranges::binary_search(job.mpi, delay.rank, {}, &MpiRank::rank);
-    finding.program = delay.program;
+    finding.program = delay.program.substr(delay.program.rfind('/') + 1);
     finding.path = delay.costliest_path;
     finding.files = 1;
     finding.evidence =

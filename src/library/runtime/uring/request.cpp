@@ -65,8 +65,11 @@ Effect effect_of(const Submission& entry) {
     }
 }
 
-std::optional<Target> target_of(const Context& context, int fd, bool is_registered) {
-    return is_registered ? context.files.at(fd) : std::optional(Target::of(*context.thread.process, fd));
+IOGAUGE_INLINE void look_up(std::optional<Target>& target, const Context& context, int fd, bool is_registered) {
+    if (!is_registered)
+        target.emplace().look_up(*context.thread.process, fd);
+    else if (const Target* registered = context.files.at(fd))
+        target = *registered;
 }
 
 template <class T>
@@ -75,9 +78,13 @@ std::span<const T> unchecked_array(Memory& memory, uintptr_t address, size_t cou
     return {static_cast<const T*>(items), items ? count : 0};
 }
 
-void describe_buffers(Request& request, Memory& memory, uintptr_t vector, size_t count) {
+std::span<const iovec> unchecked_vector(Memory& memory, uintptr_t address, size_t count) {
+    return unchecked_array<iovec>(memory, address, count <= IOV_MAX ? count : 0);
+}
+
+void describe_buffers(Request& request, std::span<const iovec> vector) {
     Transfer sums;
-    describe_vector(sums, unchecked_array<iovec>(memory, vector, count <= IOV_MAX ? count : 0));
+    runtime::describe_vector(sums, vector);
     request.requested = sums.requested;
     request.buffer = sums.buffer;
 }
@@ -138,7 +145,7 @@ void count_new_socket(const Submission& entry, const Outcome& outcome, bool is_f
     }
 }
 
-void count_transfer(Thread& thread, const Target& target, Transfer call) {
+IOGAUGE_INLINE void count_transfer(Thread& thread, const Target& target, Transfer&& call) {
     if (!call.outcome.failed()) {
         bump(thread.charged_thread(target.file.file).totals->ring_bytes[call.direction], call.outcome.result);
         call.requested = std::max<uint64_t>(call.requested, call.outcome.result);
@@ -146,19 +153,24 @@ void count_transfer(Thread& thread, const Target& target, Transfer call) {
     record_finished_transfer(thread, target, call);
 }
 
-Target known_target(const Context& context, const std::optional<Target>& target, int index, const Outcome& outcome) {
-    const std::optional<Target> known = target ? target : context.files.at(index);
+constexpr Target no_target;
+
+// A request that is linked to the open of its registered file learns that file only when it completes.
+IOGAUGE_INLINE const Target& known_target(const Context& context, const std::optional<Target>& target, int index,
+                                          const Outcome& outcome) {
+    const Target* known = target ? &*target : context.files.at(index);
     if (!known && !outcome.failed())
         context.thread.process->store.note(recording::ring_unassigned);
-    return known.value_or(Target{});
+    return known ? *known : no_target;
 }
 
 void count_copy(const Request& request, const Target& output, const Outcome& outcome, const Context& context) {
     constexpr uint32_t input_is_registered = 1U << 31;
     const Submission& entry = request.entry;
     const auto fd = static_cast<int>(entry.file_index);
-    const Target input =
-        known_target(context, target_of(context, fd, (entry.operation_flags & input_is_registered) != 0), fd, outcome);
+    std::optional<Target> found;
+    look_up(found, context, fd, (entry.operation_flags & input_is_registered) != 0);
+    const Target& input = known_target(context, found, fd, outcome);
     const Ticks middle = outcome.time.start + outcome.time.length() / 2;
     const auto end = [&](Direction direction, uint64_t offset, uint64_t requested, Interval time) {
         return Transfer{.direction = direction,
@@ -171,8 +183,8 @@ void count_copy(const Request& request, const Target& output, const Outcome& out
     count_transfer(context.thread, output, end(writing, entry.offset, 0, {middle, outcome.time.end}));
 }
 
-void count_other(const Request& request, const Target& target, const Outcome& outcome, bool is_fresh,
-                 const Context& context) {
+IOGAUGE_COLD void count_other(const Request& request, const Target& target, const Outcome& outcome, bool is_fresh,
+                              const Context& context) {
     Thread& thread = context.thread;
     const Submission& entry = request.entry;
     const PathAt first{entry.fd, request.path[0]};
@@ -225,7 +237,7 @@ void count_other(const Request& request, const Target& target, const Outcome& ou
 }
 
 // Returns false for a request that is not on an open file.
-bool describe_arguments(Request& request, const Context& context) {
+__attribute__((noinline)) bool describe_arguments(Request& request, const Context& context) {
     Submission& entry = request.entry;
     Process& process = *context.thread.process;
     switch (request.opcode()) {
@@ -233,13 +245,14 @@ bool describe_arguments(Request& request, const Context& context) {
     case writev:
     case readv_fixed:
     case writev_fixed:
-        describe_buffers(request, context.memory, entry.address, entry.length);
+        request.has_unread_vector = true;
         return true;
     case sendmsg:
     case sendmsg_zc:
     case recvmsg:
         for (const msghdr& message : unchecked_array<msghdr>(context.memory, entry.address, 1))
-            describe_buffers(request, context.memory, reinterpret_cast<uintptr_t>(message.msg_iov), message.msg_iovlen);
+            describe_buffers(request, unchecked_vector(context.memory, reinterpret_cast<uintptr_t>(message.msg_iov),
+                                                       message.msg_iovlen));
         return true;
     case openat2: // From here on it looks like openat.
         for (const auto& how : unchecked_array<std::array<uint64_t, 2>>(context.memory, entry.offset, 1))
@@ -251,7 +264,7 @@ bool describe_arguments(Request& request, const Context& context) {
     case accept:
     case socket:
         if (entry.file_index != 0)
-            context.files.expect_change(entry.file_index - 1);
+            context.files.forget(entry.file_index - 1);
         return false;
     case statx:
     case unlinkat:
@@ -282,8 +295,6 @@ bool describe_arguments(Request& request, const Context& context) {
             context.files.update(context.thread, context.memory, entry.offset, entry.address, entry.length);
         return false;
     default:
-        request.requested = entry.length;
-        request.buffer = entry.address;
         return request.does_io();
     }
 }
@@ -295,10 +306,12 @@ void RegisteredFiles::update(Thread& thread, Memory& memory, uint32_t first, uin
     if (first > most_files || count > most_files)
         return;
     for (const int fd : unchecked_array<int>(memory, address, count)) {
-        if (fd >= 0)
-            set(*thread.process, first, Target::of(*thread.process, fd));
-        else if (fd != keeps_file && first < entries_.size())
-            entries_[first].reset();
+        if (Target target; fd >= 0) {
+            target.look_up(*thread.process, fd);
+            set(*thread.process, first, target);
+        } else if (fd != keeps_file) {
+            forget(first);
+        }
         ++first;
     }
 }
@@ -310,19 +323,28 @@ void RegisteredFiles::set(Process& process, uint32_t index, const Target& target
         process.store.note(recording::could_not_grow);
 }
 
-void RegisteredFiles::expect_change(uint32_t index) {
+void RegisteredFiles::forget(uint32_t index) {
     if (index < entries_.size())
         entries_[index].reset();
 }
 
-std::optional<Target> RegisteredFiles::at(uint32_t index) const {
-    return index < entries_.size() ? entries_[index] : std::nullopt;
+void describe(Request& request, const Context& context) {
+    // The commonest requests avoid both switches, whose jumps are mispredicted after a system call.
+    const bool is_plain = IOGAUGE_LIKELY(request.opcode() == read || request.opcode() == write);
+    request.effect = !is_plain ? effect_of(request.entry) : request.opcode() == read ? Effect::reads : Effect::writes;
+    request.requested = request.entry.length;
+    request.buffer = request.entry.address;
+    if (is_plain || (request.effect != Effect::unknown && describe_arguments(request, context)))
+        look_up(request.target, context, request.entry.fd, (request.entry.flags & on_registered_file) != 0);
 }
 
-void describe(Request& request, const Context& context) {
-    request.effect = effect_of(request.entry);
-    if (request.effect != Effect::unknown && describe_arguments(request, context))
-        request.target = target_of(context, request.entry.fd, (request.entry.flags & on_registered_file) != 0);
+void describe_vector(Request& request, Memory& memory, bool is_accepted) {
+    const Submission& entry = request.entry;
+    request.has_unread_vector = false;
+    if (!is_accepted)
+        return describe_buffers(request, unchecked_vector(memory, entry.address, entry.length));
+    if (const void* vector = memory.view(entry.address, entry.length * sizeof(iovec)))
+        describe_buffers(request, {static_cast<const iovec*>(vector), entry.length});
 }
 
 void count_result(const Request& request, const Outcome& outcome, bool is_fresh, const Context& context) {
@@ -334,9 +356,8 @@ void count_result(const Request& request, const Outcome& outcome, bool is_fresh,
         return record_new_descriptor(context.thread, outcome);
     if (effect == Effect::none)
         return;
-    // A request that is linked to the open of its registered file learns that file only now.
     const bool has_file = !request.has_unknown_file && (request.target || (entry.flags & on_registered_file) != 0);
-    const Target target = has_file ? known_target(context, request.target, entry.fd, outcome) : Target{};
+    const Target& target = has_file ? known_target(context, request.target, entry.fd, outcome) : no_target;
     if (effect == Effect::other)
         return count_other(request, target, outcome, is_fresh, context);
     constexpr uint32_t no_append = 0x20; // RWF_NOAPPEND, which older headers lack
@@ -346,7 +367,7 @@ void count_result(const Request& request, const Outcome& outcome, bool is_fresh,
                     .offset = is_message ? at_position : static_cast<int64_t>(entry.offset),
                     .requested = request.requested,
                     .buffer = request.buffer,
-                    .outcome = outcome,
+                    .outcome = {outcome.result, outcome.error, {outcome.time.start, outcome.time.end}},
                     .route = is_message ? Route::message : Route::unaccounted,
                     .appends = !is_message && (entry.operation_flags & RWF_APPEND) != 0,
                     .never_appends = !is_message && (entry.operation_flags & no_append) != 0});

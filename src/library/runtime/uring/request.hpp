@@ -14,11 +14,12 @@ public:
     void update(Thread& thread, Memory& memory, uint32_t first, uintptr_t address, uint32_t count);
     void set(Process& process, uint32_t index, const Target& target);
     void clear() { entries_.clear(); }
-    // A request that is under way will fill the entry.
-    void expect_change(uint32_t index);
+    void forget(uint32_t index);
 
-    // Nothing if the file is not known, or not yet.
-    [[nodiscard]] std::optional<Target> at(uint32_t index) const;
+    // Null if the file is not known, or if a request that is under way will put it there.
+    [[nodiscard]] const Target* at(uint32_t index) const {
+        return index < entries_.size() && entries_[index] ? &*entries_[index] : nullptr;
+    }
 
 private:
     MappedVector<std::optional<Target>> entries_;
@@ -40,8 +41,10 @@ struct Request {
     bool has_twin = false;         // Its result cannot be told from that of a like request.
     bool has_unknown_file = false; // That one is on another file.
     bool is_lost = false;          // That one has another effect.
-    uint32_t position = 0;         // in the submission ring
-    uint32_t chain = 0;            // the position of the first request that it is linked to
+    bool has_unread_vector = false;
+    Request* next_with_vector = nullptr;
+    uint32_t position = 0; // in the submission ring
+    uint32_t chain = 0;    // the position of the first request that it is linked to
     Ticks submitted = 0;
     uint64_t requested = 0;
     uintptr_t buffer = 0;
@@ -62,6 +65,9 @@ struct Context {
 
 // Takes down all that the request's `entry` refers to, before the kernel gets it.
 void describe(Request& request, const Context& context);
+// The exception is the vector of a readv or writev, since asking whether memory can be read takes a system call. This
+// must follow before the submitting call returns. `is_accepted` says that the kernel has just read the vector.
+void describe_vector(Request& request, Memory& memory, bool is_accepted);
 // `is_fresh` says that the program has not seen the result yet, and so has not touched what came with it.
 void count_result(const Request& request, const Outcome& outcome, bool is_fresh, const Context& context);
 

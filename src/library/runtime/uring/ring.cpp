@@ -41,11 +41,16 @@ void Ring::begin(const View& view) {
     unshared_time_ = 0;
 }
 
+// Clearing the whole request would take longer than counting it.
 void Ring::release(Request* request) {
+    request->has_twin = request->has_unknown_file = request->is_lost = request->has_unread_vector = false;
+    request->target.reset();
     --pending_;
     pending_io_ -= request->does_io();
-    if (request->paths)
-        spare_paths_.push(request->paths);
+    if (request->paths) {
+        spare_paths_.push(std::exchange(request->paths, nullptr));
+        request->path = {};
+    }
     request->next = std::exchange(spare_requests_, request);
 }
 
@@ -64,7 +69,7 @@ void Ring::note_missed(Thread& thread) {
     note_unseen(*thread.process, (view_.flags & kernel_polls) != 0 ? recording::ring_polled : recording::ring_bypassed);
 }
 
-void Ring::add(const Submission& entry, Ticks moment, const Context& context) {
+IOGAUGE_INLINE void Ring::add(const Submission& entry, Ticks moment, const Context& context) {
     // Completions that are never seen leave their requests here, so their number needs a limit.
     constexpr uint32_t most_pending = 1 << 17;
     Process& process = *context.thread.process;
@@ -75,7 +80,10 @@ void Ring::add(const Submission& entry, Ticks moment, const Context& context) {
                                                  : nullptr;
     if (!request)
         return note_unseen(process, recording::ring_overrun);
-    *request = {.entry = entry, .position = submitted_, .chain = chain_, .submitted = moment};
+    request->entry = entry;
+    request->position = submitted_;
+    request->chain = chain_;
+    request->submitted = moment;
     describe(*request, context);
     ++pending_;
     pending_io_ += request->does_io();
@@ -88,10 +96,13 @@ void Ring::add(const Submission& entry, Ticks moment, const Context& context) {
             note_unseen(process, recording::ring_without_result);
         return release(request);
     }
+    if (request->has_unread_vector)
+        request->next_with_vector = std::exchange(with_vectors_, request);
     Request** link = &list_for(entry.user_data);
     for (; *link; link = &(*link)->next)
         if ((*link)->entry.user_data == entry.user_data)
             compare(**link, *request);
+    request->next = nullptr;
     *link = request;
     // What the last comparisons have found also holds for the requests before them.
     for (Request* twin = request->has_twin ? list_for(entry.user_data) : request; twin != request; twin = twin->next)
@@ -99,8 +110,16 @@ void Ring::add(const Submission& entry, Ticks moment, const Context& context) {
             compare(*twin, *request);
 }
 
+void Ring::read_vectors(Memory& memory) {
+    for (; with_vectors_; with_vectors_ = with_vectors_->next_with_vector)
+        if (with_vectors_->has_unread_vector)
+            describe_vector(*with_vectors_, memory, false);
+}
+
 void Ring::take_submissions(Thread& thread, Memory& memory, uint32_t tail, Ticks moment) {
     note_missed(thread);
+    read_vectors(memory);
+    submitter_ = &thread;
     const Context context{thread, memory, files, spare_paths_};
     const uint32_t mask = view_.submission_count - 1;
     const int scale = (view_.flags & large_submissions) != 0 ? 2 : 1;
@@ -114,7 +133,8 @@ void Ring::take_submissions(Thread& thread, Memory& memory, uint32_t tail, Ticks
 }
 
 // Returns the part of `time` that it has counted.
-Ticks Ring::complete(const Completion& completion, Interval time, bool is_fresh, const Context& context) {
+IOGAUGE_INLINE Ticks Ring::complete(const Completion& completion, Interval time, bool is_fresh,
+                                    const Context& context) {
     Request** link = &list_for(completion.user_data);
     while (*link && (*link)->entry.user_data != completion.user_data)
         link = &(*link)->next;
@@ -124,6 +144,8 @@ Ticks Ring::complete(const Completion& completion, Interval time, bool is_fresh,
     const Process& process = *context.thread.process;
     const bool is_result = (completion.flags & is_notification) == 0;
     const bool failed = completion.result < 0;
+    if (request->has_unread_vector)
+        describe_vector(*request, context.memory, completion.result > 0 && is_fresh && submitter_ == &context.thread);
     // A thread may have waited for something else before this request was submitted.
     time.start = std::min(std::max(time.start, request->submitted), time.end);
     if (request->is_lost && request->effect != Request::Effect::unknown)
@@ -143,6 +165,11 @@ Ticks Ring::complete(const Completion& completion, Interval time, bool is_fresh,
 }
 
 void Ring::take_completions(Thread& thread, Memory& memory, Interval call) {
+    count_completions(thread, memory, call);
+    read_vectors(memory);
+}
+
+IOGAUGE_INLINE void Ring::count_completions(Thread& thread, Memory& memory, Interval call) {
     // liburing's functions call one another, so this call may contain the last one.
     unshared_time_ +=
         Interval{last_caller_ == &thread ? std::max(call.start, last_return_) : call.start, call.end}.length();

@@ -49,6 +49,8 @@ private:
     static constexpr int list_bits = 9;
 
     Request*& list_for(uint64_t user_data) { return lists_[hash_index(hash_in(0, user_data), list_bits)]; }
+    void count_completions(Thread& thread, Memory& memory, Interval call);
+    void read_vectors(Memory& memory);
     void note_missed(Thread& thread);
     void add(const Submission& entry, Ticks moment, const Context& context);
     Ticks complete(const Completion& completion, Interval time, bool is_fresh, const Context& context);
@@ -65,6 +67,8 @@ private:
     Ticks unshared_time_ = 0;
     const Thread* last_caller_ = nullptr;
     Ticks last_return_ = 0;
+    Request* with_vectors_ = nullptr; // those of the latest submission
+    const Thread* submitter_ = nullptr;
     Request* spare_requests_ = nullptr;
     FreeList<PathCopies> spare_paths_;
     Request* lists_[1 << list_bits] = {}; // each in the order of submission

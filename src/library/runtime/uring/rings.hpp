@@ -30,7 +30,7 @@ struct KnownRing {
 // Runs `step` with the ring's lock held, if the ring is live.
 template <class Step>
 IOGAUGE_INLINE void with_ring(Thread& thread, KnownRing& known, Step step) {
-    const BrieflyLocked locked(known.lock, thread.identity());
+    const BrieflyLocked locked(known.lock, thread.identity(), is_single_threaded && *is_single_threaded);
     if (!locked) [[unlikely]]
         note_unseen(*thread.process, recording::ring_bypassed);
     else if (known.ring.is_live())
