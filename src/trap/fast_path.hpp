@@ -19,6 +19,11 @@ inline bool is_patched_call(long number) {
     return number == SYS_read || number == SYS_write || number == SYS_pread64 || number == SYS_pwrite64;
 }
 
+// A signal cuts this call short while it runs, and /proc does not tell that from a thread that runs its own code. So it
+// is trapped, and followed to its exit like a measured call.
+inline constexpr long fragile_call = SYS_getrandom;
+inline constexpr uint64_t most_safe_random_bytes = 256;
+
 // A call that must trap if its argument, masked, has the value, because it could disturb the patches or be disturbed.
 struct WatchedCall {
     long number;

@@ -43,6 +43,7 @@ int install_filter() {
             trap(number);
         }
     }
+    trap(fragile_call, scmp_arg_cmp{1, SCMP_CMP_GT, most_safe_random_bytes, 0});
     for (const auto& [number, argument, mask, value] : calls_watched_for_patches())
         trap(number, mask != 0 ? std::optional(scmp_arg_cmp{argument, SCMP_CMP_MASKED_EQ, mask, value}) : std::nullopt);
     if (error != 0)

@@ -14,7 +14,7 @@ std::optional<std::vector<int>> Tracer::stop_other_threads(int tid, bool must) {
     const Program* program = tasks_.at(tid).program.get();
     std::vector<int> running;
     for (const auto& [other, task] : tasks_)
-        if (other != tid && task.program.get() == program && !task.call && !task.is_borrowed && !task.job_stopped &&
+        if (other != tid && task.program.get() == program && !task.stops_at_exit() && !task.job_stopped &&
             std::ranges::count(waiting_, other, &Stop::tid) == 0)
             running.push_back(other);
     if (!must && !std::ranges::all_of(running, can_be_interrupted))

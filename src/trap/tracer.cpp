@@ -151,7 +151,7 @@ Tracer::Task& Tracer::task_for(int tid) {
 void Tracer::resume(int tid, const Task& task, int signal) const {
     if (task.stop_pending) // any other stop cancels the requested one, so ask again
         ptrace(PTRACE_INTERRUPT, tid, nullptr, 0);
-    ptrace(leaving_ || (filtered_ && !task.call && !task.is_borrowed) ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr,
+    ptrace(leaving_ || (filtered_ && !task.stops_at_exit()) ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr,
            signal);
 }
 
@@ -192,6 +192,7 @@ void Tracer::on_system_call(int tid, Task& task, Ticks moment) {
     if (!task.thread || ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) <= 0)
         return;
     task.inside_call = info.op != PTRACE_SYSCALL_INFO_EXIT;
+    task.is_in_fragile_call = false;
     if (info.op != PTRACE_SYSCALL_INFO_EXIT) {
         // A system-call-entry stop and a seccomp stop give the number and arguments in the same layout.
         runtime::SystemCall call{.number = static_cast<long>(info.entry.nr)};
@@ -215,6 +216,7 @@ void Tracer::on_entry(int tid, Task& task, runtime::SystemCall call, uint64_t ne
         task.is_borrowed = entry == FastPath::Entry::borrowed;
         return;
     }
+    task.is_in_fragile_call = call.number == fragile_call;
     if (std::ranges::count(ending_calls, call.number) != 0) {
         if (fast_path)
             fast_path->collect();

@@ -64,6 +64,7 @@ private:
         bool stop_pending = false;
         bool inside_call = false; // its last stop was a call's entry
         bool is_borrowed = false; // It is making a call for the fast path.
+        bool is_in_fragile_call = false;
         bool job_stopped = false;
         bool was_job_stopped = false; // at the last SIGCONT
         // The last call returned EINTR itself, rather than one of the kernel's restart codes.
@@ -73,6 +74,7 @@ private:
         // A call that a signal interrupted. Whether it fails or restarts is known only when the handler returns.
         std::optional<runtime::SystemCall> interrupted;
 
+        [[nodiscard]] bool stops_at_exit() const { return call || is_borrowed || is_in_fragile_call; }
         [[nodiscard]] FastPath* fast_path() const { return program ? program->fast_path.get() : nullptr; }
     };
 

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -186,6 +187,39 @@ static void long_write(void) {
     pthread_join(thread, NULL);
 }
 
+static void* get_much_randomness(void* unused) {
+    enum { size = 64 << 20 };
+    void* memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    __atomic_store_n(&waiter, 1, __ATOMIC_RELEASE);
+    MUST(syscall(SYS_getrandom, memory, size, 0) == size);
+    return unused;
+}
+
+/* A site gets hot while another thread is busy in the kernel. */
+static void long_call(void) {
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, get_much_randomness, NULL) == 0);
+    while (!__atomic_load_n(&waiter, __ATOMIC_ACQUIRE))
+        usleep(1000);
+    usleep(5000);
+    read_often(read_checking_registers);
+    pthread_join(thread, NULL);
+}
+
+/* The call that unmaps the stubs comes from a patched site. */
+static void unmap_stubs(void) {
+    char line[512], permissions[8];
+    const int fd = open("/dev/zero", O_RDONLY);
+    for (int i = 0; i < hot; i++)
+        MUST(syscall(SYS_read, fd, line, 1) == 1);
+    unsigned long start = 0, end = 0, inode = 0, stubs = 0;
+    for (FILE* maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);)
+        if (sscanf(line, "%lx-%lx %7s %*s %*s %lu", &start, &end, permissions, &inode) == 4 && permissions[2] == 'x' &&
+            inode == 0 && !strchr(line, '['))
+            stubs = start;
+    MUST(stubs != 0 && syscall(SYS_munmap, stubs, 4096) == 0);
+}
+
 static void await_success(int child) {
     int status = -1;
     MUST(waitpid(child, &status, 0) == child && status == 0);
@@ -296,6 +330,10 @@ int main(int argc, char** argv) {
         blocked();
     } else if (strcmp(scenario, "long_write") == 0) {
         long_write();
+    } else if (strcmp(scenario, "long_call") == 0) {
+        long_call();
+    } else if (strcmp(scenario, "unmap_stubs") == 0) {
+        unmap_stubs();
     } else if (strcmp(scenario, "family") == 0) {
         family(argv[0]);
     } else if (strcmp(scenario, "append") == 0) {
@@ -309,6 +347,10 @@ int main(int argc, char** argv) {
         confine();
         warm_up();
         execl(argv[0], argv[0], "append", NULL);
+    } else if (strcmp(scenario, "limit") == 0) {
+        warm_up();
+        MUST(setrlimit(RLIMIT_AS, &(struct rlimit){32 << 20, 32 << 20}) == 0 && malloc(8 << 20));
+        warm_up();
     } else if (strcmp(scenario, "clock") == 0) {
         warm_up();
         MUST(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);

@@ -78,6 +78,14 @@ def test_patching_does_not_cut_another_threads_write_short(program):
     assert patched_calls(trap(program, "long_write")) > 150
 
 
+def test_patching_does_not_cut_short_a_call_that_is_running_in_the_kernel(program):
+    assert patched_calls(trap(program, "long_call")) > 80
+
+
+def test_a_patched_site_can_make_the_call_that_unmaps_its_stub(built):
+    assert patched_calls(trap(built / "glibc", "unmap_stubs")) > 80
+
+
 def test_forked_children_and_a_new_program_get_their_own_buffers_and_the_shared_position(program):
     trapped = trap(program, "family")
     assert Path("shared").read_text() == 3 * ("p" * 1000 + "c" * 1000)
@@ -97,7 +105,7 @@ def test_generated_unmapped_and_rewritten_code_behaves_as_untraced(program):
     assert 4 * 80 < patched_calls(trapped) < 4 * 100
 
 
-@pytest.mark.parametrize("scenario", ["base", "base_by_instruction", "filter", "clock"])
+@pytest.mark.parametrize("scenario", ["base", "base_by_instruction", "filter", "clock", "limit"])
 def test_a_program_that_takes_away_what_patches_need_goes_on_trapped(program, scenario):
     run(program, scenario)
     trapped = trap(program, scenario)

@@ -29,7 +29,6 @@ struct RunOptions {
     Staging staging = Staging::automatic;
     double copy_seconds = 0;
     bool trap = false;
-    bool faults = false;
     std::vector<std::string> command;
 };
 
@@ -84,6 +83,8 @@ void pass_settings(NewRecording& recording, const RecordOptions& options) {
         pass(variables::max_memory, options.memory_budget);
     pass(variables::trace_limit, options.trace_limit);
     pass(variables::stacks, options.stack_depth);
+    if (options.watches_faults || getenv(variables::faults.name))
+        pass(variables::faults, options.watches_faults ? 1 : 0);
 }
 
 // What the children that have been waited for did: the process's account less its one thread's.
@@ -137,9 +138,9 @@ int prepare_trapping(const RunOptions& options, const std::optional<TracerProces
 
 std::unique_ptr<FaultWatcher> watch_faults(const RunOptions& options, NewRecording& recording) {
     try {
-        if (options.faults && options.record.level < Level::time)
+        if (options.record.watches_faults && options.record.level < Level::time)
             throw std::runtime_error("that needs --level time or above");
-        return options.faults ? std::make_unique<FaultWatcher>(recording.store(), recording.live_directory()) : nullptr;
+        return options.record.watches_faults ? std::make_unique<FaultWatcher>(recording.store(), recording.live_directory()) : nullptr;
     } catch (const std::runtime_error& reason) {
         complain(fmt::format("cannot time page faults: {}; measuring without --faults", reason.what()));
         return nullptr;
@@ -277,7 +278,7 @@ Subcommand add_run(CLI::App& app, std::span<char*> parsed, std::span<char*> unpa
               "Trap system calls instead of replacing functions");
     add_value(*command, "--patch", variables::patch, setter_of(options->record.patches),
               "With --trap, make busy reads and writes fast by patching the program's code in memory");
-    add_value(*command, "--faults", variables::faults, setter_of(options->faults),
+    add_value(*command, "--faults", variables::faults, setter_of(options->record.watches_faults),
               "Time the page faults of each mapped file, with perf events; this slows every page fault a little");
     add_value(*command, "--stage", variables::stage, setter_of(options->staging),
               "When to record in this node's memory and copy to DIR; auto does so on a network file system")

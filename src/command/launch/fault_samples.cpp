@@ -88,7 +88,7 @@ void decode(const perf_event_header& header, std::span<const char> body, std::ve
         event.address = mapped.address;
         event.size = mapped.size;
         event.device = makedev(mapped.major_number, mapped.minor_number);
-        event.inode = mapped.inode;
+        event.inode = mapped.protection != PROT_NONE ? mapped.inode : 0;
         event.path = text_of(body.subspan(sizeof mapped));
     } else if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT) {
         const auto task = read_as<Task>(body);

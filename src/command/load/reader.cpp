@@ -147,6 +147,8 @@ void read_piece(const Stored& stored, TracePiece piece, std::vector<uint64_t>& w
 ProcessFile::ProcessFile(const Stored& stored) {
     StoredReader reader(stored);
     header = reader.header();
+    if ((header.notes & awaits_ring) != 0)
+        header.notes |= io_uring_unseen | ring_without_result;
     schema = &schema_of(reader, header);
     // Records are kept in blocks, because one growing vector would briefly need twice the memory.
     constexpr size_t block_words = 1 << 16;

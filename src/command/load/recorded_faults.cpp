@@ -50,6 +50,8 @@ void RecordedFaults::take(const recording::ProcessFile& file, int rank, bool is_
 
 void RecordedFaults::finish(Job& job) {
     job.holds.faults = !delays_.empty();
+    if (!job.holds.faults)
+        job.notes &= ~recording::faults_lost;
     if (job.holds.faults && has_unwatched_launcher_)
         job.notes |= recording::faults_lost;
     if (job.holds.faults)

@@ -122,15 +122,15 @@ void note_unseen(const Job& job, std::vector<std::string>& notes) {
 void note_rings(const Job& job, std::vector<std::string>& notes) {
     constexpr std::pair<recording::Note, const char*> causes[] = {
         {recording::ring_bypassed, "some requests were submitted where that could not be seen, as by inline system "
-                                   "calls, which `iogauge run --trap` sees"},
+                                   "calls without `--trap`, or on a ring from before a fork with it"},
         {recording::ring_polled,
          "the kernel polled a ring for requests, which can be followed only through a shared liburing"},
         {recording::ring_ambiguous,
          "requests that were under way together had the same user_data, so their results could not be told apart"},
-        {recording::ring_overrun, "results were overwritten before they were seen, since more requests were under way "
-                                  "than the completion ring holds"},
+        {recording::ring_overrun, "results were overwritten before they were seen, since more of them than the "
+                                  "completion ring holds were taken without a call"},
         {recording::ring_unsupported, "a ring had flags or requests that this release does not know"},
-        {recording::ring_without_result, "some requests asked for no result, or had none when their ring ended"},
+        {recording::ring_without_result, "some requests asked for no result, or had none when their ring or process ended"},
         {recording::ring_unassigned, "some requests were on registered files whose registration was not seen"}};
     std::vector<const char*> found;
     for (const auto& [note, cause] : causes)

@@ -61,9 +61,10 @@ enum Note : uint64_t {
     mappings_unexamined = 1ULL << 38, // What some mapping held could not be found out.
     faults_watched = 1ULL << 39,      // only in a launcher's file, as is the next
     faults_lost = 1ULL << 40,
-    // These two are withdrawn when the process ends in good order.
+    // These are withdrawn when the process ends in good order.
     has_live_mappings = 1ULL << 41,
     buffers_calls = 1ULL << 42, // See recording/pending.hpp.
+    awaits_ring = 1ULL << 43,   // Requests are under way. Their results may have been taken without a call.
 };
 
 inline constexpr uint64_t trace_stopped = trace_limit_reached | trace_out_of_space | trace_out_of_memory;

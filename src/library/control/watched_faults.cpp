@@ -31,7 +31,7 @@ std::optional<MappingCounters> sum_faults(recording::Store& launcher, const char
         }
         return true;
     });
-    if (!is_whole || (load(header.notes) & recording::faults_lost) != 0)
+    if (!is_whole || ((load(header.notes) | load(own.notes)) & recording::faults_lost) != 0)
         return std::nullopt;
     return MappingCounters{.faults = faults,
                            .fault_time = static_cast<Ticks>(static_cast<double>(time_ns) / own_ns_per_tick())};

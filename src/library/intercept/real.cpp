@@ -33,6 +33,9 @@ constexpr auto hashes = [] {
 // lock because libc is never unloaded.
 constinit std::optional<LoadedObject> libc_ahead;
 
+// This is set if the program names liburing before libpapi, so that only its calls of libc reach the wrappers.
+constinit std::optional<LoadedObject> earlier_liburing;
+
 void* in_libc_ahead(size_t index) {
     return libc_ahead ? libc_ahead->address_of(names[index]) : nullptr;
 }
@@ -44,13 +47,16 @@ void resolve(size_t first, size_t end) {
     bool eligible = !is_in_front;
     bool past_libc = false;
     for_each_loaded_object([&](const LoadedObject& object) {
+        const bool is_earlier_liburing = !eligible && object.soname().starts_with("liburing.so");
+        if (is_earlier_liburing)
+            earlier_liburing = object;
         if (object.is_own()) {
             eligible = true;
         } else if (is_in_front && !past_libc && object.is_libc()) {
             past_libc = true;
             if (!libc_ahead)
                 libc_ahead = object;
-        } else if (eligible) {
+        } else if (eligible || is_earlier_liburing) {
             for (size_t index = first; index < end; ++index) {
                 void* address = object.may_define(hashes[index]) ? object.address_of(names[index]) : nullptr;
                 if (address && !(past_libc && in_libc_ahead(index)))
@@ -79,11 +85,15 @@ void allow_skipping_libc() {
 } // namespace
 
 bool rebind_entries() {
+    if (precedes_libc() && !earlier_liburing)
+        return true;
     MappedVector<const char*> pointers;
-    if (!pointers.grow_to(std::size(names)))
-        return false;
-    std::copy(std::begin(names), std::end(names), pointers.items().begin());
-    return rebind(pointers.items(), real_functions);
+    MappedVector<void*> targets;
+    for (size_t index = 0; index < std::size(names); ++index)
+        if (!precedes_libc() || earlier_liburing->extent().holds(real_functions[index]))
+            if (!pointers.push_back(names[index]) || !targets.push_back(real_functions[index]))
+                return false;
+    return rebind(pointers.items(), targets.items());
 }
 
 bool precedes_libc() {

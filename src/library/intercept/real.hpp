@@ -15,7 +15,7 @@ enum class Entry : uint16_t {
     count
 };
 
-// Redirects calls to the wrappers when this library does not precede libc. Returns false if some calls will still
+// Redirects calls to the wrappers when this library does not precede libc, or liburing. Returns false if some calls will still
 // bypass them.
 bool rebind_entries();
 

@@ -8,6 +8,7 @@
 #include "library/intercept/stdio_hooks.hpp"
 #include "library/loader/language.hpp"
 #include "library/loader/libc.hpp"
+#include "library/runtime/mappings.hpp"
 #include "library/stacks/capture.hpp"
 
 #include <cstdlib>
@@ -36,7 +37,7 @@ void engage() {
         kernel::await_briefly([] { return load(engaged); });
         return;
     }
-    if (!precedes_libc() && monitor.settings.rebinding != Switch::off)
+    if (monitor.settings.rebinding != Switch::off)
         rebinding_failed = !rebind_entries();
     datasets::start_routing();
     if (!monitor.stdio_hooked && !monitor.stdio_unhooked) {
@@ -98,6 +99,8 @@ void after_fork_in_child() {
     runtime::fork_gate.may_take_loader_lock = runtime::fork_gate.is_first_process = false;
     if (runtime::fork_gate.generation != 0 && kernel::process_id() != monitor.pid)
         runtime::fork_gate.generation = runtime::fork_gate.opening = 0;
+    if (runtime::fork_gate.generation == 0)
+        runtime::note_inherited_pages(monitor.process);
 }
 
 void at_exit(int status, void*) {

@@ -3,6 +3,7 @@
 #include "core/base/brief_lock.hpp"
 #include "core/base/memory_map.hpp"
 #include "core/base/text.hpp"
+#include "core/base/two_ended_vector.hpp"
 #include "core/recording/faults.hpp"
 #include "library/runtime/path_buffer.hpp"
 #include "library/runtime/present_pages.hpp"
@@ -23,8 +24,9 @@ struct Mapping {
 struct MappingList {
     BriefLock lock;
     // The highest comes first, because the kernel hands out addresses downwards.
-    MappedVector<Mapping> mappings;
+    TwoEndedVector<Mapping> mappings;
     PresentPages::State pages;
+    int inherited_by = 0; // the last forked child that has taken down which pages it began with
 };
 
 namespace {
@@ -122,7 +124,7 @@ private:
     Thread& thread_;
     Process& process_;
     BrieflyLocked locked_;
-    MappedVector<Mapping>& mappings_;
+    TwoEndedVector<Mapping>& mappings_;
     PresentPages pages_;
 };
 
@@ -170,6 +172,16 @@ void record_remap(Mappings& mappings, const SystemCall& call) {
         put(call.arguments[0], call.arguments[1]);
     if (!call.outcome.failed())
         put(call.outcome.result, call.arguments[2]);
+}
+
+// The kernel reports neither an unmapping nor a move to perf events, but it does report a change of protection. Without
+// that, memory that `realloc` moves to these addresses would pass for the file's.
+void tell_fault_watcher(const Process& process, long number, uintptr_t start, uintptr_t end) {
+    constexpr uintptr_t surely_valid = uintptr_t{1} << 47; // A range beyond it may make the unmapping fail.
+    if (number == SYS_mremap)
+        process.store.note(recording::faults_lost);
+    else if (number == SYS_munmap && &process.inspector() == &own_inspector() && end < surely_valid)
+        kernel::call(SYS_mprotect, start, end - start, PROT_NONE);
 }
 
 // The loader puts the parts of a program or a library next to one another.
@@ -224,6 +236,8 @@ void begin_mapping_change(Thread& thread, SystemCall& call) {
     mappings.count_leaving(start, end);
     if (call.number != SYS_madvise)
         mappings.remove(start, end);
+    if (call.closing.file && thread.process->options.watches_faults)
+        tell_fault_watcher(*thread.process, call.number, start, end);
 }
 
 void record_mapping_change(Thread& thread, const SystemCall& call) {
@@ -282,17 +296,23 @@ void adopt_mappings(Thread& thread) {
     }
 }
 
-void inherit_mappings(Process& process) {
+void note_inherited_pages(const Process& process) {
     MappingList* list = process.mappings;
-    if (!list)
+    if (!list || list->lock.holder)
         return;
-    if (list->lock.holder) { // Another thread was changing the list at the fork.
-        process.mappings = nullptr;
-        return process.store.note(recording::mappings_unexamined);
-    }
+    if (const int pid = kernel::process_id(); std::exchange(list->inherited_by, pid) == pid)
+        return;
     PresentPages pages(process.inspector(), list->pages);
     for (Mapping& mapping : list->mappings.items())
         mapping.counted = mapping.may_be_copied ? pages.bytes_in(mapping.start, mapping.end).value_or(0) : 0;
+}
+
+void inherit_mappings(Process& process) {
+    if (process.mappings && process.mappings->lock.holder) { // Another thread was changing the list at the fork.
+        process.mappings = nullptr;
+        return process.store.note(recording::mappings_unexamined);
+    }
+    note_inherited_pages(process);
     note_mappings_final(process, false);
 }
 
@@ -300,9 +320,10 @@ bool has_touched_mappings(const Process& process) {
     MappingList* list = process.mappings;
     if (!list || list->lock.holder)
         return list != nullptr;
+    note_inherited_pages(process);
     PresentPages pages(process.inspector(), list->pages);
     return std::ranges::any_of(list->mappings.items(), [&](const Mapping& mapping) {
-        return !mapping.may_be_copied && pages.bytes_in(mapping.start, mapping.end) != 0;
+        return pages.bytes_in(mapping.start, mapping.end).value_or(UINT64_MAX) > mapping.counted;
     });
 }
 

@@ -27,6 +27,8 @@ void note_mappings_final(const Process& process, bool are_final);
 // counted.
 void adopt_mappings(Thread& thread);
 
+// For a forked child, as early as possible, so that the pages that it touches are told from those that it began with.
+void note_inherited_pages(const Process& process);
 // For a forked child, once it has its own recording.
 void inherit_mappings(Process& process);
 // For a forked child that has none yet.

@@ -11,6 +11,7 @@ struct Options {
     uint64_t trace_limit = 0;   // in bytes
     uint32_t stack_depth = 0;   // as asked for; see `frames`
     uint64_t memory_budget = 0; // 0 for the default
+    bool watches_faults = false; // The launcher does, from outside.
 
     [[nodiscard]] bool keeps_trace() const { return level >= Level::log; }
     [[nodiscard]] bool keeps_call_sites() const { return level >= Level::log_detailed || frames() != 0; }

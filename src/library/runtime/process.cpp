@@ -11,6 +11,7 @@ void Process::begin(const Inspector& inspector, bool tells_files_apart, const Op
     tells_files_apart_ = tells_files_apart && !store.is_spilling();
     requests = {};
     rings = nullptr; // A forked child does not know what its parent goes on to do with them.
+    awaited_rings = 0;
     devices = {};
     descriptors.arena().account = &store.budget;
     threads.reset(*this);

@@ -58,6 +58,7 @@ public:
     PendingRequests requests;
     bool sees_libaio = false; // Its system calls reach the wrappers. A forked child keeps this, as it keeps the rings.
     uring::KnownRing* rings = nullptr;
+    uint64_t awaited_rings = 0; // those with requests under way
     MappingList* mappings = nullptr;
     Devices devices;
     ThreadSlots threads;

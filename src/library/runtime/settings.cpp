@@ -140,7 +140,8 @@ void Settings::read() {
                .file_limit = static_cast<uint32_t>(read_number(variables::max_files)),
                .trace_limit = read_number(variables::trace_limit),
                .stack_depth = static_cast<uint32_t>(read_number(variables::stacks)),
-               .memory_budget = read_number(variables::max_memory)};
+               .memory_budget = read_number(variables::max_memory),
+               .watches_faults = read_number(variables::faults) != 0};
     constexpr size_t most_job_bytes = 512;
     job_variables = copy_job_variables(
         all, std::span(text_).subspan(text_used_, std::min(most_job_bytes, sizeof text_ - text_used_)));

@@ -7,6 +7,7 @@
 #include <asm/prctl.h>
 #include <filesystem>
 #include <fmt/format.h>
+#include <linux/kcmp.h>
 #include <sched.h>
 #include <set>
 #include <sys/auxv.h>
@@ -30,7 +31,8 @@ constexpr uint64_t map_fixed_noreplace = 0x100000;
 // A patch costs about as much as this many traps, and most sites of a short program trap less often.
 constexpr uint64_t traps_before_patch = 8;
 
-// Both sides of a clone still have its arguments at their next stop.
+// Both sides of a clone still have its registers at their next stop. But clone3's arguments are in the parent's
+// memory, which a child that shares it may find changed.
 uint64_t clone_flags(int tid, const user_regs_struct& registers) {
     switch (registers.orig_rax) {
     case SYS_fork:
@@ -62,11 +64,6 @@ bool can_take_shared_memory(int tid) {
                std::filesystem::read_symlink("/proc/self/ns/ipc", error);
 }
 
-void prepare_to_repeat(user_regs_struct& registers) {
-    registers.rax = std::exchange(registers.orig_rax, -1);
-    registers.rip -= system_call_size;
-}
-
 class Patcher final : public FastPath {
 public:
     Patcher(runtime::Process& process, PatchingState& state, bool began_by_fork)
@@ -76,7 +73,9 @@ public:
         auto registers = Registers::of(tid);
         if (!registers)
             return;
-        shares_memory_ |= shares_memory_with_other_process(clone_flags(tid, registers->all()));
+        if (const ProcFile status(tid, "status"); status.number("Tgid") == tid)
+            shares_memory_ |= shares_memory_with_other_process(clone_flags(tid, registers->all())) ||
+                              syscall(SYS_kcmp, tid, status.number("PPid").value_or(0), KCMP_VM, 0, 0) == 0;
         clear_base(tid, *registers); // It would share its creator's buffer.
     }
 
@@ -95,10 +94,9 @@ public:
         // The interruption may still be pending, and would cut the call short as a signal does.
         if (interrupted_.erase(tid) != 0)
             return repeat(tid);
-        if (!is_patched_call(call.number) && is_disturbing(tid, call) && retire(tid)) {
-            release(tid);
-            return borrow(tid, {SYS_shmdt, {shared_address_}});
-        }
+        if (!is_patched_call(call.number) && is_disturbing(tid, call))
+            if (const Entry entry = retire(tid); entry != Entry::proceeds)
+                return entry;
         if (is_retired_)
             release(tid);
         if (is_retired_ || !is_patched_call(call.number))
@@ -114,7 +112,7 @@ public:
 
     void end_borrowed_call(int tid, int64_t result) override {
         auto [number, address, registers] = *std::exchange(borrowed_, std::nullopt);
-        prepare_to_repeat(registers.all());
+        prepare_to_repeat(tid, registers.all());
         registers.give_to(tid);
         if (number == SYS_shmat && result < 0) {
             buffers_.reset();
@@ -224,9 +222,17 @@ private:
         }
     }
 
-    static Entry repeat(int tid) {
+    // Once the code is back, the call is made from there, since it may be the one that takes the stubs away.
+    void prepare_to_repeat(int tid, user_regs_struct& registers) {
+        registers.rax = std::exchange(registers.orig_rax, -1);
+        registers.rip -= system_call_size;
+        if (const Stub* stub = is_undone_ ? code_.stub_at(tid, registers.rip) : nullptr)
+            stub->leave(registers, nullptr);
+    }
+
+    Entry repeat(int tid) {
         if (auto registers = Registers::of(tid)) {
-            prepare_to_repeat(registers->all());
+            prepare_to_repeat(tid, registers->all());
             registers->give_to(tid);
         }
         return Entry::repeats;
@@ -339,6 +345,9 @@ private:
             return option == ARCH_SET_GS || option == ARCH_GET_GS;
         case SYS_seccomp:
             return third != 0 || option == 0; // Libraries probe for features with a null filter.
+        case SYS_prlimit64: // The shared memory would count against the limit.
+            return third != 0;
+        case SYS_setrlimit:
         case SYS_mlockall:
             return true;
         case SYS_mremap:
@@ -364,26 +373,35 @@ private:
         }
     }
 
-    // Puts the program's code back for good. Returns true if its shared memory can be detached now.
-    bool retire(int tid) {
-        if (std::exchange(is_retired_, true) || (code(tid).patches().empty() && !buffers_))
-            return false;
+    // Puts the program's code back for good, and detaches its shared memory.
+    Entry retire(int tid) {
+        is_retired_ = true;
+        if (is_undone_ || (code(tid).patches().empty() && !buffers_))
+            return Entry::proceeds;
         if (buffers_)
             buffers_->close_all();
-        // The threads of another process cannot be stopped. With all descriptors closed, the stubs only trap.
-        if (shares_memory_ || !vforking_.empty() || borrowed_)
-            return false;
+        // A child of vfork cannot be stopped, and a stop would cut a fragile call short, so both get time to end.
+        const int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        undo_by_ns_ = undo_by_ns_ != 0 ? undo_by_ns_ : now_ns + ns_per_second;
+        if (borrowed_ || (now_ns < undo_by_ns_ && (!vforking_.empty() || (buffers_ && buffers_->has_fragile_call()))))
+            return repeat(tid);
         if (!buffers_)
             shared_address_ = inherited_address(tid);
         stop_others(tid, true);
-        return code_.undo_all(tid) && shared_address_ != 0;
+        is_undone_ = true;
+        // Another process in the same memory may be in a stub, and would miss the shared memory.
+        const bool detaches = code_.undo_all(tid) && shared_address_ != 0 && !shares_memory_ && vforking_.empty();
+        release(tid);
+        return detaches ? borrow(tid, {SYS_shmdt, {shared_address_}}) : repeat(tid);
     }
 
     runtime::Process& process_;
     PatchingState& state_;
     bool began_by_fork_;         // and its inherited patches have not been read yet
     bool shares_memory_ = false; // Another process runs in the same memory.
-    bool is_retired_ = false;
+    bool is_retired_ = false;    // Nothing more is patched, and all calls trap.
+    bool is_undone_ = false;
+    int64_t undo_by_ns_ = 0;
     PatchedCode code_;
     std::unique_ptr<CallBuffers> buffers_;
     uint64_t shared_address_ = 0;
@@ -400,6 +418,8 @@ private:
 std::vector<WatchedCall> calls_watched_for_patches() {
     return {{SYS_seccomp},
             {SYS_mlockall},
+            {SYS_setrlimit, 0, UINT32_MAX, RLIMIT_AS},
+            {SYS_prlimit64, 1, UINT32_MAX, RLIMIT_AS},
             {SYS_prctl, 0, UINT32_MAX, PR_SET_SECCOMP},
             {SYS_prctl, 0, UINT32_MAX, PR_SET_TSC},
             {SYS_prctl, 0, UINT32_MAX, set_user_dispatch},

@@ -44,7 +44,7 @@ def with_perf_events():
 
 
 @pytest.mark.parametrize(
-    "scenario", ["unmapped", "left_at_exit", "left_at_exec", "in_pieces", "moved", "small", "threads", "inherited"]
+    "scenario", "unmapped left_at_exit left_at_exec in_pieces moved small queued threads inherited inherited_privately".split()
 )
 def test_each_page_that_was_brought_in_counts_once_and_not_as_read(source, scenario):
     measured = measure(MAPS, scenario, options=source)
@@ -173,6 +173,14 @@ def test_the_faults_of_threads_and_forked_children_go_to_their_files(with_perf_e
     files = measure(MAPS, "unmapped", options=["--faults", *source]).files()
     assert float(files["other"]["fault_seconds"]) == 0
     assert [path for path in files if "recording" in path or "libiogauge" in path] == []
+
+
+def test_memory_that_moves_to_a_files_former_addresses_is_not_the_files(with_perf_events):
+    assert float(measure(MAPS, "succeeded", options=["--faults"]).file("input")["fault_seconds"]) == 0
+
+
+def test_the_faults_of_a_moved_mapping_are_said_to_be_missing(with_perf_events, source):
+    measure(MAPS, "moved", options=["--faults", *source]).file("input").check(fault_seconds="")
 
 
 def test_where_perf_events_are_forbidden_the_message_says_so_and_the_program_runs():

@@ -78,6 +78,34 @@ static void inherited(void) {
     await_success(child);
 }
 
+static void inherited_privately(void) {
+    char* memory = mmap(NULL, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE, open("input", O_RDONLY), 0);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(touch(memory, whole) == NULL);
+    await_success(child);
+}
+
+// The oldest go first, and new ones take their addresses.
+static void queued(void) {
+    enum { live = 64, all = 512 };
+    char* mappings[all];
+    for (size_t index = 0; index < all + live; index++) {
+        if (index >= live)
+            EXPECT(munmap(mappings[index - live], whole / all) == 0);
+        if (index < all)
+            mappings[index] = touch(map("input", whole / all, NULL), whole / all);
+    }
+}
+
+// Ordinary memory moves to where the untouched file was, as in `realloc`.
+static void succeeded(void) {
+    char* small = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char* memory = map("input", whole, NULL);
+    EXPECT(munmap(memory, whole) == 0 && mremap(small, page, whole, MREMAP_MAYMOVE | MREMAP_FIXED, memory) == memory);
+    touch(memory, whole);
+}
+
 static void dropped(void) {
     char* memory = touch(map("input", whole, NULL), whole);
     EXPECT(madvise(memory, whole / 2, MADV_DONTNEED) == 0 && madvise(memory, whole, MADV_RANDOM) == 0);
@@ -95,6 +123,6 @@ int main(int argc, char** argv) {
     (void)argc;
     const struct Scenario all[] = {
         SCENARIO(unmapped), SCENARIO(left_at_exit), SCENARIO(left_at_exec), SCENARIO(in_pieces), SCENARIO(moved),
-        SCENARIO(small),    SCENARIO(threads),      SCENARIO(inherited),    SCENARIO(dropped),   SCENARIO(killed)};
+        SCENARIO(small),    SCENARIO(threads),      SCENARIO(inherited),    SCENARIO(dropped),   SCENARIO(killed), SCENARIO(inherited_privately), SCENARIO(queued), SCENARIO(succeeded)};
     return perform(argv, all, COUNT(all));
 }

@@ -106,6 +106,15 @@ def test_sockets_and_a_splice(client):
     files["(pipes)"].check(bytes_written=50)
 
 
+def test_the_headers_in_the_results_of_a_multishot_recvmsg_are_not_data(client):
+    play_exactly(client, "multishot").file("(sockets)").check(bytes_read=100, reads=10)
+
+
+def test_results_that_a_killed_process_took_without_a_call_are_said_to_be_unknown():
+    assert "are unknown, not zero" in measure(BUILT / "shared", "killed", status=-9).text()
+    measure(BUILT / "inline", "killed", options=["--trap"], status=-9).file("(pipes)").check(bytes_read=10)
+
+
 def test_one_thread_may_submit_while_another_reaps(client):
     play_exactly(client, "two_threads").file("input").check(reads=20_000, bytes_read=200_000)
 
@@ -191,13 +200,17 @@ except iogauge.Error as error:
 """
 
 
-def with_papi(library):
-    variables = PYTHON_PACKAGE | {"LD_PRELOAD": str(BUILD / "component/libpapi.so")}
+def with_papi(library, earlier=""):
+    variables = PYTHON_PACKAGE | {"LD_PRELOAD": f"{earlier} {BUILD}/component/libpapi.so"}
     return run(sys.executable, "-c", WITH_PAPI, BUILT / library, variables=variables).stdout.splitlines()
 
 
 def test_papi_read_includes_results_that_were_taken_without_a_call():
     assert with_papi("libone_read.so") == ["1234 2 1234", "accepted"]
+
+
+def test_papi_counts_a_liburing_that_is_loaded_before_it():
+    assert with_papi("libone_read.so", earlier=f"liburing.so.2 {BUILT}/libone_read.so") == ["1234 2 1234", "accepted"]
 
 
 def test_papi_gives_no_zero_for_a_ring_that_it_cannot_see():

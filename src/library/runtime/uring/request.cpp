@@ -250,9 +250,15 @@ __attribute__((noinline)) bool describe_arguments(Request& request, const Contex
     case sendmsg:
     case sendmsg_zc:
     case recvmsg:
-        for (const msghdr& message : unchecked_array<msghdr>(context.memory, entry.address, 1))
+        request.header_size = 0;
+        for (const msghdr& message : unchecked_array<msghdr>(context.memory, entry.address, 1)) {
             describe_buffers(request, unchecked_vector(context.memory, reinterpret_cast<uintptr_t>(message.msg_iov),
                                                        message.msg_iovlen));
+            constexpr uint16_t multishot = 2;
+            constexpr uint32_t fixed_part = 16; // io_uring_recvmsg_out
+            if ((entry.priority & multishot) != 0)
+                request.header_size = fixed_part + message.msg_namelen + message.msg_controllen;
+        }
         return true;
     case openat2: // From here on it looks like openat.
         for (const auto& how : unchecked_array<std::array<uint64_t, 2>>(context.memory, entry.offset, 1))
@@ -362,12 +368,15 @@ void count_result(const Request& request, const Outcome& outcome, bool is_fresh,
         return count_other(request, target, outcome, is_fresh, context);
     constexpr uint32_t no_append = 0x20; // RWF_NOAPPEND, which older headers lack
     const bool is_message = effect == Effect::receives || effect == Effect::sends;
+    const int64_t moved = request.opcode() == recvmsg && !outcome.failed()
+                              ? std::max<int64_t>(outcome.result - request.header_size, 0)
+                              : outcome.result;
     count_transfer(context.thread, target,
                    {.direction = effect == Effect::reads || effect == Effect::receives ? reading : writing,
                     .offset = is_message ? at_position : static_cast<int64_t>(entry.offset),
                     .requested = request.requested,
                     .buffer = request.buffer,
-                    .outcome = {outcome.result, outcome.error, {outcome.time.start, outcome.time.end}},
+                    .outcome = {moved, outcome.error, {outcome.time.start, outcome.time.end}},
                     .route = is_message ? Route::message : Route::unaccounted,
                     .appends = !is_message && (entry.operation_flags & RWF_APPEND) != 0,
                     .never_appends = !is_message && (entry.operation_flags & no_append) != 0});

@@ -36,6 +36,8 @@ struct Request {
     enum class Effect : uint8_t { none, reads, writes, receives, sends, other, unknown };
 
     Request* next = nullptr;
+    // Requests with the same user_data follow one another in their list, and the first knows the last.
+    Request* last_like = nullptr;
     Submission entry{};
     Effect effect = Effect::none;
     bool has_twin = false;         // Its result cannot be told from that of a like request.
@@ -43,6 +45,7 @@ struct Request {
     bool is_lost = false;          // That one has another effect.
     bool has_unread_vector = false;
     Request* next_with_vector = nullptr;
+    uint32_t header_size = 0; // Each result of a multishot recvmsg includes it.
     uint32_t position = 0; // in the submission ring
     uint32_t chain = 0;    // the position of the first request that it is linked to
     Ticks submitted = 0;

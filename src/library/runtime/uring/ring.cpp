@@ -26,11 +26,32 @@ void compare(Request& earlier, Request& later) {
         earlier.has_unknown_file || later.has_unknown_file || !has_same_file;
 }
 
+// Twins share their flags, so the earlier requests need a visit only if the flags of the last have changed.
+IOGAUGE_COLD void add_like(Request& first, Request& request) {
+    Request& last = *std::exchange(first.last_like, &request);
+    request.next = std::exchange(last.next, &request);
+    const auto flags = [&] { return std::array{last.has_twin, last.is_lost, last.has_unknown_file}; };
+    const auto before = flags();
+    compare(last, request);
+    // The second pass gives the first requests what the later comparisons have found.
+    for (int passes = flags() != before ? 2 : 0; passes > 0; --passes)
+        for (Request* twin = &first; twin != &request; twin = twin->next)
+            compare(*twin, request);
+}
+
 } // namespace
 
 void note_unseen(const Process& process, recording::Note cause) {
     process.store.note(cause);
     process.store.note(recording::io_uring_unseen);
+}
+
+// The link is null if no such request is pending.
+IOGAUGE_INLINE Request*& Ring::first_with(uint64_t user_data) {
+    Request** link = &lists_[hash_index(hash_in(0, user_data), list_bits)];
+    while (*link && (*link)->entry.user_data != user_data)
+        link = &(*link)->last_like->next;
+    return *link;
 }
 
 void Ring::begin(const View& view) {
@@ -98,16 +119,11 @@ IOGAUGE_INLINE void Ring::add(const Submission& entry, Ticks moment, const Conte
     }
     if (request->has_unread_vector)
         request->next_with_vector = std::exchange(with_vectors_, request);
-    Request** link = &list_for(entry.user_data);
-    for (; *link; link = &(*link)->next)
-        if ((*link)->entry.user_data == entry.user_data)
-            compare(**link, *request);
+    Request*& first = first_with(entry.user_data);
+    if (first) [[unlikely]]
+        return add_like(*first, *request);
     request->next = nullptr;
-    *link = request;
-    // What the last comparisons have found also holds for the requests before them.
-    for (Request* twin = request->has_twin ? list_for(entry.user_data) : request; twin != request; twin = twin->next)
-        if (twin->entry.user_data == entry.user_data)
-            compare(*twin, *request);
+    first = request->last_like = request;
 }
 
 void Ring::read_vectors(Memory& memory) {
@@ -135,10 +151,8 @@ void Ring::take_submissions(Thread& thread, Memory& memory, uint32_t tail, Ticks
 // Returns the part of `time` that it has counted.
 IOGAUGE_INLINE Ticks Ring::complete(const Completion& completion, Interval time, bool is_fresh,
                                     const Context& context) {
-    Request** link = &list_for(completion.user_data);
-    while (*link && (*link)->entry.user_data != completion.user_data)
-        link = &(*link)->next;
-    Request* request = *link;
+    Request*& first = first_with(completion.user_data);
+    Request* request = first;
     if (!request) // Another ring has sent it, or its request was missed.
         return 0;
     const Process& process = *context.thread.process;
@@ -159,14 +173,27 @@ IOGAUGE_INLINE Ticks Ring::complete(const Completion& completion, Interval time,
         count_result(*request, {failed ? -1 : completion.result, failed ? -completion.result : 0, time}, is_fresh,
                      context);
     const Ticks counted = is_result && !request->is_lost && request->does_io() ? time.length() : 0;
-    if ((completion.flags & more_follow) == 0)
-        release(std::exchange(*link, request->next));
+    if ((completion.flags & more_follow) == 0) {
+        if (request->last_like != request)
+            request->next->last_like = request->last_like;
+        release(std::exchange(first, request->next));
+    }
     return counted;
 }
 
 void Ring::take_completions(Thread& thread, Memory& memory, Interval call) {
     count_completions(thread, memory, call);
     read_vectors(memory);
+    if (is_awaited_ != (pending_io_ != 0))
+        note_awaited(*thread.process);
+}
+
+void Ring::note_awaited(Process& process) {
+    const bool was_awaited = std::exchange(is_awaited_, pending_io_ != 0);
+    if (is_awaited_ && !was_awaited && fetch_add(process.awaited_rings, 1) == 0)
+        process.store.note(recording::awaits_ring);
+    else if (was_awaited && !is_awaited_ && fetch_add(process.awaited_rings, UINT64_MAX) == 1)
+        process.store.withdraw(recording::awaits_ring);
 }
 
 IOGAUGE_INLINE void Ring::count_completions(Thread& thread, Memory& memory, Interval call) {
@@ -228,6 +255,7 @@ void Ring::end(Thread& thread, Memory& memory) {
     if (is_live())
         note_unfinished(*thread.process);
     release_all();
+    note_awaited(*thread.process);
     files.clear();
     view_ = {};
 }

@@ -48,9 +48,10 @@ public:
 private:
     static constexpr int list_bits = 9;
 
-    Request*& list_for(uint64_t user_data) { return lists_[hash_index(hash_in(0, user_data), list_bits)]; }
+    Request*& first_with(uint64_t user_data);
     void count_completions(Thread& thread, Memory& memory, Interval call);
     void read_vectors(Memory& memory);
+    void note_awaited(Process& process);
     void note_missed(Thread& thread);
     void add(const Submission& entry, Ticks moment, const Context& context);
     Ticks complete(const Completion& completion, Interval time, bool is_fresh, const Context& context);
@@ -62,6 +63,7 @@ private:
     uint32_t completed_ = 0;
     uint32_t chain_ = 0;
     bool continues_chain_ = false;
+    bool is_awaited_ = false;
     uint32_t pending_ = 0;
     uint32_t pending_io_ = 0;
     Ticks unshared_time_ = 0;
@@ -71,7 +73,7 @@ private:
     const Thread* submitter_ = nullptr;
     Request* spare_requests_ = nullptr;
     FreeList<PathCopies> spare_paths_;
-    Request* lists_[1 << list_bits] = {}; // each in the order of submission
+    Request* lists_[1 << list_bits] = {};
 };
 
 // Notes the cause, and that bytes are missing for it.

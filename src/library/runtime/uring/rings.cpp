@@ -238,6 +238,7 @@ void finish_rings(Thread& thread, Memory& memory) {
     take_stock_of_rings(thread, memory, true);
     for (KnownRing* known = load(thread.process->rings); known; known = known->next)
         with_ring(thread, *known, [&](const Ring& ring) { ring.note_unfinished(*thread.process); });
+    thread.process->store.withdraw(recording::awaits_ring);
 }
 
 void note_if_unknown_ring(const Process& process, uintptr_t address) {

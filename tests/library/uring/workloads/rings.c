@@ -145,6 +145,36 @@ static void sockets(void) {
     EXPECT(io_uring_submit(&ring) == 1);
 }
 
+static void multishot(void) {
+    set_up(4, 0);
+    int pair[2];
+    EXPECT(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) == 0);
+    REQUEST(provide_buffers, 0, buffer, 512, 16, 1, 0);
+    run(1);
+    struct msghdr message = {.msg_namelen = 128};
+    REQUEST(recvmsg_multishot, IOSQE_BUFFER_SELECT, pair[0], &message, 0);
+    latest->buf_group = 1;
+    EXPECT(io_uring_submit(&ring) == 1);
+    for (int turn = 0; turn < 10; turn++) {
+        put(pair[1], 10);
+        EXPECT(reap(1) > 10);
+    }
+    io_uring_queue_exit(&ring);
+}
+
+// The result is taken without a call.
+static void killed(void) {
+    set_up(4, 0);
+    int ends[2];
+    EXPECT(pipe(ends) == 0);
+    REQUEST(read, 0, ends[0], buffer, 10, 0);
+    EXPECT(io_uring_submit(&ring) == 1);
+    put(ends[1], 10);
+    while (io_uring_cq_ready(&ring) == 0)
+        usleep(100);
+    raise(SIGKILL);
+}
+
 static void* reap_all(void* turns) {
     for (int turn = 0; turn < 5000; turn++) {
         EXPECT(reap(4) == 4L * 10);
@@ -242,7 +272,7 @@ int main(int argc, char** argv) {
                                    SCENARIO(registered),
                                    SCENARIO(linked),
                                    SCENARIO(metadata),
-                                   SCENARIO(sockets),
+                                   SCENARIO(sockets), SCENARIO(multishot), SCENARIO(killed),
                                    SCENARIO(two_threads),
                                    SCENARIO(overlap),
                                    SCENARIO(same_key_same_file),
