@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from blind_spots import bench_mappings, bench_rings, bench_trapping
+from many_jobs import bench_jobs
 from rounds import Bench, Command, in_turn, less, milliseconds, name_of, output_of
 
 HERE = Path(__file__).resolve().parent
@@ -248,6 +249,7 @@ def main() -> int:
         "rings",
         "mappings",
         "mpi",
+        "jobs",
     )
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="a build tree with the tests enabled")
@@ -295,6 +297,8 @@ def main() -> int:
             bench_mappings(bench)
         if "mpi" in wanted:
             bench_mpi(bench)
+        if "jobs" in wanted:
+            bench_jobs(bench)
     return 1 if bench.missed else 0
 
 

@@ -10,13 +10,17 @@ _iogauge() {
             return
         fi
     done
-    if ((COMP_CWORD == 1)); then
-        words="--help --version $("$1" --help | sed -n '/^Subcommands:/,/^$/ s/^  \([a-z]\+\) .*/\1/p')"
+    # Only `jobs` has subcommands of its own.
+    local names=("${COMP_WORDS[@]:1:COMP_CWORD-1}")
+    [[ ${names[0]-} == jobs ]] && names=("${names[@]:0:2}") || names=("${names[@]:0:1}")
+    if ((COMP_CWORD == 1)) || [[ ${names[*]} == jobs ]]; then
+        ((COMP_CWORD > 1)) || words=--version
+        words="--help ${words-} $("$1" "${names[@]}" --help | sed -n '/^Subcommands:/,/^$/ s/^  \([a-z]\+\) .*/\1/p')"
     elif [[ $word == -* ]]; then
-        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  \(-., \)\?\(--[a-z-]\+\).*/\2/p')
+        words=$("$1" "${names[@]}" --help 2>/dev/null | sed -n 's/^  \(-., \)\?\(--[a-z-]\+\).*/\2/p')
     elif [[ $previous =~ ^--[a-z-]+$ ]]; then
         # The first sed joins the lines of each option.
-        words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -z 's/\n   \+/ /g' |
+        words=$("$1" "${names[@]}" --help 2>/dev/null | sed -z 's/\n   \+/ /g' |
             sed -n "s/^  $previous .*One of: \([a-z0-9_, -]*\).*/\1/p")
     fi
     mapfile -t COMPREPLY < <(compgen -W "${words//,/ }" -- "$word")

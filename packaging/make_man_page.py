@@ -27,15 +27,21 @@ def as_roff(help_text: str) -> str:
     return "\n".join(lines)
 
 
+def print_subcommands(help_text: str, *words: str) -> None:
+    subcommands = help_text.partition("Subcommands:")[2].partition("\n\n")[0]
+    for name in re.findall(r"^  ([a-z]+) ", subcommands, re.MULTILINE):
+        own_help = output_of(*words, name, "--help")
+        print(f'.SH "IOGAUGE {" ".join([*words, name]).upper()}"\n{as_roff(own_help)}')
+        print_subcommands(own_help, *words, name)
+
+
 def main() -> None:
     overview = output_of("--help")
     version = output_of("--version").splitlines()[0]
     print(f'.TH IOGAUGE 1 "" "{version}"')
     print(".SH NAME\niogauge \\- what a program's I/O and MPI calls did and cost")
     print(f".SH DESCRIPTION\n{as_roff(overview)}")
-    subcommands = overview.partition("Subcommands:")[2].partition("\n\n")[0]
-    for name in re.findall(r"^  ([a-z]+) ", subcommands, re.MULTILINE):
-        print(f'.SH "IOGAUGE {name.upper()}"\n{as_roff(output_of(name, "--help"))}')
+    print_subcommands(overview)
     print('.SH "SEE ALSO"\nThe manual, which starts at share/doc/iogauge/README.md below the prefix.')
 
 

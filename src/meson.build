@@ -35,6 +35,7 @@ view_list = []
 tracer_sources = []
 tracer_dependencies = []
 command_sources = []
+command_dependencies = []
 optional_parts = {}     # whether each is in, by name
 foreach folder : ['core/base', 'core/model', 'core/recording', 'library/loader', 'library/runtime', 'library/intercept',
                   'library/stacks', 'library/control']
@@ -83,7 +84,7 @@ endif
 
 reader_dependencies += [fmt, json]
 foreach folder : ['trap', 'command/load', 'command/analysis', 'command/formats', 'command/views', 'command/output',
-                  'command/launch', 'command/cli']
+                  'command/launch', 'command/cluster', 'command/jobs', 'command/cli', 'slurm']
   subdir(folder)
 endforeach
 
@@ -115,5 +116,5 @@ configure_file(output: 'generated_parts.hpp', configuration: parts)
 command = executable('iogauge', tracer_sources, command_sources,
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
              '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
-  dependencies: [reader, cli11, seccomp, tracer_dependencies],
+  dependencies: [reader, cli11, seccomp, tracer_dependencies, command_dependencies],
   install: true)

@@ -151,8 +151,7 @@ Tracer::Task& Tracer::task_for(int tid) {
 void Tracer::resume(int tid, const Task& task, int signal) const {
     if (task.stop_pending) // any other stop cancels the requested one, so ask again
         ptrace(PTRACE_INTERRUPT, tid, nullptr, 0);
-    ptrace(leaving_ || (filtered_ && !task.stops_at_exit()) ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr,
-           signal);
+    ptrace(leaving_ || (filtered_ && !task.stops_at_exit()) ? PTRACE_CONT : PTRACE_SYSCALL, tid, nullptr, signal);
 }
 
 void Tracer::record(Task& task, const runtime::SystemCall& call) {

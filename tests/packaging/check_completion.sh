@@ -21,6 +21,9 @@ expect "log log_detailed" run --level lo
 expect "perfetto" export results --to p
 expect "always" run --stage al
 expect "csv" diff a b --format c
+expect "add" jobs a
+expect "--since" jobs report --si
+expect "users" jobs report --view u
 expect "" i
 expect "otf2" export results --to o
 expect "" report resu

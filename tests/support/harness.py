@@ -50,6 +50,19 @@ def from_conda_forge(folder, *packages):
     return prefix
 
 
+def from_debian(folder, *packages):
+    """Unpacks servers into a folder of .tools, once. Installing them would start them, on every network."""
+    prefix = SOURCE / ".tools" / folder
+    prefix.parent.mkdir(exist_ok=True)
+    if not prefix.is_dir():
+        with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
+            run("apt-get", "download", *packages, cwd=scratch)
+            for package in Path(scratch).glob("*.deb"):
+                run("dpkg-deb", "--extract", package, f"{scratch}/unpacked")
+            Path(scratch, "unpacked").rename(prefix)
+    return prefix
+
+
 def mpirun(ranks, pml="ob1", btl="self,vader"):
     """Open MPI's launcher, for more ranks than cores and with no network."""
     options = "--allow-run-as-root --oversubscribe --bind-to none"

@@ -17,6 +17,11 @@ const char* language_of_module(std::string_view path);
 // False for terminals, pipes, sockets, devices and the kernel's own files, where a call's time is mostly waiting.
 bool is_storage(std::string_view path, FileKind kind);
 
+// The same for a whole file system.
+inline bool is_storage_mount(const std::string& point) {
+    return is_storage(point + (point.ends_with('/') ? "file" : "/file"), FileKind::unknown);
+}
+
 // True for those of them where a call waits for another program or for a person.
 bool waits_for_others(std::string_view path, FileKind kind);
 

@@ -1,129 +1,123 @@
 #include "command/cli/option_kinds.hpp"
 #include "command/cli/subcommands.hpp"
-#include "command/launch/budget_file.hpp"
-#include "command/launch/lustre_layouts.hpp"
-#include "command/launch/pack.hpp"
-#include "command/launch/removal.hpp"
+#include "command/cluster/archive.hpp"
+#include "command/cluster/collection.hpp"
+#include "command/cluster/workers.hpp"
+#include "core/base/clock.hpp"
 #include "core/base/cluster.hpp"
 #include "core/base/scheduler.hpp"
+#include "core/base/text.hpp"
 
-#include <csignal>
-#include <cstring>
 #include <fmt/format.h>
 #include <grp.h>
-#include <pwd.h>
-#include <sys/stat.h>
 
 namespace iogauge::cli {
 namespace {
 
+namespace fs = std::filesystem;
+using cluster::LocalJob;
+
 struct CollectOptions {
     std::string directory;
+    std::string archive;
+    std::string group;
     std::string job;
     std::optional<uint32_t> user;
+    bool all = false;
+    double seconds = 0;
 };
 
-namespace fs = std::filesystem;
-
-// An epilog runs as root, but every path here is the user's to plant a link in.
-void become(uid_t user) {
-    if (user == geteuid())
-        return;
-    const passwd* account = getpwuid(user);
-    if (!account)
-        throw std::runtime_error(fmt::format("there is no user {}", user));
-    if (initgroups(account->pw_name, account->pw_gid) != 0 || setgid(account->pw_gid) != 0 || setuid(user) != 0)
-        throw std::runtime_error(fmt::format("cannot become user {}: {}", user, std::strerror(errno)));
+std::optional<gid_t> group_named(const std::string& name) {
+    if (const group* found = name.empty() ? nullptr : getgrnam(name.c_str()))
+        return found->gr_gid;
+    if (const auto number = parse_count(name); name.empty() || (number && *number < UINT32_MAX))
+        return number;
+    throw UsageError(fmt::format("--group: there is no group '{}'", name));
 }
 
-// One pack is enough to tell whose directory it is, and a job may have thousands.
-void check_is_for(const fs::path& directory, const std::string& job) {
-    for (const auto& entry : fs::directory_iterator(directory)) {
-        if (entry.path().extension() != recording::file_suffix)
-            continue;
-        try {
-            if (recording::list_recordings(entry.path()).job == job)
-                return;
-        } catch (const recording::UnbegunRecording&) {
-            continue;
-        }
-        throw std::runtime_error(fmt::format("'{}' already holds a recording that is not of job {}; choose another "
-                                             "place with -o",
-                                             directory.string(), job));
+// The job that the options or the scheduler name, if they do.
+std::optional<LocalJob> named_job(const CollectOptions& options) {
+    JobName buffer{};
+    const std::string id = options.job.empty() ? std::string(name_job(environ, buffer)) : options.job;
+    if (id.empty())
+        return std::nullopt;
+    const uid_t user = options.user.value_or(geteuid());
+    std::array<char, PATH_MAX> local{};
+    if (!name_job_directory(local, environ, user, id))
+        throw std::runtime_error("IOGAUGE_LOCAL_DIR must be an absolute path");
+    return LocalJob{local.data(), user, id};
+}
+
+// This runs in a worker, since the archive's file system may hang as well as the job's.
+int collect_job(const LocalJob& job, bool is_named, const CollectOptions& options, std::optional<gid_t> group) {
+    cluster::Destination destination{options.directory, !options.archive.empty(), group.has_value()};
+    if (!options.archive.empty())
+        destination.directory = prepare_place({options.archive, group}, job, is_named);
+    cluster::become(job.user);
+    return collect(job, destination) ? 0 : 1;
+}
+
+class Collector {
+public:
+    explicit Collector(const CollectOptions& options) : options_(options), group_(group_named(options.group)) {}
+
+    void collect(const LocalJob& job, bool is_named) {
+        const auto is_running = [&] {
+            cluster::become(job.user);
+            return has_running_process(job) ? 1 : 0;
+        };
+        if (is_named || run(job, is_running) == 0)
+            has_failed_ |= run(job, [&] { return collect_job(job, is_named, options_, group_); }) != 0;
     }
-}
 
-// False if its process still runs.
-bool collect_file(Pack& pack, const fs::path& path) {
-    const UnpackedFile file(path);
-    try {
-        const bool finished = file.is_finished();
-        pack.add(file, finished, finished ? std::vector{path} : std::vector<fs::path>{});
-        return finished;
-    } catch (const recording::UnbegunRecording&) {
-        if (!file.has_writers())
-            fs::remove(path);
-        return true;
+    [[nodiscard]] bool has_failed() const { return has_failed_; }
+    [[nodiscard]] double seconds_left() const {
+        return options_.seconds - static_cast<double>(clock_ns(CLOCK_MONOTONIC) - start_ns_) / ns_per_second;
     }
-}
+
+private:
+    int run(const LocalJob& job, const std::function<int()>& work) {
+        cluster::WorkResult result;
+        cluster::run_in_workers(
+            1, 1, seconds_left(), [&](size_t) { return work(); }, [&](size_t, const auto& ended) { result = ended; });
+        std::cerr << result.output;
+        if (!result.failure.empty())
+            complain(fmt::format("{}; what was not collected stays in '{}'", result.failure, job.directory.string()));
+        has_failed_ |= !result.failure.empty();
+        return result.status;
+    }
+
+    const CollectOptions& options_;
+    std::optional<gid_t> group_;
+    int64_t start_ns_ = clock_ns(CLOCK_MONOTONIC);
+    bool has_failed_ = false;
+};
 
 int collect(const CollectOptions& options) {
-    constexpr size_t longest_id = sizeof(recording::PackHeader::job) - 1;
-    const std::string job = options.job.empty() ? std::string(find_job_fact(environ, JobFact::id)) : options.job;
-    if (job.empty())
+    if (options.directory.empty() == options.archive.empty())
+        throw UsageError("give either -o DIR or --archive ROOT; see iogauge collect --help");
+    if (options.archive.empty() && (options.all || !options.group.empty()))
+        throw UsageError(fmt::format("{} needs --archive", options.all ? "--all" : "--group"));
+    Collector collector(options);
+    const std::optional<LocalJob> named = named_job(options);
+    if (!named && !options.all)
         throw std::runtime_error("the environment names no job; give its id with --job");
-    become(options.user.value_or(geteuid()));
-    std::array<char, PATH_MAX> local{};
-    if (!name_job_directory(local, environ, geteuid(), job))
-        throw std::runtime_error("IOGAUGE_LOCAL_DIR must be an absolute path");
-    if (!fs::exists(fs::symlink_status(local.data()))) {
-        complain(fmt::format("nothing to collect: there is no '{}'", local.data()));
-        return 0;
-    }
-    if (!check_private_directory(local.data()))
-        throw std::runtime_error(
-            fmt::format("will not collect '{}': it is no private directory of user {}", local.data(), geteuid()));
-    if (mkdir(options.directory.c_str(), S_IRWXU) != 0 && (errno != EEXIST || !fs::is_directory(options.directory)))
-        throw std::runtime_error(fmt::format("cannot create '{}': {}", options.directory, std::strerror(errno)));
-    check_is_for(options.directory, job.substr(0, longest_id));
+    if (named && fs::exists(fs::symlink_status(named->directory)))
+        collector.collect(*named, true);
+    else if (!options.all)
+        complain(fmt::format("nothing to collect: there is no '{}'", named->directory.string()));
+    if (!options.all)
+        return collector.has_failed() ? 1 : 0;
 
-    std::signal(SIGXFSZ, SIG_IGN);
-    Pack pack(options.directory, job, true);
-    const fs::path budget_file = budget_file_in(local.data());
-    uint64_t freed = 0;
-    size_t running = 0;
-    bool all_read = true;
-    std::error_code ignored; // another collector may have finished while this one waited for the pack
-    for (const auto& entry : fs::directory_iterator(local.data(), ignored)) {
-        const fs::path& path = entry.path();
-        if (path == budget_file || path == removed_totals_in(local.data()))
+    for (const LocalJob& job : find_local_jobs(cluster::SlurmJobs::ended)) {
+        if (named && job.directory == named->directory)
             continue;
-        try {
-            if (entry.is_symlink())
-                throw recording::BadRecording(path, "it is a link");
-            const uint64_t stored = stored_memory_of(path);
-            const bool has_ended = collect_file(pack, path);
-            freed += has_ended ? stored : 0;
-            running += has_ended ? 0 : 1;
-        } catch (const recording::BadRecording& error) {
-            complain(error.what());
-            all_read = false;
-        }
+        if (collector.seconds_left() <= 0)
+            throw std::runtime_error("the time limit was reached, and some jobs are left; collect again");
+        collector.collect(job, false);
     }
-    pack.commit();
-    if (running == 0) {
-        fs::remove(budget_file, ignored);
-        fs::remove(removed_totals_in(local.data()), ignored);
-    } else if (recording::Budget budget; budget.open(budget_file.c_str(), 0)) {
-        budget.return_stored(freed);
-        budget.shared()->first_pid = 0; // its file may be gone
-    }
-    fs::remove(local.data(), ignored);
-    store_layouts_of_node(options.directory);
-    if (running != 0)
-        complain(fmt::format("{} of the job's processes still run, and are packed as they stand; collect again later",
-                             running));
-    return all_read ? 0 : 1;
+    cluster::remove_collected_slurm_directories();
+    return collector.has_failed() ? 1 : 0;
 }
 
 } // namespace
@@ -132,7 +126,12 @@ Subcommand add_collect(CLI::App& app) {
     const auto options = std::make_shared<CollectOptions>();
     CLI::App* command =
         app.add_subcommand("collect", "Pack what a job recorded on this node into one file, and clean up");
-    add_output_directory(*command, options->directory, "The job's directory, the same on every node")->required();
+    add_output_directory(*command, options->directory, "The job's directory, the same on every node");
+    command->add_option("--archive", options->archive, "In place of -o: compress it, and file it here by date")
+        ->type_name("ROOT");
+    command->add_option("--group", options->group, "Let this group read what is archived")->type_name("GROUP");
+    add_switch(*command, "--all", options->all, "Also archive every job that was left behind, and no longer runs");
+    add_time_limit(*command, options->seconds, 60, "Give up after this long");
     command->add_option("--job", options->job, "The job's id (default: the scheduler's)")->type_name("ID");
     add_value(*command, "--uid", ValueRule{ValueRule::id}, setter_of(options->user),
               "For root: the job's user, whom it becomes first")

@@ -48,10 +48,14 @@ std::string meaning_of(const CLI::Option& option) {
     return option.get_description() + (variable.empty() ? "." : ". Variable: " + variable);
 }
 
+std::string full_name(const CLI::App& app) {
+    return app.get_parent() ? full_name(*app.get_parent()) + " " + app.get_name() : "iogauge";
+}
+
 class HelpForUsers : public CLI::FormatterBase {
 public:
     std::string make_help(const CLI::App* app, std::string, CLI::AppFormatMode) const override {
-        std::string usage = app->get_parent() ? "iogauge " + app->get_name() : "iogauge SUBCOMMAND";
+        std::string usage = full_name(*app) + (app->get_subcommands({}).empty() ? "" : " SUBCOMMAND");
         std::string arguments;
         std::string options;
         for (const CLI::Option* option : app->get_options()) {
@@ -116,14 +120,14 @@ void check_subcommand(const CLI::App& app, const std::string& word) {
 }
 
 std::string explain(const CLI::App& app, const CLI::ParseError& error) {
-    const CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
-    const std::string see_help =
-        fmt::format("; see iogauge {}--help", &command == &app ? "" : command.get_name() + " ");
-    const auto unknown = unknown_option(command);
+    if (!app.get_subcommands().empty())
+        return explain(*app.get_subcommands().front(), error);
+    const std::string see_help = fmt::format("; see {} --help", full_name(app));
+    const auto unknown = unknown_option(app);
     if (!unknown)
         return in_plain_words(error.what()) + see_help;
     std::vector<std::string> names;
-    for (const CLI::Option* option : command.get_options())
+    for (const CLI::Option* option : app.get_options())
         if (option->nonpositional() && !option->get_group().empty())
             names.push_back(option->get_name());
     const std::string suggestion = analysis::suggestion_for(*unknown, names);

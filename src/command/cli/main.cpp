@@ -32,17 +32,21 @@ int dispatch(std::span<char*> words) {
                                       add_top(app),
                                       add_export(app),
                                       add_collect(app),
+                                      add_jobs(app),
+                                      add_metrics(app),
                                       add_events(app),
                                       add_views(app)};
     app.footer(examples); // Subcommands that are added later would inherit it.
 
     const bool wants_help = words.size() > 1 && is_same_word(words[1], "help");
-    const size_t name = wants_help ? 2 : 1;
-    const bool has_name = words.size() > name && words[name][0] != '-';
-    if (has_name)
-        check_subcommand(app, words[name]);
+    CLI::App* named = &app;
+    for (size_t name = wants_help ? 2 : 1;
+         name < words.size() && words[name][0] != '-' && !named->get_subcommands({}).empty(); ++name) {
+        check_subcommand(*named, words[name]);
+        named = named->get_subcommand(words[name]);
+    }
     if (wants_help) {
-        std::cout << (has_name ? app.get_subcommand(words[name]) : &app)->help();
+        std::cout << named->help();
         return 0;
     }
     try {

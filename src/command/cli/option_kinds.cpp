@@ -126,6 +126,13 @@ CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<st
         ->take_all();
 }
 
+CLI::Option* add_time_limit(CLI::App& app, double& seconds, uint64_t by_default, const std::string& help) {
+    constexpr uint64_t second = 1'000'000'000;
+    seconds = static_cast<double>(by_default);
+    const ValueRule rule{ValueRule::duration, by_default * second, second / 1000, 1'000'000 * second};
+    return add_value(app, "--timeout", rule, setter_of(seconds), help)->type_name("SECONDS");
+}
+
 CLI::Option* add_output_directory(CLI::App& app, std::string& directory, const std::string& help) {
     CLI::Option* option = app.add_option("-o,--output", CLI::callback_t(), help)->type_name("DIR");
     return read_with(app, option, [&directory](const std::string& text) {

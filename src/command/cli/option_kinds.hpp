@@ -56,6 +56,8 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& value,
 
 CLI::Option* add_repeated(CLI::App& app, const std::string& name, std::vector<std::string>& values,
                           const std::string& help);
+// Adds --timeout, and sets its default at once.
+CLI::Option* add_time_limit(CLI::App& app, double& seconds, uint64_t by_default, const std::string& help);
 // Adds -o for a recording's directory.
 CLI::Option* add_output_directory(CLI::App& app, std::string& directory, const std::string& help);
 

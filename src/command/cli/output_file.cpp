@@ -1,6 +1,6 @@
 #include "command/cli/output_file.hpp"
 
-#include "core/recording/layout.hpp"
+#include "command/load/stored.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -20,7 +20,7 @@ OutputFile::OutputFile(const fs::path& name, const std::vector<fs::path>& inputs
         return;
     }
     std::error_code ignored;
-    if (name.extension() == recording::file_suffix)
+    if (recording::is_recording_file(name))
         throw std::runtime_error(fmt::format("will not write '{}': that is a recording's name", name.string()));
     if (std::ranges::any_of(inputs, [&](const fs::path& input) { return fs::equivalent(name, input, ignored); }))
         throw std::runtime_error(fmt::format("will not write '{}': that is the input", name.string()));

@@ -140,7 +140,9 @@ std::unique_ptr<FaultWatcher> watch_faults(const RunOptions& options, NewRecordi
     try {
         if (options.record.watches_faults && options.record.level < Level::time)
             throw std::runtime_error("that needs --level time or above");
-        return options.record.watches_faults ? std::make_unique<FaultWatcher>(recording.store(), recording.live_directory()) : nullptr;
+        return options.record.watches_faults
+                   ? std::make_unique<FaultWatcher>(recording.store(), recording.live_directory())
+                   : nullptr;
     } catch (const std::runtime_error& reason) {
         complain(fmt::format("cannot time page faults: {}; measuring without --faults", reason.what()));
         return nullptr;

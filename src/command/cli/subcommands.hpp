@@ -25,6 +25,8 @@ Subcommand add_diff(CLI::App& app);
 Subcommand add_top(CLI::App& app);
 Subcommand add_export(CLI::App& app);
 Subcommand add_collect(CLI::App& app);
+Subcommand add_jobs(CLI::App& app);
+Subcommand add_metrics(CLI::App& app);
 Subcommand add_events(CLI::App& app);
 Subcommand add_views(CLI::App& app);
 

@@ -39,7 +39,8 @@ void FaultWatcher::run() {
     }
 }
 
-// The kernel reports no unmapping, so a range stays until another mapping takes its place, or until the library takes its protection away.
+// The kernel reports no unmapping, so a range stays until another mapping takes its place, or until the library takes
+// its protection away.
 void FaultWatcher::map(Process& process, const FaultEvent& event) const {
     auto& ranges = process.ranges;
     const uint64_t end = event.address + event.size;

@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 namespace iogauge::cli {
 
@@ -100,6 +101,31 @@ void Pack::commit() {
     header_ = header;
     check(!durable_ || fdatasync(fd_) == 0);
     remove_process_files(std::exchange(obsolete_, {}));
+}
+
+void Pack::compress() {
+    if (header_.committed == sizeof header_)
+        return;
+    const fs::path partial = name_.parent_path() / ("." + name_.filename().string() + ".part");
+    unlink(partial.c_str());
+    const Descriptor out(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    check(out >= 0);
+    // The fastest level, because the node waits for this before it takes its next job.
+    std::unique_ptr<gzFile_s, int (*)(gzFile)> packed(gzdopen(dup(out), "wb1"), gzclose);
+    std::vector<char> piece(1 << 20);
+    for (uint64_t offset = 0; offset < header_.committed;) {
+        const ssize_t size =
+            pread(fd_, piece.data(), std::min(piece.size(), header_.committed - offset), static_cast<off_t>(offset));
+        check(size > 0 && gzwrite(packed.get(), piece.data(), size) == size);
+        offset += size;
+    }
+    check(gzclose(packed.release()) == Z_OK && fsync(out) == 0);
+    // A requeued job may come back to this node. The names sort in the order of their making.
+    fs::path name = name_.string() + recording::gzip_suffix;
+    for (int number = 2; fs::exists(fs::symlink_status(name)); ++number)
+        name = fs::path(name_).replace_extension(
+            fmt::format(".part{:03}{}{}", number, recording::file_suffix, recording::gzip_suffix));
+    check(rename(partial.c_str(), name.c_str()) == 0 && unlink(name_.c_str()) == 0);
 }
 
 } // namespace iogauge::cli

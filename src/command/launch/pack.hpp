@@ -17,6 +17,8 @@ public:
     // Once the copy counts, `obsolete` are removed.
     void add(const UnpackedFile& file, bool is_final, std::vector<std::filesystem::path> obsolete);
     void commit();
+    // Replaces the committed pack with a copy that gzip has compressed. Nothing can be added afterwards.
+    void compress();
 
 private:
     void open_locked();

@@ -45,6 +45,8 @@ void UnpackedFile::copy_used_part(const std::function<void(std::span<const std::
     Header header = reader_.header();
     header.extent = header.used;
     header.stored_memory = 0;
+    if (end_)
+        std::tie(header.ending, header.end_code, header.end_ticks) = std::tie(end_->ending, end_->code, end_->ticks);
     std::vector<std::byte> piece;
     for (uint64_t offset = 0; offset < header.used; offset += piece.size()) {
         piece.resize(std::min(header.used - offset, recording::Segment::largest));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command/load/stored.hpp"
+#include "core/recording/account.hpp"
 
 #include <functional>
 
@@ -12,10 +13,14 @@ public:
     // Throws BadRecording, for a link too.
     explicit UnpackedFile(const std::filesystem::path& file);
 
+    [[nodiscard]] recording::Header header() const { return reader_.header(); }
     [[nodiscard]] bool has_writers() const;
     [[nodiscard]] bool is_open_elsewhere() const;
     // Whether it is this node's, and nothing will write to it again.
     [[nodiscard]] bool is_finished() const;
+
+    // The copy will have this end, which someone else has seen.
+    void add_end(const recording::ChildEnd& end) { end_ = end; }
 
     // Hands `write` the header and the records, in pieces. The unused rest of the file is left behind.
     void copy_used_part(const std::function<void(std::span<const std::byte>)>& write) const;
@@ -24,6 +29,7 @@ private:
     [[nodiscard]] bool is_refused(int lease) const;
 
     recording::StoredReader reader_;
+    std::optional<recording::ChildEnd> end_;
 };
 
 // The files in `directory` that this node wrote, by their names, process by process.

@@ -31,7 +31,8 @@ void refuse_if_compressed(const fs::path& file, std::string_view bytes) {
 // The recording's reader has the messages for what is missing, unreadable or empty.
 Content content_of(const fs::path& input) {
     std::error_code error;
-    if (!fs::is_regular_file(input, error))
+    if (!fs::is_regular_file(input, error) ||
+        (input.extension() == recording::gzip_suffix && recording::is_recording_file(input)))
         return Content::recording;
     std::array<char, 1024> buffer{};
     const fs::path plain = without_gzip(input);

@@ -139,14 +139,18 @@ private:
     void describe_without_launcher() {
         if (nodes_.empty())
             return;
+        const std::vector<const ProcessNode*> deciding = processes_that_decide_status(nodes_);
+        // A scheduler that kills a job's script kills the rest with it, and nobody is left to see their ends.
+        const bool was_cancelled = deciding.size() == 1 && !deciding.front()->job.task_pid.empty() &&
+                                   deciding.front()->last().ending == Ending::signalled;
         job_.elapsed = 0;
         for (const ProcessNode* node : nodes_) {
             const auto end = node->became_unmeasured() && node->end() == 0
                                  ? moment(node->last(), node->last().end_ticks)
                                  : end_moment(*node);
-            job_.elapsed = end && job_.elapsed ? std::optional(std::max(*job_.elapsed, *end)) : std::nullopt;
+            if (end || !was_cancelled || node->is_running)
+                job_.elapsed = end && job_.elapsed ? std::optional(std::max(*job_.elapsed, *end)) : std::nullopt;
         }
-        const std::vector<const ProcessNode*> deciding = processes_that_decide_status(nodes_);
         const auto first_with_row =
             std::ranges::find_if(nodes_, [](const ProcessNode* node) { return node->row.has_value(); });
         if (first_with_row != nodes_.end())

@@ -22,7 +22,7 @@ std::vector<fs::path> recording_files(const fs::path& input) {
     }
     std::vector<fs::path> files;
     for (const auto& entry : fs::directory_iterator(input, error))
-        if (entry.path().extension() == recording::file_suffix && !entry.path().filename().string().starts_with('.'))
+        if (recording::is_recording_file(entry.path()) && !entry.path().filename().string().starts_with('.'))
             files.push_back(entry.path());
     if (error)
         throw recording::BadRecording(input, error.message());
@@ -185,8 +185,9 @@ bool lacks_siblings(std::span<const fs::path> inputs) {
     std::error_code ignored;
     // A file that a user has renamed has been taken out of its recording.
     const auto is_member = [](const fs::path& file) {
-        return std::ranges::any_of(std::array{"run.iog", "run-[0-9]*.iog", "*@*.iog", "*-[0-9]*-[0-9]*.iog"},
-                                   [&](const char* glob) { return fnmatch(glob, file.filename().c_str(), 0) == 0; });
+        return std::ranges::any_of(
+            std::array{"run.iog", "run-[0-9]*.iog", "*@*.iog", "*@*.iog.gz", "*-[0-9]*-[0-9]*.iog"},
+            [&](const char* glob) { return fnmatch(glob, file.filename().c_str(), 0) == 0; });
     };
     std::set<fs::path> named;
     std::set<fs::path> directories;

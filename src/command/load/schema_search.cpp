@@ -41,7 +41,7 @@ std::optional<Schema> search_from(const fs::path& file, uint32_t checksum) {
         return schema;
     std::error_code ignored;
     for (const auto& entry : fs::directory_iterator(fs::absolute(file).parent_path(), ignored))
-        if (entry.path().extension() == file_suffix)
+        if (is_recording_file(entry.path()))
             if (auto schema = search_file(entry.path(), checksum))
                 return schema;
     return std::nullopt;

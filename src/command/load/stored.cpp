@@ -1,5 +1,6 @@
 #include "command/load/stored.hpp"
 
+#include "command/load/gzipped.hpp"
 #include "core/base/job_place.hpp"
 #include "core/base/text.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Descriptor open_file(const fs::path& file, int flags = 0) {
+OpenFile open_file(const fs::path& file, int flags = 0) {
     // A named pipe must not hold this up, but a lease may.
     Descriptor fd(open(file.c_str(), flags | O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
     if (fd < 0 && errno == EWOULDBLOCK)
@@ -23,24 +24,29 @@ Descriptor open_file(const fs::path& file, int flags = 0) {
         throw BadRecording(file, std::strerror(errno));
     if (!S_ISREG(status.st_mode))
         throw BadRecording(file, "not a regular file");
-    return fd;
+    if (flags == 0 && file.extension() == gzip_suffix)
+        return formats::open_unpacked(fd, file);
+    return {std::move(fd)};
 }
 
 // Both return how many bytes there were.
-size_t read_bytes(int fd, uint64_t offset, std::span<std::byte> bytes) {
+size_t read_bytes(const OpenFile& file, uint64_t offset, std::span<std::byte> bytes) {
+    if (file.unpacked_size)
+        bytes = bytes.first(std::min(bytes.size(), *file.unpacked_size - std::min(offset, *file.unpacked_size)));
+    offset += file.base;
     size_t done = 0;
     for (ssize_t got = 1; got > 0 && done < bytes.size(); done += std::max<ssize_t>(got, 0))
-        got = TEMP_FAILURE_RETRY(pread(fd, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
+        got = TEMP_FAILURE_RETRY(pread(file.fd, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
     return done;
 }
 
 template <class T>
-size_t read_at(int fd, uint64_t offset, T& value) {
-    return read_bytes(fd, offset, std::as_writable_bytes(std::span(&value, 1)));
+size_t read_at(const OpenFile& file, uint64_t offset, T& value) {
+    return read_bytes(file, offset, std::as_writable_bytes(std::span(&value, 1)));
 }
 
-uint64_t size_of(int fd) {
-    return std::max<off_t>(lseek(fd, 0, SEEK_END), 0);
+uint64_t size_of(const OpenFile& file) {
+    return file.unpacked_size ? *file.unpacked_size : std::max<off_t>(lseek(file.fd, 0, SEEK_END), 0);
 }
 
 void check_version(const fs::path& file, uint32_t version) {
@@ -67,13 +73,13 @@ std::string fault_in(const Header& header, uint64_t size) {
     return size < header.extent ? fmt::format("truncated: it has {} of its {} bytes", size, header.extent) : "";
 }
 
-Listing list_pack(const fs::path& file, int fd) {
+Listing list_pack(const fs::path& file, const OpenFile& opened) {
     PackHeader pack{};
-    if (const size_t length = read_at(fd, 0, pack); length < sizeof pack)
+    if (const size_t length = read_at(opened, 0, pack); length < sizeof pack)
         throw BadRecording(file, fmt::format("truncated: it ends at byte {}, inside its header", length));
     check_version(file, pack.version);
     Listing listing{.images = {}, .job = std::string(text_of(pack.job)), .damage = {}};
-    const uint64_t size = size_of(fd);
+    const uint64_t size = size_of(opened);
     listing.is_unfinished = size > pack.committed || pack.committed <= sizeof pack;
     for (uint64_t offset = sizeof pack; offset < pack.committed;) {
         struct {
@@ -81,7 +87,7 @@ Listing list_pack(const fs::path& file, int fd) {
             Header header;
         } next{};
         const uint64_t start = offset + sizeof(PackMember);
-        const bool is_there = read_at(fd, offset, next) == sizeof next && next.member.size <= size - start;
+        const bool is_there = read_at(opened, offset, next) == sizeof next && next.member.size <= size - start;
         if (!is_there || next.header.magic != magic || !fault_in(next.header, next.member.size).empty()) {
             const std::string cause = size < pack.committed
                                           ? fmt::format("truncated: it has {} of its {} bytes", size, pack.committed)
@@ -114,16 +120,20 @@ Stored found_again(const Stored& stored) {
 BadRecording::BadRecording(const fs::path& file, const std::string& cause)
     : std::runtime_error(fmt::format("cannot read '{}': {}", file.string(), cause)) {}
 
+bool is_recording_file(const fs::path& file) {
+    return (file.extension() == gzip_suffix ? file.stem() : file).extension() == file_suffix;
+}
+
 fs::path pack_of(const fs::path& directory, std::string_view host) {
     return directory / fmt::format("{}{}{}", pack_prefix, host, file_suffix);
 }
 
 StoredReader::StoredReader(const Stored& stored, int open_flags) : stored_(stored) {
     try {
-        fd_ = open_file(stored_.file, open_flags);
+        open_ = open_file(stored_.file, open_flags);
     } catch (const BadRecording&) {
         stored_ = found_again(stored);
-        fd_ = open_file(stored_.file, open_flags);
+        open_ = open_file(stored_.file, open_flags);
     }
 }
 
@@ -134,7 +144,7 @@ void StoredReader::fail(const std::string& cause) const {
 
 Header StoredReader::header() const {
     Header header{};
-    const size_t length = read_at(fd_, stored_.start, header);
+    const size_t length = read_at(open_, stored_.start, header);
     if (length == 0 || (length == sizeof header && header.magic == 0 && header.used <= Segment::smallest / 4))
         throw UnbegunRecording(file(), "empty: its process has recorded nothing, or the file was truncated");
     if (std::memcmp(&header.magic, &magic, std::min(length, sizeof magic)) != 0)
@@ -142,13 +152,13 @@ Header StoredReader::header() const {
     if (length < sizeof header)
         fail(fmt::format("truncated: it ends at byte {}, inside its header", length));
     check_version(file(), header.version);
-    if (const std::string fault = fault_in(header, stored_.size ? *stored_.size : size_of(fd_)); !fault.empty())
+    if (const std::string fault = fault_in(header, stored_.size ? *stored_.size : size_of(open_)); !fault.empty())
         fail(fault);
     return header;
 }
 
 void StoredReader::read(uint64_t offset, std::span<std::byte> bytes) const {
-    if (read_bytes(fd_, stored_.start + offset, bytes) < bytes.size())
+    if (read_bytes(open_, stored_.start + offset, bytes) < bytes.size())
         fail(fmt::format("truncated before byte {}", offset + bytes.size()));
 }
 
@@ -174,9 +184,9 @@ void StoredReader::for_each_record(const Header& header,
 }
 
 Listing list_recordings(const fs::path& file) {
-    const Descriptor fd = open_file(file);
-    if (uint64_t first_word = 0; read_at(fd, 0, first_word) != 0 && first_word == pack_magic)
-        return list_pack(file, fd);
+    const OpenFile opened = open_file(file);
+    if (uint64_t first_word = 0; read_at(opened, 0, first_word) != 0 && first_word == pack_magic)
+        return list_pack(file, opened);
     const Header header = read_header({file});
     return {.images = {{{.file = file, .key = key_of(header)}, header}}, .job = {}, .damage = {}};
 }

@@ -24,6 +24,18 @@ public:
     using BadRecording::BadRecording;
 };
 
+inline constexpr const char* gzip_suffix = ".gz";
+
+// Whether its name is that of a process's file or a pack, compressed or not.
+bool is_recording_file(const std::filesystem::path& file);
+
+// An open file's bytes, which for a compressed one are a part of a temporary file.
+struct OpenFile {
+    Descriptor fd;
+    uint64_t base = 0;
+    std::optional<uint64_t> unpacked_size = {};
+};
+
 // A file of its own, or a member of a pack.
 struct Stored {
     std::filesystem::path file;
@@ -45,12 +57,12 @@ public:
     void read(uint64_t offset, std::span<std::byte> bytes) const;
     // Visits each record but padding, as it is stored, with the offset of its payload. The record lasts for the visit.
     void for_each_record(const Header& header, const std::function<void(const Record&, uint64_t offset)>& visit) const;
-    [[nodiscard]] int descriptor() const { return fd_; }
+    [[nodiscard]] int descriptor() const { return open_.fd; }
     [[noreturn]] void fail(const std::string& cause) const;
 
 private:
     Stored stored_;
-    Descriptor fd_;
+    OpenFile open_;
 };
 
 inline Header read_header(const Stored& stored) {

@@ -130,7 +130,8 @@ void note_rings(const Job& job, std::vector<std::string>& notes) {
         {recording::ring_overrun, "results were overwritten before they were seen, since more of them than the "
                                   "completion ring holds were taken without a call"},
         {recording::ring_unsupported, "a ring had flags or requests that this release does not know"},
-        {recording::ring_without_result, "some requests asked for no result, or had none when their ring or process ended"},
+        {recording::ring_without_result,
+         "some requests asked for no result, or had none when their ring or process ended"},
         {recording::ring_unassigned, "some requests were on registered files whose registration was not seen"}};
     std::vector<const char*> found;
     for (const auto& [note, cause] : causes)

@@ -15,8 +15,8 @@ enum class Entry : uint16_t {
     count
 };
 
-// Redirects calls to the wrappers when this library does not precede libc, or liburing. Returns false if some calls will still
-// bypass them.
+// Redirects calls to the wrappers when this library does not precede libc, or liburing. Returns false if some calls
+// will still bypass them.
 bool rebind_entries();
 
 // Whether the loader finds this library's functions before libc's, so that calls arrive without rebinding.

@@ -8,9 +8,9 @@ namespace iogauge::runtime {
 struct Options {
     Level level = Level::none;
     uint32_t file_limit = 0;
-    uint64_t trace_limit = 0;   // in bytes
-    uint32_t stack_depth = 0;   // as asked for; see `frames`
-    uint64_t memory_budget = 0; // 0 for the default
+    uint64_t trace_limit = 0;    // in bytes
+    uint32_t stack_depth = 0;    // as asked for; see `frames`
+    uint64_t memory_budget = 0;  // 0 for the default
     bool watches_faults = false; // The launcher does, from outside.
 
     [[nodiscard]] bool keeps_trace() const { return level >= Level::log; }

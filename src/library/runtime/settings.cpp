@@ -81,7 +81,8 @@ void Settings::record_unread(recording::Store& store) const {
 
 // A program that merely links PAPI has this library too, and is not recorded.
 const char* Settings::find_job_directory(char* const* variables) {
-    const std::string_view job = find_job_fact(variables, JobFact::id);
+    JobName name;
+    const std::string_view job = name_job(variables, name);
     if (job.empty() || find_variable(variables, "LD_PRELOAD").find("libiogauge.so") == std::string_view::npos)
         return nullptr;
     const std::span<char> space(text_ + text_used_, std::end(text_));

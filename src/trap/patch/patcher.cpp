@@ -345,7 +345,7 @@ private:
             return option == ARCH_SET_GS || option == ARCH_GET_GS;
         case SYS_seccomp:
             return third != 0 || option == 0; // Libraries probe for features with a null filter.
-        case SYS_prlimit64: // The shared memory would count against the limit.
+        case SYS_prlimit64:                   // The shared memory would count against the limit.
             return third != 0;
         case SYS_setrlimit:
         case SYS_mlockall:

@@ -121,8 +121,18 @@ static void killed(void) {
 
 int main(int argc, char** argv) {
     (void)argc;
-    const struct Scenario all[] = {
-        SCENARIO(unmapped), SCENARIO(left_at_exit), SCENARIO(left_at_exec), SCENARIO(in_pieces), SCENARIO(moved),
-        SCENARIO(small),    SCENARIO(threads),      SCENARIO(inherited),    SCENARIO(dropped),   SCENARIO(killed), SCENARIO(inherited_privately), SCENARIO(queued), SCENARIO(succeeded)};
+    const struct Scenario all[] = {SCENARIO(unmapped),
+                                   SCENARIO(left_at_exit),
+                                   SCENARIO(left_at_exec),
+                                   SCENARIO(in_pieces),
+                                   SCENARIO(moved),
+                                   SCENARIO(small),
+                                   SCENARIO(threads),
+                                   SCENARIO(inherited),
+                                   SCENARIO(dropped),
+                                   SCENARIO(killed),
+                                   SCENARIO(inherited_privately),
+                                   SCENARIO(queued),
+                                   SCENARIO(succeeded)};
     return perform(argv, all, COUNT(all));
 }

@@ -17,6 +17,7 @@ inline constexpr SizeBudget processes_budget{500, 250'000};
 inline constexpr SizeBudget sites_budget{1000, 500'000};
 inline constexpr SizeBudget regions_budget{1000, 300'000};
 inline constexpr SizeBudget other_view_budget{500, 100'000};
+inline constexpr SizeBudget many_jobs_budget{2000, 800'000};
 inline constexpr SizeBudget findings_budget{30, 150'000};
 inline constexpr SizeBudget notes_budget{50, 100'000};
 inline constexpr SizeBudget labels_budget{20, 20'000};

@@ -19,4 +19,9 @@ void write_page(std::ostream&, const analysis::Job&, const ViewOptions&) {
     refuse();
 }
 
+void write_page_of_tables(std::ostream&, const std::string&, const std::vector<Table>&,
+                          const std::vector<std::string>&) {
+    refuse();
+}
+
 } // namespace iogauge::report

@@ -2,6 +2,7 @@
 
 #include "command/analysis/findings/findings.hpp"
 #include "command/output/html/data.hpp"
+#include "command/output/html/listing.hpp"
 #include "command/output/html/short_names.hpp"
 #include "command/output/text.hpp"
 #include "command/views/notes.hpp"
@@ -90,6 +91,28 @@ void write_page(std::ostream& out, const analysis::Job& job, const ViewOptions& 
     html::write_notes_and_errors(out, job);
     html::write_chart_data(out, job);
     html::write_listing_data(out, job, options);
+    out << '}' << html::after_data;
+}
+
+void write_page_of_tables(std::ostream& out, const std::string& title, const std::vector<Table>& tables,
+                          const std::vector<std::string>& notes) {
+    constexpr size_t leaders = 20;
+    out << html::before_data << R"({"job":[{}],"totals":[{}])";
+    html::write_record(out, "heading", {{"text", title}});
+    for (Table table : tables) {
+        table.name = "view_" + table.name;
+        html::Listing listing(out, table);
+        listing.add_rows(html::many_jobs_budget, leaders);
+        listing.finish();
+    }
+    html::DataTable views(out, "views", {"name", "text"});
+    for (const Table& table : tables)
+        views.row({table.name, table.description});
+    views.finish();
+    html::DataTable all_notes(out, "notes", {"text"});
+    for (const std::string& note : notes)
+        all_notes.row({note});
+    all_notes.finish();
     out << '}' << html::after_data;
 }
 

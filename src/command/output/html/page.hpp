@@ -8,5 +8,8 @@ namespace iogauge::report {
 analysis::LoadOptions for_page(analysis::LoadOptions options);
 // Writes one page that opens offline.
 void write_page(std::ostream& out, const analysis::Job& job, const ViewOptions& options);
+// The same for tables that are of no single job.
+void write_page_of_tables(std::ostream& out, const std::string& title, const std::vector<Table>& tables,
+                          const std::vector<std::string>& notes);
 
 } // namespace iogauge::report

@@ -46,8 +46,8 @@ struct Request {
     bool has_unread_vector = false;
     Request* next_with_vector = nullptr;
     uint32_t header_size = 0; // Each result of a multishot recvmsg includes it.
-    uint32_t position = 0; // in the submission ring
-    uint32_t chain = 0;    // the position of the first request that it is linked to
+    uint32_t position = 0;    // in the submission ring
+    uint32_t chain = 0;       // the position of the first request that it is linked to
     Ticks submitted = 0;
     uint64_t requested = 0;
     uintptr_t buffer = 0;

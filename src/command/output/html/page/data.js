@@ -39,6 +39,7 @@
 
 /**
  * @typedef {object} Report
+ * @property {[{text: string}]} [heading] Only for many jobs, which have nothing else but `views` and `notes`.
  * @property {[Job]} job
  * @property {[Row]} totals
  * @property {[{headline: string, findings: number, healthy: number}]} verdict

@@ -84,7 +84,7 @@ class SiteWide(Site):
             for number in range(1, 100):
                 shutil.rmtree(self.dir / "out", ignore_errors=True)
                 shutil.copytree(self.dir / "kept", self.job_directory, dirs_exist_ok=True)
-                killer = ["strace", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={number}"]
+                killer = ["strace", "-f", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={number}"]
                 finished = self.collect(*killer, status=None).returncode == 0
                 between = self.run_here(IOGAUGE, "report", "out", "--format", "csv", status=None)
                 self.assertTrue(",3000," in between.stdout or f"{PACK}'" in between.stderr, (call, number, between))

@@ -1,0 +1,50 @@
+// Adds up the selected jobs, by job, user, program, file system and finding.
+#pragma once
+
+#include "command/jobs/jobs.hpp"
+#include "core/model/heat.hpp"
+
+#include <map>
+
+namespace iogauge::jobs {
+
+struct Use {
+    uint64_t jobs = 0;
+    Traffic traffic;
+    uint64_t time = 0;
+    double core_hours = 0; // at stake in findings
+    bool has_gap = false;
+    bool lacks_metadata = false;
+    bool lacks_time = false;
+    bool is_estimate = false; // Only a part of some interval lies between the two times.
+
+    Use& operator+=(const Use& other);
+};
+
+struct JobUse {
+    std::string id;
+    std::string user;
+    std::string program;
+    std::string status;
+    double start = 0;
+    double end = 0;
+    uint64_t ranks = 0;
+    Use use;
+};
+
+using UseByName = std::map<std::string, Use>;
+
+struct Sums {
+    std::vector<JobUse> jobs;
+    UseByName users;
+    UseByName programs;
+    UseByName mounts;
+    UseByName findings;
+    Use total;
+    size_t jobs_with_gaps = 0;
+    std::vector<std::string> other_mounts; // if none has the name that was asked for
+};
+
+Sums add_up(const std::filesystem::path& database, const Selection& selection);
+
+} // namespace iogauge::jobs
