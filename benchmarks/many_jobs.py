@@ -17,7 +17,7 @@ INVENT = f"""
 CREATE TEMP TABLE numbers AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {{}})
     SELECT i FROM n;
 INSERT INTO jobs SELECT i, i, i, i, 'user' || i % 900, 'program' || i % 4000, 'iogauge', 1.7e9 + i * 60,
-    1.7e9 + i * 60 + {DAY // 4}, 64, 64, 'exited with 0', NULL, 1, NULL, NULL FROM numbers;
+    1.7e9 + i * 60 + {DAY // 4}, 64, 64, 'exit status 0', NULL, 1, NULL, NULL FROM numbers;
 INSERT INTO file_systems SELECT job, '/mount' || i, 'lustre', 1.5, job * 7919 % 100003, job, 30, 30, 30
     FROM jobs CROSS JOIN (SELECT i FROM numbers LIMIT 3);
 INSERT INTO activity SELECT job, mount, start_time + (i - 1) * 720, start_time + i * 720, 1, 1, 1, 1, 1

@@ -63,9 +63,9 @@ def test_the_sums_by_job_user_program_and_file_system_outlive_the_recordings(arc
     shutil.rmtree("archive")
     jobs = {row["id"]: (row["program"], row["bytes_written"], row["status"]) for row in rows("jobs")}
     assert jobs == {
-        "1": ("head", "1000", "exited with 0"),
-        "2": ("head", "20", "exited with 0"),
-        "3": ("copier", "300", "exited with 0"),
+        "1": ("head", "1000", "exit status 0"),
+        "2": ("head", "20", "exit status 0"),
+        "3": ("copier", "300", "exit status 0"),
     }
     (user,) = rows("users")
     user.check(user=ME, jobs=3, bytes_written=1320, writes=3)

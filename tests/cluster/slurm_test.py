@@ -13,7 +13,7 @@ pytestmark = pytest.mark.needs("Slurm's plug-in")
 
 ON_BOTH_NODES = """
 head -c 1000 /dev/zero > script
-srun sh -c 'head -c $((100 + SLURM_PROCID)) /dev/zero > task$SLURM_PROCID; echo task'
+srun /bin/sh -c 'head -c $((100 + SLURM_PROCID)) /dev/zero > task$SLURM_PROCID; echo task'
 echo done; exit 3"""
 
 
@@ -34,7 +34,7 @@ def check_job_on_both_nodes(slurm, job, name):
     assert sorted(os.listdir(slurm.recording(job).path)) == ["node@n1.iog.gz", "node@n2.iog.gz"]
     facts = slurm.facts(job)
     assert (facts["id"], facts["user"], facts["name"]) == (job, "ada", f"{name}.sh")
-    assert "exited with 3" in slurm.recording(job).text()
+    assert "exit status 3" in slurm.recording(job).text()
 
 
 def test_the_plug_in_loses_nothing_with_private_tmp_no_exported_variables_or_a_cancelled_job():
@@ -87,7 +87,7 @@ def test_each_kind_of_job(set_up, private_tmp):
             assert (slurm.facts(job)["array_id"], slurm.facts(job)["array_index"]) == (array, index)
         assert (slurm.written(mixed)["part0"], slurm.written(mixed)["part1"], slurm.facts(mixed)["id"]) == (5, 6, mixed)
         assert slurm.written(requeued)["again"] == 18
-        assert "exited with 0" in slurm.recording(requeued).text()
+        assert "exit status 0" in slurm.recording(requeued).text()
         assert "2 attempts" in slurm.recording(requeued).text()
         assert slurm.written(allocated)["node"] == 8
         assert slurm.written(allocated).get("login") == (7 if set_up == "module" else None)

@@ -109,10 +109,10 @@ bool collect(const LocalJob& job, const Destination& destination) {
         throw std::runtime_error(
             fmt::format("will not collect '{}': it is no private directory of user {}", local.string(), geteuid()));
     prepare(destination.directory, job.id);
-    const Descriptor lock = lock_directory(local);
 
     std::signal(SIGXFSZ, SIG_IGN);
     cli::Pack pack(destination.directory, job.id, true);
+    const Descriptor lock = lock_directory(local);
     const std::array own_files{cli::budget_file_in(local), cli::removed_totals_in(local), local / counters_file,
                                local / new_counters_file};
     uint64_t freed = 0;

@@ -88,8 +88,10 @@ void add_mapping_columns(TableOf<Item>& table, const analysis::Job& job, Get cos
         .add("bytes_brought_in", Type::bytes, "Bytes that were [brought into mappings](../guides/mappings.md)",
              brought_in, job.holds.brought_in && job.has_counts())
         .bounds = Bounds::written_unless_zero;
-    table.add("fault_seconds", Type::seconds, "With `--faults`: summed time in the page faults of mappings", fault_time,
-              job.holds.faults);
+    table
+        .add("fault_seconds", Type::seconds, "With `--faults`: summed time in the page faults of mappings", fault_time,
+             job.holds.faults)
+        .bounds = Bounds::written_unless_zero;
 }
 
 // These are for the text of all three.

@@ -165,8 +165,8 @@ void note_mappings(const Job& job, std::vector<std::string>& notes) {
                                         : ""));
     }
     if ((job.notes & recording::faults_lost) != 0)
-        notes.emplace_back(
-            "some page faults were not seen: they came too fast, or a part of the job ran without --faults");
+        notes.emplace_back("some page faults were not seen: they came too fast, were in a mapping that `mremap` has "
+                           "moved, or were in a part of the job that ran without --faults");
 }
 
 void note_blind_spots(const Job& job, std::vector<std::string>& notes) {

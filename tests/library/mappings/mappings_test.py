@@ -181,7 +181,8 @@ def test_memory_that_moves_to_a_files_former_addresses_is_not_the_files(with_per
 
 
 def test_the_faults_of_a_moved_mapping_are_said_to_be_missing(with_perf_events, source):
-    measure(MAPS, "moved", options=["--faults", *source]).file("input").check(fault_seconds="")
+    assert "`mremap` has moved" in measure(MAPS, "moved", options=["--faults", *source]).text()
+    assert "mremap" not in measure(MAPS, "moved", options=source).text()
 
 
 def test_where_perf_events_are_forbidden_the_message_says_so_and_the_program_runs():

@@ -154,7 +154,7 @@ def test_what_cannot_be_known_is_named(client, scenario, cause):
 def test_an_inline_client_is_named_without_trap():
     measured = measure(BUILT / "inline", "linked")
     measured.file("other").check(unseen="io_uring")
-    assert "`iogauge run --trap` sees" in measured.text()
+    assert "inline system calls without `--trap`" in measured.text()
 
 
 FIO_OPTIONS = {

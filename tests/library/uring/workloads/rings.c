@@ -146,7 +146,7 @@ static void sockets(void) {
 }
 
 static void multishot(void) {
-    set_up(4, 0);
+    set_up(32, 0);
     int pair[2];
     EXPECT(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) == 0);
     REQUEST(provide_buffers, 0, buffer, 512, 16, 1, 0);
