@@ -2,6 +2,7 @@
 
 #include "command/launch/pack.hpp"
 #include "command/launch/removal.hpp"
+#include "core/base/file_systems.hpp"
 #include "core/base/job_place.hpp"
 #include "core/base/memory_limits.hpp"
 
@@ -15,23 +16,8 @@ namespace iogauge::cli {
 namespace fs = std::filesystem;
 
 bool is_on_network_file_system(const fs::path& directory) {
-    constexpr uint32_t types[] = {
-        0x6969,     // NFS
-        0x0bd00bd0, // Lustre
-        0x47504653, // GPFS
-        0x19830326, // BeeGFS
-        0xaad7aaea, // PanFS
-        0x00c36400, // Ceph
-        0x20030528, // OrangeFS
-        0xff534d42, // CIFS
-        0xfe534d42, // SMB2
-        0x5346414f, // AFS
-        0x01021997, // 9p
-        0x65735546, // FUSE, as for DAOS, GlusterFS and sshfs
-    };
     struct statfs system {};
-    return statfs(directory.c_str(), &system) == 0 &&
-           std::find(std::begin(types), std::end(types), static_cast<uint32_t>(system.f_type)) != std::end(types);
+    return statfs(directory.c_str(), &system) == 0 && is_network_file_system(system.f_type);
 }
 
 std::string launcher_file_name(int rank) {

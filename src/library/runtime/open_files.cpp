@@ -1,5 +1,6 @@
 #include "library/runtime/open_files.hpp"
 
+#include "core/base/file_systems.hpp"
 #include "core/base/hash.hpp"
 #include "core/base/kernel.hpp"
 #include "core/recording/faults.hpp"
@@ -18,11 +19,6 @@ uint64_t inode_of(const struct stat& status) {
 bool ends_in_parent(std::string_view path) {
     return path == ".." || path.ends_with("/..");
 }
-
-// These are the types that statfs gives for Lustre, FUSE, NFS, GPFS, BeeGFS, Ceph, SMB and 9P.
-constexpr uint32_t lustre = 0x0bd00bd0;
-constexpr uint32_t served_file_systems[] = {lustre,     0x65735546, 0x6969,     0x47504653, 0x19830326,
-                                            0x00c36400, 0xfe534d42, 0xff534d42, 0x01021997};
 
 } // namespace
 
@@ -94,10 +90,10 @@ uint32_t OpenFiles::file_alignment(uint64_t device, int fd, const File* file) {
     struct statfs system {};
     if (fd < 0 ? kernel::call(SYS_statfs, file->path(), &system) != 0 : !process_->inspector().file_system(fd, system))
         return 0;
-    if (std::ranges::count(served_file_systems, static_cast<uint32_t>(system.f_type)) != 0)
+    if (is_network_file_system(system.f_type))
         store(uses_servers_, true);
     // Lustre reports a small block size; Darshan uses its default stripe size instead.
-    const auto alignment = static_cast<uint32_t>(system.f_type == lustre ? 1 << 20 : system.f_bsize);
+    const auto alignment = static_cast<uint32_t>(system.f_type == lustre_file_system ? 1 << 20 : system.f_bsize);
     store(cached, key << 32 | alignment);
     return alignment;
 }

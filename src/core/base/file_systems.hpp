@@ -1,0 +1,36 @@
+// The kinds of file system that iogauge treats specially, by the type that statfs gives.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace iogauge {
+
+constexpr uint32_t lustre_file_system = 0x0bd00bd0;
+
+// On these, a call may have to wait for a server or for another node's lock.
+constexpr uint32_t network_file_systems[] = {
+    lustre_file_system,
+    0x6969,     // NFS
+    0x47504653, // GPFS
+    0x19830326, // BeeGFS
+    0xaad7aaea, // PanFS
+    0x00c36400, // Ceph
+    0x20030528, // OrangeFS
+    0x18031977, // WekaFS
+    0xbeefdead, // StorNext
+    0x01161970, // GFS2
+    0x7461636f, // OCFS2
+    0xff534d42, // CIFS
+    0xfe534d42, // SMB2
+    0x5346414f, // OpenAFS
+    0x6b414653, // kAFS
+    0x01021997, // 9p
+    0x65735546, // FUSE, as for DAOS, GlusterFS and sshfs
+};
+
+constexpr bool is_network_file_system(int64_t type) {
+    return std::ranges::count(network_file_systems, static_cast<uint32_t>(type)) != 0;
+}
+
+} // namespace iogauge
