@@ -4,12 +4,16 @@
 #include "core/base/kernel.hpp"
 #include "core/base/proc.hpp"
 #include "library/runtime/mappings.hpp"
+#include "trap/system_call_info.hpp"
 
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fmt/format.h>
 #include <fstream>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 namespace iogauge::trap {
@@ -17,6 +21,26 @@ namespace {
 
 constexpr long following_threads = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACECLONE;
 constexpr long following_children = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+
+// The version number does not tell, since distributions add features to old kernels. Only a stopped tracee gets an
+// answer, so a child of our own is asked about. If that cannot be traced, the real attempt will find the reason.
+bool is_kernel_too_old() {
+    const int parent = getpid();
+    const int child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() == parent && ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0)
+            kill(getpid(), SIGSTOP);
+        _exit(0);
+    }
+    int status = 0;
+    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) != child || !WIFSTOPPED(status))
+        return false;
+    const bool is_too_old = !SystemCallInfo{}.read(child) && errno == old_kernel_error;
+    kill(child, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+    return is_too_old;
+}
 
 std::string why_refused(int pid, int error) {
     const ProcFile status(pid, "status");
@@ -41,6 +65,8 @@ std::string why_refused(int pid, int error) {
 } // namespace
 
 int Tracer::seize_new(int pid) {
+    if (is_kernel_too_old())
+        return old_kernel_error;
     filtered_ = true;
     add_task(pid, nullptr);
     const long options = following_threads | following_children | PTRACE_O_TRACESECCOMP | PTRACE_O_EXITKILL;
@@ -48,6 +74,9 @@ int Tracer::seize_new(int pid) {
 }
 
 std::string Tracer::attach(int pid) {
+    if (is_kernel_too_old())
+        throw std::runtime_error(fmt::format("cannot attach to process {}: {}; start the program with `iogauge run`",
+                                             pid, old_kernel_reason));
     const long options = following_threads | (options_.follows_children ? following_children : 0);
     std::shared_ptr<Program> program;
     int refusal = ESRCH;

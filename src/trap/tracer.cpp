@@ -7,6 +7,7 @@
 #include "library/runtime/uring/rings.hpp"
 #include "trap/filter.hpp"
 #include "trap/interruption.hpp"
+#include "trap/system_call_info.hpp"
 
 #include <fmt/format.h>
 #include <fstream>
@@ -187,12 +188,12 @@ void Tracer::on_return(int tid, Task& task, int64_t value, bool failed, Ticks mo
 }
 
 void Tracer::on_system_call(int tid, Task& task, Ticks moment) {
-    __ptrace_syscall_info info{};
-    if (!task.thread || ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) <= 0)
+    SystemCallInfo info{};
+    if (!task.thread || !info.read(tid))
         return;
-    task.inside_call = info.op != PTRACE_SYSCALL_INFO_EXIT;
+    task.inside_call = !info.is_exit();
     task.is_in_fragile_call = false;
-    if (info.op != PTRACE_SYSCALL_INFO_EXIT) {
+    if (!info.is_exit()) {
         // A system-call-entry stop and a seccomp stop give the number and arguments in the same layout.
         runtime::SystemCall call{.number = static_cast<long>(info.entry.nr)};
         std::copy(std::begin(info.entry.args), std::end(info.entry.args), call.arguments.begin());

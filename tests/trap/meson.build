@@ -1,4 +1,4 @@
-foreach name : ['known_bytes', 'server', 'signalled']
+foreach name : ['known_bytes', 'old_kernel', 'server', 'signalled']
   executable(name, name + '.c', c_args: '-D_GNU_SOURCE', link_args: '-static', dependencies: threads, kwargs: quickly)
 endforeach
 

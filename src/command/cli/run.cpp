@@ -9,8 +9,10 @@
 #include "core/base/proc.hpp"
 #include "core/base/text.hpp"
 #include "core/base/typed_text.hpp"
+#include "trap/system_call_info.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 namespace iogauge::cli {
@@ -124,6 +126,12 @@ Child make_child(const RunOptions& options) {
     }
 }
 
+std::string why_not_trapped(const CannotPrepare& failure) {
+    if (failure.error == trap::old_kernel_error)
+        return trap::old_kernel_reason;
+    return fmt::format("{}; ptrace or seccomp is forbidden here, or this process is traced already", failure.what());
+}
+
 // Runs in the command's process, before exec.
 int prepare_trapping(const RunOptions& options, const std::optional<TracerProcess>& tracer) {
     // A site's preloaded library would record too, and its calls would be trapped.
@@ -219,9 +227,7 @@ int run_command(const RunOptions& options, OuterRecording& outer, Child& child,
         recording->discard();
         run_unmeasured(options, child, error);
     } catch (const CannotPrepare& error) {
-        const std::string failure = fmt::format("cannot trap system calls: {}; ptrace or seccomp is forbidden here, or "
-                                                "this process is traced already",
-                                                error.what());
+        const std::string failure = "cannot trap system calls: " + why_not_trapped(error);
         if (may_refuse && !is_trapped())
             throw CannotStart(failure + "; run without --trap", 1);
         try {

@@ -162,7 +162,7 @@ void Child::start(const std::vector<std::string>& command, const std::function<i
     }
     waitpid(pid_, nullptr, 0);
     if (error < 0)
-        throw CannotPrepare(std::strerror(-error));
+        throw CannotPrepare(-error);
     throw cannot_run(command, error);
 }
 

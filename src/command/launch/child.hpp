@@ -5,6 +5,7 @@
 #include "core/recording/account.hpp"
 
 #include <csignal>
+#include <cstring>
 #include <functional>
 #include <optional>
 #include <stdexcept>
@@ -23,7 +24,8 @@ public:
 // The command's process failed before exec, and the command can be started again in another way.
 class CannotPrepare : public std::runtime_error {
 public:
-    using std::runtime_error::runtime_error;
+    explicit CannotPrepare(int error) : std::runtime_error(std::strerror(error)), error(error) {}
+    int error; // an errno value
 };
 
 class Child {
