@@ -20,6 +20,26 @@ foreach name, package : {'mpich': 'mpich', 'openmpi': 'ompi-c'}
   endif
 endforeach
 
+# A site's own MPI takes the place of the one that it derives from.
+if get_option('mpi_headers') != ''
+  site_folder = meson.project_source_root() / get_option('mpi_headers')
+  if not import('fs').is_file(site_folder / 'mpi.h')
+    error('-Dmpi_headers must name the folder that holds mpi.h, which @0@ does not'.format(site_folder))
+  endif
+  site_headers = declare_dependency(compile_args: '-isystem' + site_folder)
+  site_family = ''
+  foreach name, macro : {'mpich': 'MPICH_NAME', 'openmpi': 'OPEN_MPI'}
+    if meson.get_compiler('c').get_define(macro, prefix: '#include <mpi.h>', dependencies: site_headers) != ''
+      site_family = name
+    endif
+  endforeach
+  if site_family == ''
+    error('the MPI in @0@ derives from neither MPICH nor Open MPI, so no back end can be built for it'.format(site_folder))
+  endif
+  optional_parts += {site_family: true}
+  back_end_headers += {site_family: site_headers}
+endif
+
 # A back end links no MPI, and so serves every library that has its binary interface.
 mpi_back_ends = []
 foreach name, headers : back_end_headers
@@ -30,5 +50,7 @@ foreach name, headers : back_end_headers
     link_args: without_libc,
     install: true,
     install_dir: get_option('libdir') / 'iogauge',
+    install_tag: 'mpi',
     kwargs: in_process)
 endforeach
+alias_target('back_ends', mpi_back_ends)
