@@ -5,14 +5,40 @@ project('iogauge', 'c', 'cpp',
   default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib',
                     'prefix=/opt/iogauge', 'pkgconfig.relocatable=true'])
 
-python = find_program('python3')
+# Meson accepts cpp_std=c++20 from compilers that have only a draft of it, and the build would then fail far from here.
+cpp = meson.get_compiler('cpp')
+compiler_advice = ('iogauge needs GCC 11 or later, or Clang 14 or later with the C++ library of such a GCC. ' +
+                   'Name one in CC and CXX; on RHEL 8, enable gcc-toolset-11 or a later one.')
+if cpp.version().version_compare('<' + {'gcc': '11', 'clang': '14'}.get(cpp.get_id(), '0'))
+  error('@0@ @1@ is too old. @2@'.format(cpp.get_id(), cpp.version(), compiler_advice))
+endif
+if not cpp.compiles('''
+    #include <version>
+    #if !(__cpp_constinit && __cpp_lib_bit_cast && __cpp_lib_ranges && __cpp_lib_span && __cpp_lib_to_chars)
+    #error
+    #endif''', args: '-std=c++20', name: 'C++20 and its library')
+  error('@0@ @1@ or its C++ library lacks parts of C++20. @2@'.format(cpp.get_id(), cpp.version(), compiler_advice))
+endif
+
+# The python3 of RHEL 8 and 9 is too old, and newer ones are installed beside it under their own names.
+foreach name : ['python3', 'python3.12', 'python3.11', 'python3.10']
+  python = find_program(name, version: '>=3.10', required: false)
+  if python.found()
+    break
+  endif
+endforeach
+if not python.found()
+  error('building iogauge needs Python 3.10 or later; on RHEL 8 and 9, install python3.11')
+endif
 threads = dependency('threads')
 if get_option('command')
   fmt = dependency('fmt', include_type: 'system')
   cli11 = dependency('CLI11', include_type: 'system')
   json = dependency('nlohmann_json', include_type: 'system')
   seccomp = dependency('libseccomp', include_type: 'system')
-  meson.get_compiler('cpp').has_header('utf8cpp/utf8.h', required: true)
+  if not cpp.has_header('utf8cpp/utf8.h')
+    cpp.has_header('utf8.h', required: true)
+  endif
 endif
 compat_libraries = get_option('compat').require(get_option('command'),
   error_message: 'the stand-ins for MPE and tlog share code with the command')

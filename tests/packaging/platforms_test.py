@@ -7,13 +7,12 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, DATA, IOGAUGE, LIBRARY, SOURCE, Scratch, from_conda_forge
-from other_builds import COUNTER_AND_SAFETY_TESTS, mirror_build, run_tests
+from other_builds import CACHE, COUNTER_AND_SAFETY_TESTS, mirror_build, run_tests
 
 pytestmark = pytest.mark.full
 
 WORKLOADS = SOURCE / "tests/library/run/workloads"
 ORACLE = DATA / "oracle"
-CACHE = ["ccache"] if shutil.which("ccache") else []
 AS_WRITTEN = ["-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-builtin", "-pthread", "-Wl,-z,now"]
 FORTIFIED = ["-D_GNU_SOURCE", "-O2", "-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64", "-pthread"]
 CALLS_NEWER_FUNCTIONS = """#define _GNU_SOURCE

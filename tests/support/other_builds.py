@@ -5,6 +5,7 @@ import sys
 
 from harness import BUILD, IOGAUGE, SOURCE, run
 
+CACHE = ["ccache"] if shutil.which("ccache") else []
 COUNTER_AND_SAFETY_TESTS = [f"--only=library/run/{name}_test" for name in ("descriptors", "streams", "safety")]
 
 

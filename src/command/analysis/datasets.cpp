@@ -3,6 +3,7 @@
 #include "command/analysis/arithmetic.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace iogauge::analysis {
 namespace {

@@ -1,7 +1,8 @@
 #include "command/analysis/escape.hpp"
 
+#include "command/analysis/utfcpp.hpp"
+
 #include <fmt/format.h>
-#include <utf8cpp/utf8.h>
 
 namespace iogauge {
 namespace {

@@ -58,7 +58,7 @@ public:
         while (poll(&ended, 1, 1) <= 0);
         thread_.join();
         // A thread can be joined a moment before the kernel has released its tracees.
-        kernel::await_briefly([&] { return tgkill(getpid(), tid_, 0) != 0; });
+        kernel::await_briefly([&] { return syscall(SYS_tgkill, getpid(), tid_, 0) != 0; });
     }
 
     Attachment(const Attachment&) = delete;

@@ -4,6 +4,7 @@
 #include "command/cli/option_kinds.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace iogauge::cli {
 namespace {

@@ -8,6 +8,7 @@
 #include "core/base/typed_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <iostream>
 #include <unistd.h>
 

@@ -4,6 +4,7 @@
 #include "command/views/view.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace iogauge::cli {
 namespace {

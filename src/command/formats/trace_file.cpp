@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace iogauge::formats {

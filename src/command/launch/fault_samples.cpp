@@ -36,7 +36,7 @@ perf_event_attr attributes_for(perf_sw_ids kind) {
     attributes.type = PERF_TYPE_SOFTWARE;
     attributes.config = kind;
     attributes.sample_period = 1;
-    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | (is_start ? PERF_SAMPLE_ADDR : 0);
+    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | (is_start ? uint64_t{PERF_SAMPLE_ADDR} : 0);
     attributes.disabled = attributes.inherit = attributes.enable_on_exec = 1;
     attributes.exclude_kernel = attributes.exclude_hv = attributes.sample_id_all = 1;
     attributes.mmap = attributes.mmap2 = attributes.mmap_data = attributes.task = attributes.comm = is_start;

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 
 #include <cstring>
+#include <ctime>
 #include <fcntl.h>
 #include <fmt/chrono.h>
 #include <fnmatch.h>
@@ -17,6 +18,13 @@
 
 namespace iogauge::cli {
 namespace {
+
+std::tm local_time() {
+    const std::time_t seconds = std::time(nullptr);
+    std::tm parts{};
+    localtime_r(&seconds, &parts);
+    return parts;
+}
 
 namespace fs = std::filesystem;
 
@@ -209,9 +217,9 @@ void RecordingDirectory::open_first_free(const std::string& name, const std::str
 }
 
 void RecordingDirectory::open_default_directory(const std::string& program, Staging staging, std::string remark) {
-    const std::string name = fmt::format(
-        "iogauge-{}-{}", plain_name(fs::path(program).filename()),
-        is_shared_ ? job_id().text : fmt::format("{:%Y%m%d-%H%M%S}-{}", fmt::localtime(std::time(nullptr)), getpid()));
+    const std::string name =
+        fmt::format("iogauge-{}-{}", plain_name(fs::path(program).filename()),
+                    is_shared_ ? job_id().text : fmt::format("{:%Y%m%d-%H%M%S}-{}", local_time(), getpid()));
     std::vector<fs::path> parents{"", "/tmp"};
     if (const fs::path chosen = find_variable(environ, "TMPDIR"); chosen.is_absolute())
         parents.insert(parents.begin() + 1, chosen);

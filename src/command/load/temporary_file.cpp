@@ -4,7 +4,7 @@
 
 #include <cstring>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace iogauge {
 

@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace iogauge::analysis {
 

@@ -4,6 +4,7 @@
 #include "command/views/call_columns.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace iogauge::report {
 namespace {

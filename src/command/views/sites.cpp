@@ -5,6 +5,7 @@
 #include "command/output/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace iogauge::report {
 namespace {

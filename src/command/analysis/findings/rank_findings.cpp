@@ -3,6 +3,7 @@
 #include "command/analysis/human.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace iogauge::analysis {
 namespace {

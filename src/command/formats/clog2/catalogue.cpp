@@ -4,7 +4,7 @@
 #include "command/formats/clog2/cargo.hpp"
 #include "command/formats/clog2/mpe_ids.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace iogauge::formats::clog2 {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "command/formats/note_count.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <set>
 
 namespace iogauge::formats::clog2 {

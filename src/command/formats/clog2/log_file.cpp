@@ -1,7 +1,7 @@
 #include "command/formats/clog2/log_file.hpp"
 
 #include <charconv>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 namespace iogauge::formats::clog2 {

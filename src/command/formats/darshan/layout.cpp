@@ -1,9 +1,10 @@
 #include "command/formats/darshan/layout.hpp"
 
+#include "command/analysis/utfcpp.hpp"
+
 #include <charconv>
 #include <cmath>
 #include <fmt/format.h>
-#include <utf8cpp/utf8.h>
 
 namespace iogauge::formats::darshan {
 

@@ -1,5 +1,6 @@
 #include "command/analysis/file_merger.hpp"
 #include "command/analysis/mount_table.hpp"
+#include "command/analysis/utfcpp.hpp"
 #include "command/formats/darshan/counters.hpp"
 #include "command/formats/darshan/darshan.hpp"
 #include "command/formats/darshan/gaps.hpp"
@@ -8,10 +9,10 @@
 
 #include <charconv>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <set>
 #include <sys/stat.h>
 #include <unordered_set>
-#include <utf8cpp/utf8.h>
 
 namespace iogauge::formats::darshan {
 namespace {

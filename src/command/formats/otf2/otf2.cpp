@@ -7,6 +7,7 @@
 #include "command/formats/viewer_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace iogauge::formats {
 namespace {

@@ -4,7 +4,7 @@
 #include "command/formats/tlog/types.hpp"
 #include "command/formats/trace_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utility>
 
 namespace iogauge::formats {

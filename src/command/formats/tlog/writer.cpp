@@ -3,7 +3,7 @@
 #include "command/formats/tlog/records.hpp"
 #include "command/formats/tlog/types.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ostream>
 
 namespace iogauge::formats {
