@@ -13,6 +13,7 @@ from pathlib import Path
 COMPONENT = Path(__file__).resolve().parent
 INCLUDE = COMPONENT.parent / "include"
 OWN_FILES = ("vector.c", "Rules.iogauge", "appio/Rules.appio")
+FORTRAN_HEADERS = {"fpapi.h": "-c", "f77papi.h": "-f77", "f90papi.h": "-f90"}
 OUTPUT_FOLDERS = (".", "utils", "sde_lib", "libpfm4/lib")
 
 
@@ -53,8 +54,15 @@ def compile_papi(options: argparse.Namespace, tree: Path) -> None:
         "--with-static-lib=no",
         "--with-shlib-tools",
         "--with-tests=",
+        # From 7.1, PAPI leaves out its Fortran interface unless a compiler is named. That interface is written in C and
+        # nothing that is built here is Fortran, so any name will do.
+        "F77=false",
         *([f"--with-pfm-prefix={options.pfm_prefix}"] if options.pfm_prefix else []),
     )
+    # configure runs this script with /usr/bin/perl, and silently leaves empty headers if Perl is elsewhere.
+    if (tree / "maint/genpapifdef.pl").is_file():
+        for header, dialect in FORTRAN_HEADERS.items():
+            run("sh", "-c", f"perl maint/genpapifdef.pl {dialect} >{header}")
     jobs = f"-j{os.cpu_count()}"
     if not options.pfm_prefix:
         run("make", jobs, "-C", "libpfm4/lib")
@@ -65,7 +73,8 @@ def compile_papi(options: argparse.Namespace, tree: Path) -> None:
         f"LDFLAGS=-ldl -pthread -Wl,--enable-new-dtags,-rpath,{run_path} -Wl,-rpath-link,{libdir}:{tree}/libpfm4/lib",
     )
     run("make", jobs, "shared", "libsde", *overrides)
-    run("make", jobs, "utils", *overrides)
+    # The tools link the support library of PAPI's tests, whose Fortran part they do not need.
+    run("make", jobs, "utils", "F77=", "ENABLE_FORTRAN=no", *overrides)
 
 
 def link(path: Path, target: str) -> None:
@@ -84,7 +93,9 @@ def build(options: argparse.Namespace) -> None:
         stamp.write_text(fingerprint)
 
     for output in options.outputs:
-        built = next(path for folder in OUTPUT_FOLDERS if (path := tree / folder / output.name).exists())
+        built = next((path for folder in OUTPUT_FOLDERS if (path := tree / folder / output.name).exists()), None)
+        if built is None:
+            sys.exit(f"this release of PAPI did not make {output.name}; the log of its build is {tree / 'build.log'}")
         # A rename leaves a running program its old copy. Headers keep their time, so that nothing is compiled again.
         copy = shutil.copy2 if output.suffix in (".h", ".hpp") else shutil.copy
         Path(copy(built, tree / "output.new")).replace(output)

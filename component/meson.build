@@ -10,12 +10,21 @@ endif
 papi_builder = files('build_papi.py')
 papi_version = run_command(python, papi_builder, 'version', papi_source, check: true).stdout().strip()
 papi_soname = 'libpapi.so.' + papi_version
+if papi_version.version_compare('>=7.1')
+  find_program('perl') # PAPI writes its Fortran headers with it.
+endif
 pfm_prefix = meson.get_compiler('c').has_header('perfmon/pfmlib.h') ? '/usr' : ''
 
 papi_libraries = [papi_soname, 'libsde.so'] + (pfm_prefix == '' ? ['libpfm.so.4'] : [])
 papi_headers = ['papi.h', 'papiStdEventDefs.h', 'fpapi.h', 'f77papi.h', 'f90papi.h', 'sde_lib.h', 'sde_lib.hpp']
 if papi_version.version_compare('>=7.2')
+  # This header includes the presets of each component that has some, as cuda does.
   papi_headers += 'papi_components_config_event_defs.h'
+  foreach component : get_option('papi_components')
+    name = component.split('/')[-1]
+    presets = 'papi_@0@_std_event_defs.h'.format(name)
+    papi_headers += import('fs').is_file(papi_source / 'components' / name / presets) ? [presets] : []
+  endforeach
 endif
 papi_tools = ['papi_avail', 'papi_clockres', 'papi_command_line', 'papi_component_avail', 'papi_cost', 'papi_decode',
               'papi_error_codes', 'papi_event_chooser', 'papi_hardware_avail', 'papi_mem_info', 'papi_multiplex_cost',
