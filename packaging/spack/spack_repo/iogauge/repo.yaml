@@ -1,0 +1,3 @@
+repo:
+  namespace: iogauge
+  api: v2.0
