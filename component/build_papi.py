@@ -68,9 +68,11 @@ def compile_papi(options: argparse.Namespace, tree: Path) -> None:
         run("make", jobs, "-C", "libpfm4/lib")
     # These replace PAPI's absolute run paths with relative ones.
     run_path = rf"\$$ORIGIN:\$$ORIGIN/{options.libdir_from_bindir}"
+    # PAPI's timers are in librt before glibc 2.34.
+    libraries = "-ldl -lrt -pthread"
     overrides = (
         "CC_SHR=$(CC) -fPIC -DPIC -shared -Wl,-soname,$(VLIB)",
-        f"LDFLAGS=-ldl -pthread -Wl,--enable-new-dtags,-rpath,{run_path} -Wl,-rpath-link,{libdir}:{tree}/libpfm4/lib",
+        f"LDFLAGS={libraries} -Wl,--enable-new-dtags,-rpath,{run_path} -Wl,-rpath-link,{libdir}:{tree}/libpfm4/lib",
     )
     run("make", jobs, "shared", "libsde", *overrides)
     # The tools link the support library of PAPI's tests, whose Fortran part they do not need.
