@@ -32,13 +32,18 @@ def compilers_in(prefix):
     return {"CC": start + "gcc", "CXX": start + "g++"}
 
 
-def load_with(program, *folders):
-    """The first folder holds the loader and the C library that the program will use, in place of the system's."""
-    own = run("patchelf", "--print-rpath", program).stdout.strip()
-    run("patchelf", "--set-interpreter", folders[0] / "ld-linux-x86-64.so.2", program)
-    run("patchelf", "--force-rpath", "--set-rpath", ":".join([*map(str, folders), own]), program)
+def search_first(file, *folders):
+    own = run("patchelf", "--print-rpath", file).stdout.strip()
+    run("patchelf", "--force-rpath", "--set-rpath", ":".join([*map(str, folders), own]), file)
+
+
+def load_with(program, glibc, libraries):
+    """Makes the program use this loader and C library, and nothing of the system's."""
+    run("patchelf", "--set-interpreter", glibc / "ld-linux-x86-64.so.2", program)
+    search_first(program, glibc, libraries)
     loaded = run(program, variables={"LD_TRACE_LOADED_OBJECTS": "1"}).stdout
-    assert f"libc.so.6 => {folders[0]}/libc.so.6" in loaded
+    assert f"libc.so.6 => {glibc}/libc.so.6" in loaded
+    assert not re.search("=> (/usr)?/lib", loaded)
 
 
 def test_everything_builds_with_gcc_11_and_runs_on_glibc_2_28():
@@ -59,6 +64,8 @@ def test_everything_builds_with_gcc_11_and_runs_on_glibc_2_28():
     count_reads = prefix / "bin/count_reads"
     papi = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lpapi"]
     run(*variables["CC"].split(), SOURCE / "examples/count_reads.c", "-o", count_reads, *papi)
+    # Its own run path would hide that of the program.
+    search_first((prefix / "lib/libpapi.so").resolve(), glibc)
     for name in ("iogauge", "papi_component_avail", "count_reads"):
         load_with(prefix / "bin" / name, glibc, tools / "lib")
 
