@@ -92,7 +92,7 @@ configure_file(output: 'generated_views.hpp', configuration: {'IOGAUGE_VIEWS(VIE
 
 reader = declare_dependency(
   link_with: [static_library('reader', reader_sources, dependencies: reader_dependencies,
-                             include_directories: includes), core],
+                             cpp_pch: 'precompiled/reader.hpp', include_directories: includes), core],
   dependencies: reader_dependencies,
   include_directories: includes)
 
@@ -116,5 +116,6 @@ configure_file(output: 'generated_parts.hpp', configuration: parts)
 command = executable('iogauge', tracer_sources, command_sources,
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
              '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
+  cpp_pch: 'precompiled/command.hpp',
   dependencies: [reader, cli11, seccomp, tracer_dependencies, command_dependencies],
   install: true)

@@ -43,7 +43,7 @@ tarball)
     mv iogauge-* source
     test -s source/src/command/output/html/bundled_page.cpp
     offline source/scripts/install "$scratch/installed" "${as_tested[@]}" \
-        -D{mpich,openmpi,libunwind,libdw,zydis,otf2,html}=disabled
+        -D{mpich,openmpi,libunwind,libdw,zydis,otf2,html,sqlite,slurm}=disabled
     ;;
 package)
     source/scripts/package . "${as_tested[@]}"
@@ -71,6 +71,7 @@ iogauge run -q -o exchanged -- ./with_mpi
 if [[ $1 == tarball ]]; then
     expect "with: none; without: .*mpich.*libunwind.*otf2" "$(iogauge --version)"
     expect "cannot write HTML" "$(iogauge report copied --format html 2>&1)"
+    expect "has no database of jobs" "$(iogauge jobs add copied 2>&1)"
     expect "built without libotf2" "$(iogauge export copied --to otf2 -o viewed.otf2 2>&1)"
     expect "libunwind could not be used" "$(iogauge report copied)"
     expect "MPI_Sendrecv,1,," "$(iogauge report exchanged --view mpi --format csv)"

@@ -11,6 +11,7 @@
 #include "core/base/typed_text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace iogauge::cli {
 namespace {

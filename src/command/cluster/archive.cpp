@@ -96,7 +96,8 @@ std::string file_name_for(std::string id) {
 fs::path prepare_place(const Archive& archive, const LocalJob& job, bool is_vouched_for) {
     check_root(archive.root);
     const std::string name = file_name_for(job.id);
-    const std::string todays = fmt::format("{:%F}/{}.{}", fmt::localtime(time(nullptr)), name, job.user);
+    const time_t now = time(nullptr);
+    const std::string todays = fmt::format("{:%F}/{}.{}", *std::localtime(&now), name, job.user);
     fs::path place = archive.root / agree_on_place(archive.root / name, todays, is_vouched_for);
     make_day(place.parent_path());
     if (mkdir(place.c_str(), S_IRWXU) != 0 && errno != EEXIST)

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <fmt/chrono.h>
+#include <fmt/ranges.h>
 #include <memory>
 
 namespace iogauge::jobs {
@@ -25,7 +26,9 @@ Cell amount(const Use& use, uint64_t count, bool is_low = false) {
 
 std::string local_time(double moment) {
     constexpr double latest = 1e11;
-    return fmt::format("{:%FT%T%z}", fmt::localtime(static_cast<time_t>(std::clamp(moment, 0.0, latest))));
+    const auto seconds = static_cast<time_t>(std::clamp(moment, 0.0, latest));
+    std::tm parts{};
+    return fmt::format("{:%FT%T%z}", *localtime_r(&seconds, &parts));
 }
 
 template <class Item, class Get>
