@@ -77,7 +77,9 @@ def test_everything_builds_with_gcc_11_and_runs_on_glibc_2_28():
     built = {"src/iogauge": prefix / "bin/iogauge", "src/libiogauge.so": prefix / "lib/libiogauge.so"}
     mirror = mirror_build(Path("mirror").absolute(), built)
     chosen = ["trap/trapped_run", "trap/attach", "trap/old_kernel", "command/report/", "command/cli/"]
-    run_tests(mirror, *COUNTER_AND_SAFETY_TESTS, *(f"--only={name}" for name in chosen))
+    # Those tests preload a library that needs Debian's glibc into the command.
+    left_out = "--except=another_preloaded_library"
+    run_tests(mirror, left_out, *COUNTER_AND_SAFETY_TESTS, *(f"--only={name}" for name in chosen))
 
 
 def test_rhel_8s_own_compiler_is_refused_at_set_up():

@@ -97,7 +97,10 @@ std::string in_plain_words(const std::string& message) {
     const std::string option = message.substr(0, message.find(':'));
     if (message.starts_with(option + ": 1 required"))
         return option + " needs a value";
-    return message.starts_with(option + ": At Most 1 ") ? option + " may be given only once" : message;
+    // Newer releases of the parser spell the second in lower case.
+    const bool is_repeated =
+        message.starts_with(option + ": At Most 1 ") || message.starts_with(option + ": At most 1 ");
+    return is_repeated ? option + " may be given only once" : message;
 }
 
 } // namespace

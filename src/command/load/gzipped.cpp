@@ -22,11 +22,14 @@ using Version = decltype(version_of({}));
 void unpack(gzFile packed, const std::filesystem::path& file, const TemporaryFile& copy) {
     std::ofstream out(copy.path(), std::ios::binary | std::ios::app);
     std::vector<char> piece(1 << 16);
-    for (int size = 0; out && (size = gzread(packed, piece.data(), piece.size())) > 0;)
+    int status = Z_OK;
+    for (int size = 0; out && status == Z_OK && (size = gzread(packed, piece.data(), piece.size())) > 0;) {
         out.write(piece.data(), size);
+        // With zlib 1.3.2, the next read would forget that the file was cut short.
+        gzerror(packed, &status);
+    }
     if (!out.flush())
         throw copy.error();
-    int status = Z_OK;
     // zlib puts the file's name before its message.
     const std::string message = gzerror(packed, &status);
     if (status != Z_OK)
