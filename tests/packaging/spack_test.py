@@ -13,8 +13,6 @@ from harness import IOGAUGE, SOURCE, run
 
 RECIPES = SOURCE / "packaging/spack/spack_repo/iogauge/packages"
 MESON_OPTIONS = set(re.findall(r"^option\('(\w+)'", (SOURCE / "meson_options.txt").read_text(), re.M))
-# The recipe is ahead of meson_options.txt with these.
-PLANNED_OPTIONS = {"sqlite", "slurm"}
 
 
 class Spec:
@@ -62,7 +60,7 @@ def test_each_variant_sets_one_option_that_exists_and_brings_a_dependency(recipe
     assert conditions == {None, *(f"+{name}" for name in recipe.variants)}
     for name in recipe.variants:
         on, off = recipe.options({name: True}), recipe.options({name: False})
-        assert set(on) <= MESON_OPTIONS | PLANNED_OPTIONS
+        assert set(on) <= MESON_OPTIONS
         ((option, value),) = on.items() - off.items()
         assert option == {"mpi": "mpich"}.get(name, name)
         assert value in ("enabled", "true")

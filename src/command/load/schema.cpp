@@ -54,8 +54,8 @@ private:
     // A member is written NAME[:TYPE][*COUNT].
     void add_member(Names& names, const std::string& member) const {
         constexpr size_t longest_name = 200;
-        const size_t star = std::min(member.find('*'), member.size());
-        const size_t colon = std::min(member.find(':'), star);
+        const size_t star = std::ranges::find(member, '*') - member.begin();
+        const size_t colon = std::min<size_t>(std::ranges::find(member, ':') - member.begin(), star);
         const bool is_array = star < member.size();
         const size_t count = is_array ? number_in(member.substr(star + 1)) : 1;
         const Names inner = colon < star ? type_named(member.substr(colon + 1, star - colon - 1)) : Names{""};

@@ -269,7 +269,7 @@ std::string description_of(const Trace& trace, const Losses& lost) {
     for (const std::vector<std::string>* notes : {&trace.notes, &lost, &trace.errors})
         for (const std::string& note : *notes)
             text += "; note: " + printable(note);
-    return text.size() > longest_text ? text.substr(0, longest_text) + "..." : text;
+    return text.size() > longest_text ? fmt::format("{}...", std::string_view(text).substr(0, longest_text)) : text;
 }
 
 size_t largest_group(const Trace& trace) {

@@ -38,8 +38,6 @@ class Iogauge(MesonPackage):
     depends_on("meson@1.0:", type="build")
     depends_on("python@3.10:", type="build")
     depends_on("gmake", type="build", when="+papi")
-    # SQLiteCpp describes itself only to CMake, which Meson can ask.
-    depends_on("cmake", type="build", when="+sqlite")
 
     depends_on("fmt@9:")
     depends_on("cli11@2.1:")
@@ -53,6 +51,7 @@ class Iogauge(MesonPackage):
     depends_on("elfutils", when="+libdw")
     depends_on("zydis@4", when="+zydis")
     depends_on("otf2@3:", when="+otf2")
+    depends_on("sqlite", when="+sqlite")
     depends_on("sqlitecpp", when="+sqlite")
     depends_on("slurm", when="+slurm")
 
