@@ -124,16 +124,17 @@ def write_settings(folder, set_up, private_tmp):
     (folder / "job_container.conf").write_text(
         "".join(f"NodeName={node} AutoBasePath=true BasePath=/mnt/private/{node}\n" for node in ("n1", "n2"))
     )
+    local = "export IOGAUGE_LOCAL_DIR=/run/iogauge\n" if private_tmp else ""
     if set_up == "module":
         epilog = (folder / "prefix/share/iogauge/slurm-epilog").read_text()
         epilog = epilog.replace("/opt/iogauge", "/mnt/prefix").replace("/scratch/iogauge", "/mnt/archive")
+        epilog = epilog.replace("\n", f"\n{local}", 1)
         (folder / "epilog").write_text(epilog.replace("logger -t iogauge", 'cat >>"/mnt/$SLURMD_NODENAME.log"'))
         (folder / "epilog").chmod(0o755)
         settings += "Epilog=/mnt/epilog\n"
     (folder / "slurm.conf").write_text(settings)
-    return (
-        'eval "$(modulecmd bash load /mnt/prefix/share/iogauge/modulefiles/iogauge-site)"' if set_up == "module" else ""
-    )
+    load = 'eval "$(modulecmd bash load /mnt/prefix/share/iogauge/modulefiles/iogauge-site)"'
+    return local + load if set_up == "module" else ""
 
 
 @contextmanager
@@ -156,6 +157,8 @@ def cluster(set_up, private_tmp=False):
         assert outer.poll() is None, (folder / "log").read_text()
         running = Cluster(folder, run("pgrep", "-P", str(outer.pid)).stdout.strip())
         wait_for(lambda: running.as_root("sinfo", "-h", "-o", "%D %t", status=None).stdout == "2 idle\n", "the nodes")
+        for node in (None, "n1", "n2") if set_up == "module" and private_tmp else ():
+            running.as_root("mkdir", "--mode=1777", "/run/iogauge", node=node)
         yield running
     finally:
         outer.kill()

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,7 @@ def test_the_plug_in_loses_nothing_with_private_tmp_no_exported_variables_or_a_c
 
         check_job_on_both_nodes(slurm, plain, "plain")
         assert slurm.written(cancelled)["stalled"] == 70
-        assert "killed by signal 15" in slurm.recording(cancelled).text()
+        assert "killed by SIGTERM" in slurm.recording(cancelled).text()
         assert float(slurm.recording(cancelled).totals()["elapsed_seconds"]) > 0
         for user, status in (("ada", 0), ("staff", 0), ("ben", 1)):
             slurm.as_user(f"iogauge report /mnt/archive/{plain}", user, status=status)
@@ -73,6 +74,7 @@ def test_each_kind_of_job(set_up, private_tmp):
         requeued = start_and_await_file(slurm, "again", again, "--requeue --nodelist=n2")
         slurm.as_root("scontrol", "requeue", requeued)
         wait_for(lambda: "PENDING" in slurm.as_root("squeue", "-j", requeued, "-o", "%T").stdout, "the requeuing")
+        time.sleep(3)  # Slurm 22.05 makes no private /tmp for a job that comes back within a second or two.
         slurm.as_root("scontrol", "update", "job", requeued, "StartTime=now")
         interactive = "echo $SLURM_JOB_ID; head -c 7 /dev/zero > login; srun sh -c 'head -c 8 /dev/zero > node'"
         (slurm.home() / "interactive.sh").write_text(interactive)
@@ -92,7 +94,7 @@ def test_each_kind_of_job(set_up, private_tmp):
         assert slurm.written(allocated)["node"] == 8
         assert slurm.written(allocated).get("login") == (7 if set_up == "module" else None)
         assert slurm.written(timed_out)["late"] == 70
-        ending = "killed by signal 15" if set_up == "plug-in" else "end not recorded"
+        ending = "killed by SIGTERM" if set_up == "plug-in" else "end not recorded"
         assert ending in slurm.recording(timed_out).text()
         slurm.check_clean()
 
