@@ -45,8 +45,8 @@ def bench_adding(bench: Bench) -> None:
 
 
 def peak_mebibytes(command: Command) -> float:
-    pid = os.posix_spawn(command[0], command, os.environ)
-    return os.wait4(pid, 0)[2].ru_maxrss / 1024
+    pid = os.posix_spawn(command[0], tuple(command), os.environ)
+    return float(os.wait4(pid, 0)[2].ru_maxrss) / 1024
 
 
 def bench_jobs(bench: Bench) -> None:

@@ -243,6 +243,7 @@ def test_a_jobs_findings_are_those_of_its_own_report():
     (own,) = Recorded("slow").rows("--view=findings")
     (found,) = rows("findings")
     assert found["kind"] == own["kind"]
+    assert f" 0.00  {own['kind']}\n" in report("--view=findings").stdout
     assert float(found["core_hours"]) == pytest.approx(float(own["seconds"]) / 3600, abs=1e-6)
 
 
@@ -267,8 +268,9 @@ def test_names_stay_text():
 def test_root_reads_each_input_as_its_owner_and_follows_no_planted_link():
     node = LocalJobs()
     record("roots", 10)
+    (pack,) = Path("roots").iterdir()
     node.run(
-        f"ln -s roots planted; mkdir theirs; echo x > theirs/own.iog; ln -s $PWD/{next(Path('roots').iterdir())} theirs",
+        f"ln -s roots planted; mkdir theirs; echo x > theirs/own.iog; ln -s ../{pack} theirs",
         user=OTHER_USER,
     )
     done = add("planted", "theirs", status=1)
@@ -281,7 +283,8 @@ def test_root_reads_each_input_as_its_owner_and_follows_no_planted_link():
 
 
 def check_intervals_add_up():
-    sums = "SELECT job, mount, sum(bytes_read), sum(bytes_written), sum(reads + writes + metadata_calls) AS calls FROM {} GROUP BY 1, 2 HAVING calls"
+    sums = "SELECT job, mount, sum(bytes_read), sum(bytes_written), sum(reads + writes + metadata_calls) AS calls "
+    sums += "FROM {} GROUP BY 1, 2 HAVING calls"
     assert sql(sums.format("activity")) == sql(sums.format("file_systems"))
 
 

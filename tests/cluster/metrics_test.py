@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from harness import IOGAUGE, from_debian, run
 from local_jobs import OTHER_USER, LocalJobs
+
 from slurm import wait_for
 
 # Each line makes it write that many bytes in a child, and one byte itself.

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from harness import from_conda_forge, run
 from recorded import parse_csv
+
 from slurm import cluster, wait_for
 
 pytestmark = pytest.mark.needs("Slurm's plug-in")

@@ -18,7 +18,8 @@ std::string value_text(Type type, const Cell& cell) {
     case Type::seconds:
         return human_time(cell.amount());
     case Type::real:
-        return fmt::format("{:.2f}", cell.number().value_or(0));
+        // fmt 9 writes every digit of a long double that rounds to 0.
+        return fmt::format("{:.2f}", static_cast<double>(cell.number().value_or(0)));
     default:
         return for_terminal(plain_text(cell));
     }
