@@ -44,7 +44,7 @@ struct Settings {
             values[word.substr(0, end)] = word.substr(end + 1);
         }
         if (!values["archive"].starts_with('/') || !values["local"].starts_with('/'))
-            throw std::runtime_error("plugstack.conf: archive= and local= must be absolute paths");
+            throw std::runtime_error("plugstack.conf: archive= is needed, and it and local= must be absolute paths");
     }
 
     [[nodiscard]] const std::string& operator[](const char* name) const { return values.at(name); }

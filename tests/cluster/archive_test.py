@@ -102,8 +102,10 @@ def test_a_sweep_takes_the_ended_jobs_and_goes_on_past_a_damaged_one(node):
     with node.start("echo; read line", SLURM_JOB_ID="4") as running:
         running.stdout.readline()
         assert "damaged.iog" in collect(node, "--all", status=1).stderr
-        assert [name.split("-")[-1] for name in node.left()] == ["1", "4"]
-    assert [written(f"archive/{name}") for name in ("1", "2", "_.._3")] == [1000] * 3
+        assert [name.split("-")[-1] for name in node.left()] == ["4"]
+    assert [written(f"archive/{name}") for name in ("2", "_.._3")] == [1000] * 2
+    partial = run(IOGAUGE, "report", "archive/1", "--view=files", "--format=csv", status=1)
+    assert ("damaged.iog" in partial.stderr, "/data,0,1000," in partial.stdout) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -130,14 +132,37 @@ def test_each_schedulers_job_has_its_id(node, in_job, in_epilog, name, identity)
         ([], "either -o DIR or --archive"),
         (["-o", "a", "--archive=b"], "either -o DIR or --archive"),
         (["-o", "a", "--all"], "--all needs --archive"),
-        (["--archive=b", "--group=no-such-group"], "there is no group"),
     ],
 )
 def test_options_that_do_not_fit_are_refused(options, message):
     assert message in run(IOGAUGE, "collect", *options, status=2).stderr
 
 
+def test_a_missing_archive_or_group_or_a_users_link_loses_nothing(node):
+    node.run(WRITER, user=OTHER_USER, SLURM_JOB_ID="17")
+    assert "No such file" in collect(node, "--all", status=1).stderr
+    os.mkdir("roots")
+    node.run("ln -s roots archive", user=THIRD_USER)
+    assert "will not use" in collect(node, "--all", status=1).stderr
+    assert "there is no group" in collect(node, "--all", "--group=no-such-group", status=1).stderr
+    assert (os.listdir("roots"), len(node.left())) == ([], 1)
+
+
+def test_one_users_hanging_jobs_do_not_stop_a_sweep(node):
+    os.mkdir("archive")
+    for user, job in ((THIRD_USER, "1"), (THIRD_USER, "2"), (OTHER_USER, "3")):
+        node.run("head -c 10 /dev/zero > /dev/null; :", user=user, SLURM_JOB_ID=job)
+    held = [os.open(node.folder / name, os.O_RDONLY) for name in node.left()[:2]]
+    for directory in held:
+        fcntl.flock(directory, fcntl.LOCK_EX)
+    assert collect(node, "--all", "--timeout=6", status=1).stderr.count("time limit") == 1
+    assert [name[-1] for name in node.left()] == ["1", "2"]
+    for directory in held:
+        os.close(directory)
+
+
 def as_epilog(node, *options, user=OTHER_USER, **more):
+    os.makedirs("archive", exist_ok=True)
     return collect(node, "--job=17", f"--uid={user}", *options, **more)
 
 
@@ -154,6 +179,7 @@ def test_another_user_can_neither_block_nor_receive_a_recording(node, plant):
 
 
 def test_a_made_up_id_does_not_take_or_keep_a_real_jobs_link(node):
+    os.mkdir("archive")
     for _ in range(2):
         node.run("echo forged > forged", user=THIRD_USER, SLURM_JOB_ID="17")
         collect(node, "--all")
@@ -166,8 +192,12 @@ def test_a_made_up_id_does_not_take_or_keep_a_real_jobs_link(node):
 def test_only_the_named_group_can_read_besides_the_owner(node):
     node.run(WRITER, user=OTHER_USER, SLURM_JOB_ID="17")
     as_epilog(node, "--group=4321")
+    node.run(WRITER, user=OTHER_USER, SLURM_JOB_ID="17")
+    collect(node, "--all")
+    packs = [f"archive/17/{name}" for name in os.listdir("archive/17")]
+    assert len(packs) == 2
     for groups, status in (([4321], 0), ([], 1)):
-        run("cat", f"archive/17/{PACK}", user=THIRD_USER, group=THIRD_USER, extra_groups=groups, status=status)
+        run("cat", *packs, user=THIRD_USER, group=THIRD_USER, extra_groups=groups, status=status)
 
 
 def test_a_directory_of_another_user_and_an_open_archive_are_refused(node):

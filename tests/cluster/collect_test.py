@@ -87,7 +87,8 @@ class SiteWide(Site):
                 killer = ["strace", "-f", "-o", "/dev/null", "-e", f"inject={call}:signal=KILL:when={number}"]
                 finished = self.collect(*killer, status=None).returncode == 0
                 between = self.run_here(IOGAUGE, "report", "out", "--format", "csv", status=None)
-                self.assertTrue(",3000," in between.stdout or f"{PACK}'" in between.stderr, (call, number, between))
+                is_told = ",3000," in between.stdout or f"{PACK}'" in between.stderr
+                self.assertTrue(is_told or not (self.dir / "out").exists(), (call, number, between))
                 self.collect()
                 totals = self.rows("out")[0]
                 self.assertEqual((totals["bytes_written"], totals["processes"]), ("3000", "4"), (call, number))

@@ -102,6 +102,25 @@ def test_a_recording_that_has_grown_replaces_its_summary_and_a_new_one_in_its_pl
     assert len(rows("jobs")) == 3
 
 
+def test_an_earlier_state_of_a_job_does_not_replace_a_later_one():
+    script = "printf 1 > data; echo; read line; printf 23 >> data"
+    with subprocess.Popen([*recording_in("results"), "sh", "-c", script], stdin=-1, stdout=-1) as job:
+        job.stdout.readline()
+        add("results", database="early.db")
+    add("results")
+    add("early.db")
+    rows("jobs")[0].check(bytes_written=3, bytes_are="exact", status="exit status 0, by _exit")
+
+
+def test_past_the_process_limit_pipes_do_not_pass_for_files():
+    node = LocalJobs()
+    script = "for n in $(seq 300); do head -c 1000 /dev/zero | cat > /dev/null; done"
+    node.run(script, SLURM_JOB_ID="17", IOGAUGE_MAX_PROCESSES="5")
+    run(IOGAUGE, "collect", "-o", "results", "--job=17", variables=node.variables)
+    add("results")
+    rows("jobs")[0].check(bytes_written=0, bytes_are="lower_bounds")
+
+
 def test_no_argument_or_file_name_is_kept_unless_asked(archive):
     add("archive")
     assert stat.S_IMODE(os.stat("jobs.db").st_mode) == 0o600
@@ -223,9 +242,11 @@ def test_who_was_busy_on_a_file_system_between_two_times(invented):
         in report("--view=users", "--filesystem=/scratch", f"--since={START + 75}", f"--until={START + 950}").stdout
     )
     assert busy("2023-11-14 23:16", "2023-11-14T22:25:00Z", variables={"TZ": "CET-1"}) == {"ben": 7}
+    assert busy(column("start", "jobs", "--user=ben")[0], START + 800, variables={"TZ": "CET-1"}) == {"ben": 7}
     assert rows("jobs", "--since=2h") == []
+    assert "the database has small_writes" in report("--finding=small-writes").stdout
     assert "the database has /scratch, /home" in report("--filesystem=/scrach").stdout
-    for bad in ("12:00", "2023", "yesterday", "2023-13-01"):
+    for bad in ("12:00", "2023", "yesterday", "2023-13-01", "2023-02-30"):
         assert f"--since '{bad}': give a time" in report("--since", bad, status=1).stderr
 
 
@@ -275,7 +296,9 @@ def test_root_reads_each_input_as_its_owner_and_follows_no_planted_link():
     )
     done = add("planted", "theirs", status=1)
     assert f"a link that user {OTHER_USER} has made" in done.stderr
+    assert "iog': it is a link" in done.stderr
     assert rows("jobs") == []
+    os.mkdir("archive")
     node.run("head -c 10 /dev/zero > data; :", user=THIRD_USER, SLURM_JOB_ID="17", SLURM_JOB_USER="root")
     run(IOGAUGE, "collect", "--all", "--archive=archive", variables=node.variables)
     add("archive/17")

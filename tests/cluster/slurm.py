@@ -143,7 +143,7 @@ def cluster(set_up, private_tmp=False):
     if run("unshare", "--mount", "--net", "--pid", "--fork", "true", status=None).returncode != 0:
         pytest.skip("only root can make the namespaces, so nothing was checked under a real Slurm")
     folder = Path.cwd() / set_up
-    for name in ("etc", "home", "munge", "state", "spool/n1", "spool/n2", "private"):
+    for name in ("etc", "home", "munge", "state", "spool/n1", "spool/n2", "private", "archive"):
         (folder / name).mkdir(0o755, parents=True)
     install(folder)
     write_accounts(folder, write_settings(folder, set_up, private_tmp))

@@ -48,6 +48,9 @@ def test_the_plug_in_loses_nothing_with_private_tmp_no_exported_variables_or_a_c
         # Neither a sweep nor what RemoveIPC does takes anything from a job that is running.
         slurm.as_root("/mnt/prefix/bin/iogauge", "collect", "--all", "--archive=/mnt/archive", node="n1")
         slurm.as_root("find", "/dev/shm", "-mindepth", "1", "-user", "ada", "-delete", node="n1")
+        copy = f"IOGAUGE_LOCAL_DIR=/run/iogauge/running-{cancelled} /mnt/prefix/bin/iogauge collect --job={cancelled}"
+        slurm.as_root("sh", "-c", f"{copy} --uid=41001 -o /mnt/home/ada/copy", node="n1")
+        assert slurm.as_root("/mnt/prefix/bin/iogauge", "metrics", node="n1").stdout.count('"write"} 70\n') == 1
         slurm.as_user(f"scancel {cancelled}")
         slurm.await_all_jobs()
 
@@ -106,7 +109,7 @@ def test_the_output_of_the_scripts_above_is_that_of_a_cluster_without_iogauge():
         slurm.submit("plain", ON_BOTH_NODES, "--nodes=2")
         slurm.await_all_jobs()
         assert (slurm.home() / "plain.out").read_text() == "task\ntask\ndone\n"
-        assert not (slurm.folder / "archive").exists()
+        assert os.listdir(slurm.folder / "archive") == []
 
 
 def make_container(folder):

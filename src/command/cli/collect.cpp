@@ -32,7 +32,7 @@ std::optional<gid_t> group_named(const std::string& name) {
         return found->gr_gid;
     if (const auto number = parse_count(name); name.empty() || (number && *number < UINT32_MAX))
         return number;
-    throw UsageError(fmt::format("--group: there is no group '{}'", name));
+    throw std::runtime_error(fmt::format("--group: there is no group '{}'", name));
 }
 
 // The job that the options or the scheduler name, if they do.
@@ -48,26 +48,28 @@ std::optional<LocalJob> named_job(const CollectOptions& options) {
     return LocalJob{local.data(), user, id};
 }
 
-// This runs in a worker, since the archive's file system may hang as well as the job's.
-int collect_job(const LocalJob& job, bool is_named, const CollectOptions& options, std::optional<gid_t> group) {
-    cluster::Destination destination{options.directory, !options.archive.empty(), group.has_value()};
+// This runs in a worker, since the archive's file system, or the server that knows users and groups, may hang.
+int collect_job(const LocalJob& job, bool is_named, const CollectOptions& options) {
+    cluster::Destination destination{options.directory, !options.archive.empty()};
     if (!options.archive.empty())
-        destination.directory = prepare_place({options.archive, group}, job, is_named);
+        destination.directory = prepare_place({options.archive, group_named(options.group)}, job, is_named);
     cluster::become(job.user);
     return collect(job, destination) ? 0 : 1;
 }
 
 class Collector {
 public:
-    explicit Collector(const CollectOptions& options) : options_(options), group_(group_named(options.group)) {}
+    explicit Collector(const CollectOptions& options) : options_(options) {}
 
     void collect(const LocalJob& job, bool is_named) {
         const auto is_running = [&] {
             cluster::become(job.user);
             return has_running_process(job) ? 1 : 0;
         };
-        if (is_named || run(job, is_running) == 0)
-            has_failed_ |= run(job, [&] { return collect_job(job, is_named, options_, group_); }) != 0;
+        // A job that hangs takes only half of the time that is left, and no more of its user's jobs are tried.
+        const double share = is_named ? 1 : 0.5;
+        if (is_named || (!slow_users_.contains(job.user) && run(job, share, is_running) == 0))
+            has_failed_ |= run(job, share, [&] { return collect_job(job, is_named, options_); }) != 0;
     }
 
     [[nodiscard]] bool has_failed() const { return has_failed_; }
@@ -76,19 +78,22 @@ public:
     }
 
 private:
-    int run(const LocalJob& job, const std::function<int()>& work) {
+    int run(const LocalJob& job, double share, const std::function<int()>& work) {
         cluster::WorkResult result;
         cluster::run_in_workers(
-            1, 1, seconds_left(), [&](size_t) { return work(); }, [&](size_t, const auto& ended) { result = ended; });
+            1, 1, share * seconds_left(), [&](size_t) { return work(); },
+            [&](size_t, const auto& ended) { result = ended; });
         std::cerr << result.output;
         if (!result.failure.empty())
             complain(fmt::format("{}; what was not collected stays in '{}'", result.failure, job.directory.string()));
         has_failed_ |= !result.failure.empty();
+        if (result.was_too_slow)
+            slow_users_.insert(job.user);
         return result.status;
     }
 
     const CollectOptions& options_;
-    std::optional<gid_t> group_;
+    std::set<uid_t> slow_users_;
     int64_t start_ns_ = clock_ns(CLOCK_MONOTONIC);
     bool has_failed_ = false;
 };

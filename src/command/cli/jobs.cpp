@@ -54,7 +54,8 @@ Table for_text(const Table& table, const std::string& sort) {
     for (const report::Column& column : table.columns) {
         const bool is_minor = table.name == "jobs" && (column.name == "reads" || column.name == "writes" ||
                                                        column.name == "ranks" || column.name == "status");
-        picks.push_back({column.name, column.heading, !is_minor || is_same_word(sort, column.name)});
+        picks.push_back({column.name, column.heading,
+                         (!is_minor && column.name != "bytes_are") || is_same_word(sort, column.name)});
     }
     const auto names =
         std::ranges::find_if(table.columns, [](const auto& it) { return it.type != report::Type::text; });
@@ -95,7 +96,7 @@ int report_on_jobs(const JobsOptions& options) {
     jobs::Overview overview = jobs::survey(options.database, options.selection);
     if (options.view || options.destination.format() == Format::csv)
         overview.tables = {overview.tables.at(options.view.value_or(0))};
-    if (!options.sort.empty())
+    if (!options.sort.empty() && !(is_same_word(options.sort, "bytes") && !options.reversed))
         sort_tables(overview.tables, options);
     write_overview(file.stream(), overview, options);
     file.finish();
@@ -128,7 +129,7 @@ void declare_report(CLI::App& command, JobsOptions& options) {
     add("--user", selection.user, "NAME", "Only this user's jobs");
     add("--program", selection.program, "NAME", "Only this program's jobs");
     add("--finding", selection.finding, "KIND", "Only jobs with this finding, as in small_writes");
-    add("--sort", options.sort, "COLUMN", "Order the rows by this column, the largest first (default: all bytes)");
+    add("--sort", options.sort, "COLUMN", "Order the rows by this column, numbers from the largest (default: bytes)");
     add_switch(command, "--reverse", options.reversed, "Turn the order of --sort round");
     add_value(command, "--top", any_count, setter_of(options.top),
               "Rows to list in text; 0 for all (default: 20, without --view 5)");

@@ -40,7 +40,10 @@ std::string label(const char* name, std::string_view text) {
 // Prometheus has its own meaning for the label `job`.
 std::string labels_of(const cluster::LocalJob& job) {
     const passwd* account = getpwuid(job.user);
+    // Components of a heterogeneous job can share a node, and end at different times.
+    const std::string component = job.running_slurm_job();
     return label("jobid", as_utf8(job.id)) + "," +
+           (component.empty() || component == job.id ? "" : label("component", component) + ",") +
            label("user", account ? as_utf8(account->pw_name) : std::to_string(job.user));
 }
 
@@ -75,15 +78,23 @@ int write_metrics(const std::string& name) {
     constexpr size_t at_once = 2; // The node's processors belong to its jobs.
     constexpr double seconds_each = 20;
     OutputFile file(name, {});
-    const std::vector<cluster::LocalJob> jobs = find_local_jobs(cluster::SlurmJobs::running);
+    std::vector<cluster::LocalJob> jobs = find_local_jobs(cluster::SlurmJobs::running);
+    // Anyone can make directories that look like jobs, and that must not hold up the counters of other users.
+    constexpr size_t most_jobs_of_user = 512;
+    std::map<uid_t, size_t> jobs_by_user;
+    std::set<uid_t> slow_users;
+    size_t unread = std::erase_if(jobs, [&](const auto& job) { return ++jobs_by_user[job.user] > most_jobs_of_user; });
     std::map<std::string, LiveCounters> counters; // by labels
-    size_t unread = 0;
     const auto count = [&](size_t index) {
+        if (slow_users.contains(jobs[index].user))
+            throw std::runtime_error("another job of its user has reached the time limit");
         cluster::become(jobs[index].user);
         std::cout << nlohmann::json(cluster::update_counters(jobs[index].directory));
         return 0;
     };
     cluster::run_in_workers(jobs.size(), at_once, seconds_each, count, [&](size_t index, const auto& result) {
+        if (result.was_too_slow)
+            slow_users.insert(jobs[index].user);
         try {
             cluster::add_counters(counters[labels_of(jobs[index])], checked(result));
         } catch (const std::exception& error) {

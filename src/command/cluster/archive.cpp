@@ -27,13 +27,16 @@ std::optional<struct stat> status_of(const fs::path& path) {
 }
 
 // In a sticky directory, nobody else can move or remove what the collector has made.
-void check_root(const fs::path& root) {
-    if (mkdir(root.c_str(), S_IRWXU) == 0)
+void check_root(const fs::path& root, const LocalJob& job) {
+    // In an epilog, a missing archive is one that is not mounted, and one made here would be hidden later.
+    if (job.user == geteuid() && mkdir(root.c_str(), S_IRWXU) == 0)
         chmod(root.c_str(), 0755);
-    else if (errno != EEXIST)
-        fail(root);
+    const auto named = status_of(root.has_filename() ? root : root.parent_path());
+    if (!named)
+        throw std::runtime_error(fmt::format("cannot use the archive '{}': {}", root.string(), std::strerror(errno)));
     struct stat status {};
-    if (stat(root.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+    if ((named->st_uid != 0 && named->st_uid != geteuid()) || stat(root.c_str(), &status) != 0 ||
+        !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
         ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0 && (status.st_mode & S_ISVTX) == 0))
         throw std::runtime_error(fmt::format("will not use '{}' as an archive: it must be a directory of user {}, and "
                                              "either sticky or writable by nobody else",
@@ -94,7 +97,7 @@ std::string file_name_for(std::string id) {
 } // namespace
 
 fs::path prepare_place(const Archive& archive, const LocalJob& job, bool is_vouched_for) {
-    check_root(archive.root);
+    check_root(archive.root, job);
     const std::string name = file_name_for(job.id);
     const time_t now = time(nullptr);
     const std::string todays = fmt::format("{:%F}/{}.{}", *std::localtime(&now), name, job.user);
@@ -105,7 +108,7 @@ fs::path prepare_place(const Archive& archive, const LocalJob& job, bool is_vouc
     // With the set-group-id bit, the files get the staff's group although the user is not in it.
     const Descriptor directory(open(place.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (directory < 0 || fchown(directory, job.user, archive.group.value_or(-1)) != 0 ||
-        fchmod(directory, archive.group ? 02750 : 0700) != 0)
+        (archive.group && fchmod(directory, 02750) != 0))
         fail(place);
     return place;
 }

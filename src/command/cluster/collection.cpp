@@ -30,7 +30,7 @@ void check_is_for(const fs::path& directory, const std::string& job) {
         try {
             if (recording::list_recordings(entry.path()).job == job.substr(0, sizeof(recording::PackHeader::job) - 1))
                 return;
-        } catch (const recording::UnbegunRecording&) {
+        } catch (const recording::BadRecording&) {
             continue;
         }
         throw std::runtime_error(fmt::format("'{}' already holds a recording that is not of job {}; choose another "
@@ -75,7 +75,9 @@ bool collect_file(cli::Pack& pack, const fs::path& path, const LocalJob& job) {
     try {
         const bool finished = file.is_finished();
         add_task_end(file, job);
-        pack.add(file, finished, finished ? std::vector{path} : std::vector<fs::path>{});
+        // While the plug-in's job runs, its files are still due to the site's recording.
+        pack.add(file, finished,
+                 finished && job.running_slurm_job().empty() ? std::vector{path} : std::vector<fs::path>{});
         return finished;
     } catch (const recording::UnbegunRecording&) {
         if (!file.has_writers())
@@ -84,7 +86,20 @@ bool collect_file(cli::Pack& pack, const fs::path& path, const LocalJob& job) {
     }
 }
 
+// It goes as it is, so that it leaves the node's memory, and the job's reports name it.
+void move_damaged_file(const fs::path& path, const fs::path& directory) {
+    std::error_code error;
+    if (fs::is_regular_file(fs::symlink_status(path, error)))
+        fs::copy_file(path, directory / fmt::format("damaged-{}-{}", cli::own_host(), path.filename().string()),
+                      fs::copy_options::overwrite_existing, error);
+    if (!error)
+        fs::remove(path, error);
+}
+
+// The archive has given the directory to a group of staff, or to nobody else.
 void open_to_group(const fs::path& directory) {
+    if ((fs::status(directory).permissions() & fs::perms::group_read) == fs::perms::none)
+        return;
     std::error_code ignored; // Another node may be at work on its own files.
     for (const auto& entry : fs::directory_iterator(directory))
         if (entry.path().filename().native().find(cli::own_host()) != std::string::npos && !entry.is_symlink(ignored))
@@ -108,11 +123,12 @@ bool collect(const LocalJob& job, const Destination& destination) {
     if (!check_private_directory(local.c_str()))
         throw std::runtime_error(
             fmt::format("will not collect '{}': it is no private directory of user {}", local.string(), geteuid()));
+    const Descriptor lock = lock_directory(local);
     prepare(destination.directory, job.id);
 
     std::signal(SIGXFSZ, SIG_IGN);
     cli::Pack pack(destination.directory, job.id, true);
-    const Descriptor lock = lock_directory(local);
+    const bool stays = !job.running_slurm_job().empty();
     const std::array own_files{cli::budget_file_in(local), cli::removed_totals_in(local), local / counters_file,
                                local / new_counters_file};
     uint64_t freed = 0;
@@ -132,22 +148,25 @@ bool collect(const LocalJob& job, const Destination& destination) {
         } catch (const recording::BadRecording& error) {
             cli::complain(error.what());
             all_read = false;
+            if (destination.is_in_archive && !stays)
+                move_damaged_file(path, destination.directory);
         }
     }
     pack.commit();
-    if (running == 0) {
+    cli::store_layouts_of_node(destination.directory);
+    if (destination.is_in_archive) {
+        pack.compress();
+        open_to_group(destination.directory);
+    }
+    // The directory goes last, so that a later sweep finishes whatever has failed until here.
+    if (running == 0 && !stays) {
         for (const fs::path& file : own_files)
             fs::remove(file, ignored);
-    } else if (recording::Budget budget; budget.open(own_files.front().c_str(), 0)) {
+        fs::remove(local, ignored);
+    } else if (recording::Budget budget; !stays && budget.open(own_files.front().c_str(), 0)) {
         budget.return_stored(freed);
         budget.shared()->first_pid = 0; // Its file may be gone.
     }
-    fs::remove(local, ignored);
-    cli::store_layouts_of_node(destination.directory);
-    if (destination.compresses)
-        pack.compress();
-    if (destination.is_for_group)
-        open_to_group(destination.directory);
     if (running != 0)
         cli::complain(fmt::format(
             "{} of the job's processes still run, and are packed as they stand; collect again later", running));

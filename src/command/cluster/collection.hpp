@@ -7,8 +7,7 @@ namespace iogauge::cluster {
 
 struct Destination {
     std::filesystem::path directory;
-    bool compresses = false;
-    bool is_for_group = false;
+    bool is_in_archive = false;
 };
 
 bool has_running_process(const LocalJob& job);

@@ -71,6 +71,12 @@ std::vector<LocalJob> jobs_in(const fs::path& parent) {
 
 } // namespace
 
+std::string LocalJob::running_slurm_job() const {
+    const std::string parent = directory.parent_path().filename();
+    std::string_view rest = parent;
+    return consume(rest, slurm::running_prefix) && parse_count(rest) ? std::string(rest) : "";
+}
+
 std::vector<LocalJob> find_local_jobs(SlurmJobs wanted) {
     std::vector<fs::path> parents = local_parents();
     for (const fs::path& path :

@@ -11,6 +11,10 @@ struct LocalJob {
     std::filesystem::path directory;
     uid_t user = 0;
     std::string id;
+
+    // The id of the job, or of its component, for which Slurm's plug-in has made the directory's parent. Empty unless
+    // that still runs.
+    [[nodiscard]] std::string running_slurm_job() const;
 };
 
 enum class SlurmJobs : uint8_t { running, ended };

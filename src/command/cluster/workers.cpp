@@ -85,7 +85,7 @@ private:
     // It is not waited for, because a process that waits for a file server may not die.
     WorkResult give_up(const char* reason) {
         kill(pid_, SIGKILL);
-        return {std::move(output_), 1, reason};
+        return {std::move(output_), 1, reason, clock_ns(CLOCK_MONOTONIC) >= deadline_ns_};
     }
 
     size_t number_;

@@ -13,6 +13,7 @@ struct WorkResult {
     int status = 1;
     // The message of its exception, or that it crashed or ran out of time. Empty if it returned.
     std::string failure = {};
+    bool was_too_slow = false;
 };
 
 // Calls `work` with each number below `count`, each time in a new process, and `done` here as each of them ends.

@@ -4,6 +4,7 @@
 #include "command/jobs/database.hpp"
 #include "command/jobs/inputs.hpp"
 #include "command/jobs/jobs.hpp"
+#include "command/load/stored.hpp"
 #include "command/output/complain.hpp"
 #include "command/output/text.hpp"
 #include "core/base/clock.hpp"
@@ -12,6 +13,7 @@
 #include <nlohmann/json.hpp>
 #include <pwd.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace iogauge::jobs {
@@ -28,8 +30,19 @@ size_t usable_processors() {
 int write_summary(const Input& input) {
     const fs::path path = input.path;
     fs::current_path(input.is_directory ? path : path.parent_path());
+    // The files' own group may be that of the staff, who can read every user's recordings.
+    constexpr gid_t no_group = 65534;
     if (geteuid() == 0)
-        cluster::become(input.owner, input.group);
+        cluster::become(input.owner, no_group);
+    if (input.is_directory)
+        for (const fs::path& file : fs::directory_iterator("."))
+            if (recording::is_recording_file(file) && fs::is_symlink(file))
+                throw recording::BadRecording(file, "it is a link");
+    // A small compressed file can unpack to any size.
+    std::error_code ignored;
+    const rlim_t room = fs::space(fs::temp_directory_path(ignored), ignored).available / 4;
+    const rlimit limit{room, room};
+    setrlimit(RLIMIT_FSIZE, &limit);
     std::cout << summarise(input.is_directory ? "." : path.filename());
     return 0;
 }

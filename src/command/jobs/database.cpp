@@ -69,6 +69,14 @@ void bind_value(SQLite::Statement& statement, int place, const Json& value) {
         statement.bind(place, value.get<int64_t>());
 }
 
+double calls_in(const Summary& summary) {
+    double calls = 0;
+    for (const Json& row : summary.value("file_systems", Json::array()))
+        for (const char* column : {"reads", "writes", "metadata_calls"})
+            calls += row.value(column, 0.0);
+    return calls;
+}
+
 Json row_of(SQLite::Statement& statement) {
     Json row;
     for (int index = 0; index < statement.getColumnCount(); ++index) {
@@ -153,15 +161,17 @@ void Database::insert(const std::string& table, const Summary& row, int64_t job,
 Database::Effect Database::put(const Summary& summary, bool details) {
     const Json& job = summary.at("jobs").at(0);
     // A node that is collected late can give a recording an earlier start, and so another identity.
-    SQLite::Statement& earlier =
-        statement("SELECT job, processes > ?7, command NOT NULL FROM jobs WHERE identity = ?1 "
-                  "OR (source = ?2 AND id = ?3 AND user = ?4 AND +end_time >= ?5 AND start_time <= ?6)");
-    for (int place = 0;
-         const char* column : {"identity", "source", "id", "user", "start_time", "end_time", "processes"})
+    SQLite::Statement& earlier = statement(
+        "SELECT job, (processes, (SELECT total(reads) + total(writes) + total(metadata_calls) FROM file_systems f "
+        "WHERE f.job = jobs.job), gap IS NULL) > (?7, ?9, ?8 IS NULL), command NOT NULL FROM jobs WHERE identity = ?1 "
+        "OR (source = ?2 AND id = ?3 AND user = ?4 AND +end_time >= ?5 AND start_time <= ?6)");
+    int place = 0;
+    for (const char* column : {"identity", "source", "id", "user", "start_time", "end_time", "processes", "gap"})
         bind_value(earlier, ++place, job.value(column, Json()));
+    earlier.bind(++place, calls_in(summary));
     std::vector<int64_t> replaced;
     while (earlier.executeStep()) {
-        if (earlier.getColumn(1).getInt() != 0) // The new one is only a part of it.
+        if (earlier.getColumn(1).getInt() != 0) // The new one is only a part, or an earlier state.
             return Effect::known;
         replaced.push_back(earlier.getColumn(0).getInt64());
         details |= earlier.getColumn(2).getInt() != 0;

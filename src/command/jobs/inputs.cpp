@@ -36,12 +36,11 @@ bool is_database(const fs::path& file) {
 }
 
 void add_file(Inputs& found, const fs::path& file, const struct stat& status) {
-    found.jobs.push_back({file, false, status.st_uid, status.st_gid, fingerprint_of(version_of(file, status))});
+    found.jobs.push_back({file, false, status.st_uid, fingerprint_of(version_of(file, status))});
 }
 
 // Returns the directories below it that are still to be searched.
 std::vector<fs::path> search(Inputs& found, const fs::path& directory) {
-    const struct stat own = status_of(directory);
     std::error_code error;
     std::vector<fs::path> entries(fs::directory_iterator(directory, error), {});
     if (error)
@@ -49,19 +48,22 @@ std::vector<fs::path> search(Inputs& found, const fs::path& directory) {
     std::ranges::sort(entries);
     std::vector<fs::path> below;
     std::string versions;
+    uid_t owner = 0;
     for (const fs::path& path : entries) {
         struct stat status {};
         if (path.filename().native().starts_with('.') || lstat(path.c_str(), &status) != 0)
             continue;
-        if (S_ISDIR(status.st_mode))
+        if (S_ISDIR(status.st_mode)) {
             below.push_back(path);
-        else if (S_ISREG(status.st_mode) && recording::is_recording_file(path))
+        } else if (S_ISREG(status.st_mode) && recording::is_recording_file(path)) {
             versions += version_of(path, status);
-        else if (S_ISREG(status.st_mode) && is_darshan_name(path))
+            owner = std::max(owner, status.st_uid);
+        } else if (S_ISREG(status.st_mode) && is_darshan_name(path)) {
             add_file(found, path, status);
+        }
     }
     if (!versions.empty())
-        found.jobs.push_back({directory, true, own.st_uid, own.st_gid, fingerprint_of(versions)});
+        found.jobs.push_back({directory, true, owner, fingerprint_of(versions)});
     return below;
 }
 

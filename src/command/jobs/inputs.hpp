@@ -10,8 +10,7 @@ namespace iogauge::jobs {
 struct Input {
     std::string path; // absolute
     bool is_directory = false;
-    uid_t owner = 0;
-    gid_t group = 0;
+    uid_t owner = 0;         // of its files
     int64_t fingerprint = 0; // It changes when the input does.
 };
 

@@ -51,18 +51,22 @@ std::string user_of(const Job& job) {
     return !job.scheduler.user.empty() ? job.scheduler.user : job.user_id ? std::to_string(*job.user_id) : "(unknown)";
 }
 
-// A batch job's command is its script, which says little. So this is the program with the most time in I/O.
+// A batch job's command is its script, which says little. So this is its MPI program, or else the one with the most
+// time in I/O.
 std::string program_of(const Job& job) {
-    std::map<std::string, std::pair<uint64_t, uint64_t>> weights;
+    std::map<std::string, std::tuple<bool, uint64_t, uint64_t>> weights;
     for (const analysis::ProcessRow& process : job.processes) {
         const analysis::OperationSums io = sum_of(analysis::operations_in(process.totals), analysis::is_io);
-        auto& [time, bytes] = weights[fs::path(process.program).filename()];
+        auto& [uses_mpi, time, bytes] = weights[fs::path(process.program).filename()];
+        uses_mpi |= process.called_mpi;
         time += analysis::excess(io.time, process.pipe_time);
         bytes += io.bytes;
     }
     weights.erase("");
     const auto heaviest = std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
-    return heaviest != weights.end() ? heaviest->first : fs::path(job.command.front()).filename().string();
+    const std::string name = heaviest != weights.end() ? heaviest->first : job.command.front();
+    // Slurm runs a copy of the script under this name.
+    return fs::path(name == "slurm_script" && !job.scheduler.name.empty() ? job.scheduler.name : name).filename();
 }
 
 // Other tools' logs have no timeline by file system, so each file's calls are spread over the time that it was in use.
@@ -104,7 +108,9 @@ public:
         for (const size_t index : report::used_file_systems(job_)) {
             const analysis::FileSystem& system = job_.file_systems[index];
             const std::string mount = name_text(report::name_of(job_, system));
-            if (system.is_waited_on || (system.mount && !analysis::is_storage_mount(mount)))
+            // Processes that have added only to the totals leave their pipes and files in one sum.
+            const bool is_mixed = job_.spilled_processes != 0 || (job_.notes & recording::detail_lost) != 0;
+            if (system.is_waited_on || (system.mount ? !analysis::is_storage_mount(mount) : is_mixed))
                 continue;
             Json row{{"mount", mount}};
             if (system.mount)
@@ -148,7 +154,8 @@ private:
             row["id"] = name_text(job_.scheduler.id);
         if (job_.fate != analysis::Fate::untold)
             row["status"] = report::fate_text(job_.fate, job_.code);
-        if (const char* gap = report::could_hold_io(job_) ? report::gap_in_io(job_) : "the input holds no I/O calls")
+        if (const char* gap =
+                report::could_hold_io(job_) ? report::gap_in_files(job_, {}) : "the input holds no I/O calls")
             row["gap"] = gap;
         return row;
     }

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unordered_map>
 
 namespace iogauge::jobs {
@@ -41,8 +42,12 @@ double moment_of(Database& database, const char* option, const std::string& text
     for (const auto& [letter, seconds] : units)
         if (rest != text.c_str() && std::string_view(rest) == std::string{letter} && number >= 0)
             return static_cast<double>(clock_ns(CLOCK_REALTIME)) / ns_per_second - number * seconds;
-    // SQLite takes a time without a zone for local, because of the modifier.
-    SQLite::Statement& parse = database.statement("SELECT strftime('%s', ?1, 'utc') WHERE ?1 LIKE '____-__-__%'");
+    // SQLite takes a time without a zone for local, because of the modifier. It wants a colon in the zone, and would
+    // move the 30th of February into March.
+    SQLite::Statement& parse = database.statement(
+        "SELECT strftime('%s', CASE WHEN ?1 GLOB '*:*[+-][0-9][0-9][0-9][0-9]' THEN substr(?1, 1, length(?1) - 2) "
+        "|| ':' || substr(?1, -2) ELSE ?1 END, 'utc') "
+        "WHERE date(substr(?1, 1, 10), '+0 days') = substr(?1, 1, 10)");
     parse.bind(1, text);
     if (!parse.executeStep() || parse.getColumn(0).isNull())
         throw std::runtime_error(fmt::format("{} '{}': give a time as in 2026-12-31, '2026-12-31 14:05' or "
@@ -72,6 +77,12 @@ public:
         if (!mount_.empty())
             keep_users_of_mount();
         read_findings();
+        if (sums_.jobs.empty()) {
+            check_name("--filesystem", mount_, "mount", "file_systems");
+            check_name("--user", as_utf8(selection_.user), "user", "jobs");
+            check_name("--program", as_utf8(selection_.program), "program", "jobs");
+            check_name("--finding", selection_.finding, "kind", "findings");
+        }
         for (const JobUse& job : sums_.jobs) {
             for (Use* sum : {&sums_.users[job.user], &sums_.programs[job.program], &sums_.total})
                 *sum += job.use;
@@ -178,13 +189,21 @@ private:
             }
         }
         sums_.jobs = std::move(kept);
-        if (!sums_.jobs.empty())
+    }
+
+    // An empty answer may come from a slip of the hand.
+    void check_name(const char* option, const std::string& name, const char* column, const char* table) {
+        constexpr size_t most_listed = 20;
+        std::vector<std::string> known;
+        SQLite::Statement& row = database_.statement(fmt::format("SELECT DISTINCT {} FROM {}", column, table));
+        while (!name.empty() && row.executeStep())
+            known.push_back(row.getColumn(0).getString());
+        if (known.empty() || std::ranges::count(known, name) != 0)
             return;
-        for (SQLite::Statement& row = database_.statement("SELECT DISTINCT mount FROM file_systems");
-             row.executeStep();)
-            sums_.other_mounts.push_back(row.getColumn(0).getString());
-        if (std::ranges::count(sums_.other_mounts, mount_) != 0)
-            sums_.other_mounts.clear();
+        sums_.remarks.push_back(
+            fmt::format("{} '{}' is in no job; the database has {}{}", option, name,
+                        fmt::join(std::span(known).first(std::min(known.size(), most_listed)), ", "),
+                        known.size() > most_listed ? " and more" : ""));
     }
 
     void read_findings() {

@@ -42,7 +42,7 @@ struct Sums {
     UseByName findings;
     Use total;
     size_t jobs_with_gaps = 0;
-    std::vector<std::string> other_mounts; // if none has the name that was asked for
+    std::vector<std::string> remarks; // on names that were asked for, and that no job has
 };
 
 Sums add_up(const std::filesystem::path& database, const Selection& selection);

@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <fmt/chrono.h>
-#include <fmt/ranges.h>
 #include <memory>
 
 namespace iogauge::jobs {
@@ -56,6 +55,10 @@ void add_use(TableOf<Item>& table, Get use_of) {
     add("seconds", "summed time", Type::seconds, [](const Use& use) {
         return known_if(use.time != 0 || !use.lacks_time,
                         at_least(Seconds{use.time}, use.has_gap || use.lacks_time ? gap : nullptr));
+    });
+    // CSV and JSON have no signs for these.
+    add("bytes_are", "bytes are", Type::text, [](const Use& use) -> Cell {
+        return std::string(use.has_gap ? "lower_bounds" : use.is_estimate ? "estimates" : "exact");
     });
 }
 
@@ -114,11 +117,9 @@ std::string headline_of(const Sums& sums) {
 }
 
 std::vector<std::string> notes_on(const Sums& sums, const Selection& selection) {
-    std::vector<std::string> notes;
-    if (!sums.other_mounts.empty())
-        notes.push_back(fmt::format(
-            "no file system is mounted at '{}'; the database has {}", selection.mount,
-            fmt::join(std::span(sums.other_mounts).first(std::min<size_t>(sums.other_mounts.size(), 20)), ", ")));
+    std::vector<std::string> notes = sums.remarks;
+    if (!selection.mount.empty() && !sums.findings.empty())
+        notes.emplace_back("findings and their core-hours are those of the whole jobs, on any file system");
     if (sums.jobs_with_gaps != 0)
         notes.push_back(
             fmt::format("in {}, part of the I/O may not have been seen, so sums with them are lower bounds; "
@@ -141,8 +142,7 @@ Overview survey(const std::filesystem::path& database, const Selection& selectio
     return {headline_of(*sums),
             notes_on(*sums, selection),
             {jobs_table(sums), groups_table("users", "user", "A row for each user", sums->users),
-             groups_table("programs", "program", "Each job counts for its program with the most time in I/O",
-                          sums->programs),
+             groups_table("programs", "program", "Each job counts for one of its programs", sums->programs),
              groups_table("filesystems", "mount", "A row for each mount point", sums->mounts),
              groups_table("findings", "kind", "A row for each kind of finding, the costliest first", sums->findings)}};
 }

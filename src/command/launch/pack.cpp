@@ -38,9 +38,10 @@ void Pack::open_locked() {
         if (flock(fd_, LOCK_EX) != 0) {
             const std::string local = fmt::format("{}/iogauge-{}.lock", default_local_directory, geteuid());
             stand_in_.reset(open(local.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
-            check(stand_in_ >= 0 && fstat(stand_in_, &status) == 0);
+            // Another user can take that name first, which must not stop `collect`. It has locked the job's directory.
+            const bool is_own = stand_in_ >= 0 && fstat(stand_in_, &status) == 0 && status.st_uid == geteuid();
             errno = EPERM;
-            check(status.st_uid == geteuid() && flock(stand_in_, LOCK_EX) == 0);
+            check(is_own ? flock(stand_in_, LOCK_EX) == 0 : durable_);
         }
         check(fstat(fd_, &status) == 0);
         if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || status.st_nlink > 1)
