@@ -90,9 +90,10 @@ endforeach
 
 configure_file(output: 'generated_views.hpp', configuration: {'IOGAUGE_VIEWS(VIEW)': ' '.join(view_list)})
 
+common_headers = 'command/precompiled/common.hpp'
 reader = declare_dependency(
   link_with: [static_library('reader', reader_sources, dependencies: reader_dependencies,
-                             cpp_pch: 'precompiled/reader.hpp', include_directories: includes), core],
+                             cpp_pch: common_headers, include_directories: includes), core],
   dependencies: reader_dependencies,
   include_directories: includes)
 
@@ -116,6 +117,6 @@ configure_file(output: 'generated_parts.hpp', configuration: parts)
 command = executable('iogauge', tracer_sources, command_sources,
   cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
              '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
-  cpp_pch: 'precompiled/command.hpp',
+  cpp_pch: common_headers,
   dependencies: [reader, cli11, seccomp, tracer_dependencies, command_dependencies],
   install: true)

@@ -14,6 +14,7 @@ MAY_INCLUDE = {
     "trap": {"library", "core"},
     "command": {"trap", "library", "core"},
     "compat": {"command", "core"},
+    "slurm": {"command", "core"},
 }
 
 

@@ -211,7 +211,9 @@ Description* OpenFiles::note_opened(int fd, PathAt at, int flags) {
 Description* OpenFiles::lookalike_of(const Description& description, int fd, int64_t position) {
     Inherited& entry = inherited_[description.inode % std::size(inherited_)];
     Description* other = entry.inode == description.inode ? process_->descriptors.find(entry.fd) : nullptr;
-    if (other && other != &description && other->inode == description.inode && other->epoch == load(epoch_) &&
+    // Two opens never share one, although two threads that read one file can be at the same position.
+    if (other && other != &description && !(other->was_opened && description.was_opened) &&
+        other->inode == description.inode && other->epoch == load(epoch_) &&
         process_->inspector().position(entry.fd) == position)
         return other;
     entry = {description.inode, fd};

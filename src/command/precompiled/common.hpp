@@ -1,4 +1,5 @@
-// Nearly every file of the reader includes these, and compiling them once saves a third of its build.
+// Nearly every file of the command includes these, so they are compiled once. CLI11 stays out, because its global
+// objects would then be compiled into every file.
 #include <algorithm>
 #include <deque>
 #include <filesystem>
