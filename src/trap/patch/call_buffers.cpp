@@ -101,6 +101,9 @@ void CallBuffers::count_until(Writer& writer, Ticks moment) {
 }
 
 size_t CallBuffers::collect() {
+    // The processor could otherwise read the clock before the descriptors have been closed, and so leave out a call
+    // that had ended by then.
+    __builtin_ia32_lfence();
     // A call that ends later may follow one of another thread that this pass does not see yet.
     const Ticks horizon = now();
     std::atomic_thread_fence(std::memory_order_seq_cst);
