@@ -16,6 +16,7 @@ if [[ $1 == --node ]]; then
 fi
 
 mount --bind "$1" /mnt
+cd /mnt
 for name in passwd group shadow hosts; do
     mount --bind "/mnt/etc/$name" "/etc/$name"
 done
