@@ -4,6 +4,7 @@
 #include "command/analysis/path_kinds.hpp"
 #include "command/launch/unpacked_file.hpp"
 #include "command/load/processes.hpp"
+#include "command/load/recorded_file_systems.hpp"
 #include "core/base/proc.hpp"
 #include "core/recording/mounts.hpp"
 
@@ -35,24 +36,17 @@ void combine(LiveCounters& into, const LiveCounters& from, Combine how) {
             std::ranges::transform(into[mount][index], operations[index], into[mount][index].begin(), how);
 }
 
-// The table of mounts writes blanks and backslashes as three octal digits.
-std::string unescaped(std::string_view point) {
-    std::string plain;
-    for (size_t at = 0; at < point.size(); at += point[at] == '\\' ? 4 : 1)
-        plain += point[at] == '\\' ? static_cast<char>(std::stoi(std::string(point.substr(at + 1, 3)), nullptr, 8))
-                                   : point[at];
-    return plain;
-}
-
 // A device can be mounted in several places, and gets the shortest name.
 std::string mount_point_of(uint32_t device) {
     static const ProcFile table(ProcFile::own_process, "mountinfo");
-    std::string point;
+    std::string_view point;
     for (std::string_view rest = table.text(); !rest.empty();)
         if (const recording::MountLine line = recording::take_mount_line(rest);
             line.device == device && (point.empty() || line.point.size() < point.size()))
             point = line.point;
-    return point.empty() ? "(other)" : as_utf8(unescaped(point));
+    std::string plain(point.size(), '\0');
+    plain.resize(recording::unescape_mount_point(point, plain.data()) - plain.data());
+    return plain.empty() ? "(other)" : as_utf8(plain);
 }
 
 LiveCounters counters_in(const recording::ProcessFile& file, State& state) {
@@ -61,17 +55,17 @@ LiveCounters counters_in(const recording::ProcessFile& file, State& state) {
     for (const recording::Record& record : file.records_of(recording::Kind::device_calls)) {
         const auto counted = record.as<DeviceCalls>();
         const auto device = static_cast<DeviceKey>(record.tag.subject);
+        const auto operation = analysis::operation_in(record);
         // Pipes, sockets and character devices have their kind in the high bits.
-        if (device >> device_bits != 0 || counted.operation - 1 >= io_operations.size())
+        if (device >> device_bits != 0 || !operation)
             continue;
-        const IoOperation operation = io_operations[counted.operation - 1];
         const auto [mount, is_new] = state.mounts.try_emplace(device);
         if (is_new)
             mount->second = mount_point_of(device);
-        if (operation == IoOperation::wait || !analysis::is_storage_mount(mount->second))
+        if (*operation == IoOperation::wait || !analysis::is_storage_mount(mount->second))
             continue;
         const std::string_view name =
-            is_metadata(operation) ? "metadata" : io_operation_names[static_cast<size_t>(operation)];
+            is_metadata(*operation) ? "metadata" : io_operation_names[static_cast<size_t>(*operation)];
         OperationCounters& sums =
             counters[mount->second].at(std::ranges::find(counted_operations, name) - counted_operations.begin());
         sums[calls] += counted.calls;

@@ -40,8 +40,8 @@ int write_summary(const Input& input) {
                 throw recording::BadRecording(file, "it is a link");
     // A small compressed file can unpack to any size.
     std::error_code ignored;
-    const rlim_t room = fs::space(fs::temp_directory_path(ignored), ignored).available / 4;
-    const rlimit limit{room, room};
+    const rlim_t largest_file = fs::space(fs::temp_directory_path(ignored), ignored).available / 4;
+    const rlimit limit{largest_file, largest_file};
     setrlimit(RLIMIT_FSIZE, &limit);
     std::cout << summarise(input.is_directory ? "." : path.filename());
     return 0;
@@ -52,7 +52,7 @@ public:
     Adder(Database& database, const Addition& addition) : database_(database), addition_(addition) {}
 
     void add_jobs(std::vector<Input> inputs) {
-        database_.at_once([&] {
+        database_.in_transaction([&] {
             known_ += std::erase_if(
                 inputs, [&](const Input& input) { return database_.has_input(input.fingerprint, addition_.details); });
         });
@@ -68,7 +68,8 @@ public:
     void merge(const fs::path& file) {
         const auto before = std::tuple(added_, replaced_, known_);
         try {
-            with_database(file, Database::read, [&](Database& other) { database_.at_once([&] { copy(other); }); });
+            with_database(file, Database::read,
+                          [&](Database& other) { database_.in_transaction([&] { copy(other); }); });
         } catch (const std::exception& error) {
             std::tie(added_, replaced_, known_) = before;
             fail(error.what());
@@ -122,7 +123,7 @@ private:
     }
 
     void store_waiting() {
-        database_.at_once([&] {
+        database_.in_transaction([&] {
             for (const Waiting& job : std::exchange(waiting_, {})) {
                 put(job.summary);
                 if (job.fingerprint)

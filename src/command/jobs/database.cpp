@@ -97,7 +97,7 @@ Database::Database(const fs::path& file, Access access) : connection_(prepared(f
     connection_.setBusyTimeout(patience_ms);
     connection_.exec("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF");
     if (access == write) {
-        at_once([&] { check_version(file, access); });
+        in_transaction([&] { check_version(file, access); });
     } else {
         connection_.exec("PRAGMA query_only = ON; BEGIN");
         check_version(file, access);
@@ -121,7 +121,7 @@ SQLite::Statement& Database::statement(const std::string& sql) {
     return kept;
 }
 
-void Database::at_once(const std::function<void()>& change) {
+void Database::in_transaction(const std::function<void()>& change) {
     connection_.exec("BEGIN IMMEDIATE");
     try {
         change();

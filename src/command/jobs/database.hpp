@@ -20,7 +20,7 @@ public:
     // The statement is kept for the next time, and is ready for its values.
     SQLite::Statement& statement(const std::string& sql);
     // Does all of `change` or none. Other writers wait meanwhile, and readers see none of it until it is done.
-    void at_once(const std::function<void()>& change);
+    void in_transaction(const std::function<void()>& change);
 
     enum class Effect : uint8_t { added, replaced, known };
     // Command lines and file names are kept only with `details`.

@@ -56,9 +56,9 @@ double moment_of(Database& database, const char* option, const std::string& text
     return parse.getColumn(0).getDouble();
 }
 
-class Adder {
+class SumsReader {
 public:
-    Adder(Database& database, const Selection& selection)
+    SumsReader(Database& database, const Selection& selection)
         : database_(database), selection_(selection), mount_(as_utf8(selection.mount)),
           since_(selection.since.empty() ? -HUGE_VAL : moment_of(database, "--since", selection.since)),
           until_(selection.until.empty() ? HUGE_VAL : moment_of(database, "--until", selection.until)) {
@@ -249,7 +249,7 @@ Use& Use::operator+=(const Use& other) {
 
 Sums add_up(const std::filesystem::path& file, const Selection& selection) {
     Sums sums;
-    with_database(file, Database::read, [&](Database& database) { sums = Adder(database, selection).run(); });
+    with_database(file, Database::read, [&](Database& database) { sums = SumsReader(database, selection).run(); });
     return sums;
 }
 

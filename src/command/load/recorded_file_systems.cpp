@@ -10,11 +10,6 @@ namespace {
 using recording::Kind;
 using recording::Record;
 
-std::optional<IoOperation> operation_in(const Record& record) {
-    const auto number = record.as<uint64_t>() - 1;
-    return number < io_operations.size() ? std::optional(io_operations[number]) : std::nullopt;
-}
-
 void add(FileSystem& into, const Operations& operations) {
     add_sums(into.operations, operations);
     into.cost += cost_of(operations);
@@ -25,6 +20,11 @@ uint64_t calls_in(const Cost& cost) {
 }
 
 } // namespace
+
+std::optional<IoOperation> operation_in(const Record& record) {
+    const auto number = record.as<uint64_t>() - 1;
+    return number < io_operations.size() ? std::optional(io_operations[number]) : std::nullopt;
+}
 
 FileSystemMerger::Key FileSystemMerger::key_of(DeviceKey device) {
     return {std::min(static_cast<FileKind>(device >> device_bits), FileKind::other),

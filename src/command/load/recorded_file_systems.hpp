@@ -6,6 +6,9 @@
 
 namespace iogauge::analysis {
 
+// The operation of a record of a device's calls or latencies. Empty if this release does not know it.
+std::optional<IoOperation> operation_in(const recording::Record& record);
+
 // The times of one program's single calls.
 LatenciesByDevice latencies_in(const recording::ProcessFile& file, const Timebase& timebase);
 

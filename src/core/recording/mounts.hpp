@@ -31,6 +31,8 @@ struct MountLine {
 };
 
 MountLine take_mount_line(std::string_view& table);
+// Writes a line's `point` without its escapes, which never makes it longer. Returns the end of what it has written.
+char* unescape_mount_point(std::string_view point, char* out);
 
 // The record's subject is the device, and its payload is the mount point and the type.
 void append_mount(Store& store, const MountLine& mount);
