@@ -1,5 +1,5 @@
 project('iogauge', 'c', 'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'BSD-3-Clause',
   meson_version: '>=1.0.0',
   default_options: ['cpp_std=c++20', 'c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'libdir=lib',

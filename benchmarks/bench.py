@@ -4,7 +4,6 @@
 import argparse
 import os
 import shutil
-import statistics
 import sys
 import tempfile
 from functools import partial
@@ -12,6 +11,8 @@ from pathlib import Path
 
 from blind_spots import bench_mappings, bench_rings, bench_trapping
 from many_jobs import bench_jobs
+from patterns import bench_transfers
+from real_programs import bench_programs
 from rounds import Bench, Command, in_turn, less, milliseconds, name_of, output_of
 
 HERE = Path(__file__).resolve().parent
@@ -36,37 +37,8 @@ def build_appio(build: Path, papi_source: Path) -> Path:
     return program
 
 
-def bench_patterns(bench: Bench) -> None:
-    """The transfers of real jobs: sizes that vary, random offsets, and a second thread."""
-    titles = {
-        "read": "`read`",
-        "varied_read": "`read` of 1 to 512 bytes",
-        "varied_write": "`write` of 1 to 512 bytes",
-        "pread": "`pread` of 4 KiB at random",
-    }
-    patterns = [("varied_read", 1), ("varied_write", 1), ("pread", 1), ("read", 2), ("varied_read", 2), ("pread", 2)]
-    for case, threads in patterns:
-        floor, own = bench.in_turn(bench.floor(case, threads), bench.own(case, threads=threads))
-        bench.show(titles[case] + (", two threads" if threads > 1 else ""), own.added, "the floor", floor.added, 2)
-
-
-def bench_transfers(bench: Bench, appio: Path, peers: list[Path]) -> None:
-    for case in ("read", "write"):
-        runs = [bench.floor(case), bench.own(case, "--level", "count"), bench.own(case)]
-        runs += [bench.with_papi(appio, "appio", case), *(bench.preloaded(peer, case) for peer in peers)]
-        floor, counted, timed, appios, *theirs = (timing.added for timing in bench.in_turn(*runs))
-        bench.show(f"`{case}`, level count", counted, "the floor", floor, 1)
-        bench.show(f"`{case}`, level time", timed, "the floor", floor, 2)
-        bench.show("the same", timed, "appio", appios, 0.1)
-        for peer, added in zip(peers, theirs, strict=True):
-            bench.show("the same", timed, name_of(peer), added, 0.25)
-    bench_patterns(bench)
-
-
 def bench_traces(bench: Bench) -> None:
-    for case in ("read", "write"):
-        floor, logged = bench.in_turn(bench.floor(case), bench.own(case, "--level", "log"))
-        bench.show(f"`{case}`, level log", logged.added, "the floor", floor.added, 3)
+    bench.own("write", "--level", "log")()
     size = sum(file.stat().st_size for file in Path(f"recording{bench.recordings}").iterdir())
     bench.show(
         "a call in the recording", [size / bench.recorded("files", "/big", "writes")], "the allowance", [32], 1, "B"
@@ -103,50 +75,6 @@ def bench_datasets(bench: Bench) -> None:
     bench.show("`H5Dread` of one value", less(measured, bare), "the allowance", [500] * bench.repeats, 1)
 
 
-def bench_programs(bench: Bench, peers: list[Path]) -> None:
-    """As a site runs them: preloaded, and recording in the node's memory."""
-    Path("small").mkdir()
-    for number in range(5000):
-        Path(f"small/{number}").write_bytes(bytes(1000))
-    Path("lines").write_text("".join(f"{number * 7919 % 1_000_003}\n" for number in range(500_000)))
-    Path("bigger").write_bytes(bytes(1 << 23))
-
-    def plainly(program: Command, *variables: str) -> float:
-        Path("result").unlink(missing_ok=True)
-        return milliseconds(["env", *variables, *program])
-
-    def at_site(program: Command) -> float:
-        with tempfile.TemporaryDirectory(dir="/dev/shm") as local:
-            library = bench.build / "src/libiogauge.so"
-            taken = plainly(program, f"LD_PRELOAD={library}", "IOGAUGE_JOB=1", f"IOGAUGE_LOCAL_DIR={local}")
-            if not list(Path(local).glob("*/*.iog")):
-                sys.exit(f"{program} was not recorded")
-        return taken
-
-    copy: Command = ["dd", "if=bigger", "of=result", "bs=64"]
-    others = [partial(plainly, copy, f"LD_PRELOAD={peer}") for peer in peers]
-    own, bare, *theirs = in_turn(2 * bench.repeats, partial(at_site, copy), partial(plainly, copy), *others)
-    bench.show("`dd bs=64`, whole", own, "bare", bare, None, "ms")
-    for peer, whole in zip(peers, theirs, strict=True):
-        bench.show("what it loses", less(own, bare), name_of(peer), less(whole, bare), 0.333, "ms")
-
-    programs: dict[str, Command] = {
-        "`tar` of 5,000 small files": ["tar", "cf", "result", "small"],
-        "`sort` of 500,000 lines": ["sort", "-o", "result", "lines"],
-        "Python's start-up": ["/usr/bin/python3", "-c", "pass"],
-        "LAMMPS's melt example": ["lmp", "-log", "none", "-in", "/usr/share/lammps/examples/melt/in.melt"],
-    }
-    for name, program in programs.items():
-        if not shutil.which(program[0]):
-            print(f"{program[0]} is not installed, so it was NOT measured.", file=sys.stderr)
-            continue
-        bare_run = partial(plainly, program)
-        own, bare, again = in_turn(2 * bench.repeats, partial(at_site, program), bare_run, bare_run)
-        spread = [max(pair) / min(pair) for pair in zip(bare, again, strict=True)]
-        noise = statistics.quantiles(spread, n=5, method="inclusive")[-1]
-        bench.show(f"{name}, whole", own, "bare", bare, noise, "ms")
-
-
 def bench_other_calls(bench: Bench, appio: Path, peers: list[Path]) -> None:
     (stream,) = bench.in_turn(bench.own("fwrite"))
     bench.show("buffered 8-byte `fwrite`, whole", stream.whole, "bare", stream.bare, 1.5)
@@ -154,35 +82,45 @@ def bench_other_calls(bench: Bench, appio: Path, peers: list[Path]) -> None:
     own, theirs = bench.in_turn(
         bench.with_papi(own_program, "iogauge", "papi_read"), bench.with_papi(appio, "appio", "papi_read")
     )
-    bench.show("`PAPI_read` of four events, whole", own.whole, "appio", theirs.whole, 3)
+    bench.show("`PAPI_read` of four events, whole", own.whole, "appio", theirs.whole, 1)
 
-    runs = [bench.own("open"), bench.own("first_open"), bench.own("stat")]
-    runs += [bench.preloaded(peer, case) for peer in peers for case in ("open", "first_open")]
-    opening, first, stat, *others = bench.in_turn(*runs)
-    bench.show("`open` and `close`", opening.added, "the bare calls", opening.bare, None)
-    for peer, peers_opening, peers_first in zip(peers, others[::2], others[1::2], strict=True):
-        bench.show("the same", opening.added, name_of(peer), peers_opening.added, 0.5)
-        bench.show("the same, a new name each time", first.added, name_of(peer), peers_first.added, 0.5)
-        bench.show("`stat`", stat.added, f"{name_of(peer)}'s `open` and `close`", peers_opening.added, 0.5)
+    titles = {
+        "absolute_open": "`open` and `close`, a known absolute name",
+        "open": "the same, a known relative name",
+        "first_open": "the same, a new name each time",
+    }
+    for case, title in titles.items():
+        own, *others = bench.in_turn(bench.own(case), *(bench.preloaded(peer, case) for peer in peers))
+        if not peers:
+            bench.show(title, own.added, "the bare calls", own.bare, None)
+        for peer, other in zip(peers, others, strict=True):
+            bench.show(title, own.added, name_of(peer), other.added, 1 / 3)
+    (stat,) = bench.in_turn(bench.own("stat"))
+    bench.show("`stat`", stat.added, "the bare call", stat.bare, None)
 
 
 def bench_processes(bench: Bench, peers: list[Path]) -> None:
     def shell_loop(prefix: Command) -> float:
         return milliseconds([*prefix, "sh", "-c", SHELL_LOOP])
 
+    def at_floor() -> float:
+        with tempfile.TemporaryDirectory(dir=".") as folder:
+            return shell_loop(["env", f"LD_PRELOAD={bench.build}/benchmarks/libfloor.so", f"FLOOR_DIR={folder}"])
+
     def resident_kib(prefix: Command) -> int:
         status = output_of([*prefix, "cat", "/proc/self/status"])
         return int(status.split("VmHWM:")[1].split()[0])
 
     others = [partial(shell_loop, ["env", f"LD_PRELOAD={peer}"]) for peer in peers]
-    bare, own, *theirs = in_turn(
-        3 * bench.repeats, lambda: shell_loop([]), lambda: shell_loop(bench.monitored()), *others
+    bare, own, floor, *theirs = in_turn(
+        3 * bench.repeats, lambda: shell_loop([]), lambda: shell_loop(bench.monitored()), at_floor, *others
     )
     if bench.recorded("files", "/data", "opens") != 100:
         sys.exit("the shell's children were not all counted")
-    bench.show("a shell that runs `cat` 100 times, whole", own, "bare", bare, 1.5, "ms")
+    bench.show("a shell that runs `cat` 100 times, whole", own, "bare", bare, 1.3, "ms")
+    bench.show("the floor for that shell, whole", floor, "bare", bare, None, "ms")
     for peer, whole in zip(peers, theirs, strict=True):
-        bench.show("the same", own, name_of(peer), whole, None, "ms")
+        bench.show("that shell under iogauge, whole", own, name_of(peer), whole, None, "ms")
     own, bare = in_turn(3 * bench.repeats, lambda: resident_kib(bench.monitored()), lambda: resident_kib([]))
     bench.show("resident memory of `cat`", less(own, bare), "the allowance", [2048] * len(own), 1, "KiB")
 
@@ -232,7 +170,7 @@ def bench_mpi(bench: Bench) -> None:
     bare, own = in_turn(3 * bench.repeats, lambda: latency_ns([]), lambda: latency_ns(bench.monitored()))
     if bench.recorded("mpi", "MPI_Send", "calls") < 100_000:
         sys.exit("NetPIPE's sends were not counted")
-    bench.show("NetPIPE's 8-byte latency, whole", own, "bare", bare, 1.15)
+    bench.show("NetPIPE's 8-byte latency, whole", own, "bare", bare, 1.12)
 
 
 def main() -> int:
@@ -268,6 +206,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         Path("big").write_bytes(bytes(1 << 21))
+        for number in range(64):
+            Path(f"big.{number}").write_bytes(bytes(1 << 21))
         Path("data").write_text("some text\n")
         Path("links").mkdir()
         for number in range(2000):
@@ -299,6 +239,8 @@ def main() -> int:
             bench_mpi(bench)
         if "jobs" in wanted:
             bench_jobs(bench)
+    for table in bench.further_tables:
+        print(f"\n{table}", end="")
     return 1 if bench.missed else 0
 
 

@@ -1,5 +1,6 @@
 /* Times one kind of call. Usage: calls CASE THREADS FILE
  *
+ * Further threads use FILE.1 and so on, and the cases that go round many files use FILE.0 to FILE.63.
  * Short batches of the function, which a monitor may have replaced, alternate with batches that no monitor can replace.
  * Prints the median nanoseconds of the bare call, the median added to it, and how many calls of the function it made.
  * Built with -DWITH_PAPI it counts them in an event set of the component that COMPONENT names, and prints that too. */
@@ -23,10 +24,12 @@
 #include <liburing.h>
 #endif
 
-enum { BATCH = 200, ROUNDS = 750, MOST_THREADS = 64, STACK_DEPTH = 8, BLOCK = 4096 };
+enum { BATCH = 200, ROUNDS = 750, MOST_THREADS = 64, STACK_DEPTH = 8, BLOCK = 4096, MANY_FILES = 64 };
 
 struct worker {
+    int number;
     int fd;
+    int many[MANY_FILES];
     FILE* stream;
     int event_set;
     long next_name;
@@ -48,6 +51,7 @@ struct bench_case {
 };
 
 static const char* path;
+static const char* absolute_path;
 static size_t (*libc_fwrite)(const void*, size_t, size_t, FILE*);
 static typeof(mmap)* libc_mmap;
 static typeof(munmap)* libc_munmap;
@@ -115,8 +119,16 @@ BATCH_OF(varied_write, write(w->fd, w->block, any_size(w)) > 0)
 BATCH_OF(bare_varied_write, raw(SYS_write, w->fd, (long)w->block, any_size(w)) > 0)
 BATCH_OF(replaced_pread, pread(w->fd, w->block, BLOCK, any_offset(w)) == BLOCK)
 BATCH_OF(bare_pread, raw_at(SYS_pread64, w->fd, (long)w->block, BLOCK, any_offset(w)) == BLOCK)
+BATCH_OF(replaced_pwrite, pwrite(w->fd, w->block, BLOCK, any_offset(w)) == BLOCK)
+BATCH_OF(bare_pwrite, raw_at(SYS_pwrite64, w->fd, (long)w->block, BLOCK, any_offset(w)) == BLOCK)
+BATCH_OF(round_read, read(w->many[i % MANY_FILES], w->block, any_size(w)) > 0)
+BATCH_OF(bare_round_read, raw(SYS_read, w->many[i % MANY_FILES], (long)w->block, any_size(w)) > 0)
+BATCH_OF(round_write, write(w->many[i % MANY_FILES], w->block, any_size(w)) > 0)
+BATCH_OF(bare_round_write, raw(SYS_write, w->many[i % MANY_FILES], (long)w->block, any_size(w)) > 0)
 BATCH_OF(replaced_open, close(open(path, O_RDONLY)) == 0)
 BATCH_OF(bare_open, raw(SYS_close, raw(SYS_openat, AT_FDCWD, (long)path, O_RDONLY), 0, 0) == 0)
+BATCH_OF(absolute_open, close(open(absolute_path, O_RDONLY)) == 0)
+BATCH_OF(bare_absolute_open, raw(SYS_close, raw(SYS_openat, AT_FDCWD, (long)absolute_path, O_RDONLY), 0, 0) == 0)
 BATCH_OF(replaced_first_open, close(open(new_name(w, buffer), O_RDONLY)) == 0)
 BATCH_OF(bare_first_open, raw(SYS_close, raw(SYS_openat, AT_FDCWD, (long)new_name(w, buffer), O_RDONLY), 0, 0) == 0)
 BATCH_OF(replaced_stat, stat(path, (struct stat*)buffer) == 0)
@@ -182,7 +194,11 @@ static const struct bench_case cases[] = {
     {"varied_read", varied_read, bare_varied_read, ROUNDS},
     {"varied_write", varied_write, bare_varied_write, ROUNDS},
     {"pread", replaced_pread, bare_pread, ROUNDS / 3},
+    {"pwrite", replaced_pwrite, bare_pwrite, ROUNDS / 3},
+    {"round_read", round_read, bare_round_read, ROUNDS},
+    {"round_write", round_write, bare_round_write, ROUNDS},
     {"open", replaced_open, bare_open, ROUNDS / 5},
+    {"absolute_open", absolute_open, bare_absolute_open, ROUNDS / 5},
     {"first_open", replaced_first_open, bare_first_open, 5}, /* within Darshan's 1,024 records */
     {"stat", replaced_stat, bare_stat, ROUNDS / 5},
     {"fwrite", replaced_fwrite, bare_fwrite, ROUNDS},
@@ -245,10 +261,28 @@ static long long calls_counted(const struct worker* w) {
 #endif
 }
 
+static int open_numbered(int number) {
+    char name[256];
+    snprintf(name, sizeof name, "%s.%d", path, number);
+    const int fd = open(name, O_RDWR);
+    check(fd >= 0);
+    return fd;
+}
+
+/* Varying sizes would run past the file's end. */
+static void rewind_if_past(int fd, long limit) {
+    if (raw(SYS_lseek, fd, 0, SEEK_CUR) > limit)
+        check(lseek(fd, 0, SEEK_SET) == 0);
+}
+
 static void* work(void* argument) {
     struct worker* w = argument;
     double bare[ROUNDS], added[ROUNDS];
-    w->fd = open(path, O_RDWR);
+    /* Threads that wrote one file would mostly wait for its lock in the kernel. */
+    w->fd = w->number == 0 ? open(path, O_RDWR) : open_numbered(w->number);
+    const int many = strncmp(chosen->name, "round_", 6) == 0 ? MANY_FILES : 0;
+    for (int file = 0; file < many; file++)
+        w->many[file] = open_numbered(file);
     w->stream = fopen(path, "r+");
     /* Large enough that the timed calls stay inside the buffer. */
     check(w->fd >= 0 && w->stream && setvbuf(w->stream, malloc(1 << 24), _IOFBF, 1 << 24) == 0);
@@ -259,8 +293,9 @@ static void* work(void* argument) {
     start_counting(w);
     pthread_barrier_wait(&together);
     for (int round = 0; round < chosen->rounds; round++) {
-        if (raw(SYS_lseek, w->fd, 0, SEEK_CUR) > (1 << 20)) /* Varying sizes would run past the file's end. */
-            check(lseek(w->fd, 0, SEEK_SET) == 0);
+        rewind_if_past(w->fd, 1 << 20);
+        for (int file = 0; file < many; file++)
+            rewind_if_past(w->many[file], 1 << 16);
         bare[round] = ns_per_call(chosen->bare, w);
         added[round] = ns_per_call(chosen->replaced, w) - bare[round];
     }
@@ -282,6 +317,7 @@ int main(int argc, char** argv) {
         return 2;
     }
     path = argv[3];
+    check((absolute_path = realpath(path, NULL)) != NULL);
     libc_fwrite = dlsym(dlopen("libc.so.6", RTLD_NOW), "fwrite");
     libc_mmap = dlsym(dlopen("libc.so.6", RTLD_NOW), "mmap");
     libc_munmap = dlsym(dlopen("libc.so.6", RTLD_NOW), "munmap");
@@ -291,8 +327,10 @@ int main(int argc, char** argv) {
     check(PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT && count == 1);
 #endif
     pthread_barrier_init(&together, NULL, count);
-    for (int i = 1; i < count; i++)
+    for (int i = 1; i < count; i++) {
+        workers[i].number = i;
         check(pthread_create(&threads[i], NULL, work, &workers[i]) == 0);
+    }
     work(&workers[0]);
     for (int i = 1; i < count; i++)
         pthread_join(threads[i], NULL);
@@ -301,7 +339,7 @@ int main(int argc, char** argv) {
     for (int i = 0; i < count; i++) {
         sum.bare_ns += workers[i].bare_ns / count;
         sum.added_ns += workers[i].added_ns / count;
-        sum.counted += workers[i].counted;
+        sum.counted = workers[i].counted < 0 ? -1 : sum.counted + workers[i].counted;
     }
     printf("%f %f %d %lld\n", sum.bare_ns, sum.added_ns, count * chosen->rounds * BATCH, sum.counted);
     return 0;

@@ -12,6 +12,14 @@ from pathlib import Path
 
 Command = list[str | Path]
 Series = list[float]  # a figure for each round
+# The counter that shows that a case's calls were counted, by the end of the case's name.
+COUNTERS = {
+    "fwrite": "STDIO_WRITES",
+    "write": "POSIX_WRITES",
+    "open": "POSIX_OPENS",
+    "stat": "POSIX_STATS",
+    "munmap": "POSIX_MMAPS",
+}
 
 
 @dataclass
@@ -31,9 +39,13 @@ def less(minuends: Series, subtrahends: Series) -> Series:
     return [one - other for one, other in zip(minuends, subtrahends, strict=True)]
 
 
+def ratio_of(own: float, peer: float) -> float:
+    return own / peer if peer > 0 else math.inf
+
+
 def median_round(own: Series, peer: Series) -> tuple[float, float]:
     """The one with the median ratio. The machine's speed changes more between rounds than within one."""
-    rounds = sorted(zip(own, peer, strict=True), key=lambda pair: pair[0] / pair[1] if pair[1] > 0 else math.inf)
+    rounds = sorted(zip(own, peer, strict=True), key=lambda pair: ratio_of(*pair))
     return rounds[len(rounds) // 2]
 
 
@@ -64,6 +76,7 @@ class Bench:
         self.iogauge = build / "src/iogauge"
         self.recordings = 0
         self.missed = 0
+        self.further_tables: list[str] = []
 
     def monitored(self, *options: str) -> Command:
         shutil.rmtree(f"recording{self.recordings - 9}", ignore_errors=True)
@@ -103,10 +116,7 @@ class Bench:
         ]
 
     def own(self, case: str, *options: str, threads: int = 1) -> Run:
-        counter = {"write": "POSIX_WRITES", "open": "POSIX_OPENS", "first_open": "POSIX_OPENS", "stat": "POSIX_STATS"}
-        column = (counter | {"fwrite": "STDIO_WRITES", "munmap": "POSIX_MMAPS"}).get(
-            case.removeprefix("varied_"), "POSIX_READS"
-        )
+        column = next((column for ending, column in COUNTERS.items() if case.endswith(ending)), "POSIX_READS")
         key = "/links/" if case == "first_open" else "/big"
         return self.timed(
             lambda: self.monitored(*options) + self.calls(case, threads), lambda: self.recorded("files", key, column)
@@ -125,7 +135,7 @@ class Bench:
         self, case: str, ours: Series, against: str, theirs: Series, target: float | None, unit: str = "ns"
     ) -> None:
         own, peer = median_round(ours, theirs)
-        ratio = own / peer if peer > 0 else math.inf
+        ratio = ratio_of(own, peer)
         verdict = "" if target is None else f"{target:.3g}, {'met' if ratio <= target else '**missed**'}"
         self.missed += target is not None and ratio > target
         print(f"| {case} | {own:,.1f} {unit} | {against} | {peer:,.1f} {unit} | {ratio:.2f} | {verdict} |", flush=True)

@@ -4,13 +4,14 @@ install_data('slurm-epilog', install_dir: shared_files, install_mode: 'rwxr-xr-x
 
 # Module files find the prefix from their own place, so that it can be moved.
 module_folder = shared_files / 'modulefiles'
-module_places = {
+module_values = {
+  'excluded': excluded_programs,
   'platform': has_platform_names ? '-\\${PLATFORM}' : '',
   'bindir': run_command(path_between, get_option('prefix') / module_folder, bindir, check: true).stdout(),
   'libdir': run_command(path_between, get_option('prefix') / module_folder, libdir, check: true).stdout(),
 }
 foreach name : ['iogauge', 'iogauge-site']
-  configure_file(input: name + '.module', output: name, configuration: module_places, install_dir: module_folder)
+  configure_file(input: name + '.module', output: name, configuration: module_values, install_dir: module_folder)
 endforeach
 
 if meson.can_run_host_binaries()

@@ -22,6 +22,9 @@ def compile_commands(build: Path) -> dict[Path, dict[str, str]]:
     entries = {
         (build / entry["file"]).resolve(): entry for entry in json.loads((build / "compile_commands.json").read_text())
     }
+    for joined in [file for file in entries if "-unity" in file.name]:
+        for name in re.findall("#include<(.*)>", joined.read_text()):
+            entries[(build / name).resolve()] = entries[joined]
     # PAPI's own makefile compiles this one.
     vector = ROOT / "component/vector.c"
     for papi in build.glob("component/*.p/src"):

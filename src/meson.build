@@ -99,7 +99,7 @@ reader = declare_dependency(
 
 # `ninja reference` rewrites the pages that describe the views' columns.
 write_reference = executable('write_reference', 'command/output/write_reference.cpp', dependencies: reader,
-  build_by_default: testing.allowed())
+  override_options: ['optimization=0'], build_by_default: testing.allowed())
 run_target('reference', command: ['sh', '-c', 'for page in columns.md report.schema.json; do "$0" $page > "$1/$page"; done',
   write_reference, meson.project_source_root() / 'docs/reference'])
 
@@ -114,9 +114,15 @@ parts.set_quoted('IOGAUGE_PARTS', 'with: @0@; without: @1@'.format(
   parts_in.length() > 0 ? ', '.join(parts_in) : 'none', parts_out.length() > 0 ? ', '.join(parts_out) : 'none'))
 configure_file(output: 'generated_parts.hpp', configuration: parts)
 
+command_settings = {
+  'cpp_args': ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
+               '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
+  'dependencies': [reader, cli11, seccomp, tracer_dependencies, command_dependencies],
+}
+# CLI11 takes ten seconds to compile in each file that includes it, so these files are compiled as one.
+cli = static_library('cli', cli_sources, override_options: ['unity=on', 'unity_size=100'], kwargs: command_settings)
 command = executable('iogauge', tracer_sources, command_sources,
-  cpp_args: ['-DIOGAUGE_VERSION="@0@"'.format(meson.project_version()),
-             '-DIOGAUGE_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)],
+  link_whole: cli,
   cpp_pch: common_headers,
-  dependencies: [reader, cli11, seccomp, tracer_dependencies, command_dependencies],
-  install: true)
+  install: true,
+  kwargs: command_settings)

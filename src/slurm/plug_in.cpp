@@ -34,7 +34,7 @@ struct Settings {
                                               {"group", ""},
                                               {"timeout", ""},
                                               {"local", default_parent},
-                                              {"exclude", "iogauge,sbatch,squeue,scontrol,ssh,sshd"}};
+                                              {"exclude", IOGAUGE_EXCLUDED_PROGRAMS}};
 
     explicit Settings(std::span<char*> words) {
         for (const std::string word : words) {

@@ -12,8 +12,8 @@ zydis = meson.get_compiler('cpp').find_library('Zydis', has_headers: 'Zydis/Shar
 optional_parts += {'zydis': zydis.found()}
 site_planner = files('patch/site.cpp')
 if zydis.found()
-  tracer_sources += site_planner + files('patch/call_buffers.cpp', 'patch/patched_code.cpp', 'patch/patcher.cpp',
-                                         'patch/stub.cpp')
+  tracer_sources += site_planner + files('patch/call_buffers.cpp', 'patch/disturbances.cpp', 'patch/patched_code.cpp',
+                                         'patch/patcher.cpp', 'patch/stub.cpp')
 else
   tracer_sources += files('without_patching.cpp')
 endif

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <fmt/format.h>
+#include <linux/kcmp.h>
 #include <sys/uio.h>
 
 namespace iogauge::trap {
@@ -24,6 +25,10 @@ bool copy_from(int tid, uintptr_t address, std::span<std::byte> to) {
     const iovec local{to.data(), to.size()};
     const iovec remote{reinterpret_cast<void*>(address), to.size()};
     return process_vm_readv(tid, &local, 1, &remote, 1, 0) == static_cast<ssize_t>(to.size());
+}
+
+bool share_memory(int one, int other) {
+    return syscall(SYS_kcmp, one, other, KCMP_VM, 0, 0) == 0;
 }
 
 int copy_descriptor(int pid, int fd) {

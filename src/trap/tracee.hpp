@@ -15,6 +15,9 @@ bool copy_from(int tid, uintptr_t address, std::span<std::byte> to);
 // Returns a descriptor of this process for the one of process `pid`, or -1. That needs Linux 5.6.
 int copy_descriptor(int pid, int fd);
 
+// Whether the two processes run in the same memory, as after vfork.
+bool share_memory(int one, int other);
+
 template <class T>
 std::optional<T> read_value(int tid, uintptr_t address) {
     T value{};

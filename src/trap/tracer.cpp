@@ -11,7 +11,6 @@
 
 #include <fmt/format.h>
 #include <fstream>
-#include <linux/kcmp.h>
 #include <set>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
@@ -144,7 +143,7 @@ Tracer::Task& Tracer::task_for(int tid) {
             return add_task(tid, task.program);
     Task& child = add_task(tid, begin_program(pid, recording::began_by_fork));
     // What a child touches in memory that it shares with its parent is counted there.
-    if (child.thread && syscall(SYS_kcmp, pid, child.program->parent_pid, KCMP_VM, 0, 0) != 0)
+    if (child.thread && !share_memory(pid, child.program->parent_pid))
         runtime::adopt_mappings(*child.thread);
     return child;
 }
@@ -220,7 +219,7 @@ void Tracer::on_entry(int tid, Task& task, runtime::SystemCall call, uint64_t ne
     if (std::ranges::count(ending_calls, call.number) != 0) {
         if (fast_path)
             fast_path->collect();
-        runtime::take_final_stock(*task.thread, stopped_);
+        runtime::count_before_end(*task.thread, stopped_);
         runtime::note_mappings_final(task.program->process, call.number == SYS_exit_group);
     }
     if (!(call.number == SYS_rt_sigreturn ? task.interrupted.has_value()
@@ -412,7 +411,7 @@ void Tracer::run(const std::atomic<bool>& stop) {
         if (!task.thread || task.program->process.store.header().ending != Ending::unknown)
             continue;
         stopped_.become(tid);
-        runtime::uring::take_stock_of_rings(*task.thread, stopped_, true);
+        runtime::uring::poll_rings(*task.thread, stopped_, true);
         runtime::examine_mappings(*task.thread);
         runtime::note_mappings_final(task.program->process, true);
         task.program->process.store.note_end(Ending::detached, 0);

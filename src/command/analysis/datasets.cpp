@@ -8,15 +8,14 @@
 namespace iogauge::analysis {
 namespace {
 
-// These are the numbers that the HDF Group has registered.
-constexpr uint16_t shuffle = 2;
-constexpr uint16_t fletcher32 = 3;
+using namespace hdf5_filter;
+
 constexpr std::pair<uint16_t, std::string_view> filter_names[] = {
-    {1, "deflate"},  {shuffle, "shuffle"},  {fletcher32, "fletcher32"},
-    {4, "szip"},     {5, "nbit"},           {6, "scaleoffset"},
-    {307, "bzip2"},  {32000, "lzf"},        {32001, "blosc"},
-    {32004, "lz4"},  {32008, "bitshuffle"}, {32013, "zfp"},
-    {32015, "zstd"}, {32017, "sz"},         {32026, "blosc2"}};
+    {deflate, "deflate"}, {shuffle, "shuffle"},  {fletcher32, "fletcher32"},
+    {4, "szip"},          {5, "nbit"},           {6, "scaleoffset"},
+    {307, "bzip2"},       {32000, "lzf"},        {32001, "blosc"},
+    {32004, "lz4"},       {32008, "bitshuffle"}, {32013, "zfp"},
+    {32015, "zstd"},      {32017, "sz"},         {32026, "blosc2"}};
 
 template <class Numbers>
 auto up_to_zero(const Numbers& numbers) {

@@ -21,10 +21,11 @@ namespace {
 constexpr const char* run_notes =
     R"(The exit status is COMMAND's. For a parallel job: mpirun -n 4096 iogauge run -o DIR -- ./app
 
---trap also sees static programs, Go programs and raw system calls, but makes each I/O call tens of microseconds
-slower, except for repeated reads and writes on x86-64. The filter that it installs cannot be removed, so if the tracer dies, the kernel kills the program and its
-descendants rather than let their calls fail. They cannot be debugged meanwhile, and unless you are root, setuid
-programs among them gain no privileges. A signal that the program ignores can cut a long blocking write short.)";
+--trap also sees static programs, Go programs and raw system calls. It stops the program at each I/O call, which takes
+up to a few hundred microseconds, except for repeated reads and writes on x86-64. The filter that it installs cannot be
+removed. So if the tracer dies, the kernel kills the program and its descendants rather than let their calls fail. They
+cannot be debugged meanwhile, and unless you are root, setuid programs among them gain no privileges. A signal that the
+program ignores can cut a long blocking call short.)";
 
 struct RunOptions {
     RecordOptions record;

@@ -127,7 +127,7 @@ bool collect(const LocalJob& job, const Destination& destination) {
     prepare(destination.directory, job.id);
 
     std::signal(SIGXFSZ, SIG_IGN);
-    cli::Pack pack(destination.directory, job.id, true);
+    cli::Pack pack(destination.directory, {.job = job.id, .is_durable = true, .caller_holds_lock = true});
     const bool stays = !job.running_slurm_job().empty();
     const std::array own_files{cli::budget_file_in(local), cli::removed_totals_in(local), local / counters_file,
                                local / new_counters_file};

@@ -5,7 +5,8 @@ sqlite_cpp = meson.get_compiler('cpp').find_library('SQLiteCpp', has_headers: 'S
 has_database = sqlite.found() and sqlite_cpp.found()
 optional_parts += {'database of jobs (SQLiteCpp)': has_database}
 if has_database
-  command_sources += files('adding.cpp', 'database.cpp', 'inputs.cpp', 'summary.cpp', 'sums.cpp', 'tables.cpp')
+  database_sources = files('database.cpp', 'sums.cpp', 'tables.cpp')
+  command_sources += database_sources + files('adding.cpp', 'inputs.cpp', 'summary.cpp')
   command_dependencies += [sqlite_cpp, sqlite]
 else
   command_sources += files('without_database.cpp')

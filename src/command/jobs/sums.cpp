@@ -18,10 +18,6 @@ uint64_t count_of(double value) {
     return value > 0 ? static_cast<uint64_t>(std::round(std::min(value, 0x1p63))) : 0;
 }
 
-uint64_t sum_of(uint64_t one, uint64_t other) {
-    return one + std::min(other, UINT64_MAX - one);
-}
-
 // The columns from `first` on are those of `traffic_columns`.
 Traffic traffic_in(SQLite::Statement& row, int first, double share = 1) {
     const auto next = [&] {

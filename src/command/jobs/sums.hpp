@@ -8,6 +8,11 @@
 
 namespace iogauge::jobs {
 
+// It stops at the largest number, since a damaged input can give any count.
+inline uint64_t sum_of(uint64_t one, uint64_t other) {
+    return one + std::min(other, UINT64_MAX - one);
+}
+
 struct Use {
     uint64_t jobs = 0;
     Traffic traffic;

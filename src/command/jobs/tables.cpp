@@ -16,7 +16,7 @@ using Named = UseByName::value_type;
 constexpr const char* gap = "part of some job was not seen";
 
 uint64_t bytes_in(const Use& use) {
-    return use.traffic.bytes[reading] + std::min(use.traffic.bytes[writing], UINT64_MAX - use.traffic.bytes[reading]);
+    return sum_of(use.traffic.bytes[reading], use.traffic.bytes[writing]);
 }
 
 Cell amount(const Use& use, uint64_t count, bool is_low = false) {
@@ -32,11 +32,12 @@ std::string local_time(double moment) {
 
 template <class Item, class Get>
 void add_core_hours(TableOf<Item>& table, Get use_of) {
-    Column& column = table.add("core_hours", Type::real, "At stake in findings", [=](const Item& item) {
-        constexpr double precision = 1e6;
-        return std::round(std::invoke(use_of, item).core_hours * precision) / precision;
-    });
-    column.heading = "core-hours at stake";
+    Column& column = table.add("core_hours", Type::real,
+                               "At stake in findings, or spent where a finding knows no saving", [=](const Item& item) {
+                                   constexpr double precision = 1e6;
+                                   return std::round(std::invoke(use_of, item).core_hours * precision) / precision;
+                               });
+    column.heading = "core-hours in findings";
 }
 
 // `use_of` is a function of an item.

@@ -41,7 +41,7 @@ void compact(RecordingDirectory& directory, bool packs, const BeforeRemoval& bef
         // Among ranks that share a directory, only the one that holds the pack may take a file.
         std::optional<Pack> pack;
         if (!stage)
-            pack.emplace(directory.path(), "", false);
+            pack.emplace(directory.path(), Pack::Options{});
         for (const fs::path& file : files) {
             try {
                 const recording::Header header = recording::read_header({file});
@@ -75,7 +75,7 @@ void pack_all(RecordingDirectory& directory) {
     try {
         if (stage)
             return stage->pack_out();
-        Pack pack(directory.path(), "", false);
+        Pack pack(directory.path(), Pack::Options{});
         for (const std::vector<fs::path>& files : files_by_process(directory.path())) {
             // An event set of PAPI's that has one of a process's files finds those after an exec by their names.
             if (files.size() == 1 || std::ranges::none_of(files, is_watched))

@@ -38,10 +38,10 @@ void Pack::open_locked() {
         if (flock(fd_, LOCK_EX) != 0) {
             const std::string local = fmt::format("{}/iogauge-{}.lock", default_local_directory, geteuid());
             stand_in_.reset(open(local.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
-            // Another user can take that name first, which must not stop `collect`. It has locked the job's directory.
+            // Another user can take that name first, which must not stop a caller that has a lock of its own.
             const bool is_own = stand_in_ >= 0 && fstat(stand_in_, &status) == 0 && status.st_uid == geteuid();
             errno = EPERM;
-            check(is_own ? flock(stand_in_, LOCK_EX) == 0 : durable_);
+            check(is_own ? flock(stand_in_, LOCK_EX) == 0 : options_.caller_holds_lock);
         }
         check(fstat(fd_, &status) == 0);
         if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || status.st_nlink > 1)
@@ -50,14 +50,14 @@ void Pack::open_locked() {
     }
 }
 
-Pack::Pack(const fs::path& directory, const std::string& job, bool durable)
-    : name_(recording::pack_of(directory, own_host())), durable_(durable) {
+Pack::Pack(const fs::path& directory, Options options)
+    : name_(recording::pack_of(directory, own_host())), options_(std::move(options)) {
     open_locked();
     const ssize_t length = pread(fd_, &header_, sizeof header_, 0);
     check(length >= 0);
     if (length == 0) {
         header_ = {recording::pack_magic, recording::format_version, 0, sizeof header_, {}};
-        TextBuilder(header_.job) << job;
+        TextBuilder(header_.job) << options_.job;
         fchmod(fd_, 0600);
     } else if (header_.magic != recording::pack_magic || header_.version != recording::format_version ||
                header_.committed < sizeof header_ || lseek(fd_, 0, SEEK_END) < static_cast<off_t>(header_.committed)) {
@@ -95,12 +95,12 @@ void Pack::add(const UnpackedFile& file, bool is_final, std::vector<fs::path> ob
 void Pack::commit() {
     if (end_ == header_.committed)
         return;
-    check(!durable_ || fdatasync(fd_) == 0);
+    check(!options_.is_durable || fdatasync(fd_) == 0);
     recording::PackHeader header = header_;
     header.committed = end_;
     write_at(0, std::as_bytes(std::span(&header, 1)));
     header_ = header;
-    check(!durable_ || fdatasync(fd_) == 0);
+    check(!options_.is_durable || fdatasync(fd_) == 0);
     remove_process_files(std::exchange(obsolete_, {}));
 }
 

@@ -9,8 +9,13 @@ namespace iogauge::cli {
 // Holds this node's pack against other writers, and makes it if there is none. Throws on any failure.
 class Pack {
 public:
-    // `job` is the scheduler's id, if known. A `durable` pack reaches the disk before anything is removed.
-    Pack(const std::filesystem::path& directory, const std::string& job, bool durable);
+    struct Options {
+        std::string job = {};           // the scheduler's id
+        bool is_durable = false;        // The pack reaches the disk before anything is removed.
+        bool caller_holds_lock = false; // which keeps other writers out, if the pack itself cannot be locked
+    };
+
+    Pack(const std::filesystem::path& directory, Options options);
     // Takes back what was not committed.
     ~Pack();
 
@@ -26,7 +31,7 @@ private:
     void check(bool succeeded) const;
 
     std::filesystem::path name_;
-    bool durable_;
+    Options options_;
     Descriptor fd_;
     Descriptor stand_in_; // for its lock
     recording::PackHeader header_{};

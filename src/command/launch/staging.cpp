@@ -94,7 +94,7 @@ void Stage::copy_file(const fs::path& file) {
 }
 
 void Stage::pack_out(const std::vector<fs::path>& files) {
-    Pack pack(target_, "", false);
+    Pack pack(target_, Pack::Options{});
     for (const fs::path& file : files) {
         try {
             // No later copy will come, even of a process that still runs.

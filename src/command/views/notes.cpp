@@ -74,14 +74,16 @@ void note_unseen(const Job& job, std::vector<std::string>& notes) {
         notes.emplace_back("the command did not load the library, as with a static or setuid program; "
                            "`iogauge run --trap` measures a static one");
     } else if (!job.bypasses.empty() && job.source != Source::replacement) {
-        notes.emplace_back("the kernel counted I/O that was not trapped");
+        notes.emplace_back("the kernel counted I/O that was not trapped, such as that of a 32-bit program");
     } else if (!job.bypasses.empty()) {
         const size_t others = job.bypasses.size() - 1;
-        notes.push_back(fmt::format("some I/O bypassed the library: {}{}. That happens with raw system calls, a static "
-                                    "program, or a child that "
-                                    "cleared LD_PRELOAD or changed user; `iogauge run --trap` sees those",
-                                    bypass_text(job.bypasses.front()),
-                                    others == 0 ? "" : fmt::format(", and smaller amounts by {} more", others)));
+        notes.push_back(fmt::format(
+            "some I/O bypassed the library: {}{}. That happens with {}raw system calls, a static "
+            "program, or a child that cleared LD_PRELOAD or changed user; "
+            "`iogauge run --trap` sees those",
+            bypass_text(job.bypasses.front()),
+            others == 0 ? "" : fmt::format(", and smaller amounts by {} more", others),
+            (job.notes & recording::excludes_programs) != 0 ? "a program that IOGAUGE_EXCLUDE names, " : ""));
     }
     if (job.unaccounted_programs != 0)
         notes.push_back(fmt::format(

@@ -29,6 +29,19 @@ constexpr uint32_t network_file_systems[] = {
     0x65735546, // FUSE, as for DAOS, GlusterFS and sshfs
 };
 
+// On these, a read or write of a regular file ends by itself, and no signal that is handled interrupts it.
+constexpr uint32_t local_file_systems[] = {
+    0xef53,     // ext2, ext3 and ext4
+    0x58465342, // XFS
+    0x9123683e, // Btrfs
+    0xf2f52010, // F2FS
+    0x01021994, // tmpfs
+};
+
+constexpr bool is_local_file_system(int64_t type) {
+    return std::ranges::count(local_file_systems, static_cast<uint32_t>(type)) != 0;
+}
+
 constexpr bool is_network_file_system(int64_t type) {
     return std::ranges::count(network_file_systems, static_cast<uint32_t>(type)) != 0;
 }

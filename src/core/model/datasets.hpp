@@ -14,6 +14,13 @@ inline const DatasetCounters& counters_of(const LayerCounters& counters, Dataset
                                                : counters.pnetcdf;
 }
 
+// These are numbers that the HDF Group has registered.
+namespace hdf5_filter {
+inline constexpr uint16_t deflate = 1;
+inline constexpr uint16_t shuffle = 2;
+inline constexpr uint16_t fletcher32 = 3;
+} // namespace hdf5_filter
+
 // The record's subject is an object. All zeroes is an unknown layout.
 struct DatasetLayout {
     uint32_t is_known = 0;

@@ -52,7 +52,7 @@ struct Access {
 IOGAUGE_INLINE void extend(Interval& span, Interval call) {
     if (call.start - 1 < span.start - 1) [[unlikely]] // 0, "never", wraps around to the latest moment
         span.start = call.start;
-    if (call.end > span.end)
+    if (IOGAUGE_LIKELY(call.end > span.end))
         span.end = call.end;
 }
 

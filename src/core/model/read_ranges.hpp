@@ -1,6 +1,8 @@
 // Which parts of a file one thread has read, in fixed memory. The struct is stored: append fields, never insert.
 #pragma once
 
+#include "core/base/arch.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -29,15 +31,20 @@ struct ReadRanges {
     uint64_t widest_closed_gap = 0;
     uint64_t latest = 0; // the index of the range that took the last read
 
+    // False if the read is too far from the range that took the last one.
+    IOGAUGE_INLINE bool extend_latest(ByteRange read) {
+        ByteRange& range = ranges[latest % ranges.size()];
+        if (IOGAUGE_UNLIKELY(range.end == 0) ||
+            IOGAUGE_UNLIKELY(range.gap_to(read) > std::max(least_gap, widest_closed_gap)))
+            return false;
+        range.take_in(read);
+        return true;
+    }
+
     void add(ByteRange read) {
-        const uint64_t closed = std::max(least_gap, widest_closed_gap);
-        for (size_t step = 0; step < ranges.size(); ++step) {
-            const size_t index = (latest + step) % ranges.size();
-            if (ranges[index].end != 0 && ranges[index].gap_to(read) <= closed) {
-                latest = index;
-                return ranges[index].take_in(read);
-            }
-        }
+        for (size_t step = 0; step < ranges.size(); ++step, latest = (latest + 1) % ranges.size())
+            if (extend_latest(read))
+                return;
         if (const auto free = std::ranges::find(ranges, 0, &ByteRange::end); free != ranges.end())
             *free = read;
         else

@@ -2,12 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "library/control/heap.hpp"
-#include "library/control/watched_faults.hpp"
-#include "library/runtime/account.hpp"
-#include "library/runtime/mappings.hpp"
-#include "library/runtime/own_memory.hpp"
 #include "library/runtime/streams.hpp"
-#include "library/runtime/uring/rings.hpp"
 
 namespace iogauge::control {
 
@@ -62,27 +57,6 @@ OtherProcess* EventSet::other_process_for(const EventRequest& request) {
     return source ? &source->process : nullptr;
 }
 
-bool EventSet::prepare_own_process(uint16_t needs) {
-    runtime::Thread* thread = runtime::find_thread(nullptr);
-    if (thread && (needs & needs_mappings) != 0)
-        runtime::adopt_mappings(*thread);
-    if ((needs & needs_rings) != 0)
-        runtime::look_for_rings();
-    const uint64_t notes = load(monitor.process.store.header().notes);
-    const char* reason = nullptr;
-    if ((needs & needs_mappings) != 0 && (notes & recording::mappings_unexamined) != 0)
-        reason = "the kernel has not told which pages of a mapping are present; that needs /proc/self/pagemap";
-    else if ((needs & needs_rings) != 0 && (notes & recording::io_uring_unseen) != 0)
-        reason = "this process uses io_uring in a way that cannot be seen from inside, as with inline system calls or "
-                 "kernel polling; `iogauge run` tells more";
-    else if ((needs & needs_faults) != 0 && !watched_faults(""))
-        reason =
-            "page faults are seen only from outside; start the program with `iogauge run --faults`, without --trap";
-    if (reason)
-        TextBuilder(problem_) << reason;
-    return !reason;
-}
-
 iogauge_status EventSet::join_group(Counter& counter) {
     const EventRequest& request = counter.request;
     const uint16_t needs = request.needs();
@@ -101,7 +75,7 @@ iogauge_status EventSet::join_group(Counter& counter) {
         TextBuilder(problem_) << "the calls of HDF5 and NetCDF are not seen under IOGAUGE_REBIND=0";
         return IOGAUGE_EXPLAINED;
     }
-    if (!other && !prepare_own_process(needs))
+    if (!other && !prepare_rings_and_mappings(needs))
         return IOGAUGE_EXPLAINED;
     if (request.whole_job && !can_count_job(request))
         return IOGAUGE_EXPLAINED;
@@ -366,29 +340,13 @@ IOGAUGE_COLD bool EventSet::move_to_child() {
     return true;
 }
 
-// Rings and mappings change without a call.
-void EventSet::take_stock() const {
-    runtime::Thread* thread = runtime::find_thread(nullptr);
-    if (!thread)
-        return;
-    bool counts_process = false;
-    for (const Group* group = groups_; group; group = group->next)
-        counts_process |= !group->other && group->whole_process;
-    runtime::OwnMemory memory;
-    runtime::uring::take_stock_of_rings(*thread, memory, counts_process);
-    if ((own_needs_ & needs_rings) != 0)
-        runtime::look_for_rings();
-    if ((own_needs_ & needs_mappings) != 0)
-        runtime::examine_mappings(*thread);
-}
-
 IOGAUGE_INLINE void EventSet::refresh() {
     if (thread_ && generation_ != runtime::fork_gate.generation && !move_to_child())
         return;
     if (thread_ && thread_ == runtime::thread_state.thread) [[likely]]
         runtime::settle_own_streams(*thread_);
     if (thread_ && (monitor.process.rings || (own_needs_ & (needs_rings | needs_mappings)) != 0)) [[unlikely]]
-        take_stock();
+        poll_rings_and_mappings();
     if (own_totals_) [[likely]]
         return evaluate_own_sums();
     refresh_sources();

@@ -96,7 +96,7 @@ private:
         [[nodiscard]] bool counts_job() const { return event && request.whole_job; }
     };
 
-    bool prepare_own_process(uint16_t needs);
+    bool prepare_rings_and_mappings(uint16_t needs);
     iogauge_status join_group(Counter& counter);
     void leave_group(Counter& counter);
     void release_unused_sources();
@@ -104,7 +104,7 @@ private:
     void bind(Group& group);
     void carry_over(const OtherProcess* from);
     bool move_to_child();
-    void take_stock() const;
+    void poll_rings_and_mappings() const;
     void refresh();
     void refresh_sources();
     [[nodiscard]] const Totals* find_own_totals() const;

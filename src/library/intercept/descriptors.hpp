@@ -31,21 +31,30 @@ __attribute__((noinline)) inline void record_with_site(Thread& thread, const Tra
         __builtin_frame_address(0), [&]() __attribute__((always_inline)) { runtime::record_transfer(thread, call); });
 }
 
-// `number` is given for a function that is nothing but that system call, which is then made here when it may be.
-// Kernels that guard against speculation clear the processor's return predictor, so returning through libc's frame
-// would cost as much as all the counting.
-template <Direction direction, long number = -1, class Real>
-IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buffer, size_t size,
-                                int64_t offset = at_position) {
-    Thread* thread = enter(call.caller);
-    if (!thread) [[unlikely]]
-        return call();
+// Whether a wrapper may make the system call of a transfer itself. Kernels that guard against speculation clear the
+// processor's return predictor, so returning through libc's frame would cost as much as all the counting.
+IOGAUGE_INLINE bool may_transfer_without_libc(int fd) {
+    if (IOGAUGE_LIKELY(*monitor.shortcuts.is_alone))
+        return true;
+    // Another thread may cancel this one. A request that is pending takes effect here, as it would in libc. One that
+    // comes during the call waits for the next cancellation point, so the call must be one that ends by itself.
+    void (*const test_cancel)() = monitor.shortcuts.test_cancel;
+    if (IOGAUGE_UNLIKELY(!test_cancel) || IOGAUGE_UNLIKELY(!runtime::is_on_local_file(monitor.process, fd)))
+        return false;
+    test_cancel();
+    return true;
+}
+
+template <Direction direction, long number, class Real>
+IOGAUGE_INLINE ssize_t measure_transfer(Thread& thread, bool is_timed, const Call<Real>& call, int fd,
+                                        const void* buffer, size_t size, int64_t offset) {
     const bool not_ready = probe(fd, direction);
-    const Ticks start = start_clock();
-    const ssize_t result = number >= 0 && *monitor.may_skip_libc
+    const bool skips_libc = number >= 0 && may_transfer_without_libc(fd);
+    const Ticks start = is_timed ? now() : 0;
+    const ssize_t result = IOGAUGE_LIKELY(skips_libc)
                                ? kernel::with_errno(kernel::call_for_program(number, fd, buffer, size, offset))
                                : call();
-    const Ticks end = IOGAUGE_LIKELY(start != 0) ? now() : 0;
+    const Ticks end = is_timed ? now() : 0;
     // Each use builds its own from plain values. One that is copied would be kept in memory, even on the inline path.
     const auto described = [&](int error) __attribute__((always_inline)) {
         return Transfer{.direction = direction,
@@ -56,12 +65,26 @@ IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buff
                         .outcome = {result, error, {start, end}},
                         .not_ready = not_ready};
     };
-    if (IOGAUGE_UNLIKELY(thread->keeps_call_sites))
-        record_with_site(*thread, described(result < 0 ? errno : 0));
-    else if (number < 0 || IOGAUGE_UNLIKELY(!runtime::record_ordinary_transfer(*thread, monitor.process, described(0))))
-        runtime::record_transfer(*thread, described(result < 0 ? errno : 0));
-    thread->finish_call(call.caller);
+    if (IOGAUGE_UNLIKELY(thread.keeps_call_sites))
+        record_with_site(thread, described(result < 0 ? errno : 0));
+    else if (number < 0 || IOGAUGE_UNLIKELY(!runtime::record_ordinary_transfer(thread, monitor.process, described(0))))
+        runtime::record_transfer(thread, described(result < 0 ? errno : 0));
+    thread.finish_call(call.caller);
     return result;
+}
+
+// `number` is given for a function that is nothing but that system call.
+template <Direction direction, long number = -1, class Real>
+IOGAUGE_INLINE ssize_t transfer(const Call<Real>& call, int fd, const void* buffer, size_t size,
+                                int64_t offset = at_position) {
+    Thread* thread = enter(call.caller);
+    if (!thread) [[unlikely]]
+        return call();
+    const bool is_timed = monitor.clock_users != 0;
+    // The compiler makes two versions of the commonest wrappers, and drops all work on times from one of them.
+    if (number >= 0 && __builtin_expect_with_probability(!is_timed, true, 0.3))
+        return measure_transfer<direction, number>(*thread, false, call, fd, buffer, size, offset);
+    return measure_transfer<direction, number>(*thread, is_timed, call, fd, buffer, size, offset);
 }
 
 template <class Real>

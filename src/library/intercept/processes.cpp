@@ -51,7 +51,7 @@ void note_end(recording::Ending ending, int code) {
     if (Thread* thread = enter(nullptr)) {
         runtime::settle_all_streams(*thread);
         if (runtime::OwnMemory memory; ending != recording::Ending::unknown)
-            runtime::take_final_stock(*thread, memory);
+            runtime::count_before_end(*thread, memory);
         runtime::note_mappings_final(monitor.process, ending != recording::Ending::unknown);
         if (!thread->record)
             thread->finish_call(nullptr);

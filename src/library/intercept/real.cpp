@@ -79,7 +79,11 @@ void allow_skipping_libc() {
                                  Entry::pread64, Entry::pwrite64, Entry::fwrite};
     const bool may_skip = libc && single_threaded && std::all_of(std::begin(skipped), std::end(skipped), is_libcs);
     runtime::is_single_threaded = single_threaded;
-    runtime::monitor.may_skip_libc = may_skip ? single_threaded : "";
+    // Before glibc 2.34 that function is in libpthread, and programs with threads then always go through libc.
+    runtime::monitor.shortcuts =
+        may_skip
+            ? runtime::Shortcuts{single_threaded, reinterpret_cast<void (*)()>(libc->address_of("pthread_testcancel"))}
+            : runtime::Shortcuts::none();
 }
 
 } // namespace

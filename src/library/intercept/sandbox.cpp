@@ -44,14 +44,15 @@ bool filter_could_harm_children() {
 }
 
 Confinement Confinement::current() {
-    return {kernel::restriction, intercept::could_harm_children, monitor.may_skip_libc};
+    return {kernel::restriction, intercept::could_harm_children, monitor.shortcuts};
 }
 
 void Confinement::apply() const {
     // Other threads go on meanwhile, so the flag is set last and cleared first.
     if (!restriction.is_active)
         store(kernel::restriction.is_active, false);
-    store(monitor.may_skip_libc, may_skip_libc);
+    store(monitor.shortcuts.is_alone, shortcuts.is_alone);
+    store(monitor.shortcuts.test_cancel, shortcuts.test_cancel);
     intercept::could_harm_children = could_harm_children;
     std::ranges::copy(restriction.allowed, kernel::restriction.allowed);
     if (restriction.on_refusal)
@@ -105,7 +106,7 @@ NewFilter::NewFilter(uintptr_t program) {
         parent > 0 && pid > 0 && pid != parent && !vfork_parents)
         vfork_parents = previous_;
     // A filter can check the address from which a system call is made, so wrappers must now always go through libc.
-    Confinement{restriction, could_harm, ""}.apply();
+    Confinement{restriction, could_harm, runtime::Shortcuts::none()}.apply();
 }
 
 void stop_measuring() {

@@ -18,7 +18,7 @@ bool filter_could_harm_children();
 struct Confinement {
     kernel::Restriction restriction;
     bool could_harm_children = false;
-    const char* may_skip_libc = nullptr;
+    runtime::Shortcuts shortcuts;
 
     static Confinement current();
     void apply() const;

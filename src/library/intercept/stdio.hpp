@@ -95,7 +95,7 @@ IOGAUGE_INLINE auto puts_data(const Call<Real>& call, FILE* file, Size size) {
 template <class Real>
 IOGAUGE_INLINE size_t puts_items(const Call<Real>& call, FILE* file, const void* data, size_t size, size_t count) {
     Thread* thread = runtime::thread_if_ready(call.caller);
-    Stream* stream = thread && *monitor.may_skip_libc ? runtime::ready_stream(*thread, file, writing) : nullptr;
+    Stream* stream = thread && *monitor.shortcuts.is_alone ? runtime::ready_stream(*thread, file, writing) : nullptr;
     size_t bytes = 0;
     if (!stream || __builtin_mul_overflow(size, count, &bytes) || bytes == 0 || file->_mode >= 0 ||
         (file->_flags & (runtime::stream_unbuffered | runtime::stream_line_buffered)) != 0 ||

@@ -31,12 +31,12 @@ Description* DescriptorTable::make_description() {
     return used_before ? new (used_before) Description : arena_.make<Description>();
 }
 
-void DescriptorTable::release(Description* description) {
+IOGAUGE_INLINE void DescriptorTable::release(Description* description) {
     if (description && fetch_add(description->references, -1) == 1)
         unused_.push(description);
 }
 
-void DescriptorTable::assign(DescriptorEntry& entry, Description* description) {
+IOGAUGE_INLINE void DescriptorTable::assign(DescriptorEntry& entry, Description* description) {
     store(entry.changes, entry.changes + 1);
     release(exchange(entry.description, description));
 }

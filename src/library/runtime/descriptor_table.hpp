@@ -8,12 +8,18 @@ namespace iogauge::runtime {
 struct Stream;
 class Thread;
 
+// All zeroes if it is unknown.
+struct FileSystemTraits {
+    uint32_t alignment : 31 = 0;
+    uint32_t is_local : 1 = false;
+};
+
 // An open file description: shared by duplicates, and between threads.
 struct alignas(arch::cache_line) Description {
     File* file = nullptr; // null when files are not told apart
     int64_t position = 0;
     uint32_t epoch = 0; // `position` and `appends` hold while this is the process's epoch
-    uint32_t file_alignment = 0;
+    FileSystemTraits file_system;
     FileKind kind = FileKind::unknown; // unknown until the kernel has been asked
     bool is_ready = false;             // Its kind is known, and it need not be verified before its next use.
     bool appends = false;

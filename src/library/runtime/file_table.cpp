@@ -10,7 +10,8 @@ namespace iogauge::runtime {
 // A directory and a path, read as their joined and tidied form without being copied: stacks may be tiny.
 class FileTable::Name {
 public:
-    Name(const File* directory, const char* path) : path_(path), rooted_(directory || path[0] == '/') {
+    IOGAUGE_INLINE Name(const File* directory, const char* path)
+        : first_piece_(piece_at(path)), rooted_(directory || path[0] == '/') {
         if (directory && std::strcmp(directory->path(), "/") != 0) {
             prefix_ = directory->path();
             hash_ = directory->hash;
@@ -29,7 +30,8 @@ public:
     [[nodiscard]] bool equals(const char* stored) const {
         bool same = true;
         const auto compare = [&](std::string_view piece) {
-            same = same && std::strncmp(stored, piece.data(), piece.size()) == 0;
+            same = same &&
+                   (piece.size() == 1 ? *stored == piece[0] : std::strncmp(stored, piece.data(), piece.size()) == 0);
             stored += same ? piece.size() : 0;
         };
         if (!prefix_.empty())
@@ -51,21 +53,24 @@ public:
     }
 
 private:
-    // Pieces are as long as possible, since most paths are tidy as they come.
     template <class Visit>
-    void for_each_piece(Visit visit) const {
-        bool empty = true;
-        for (const char* rest = skip_untidy(path_); *rest != '\0'; empty = false) {
-            const char* end = rest;
-            while (*end != '\0' && (*end != '/' || (end[1] != '\0' && skip_untidy(end + 1) == end + 1)))
-                ++end;
-            if (rooted_ || !empty)
-                visit("/");
-            visit(std::string_view(rest, end));
-            rest = skip_untidy(end);
-        }
-        if (empty && prefix_.empty())
+    IOGAUGE_INLINE void for_each_piece(Visit visit) const {
+        if (rooted_ ? !first_piece_.empty() || prefix_.empty() : first_piece_.empty())
             visit("/");
+        visit(first_piece_);
+        for (auto piece = first_piece_; IOGAUGE_UNLIKELY(*(piece.data() + piece.size()) != '\0') &&
+                                        !(piece = piece_at(piece.data() + piece.size())).empty();) {
+            visit("/");
+            visit(piece);
+        }
+    }
+
+    // Pieces are as long as possible, since most paths are tidy as they come. Empty at the path's end.
+    IOGAUGE_INLINE static std::string_view piece_at(const char* rest) {
+        const char* end = rest = skip_untidy(rest);
+        while (*end != '\0' && (*end != '/' || (end[1] != '\0' && skip_untidy(end + 1) == end + 1)))
+            ++end;
+        return {rest, end};
     }
 
     static const char* skip_untidy(const char* at) {
@@ -74,7 +79,7 @@ private:
         return at;
     }
 
-    const char* path_;
+    std::string_view first_piece_;
     bool rooted_;
     std::string_view prefix_;
     uint64_t hash_ = 0;
@@ -90,9 +95,9 @@ void FileTable::reset(recording::Store& store, Arena& arena, uint32_t limit, uin
     generation_ = generation;
 }
 
-FileTable::Bucket* FileTable::bucket_at(int level, uint64_t hash, bool create) {
+IOGAUGE_INLINE FileTable::Bucket* FileTable::bucket_at(int level, uint64_t hash, bool create) {
     const int bits = first_level_bits + 2 * level;
-    if (create && !load(levels_[level]))
+    if (IOGAUGE_UNLIKELY(!load(levels_[level])) && create)
         replace_if(levels_[level], nullptr,
                    static_cast<Bucket*>(arena_->allocate(sizeof(Bucket) << bits, alignof(Bucket))));
     Bucket* buckets = load(levels_[level]);
@@ -103,7 +108,7 @@ FileTable::Bucket* FileTable::bucket_at(int level, uint64_t hash, bool create) {
 File* FileTable::search(const Name& name, File* newcomer) {
     constexpr uint64_t address_mask = (uint64_t{1} << 48) - 1;
     const uint64_t mark = name.hash() << 48;
-    for (int level = 0; level < most_levels && load(levels_[level]); ++level)
+    for (int level = 1; level < most_levels && load(levels_[level]); ++level)
         __builtin_prefetch(bucket_at(level, name.hash(), false));
     for (int level = 0; level < most_levels; ++level) {
         Bucket* bucket = bucket_at(level, name.hash(), newcomer != nullptr);

@@ -19,18 +19,18 @@ struct IoCall {
 void add_to_history(Thread& thread, const IoCall& call);
 
 IOGAUGE_INLINE void remember(Thread& thread, const IoCall& call) {
-    if (thread.keeps_history) [[unlikely]]
+    if (IOGAUGE_UNLIKELY(thread.keeps_history))
         add_to_history(thread, call);
 }
 
 IOGAUGE_INLINE void remember(Thread& thread, const Transfer& call, const File* file, int64_t offset) {
-    if (thread.keeps_history) [[unlikely]]
+    if (IOGAUGE_UNLIKELY(thread.keeps_history))
         add_to_history(thread, {operation_of(call.direction), IoLayer::posix, file, offset, call.outcome});
 }
 
 IOGAUGE_INLINE void remember(Thread& thread, IoOperation operation, const File* file, const Outcome& outcome,
                              IoLayer layer = IoLayer::posix) {
-    if (thread.keeps_history) [[unlikely]]
+    if (IOGAUGE_UNLIKELY(thread.keeps_history))
         add_to_history(thread, {operation, layer, file, at_position, outcome});
 }
 

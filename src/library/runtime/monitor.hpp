@@ -21,13 +21,19 @@ struct Interception {
     BlindSpots (*blind_spots)() = nullptr;
 };
 
+// A wrapper may do the simple case of read, write or fwrite itself, provided that libc's are the next definitions.
+struct Shortcuts {
+    // Points at a true value while it may, and there is no other thread that could cancel this one or hold a stream.
+    const char* is_alone = nullptr;
+    void (*test_cancel)() = nullptr; // pthread_testcancel, or null if it may not
+
+    static Shortcuts none() { return {.is_alone = ""}; }
+};
+
 // All zeroes at first: wrappers run before any constructor.
 struct Monitor {
     AddressRange papi_code;
-    // Points at a true value while a wrapper may do the simple case of read, write or fwrite itself: libc's are the
-    // next definitions, and there is no other thread that could cancel this one or hold a stream. Set before any slot
-    // is.
-    const char* may_skip_libc = nullptr;
+    Shortcuts shortcuts; // They are set before any slot is.
     uint32_t clock_users = 0;
     uint32_t probe_users = 0;
     bool idle = false;    // nobody has asked for anything, so calls pass through

@@ -80,22 +80,23 @@ File* OpenFiles::file_of(int fd) {
     return description ? description->file : nullptr;
 }
 
-uint32_t OpenFiles::file_alignment(uint64_t device, int fd, const File* file) {
+FileSystemTraits OpenFiles::file_system_of(uint64_t device, int fd, const File* file) {
     const uint64_t key = hash_in(0, device) >> 32 | 1;
-    uint64_t& cached = alignments_[key / 2 % std::size(alignments_)];
+    uint64_t& cached = file_systems_[key / 2 % std::size(file_systems_)];
     if (const uint64_t entry = load(cached); entry >> 32 == key)
-        return static_cast<uint32_t>(entry);
+        return std::bit_cast<FileSystemTraits>(static_cast<uint32_t>(entry));
 
     process_->devices.add(*process_, recording::short_device(device), file ? file->path() : nullptr);
     struct statfs system {};
     if (fd < 0 ? kernel::call(SYS_statfs, file->path(), &system) != 0 : !process_->inspector().file_system(fd, system))
-        return 0;
+        return {};
     if (is_network_file_system(system.f_type))
         store(uses_servers_, true);
     // Lustre reports a small block size; Darshan uses its default stripe size instead.
     const auto alignment = static_cast<uint32_t>(system.f_type == lustre_file_system ? 1 << 20 : system.f_bsize);
-    store(cached, key << 32 | alignment);
-    return alignment;
+    const FileSystemTraits traits{alignment, is_local_file_system(system.f_type)};
+    store(cached, key << 32 | std::bit_cast<uint32_t>(traits));
+    return traits;
 }
 
 void OpenFiles::note_regular_file(File& file, uint64_t device) {
@@ -104,7 +105,7 @@ void OpenFiles::note_regular_file(File& file, uint64_t device) {
     // A name that was taken for a folder's may not have existed then.
     if (file.name->kind != FileKind::unknown && file.name->kind != FileKind::directory)
         return;
-    file.name->file_alignment = file_alignment(device, -1, &file);
+    file.name->file_alignment = file_system_of(device, -1, &file).alignment;
     file.name->device = recording::short_device(device);
     file.name->kind = FileKind::regular;
 }
@@ -132,22 +133,28 @@ void OpenFiles::classify(Description& description, int fd, const struct stat& st
         if (!description.file)
             description.file = process_->names.kernel_name(fd, kind, status);
         if (kind < FileKind::pipe)
-            description.file_alignment = file_alignment(status.st_dev, fd, description.file);
+            description.file_system = file_system_of(status.st_dev, fd, description.file);
         // A stand-in has files of all kinds, and is described by the regular ones.
         if (description.file && (!description.file->is_stand_in || kind == FileKind::regular)) {
             description.file->name->kind = kind;
             description.file->name->device = kind < FileKind::pipe ? recording::short_device(status.st_dev) : 0;
-            description.file->name->file_alignment = description.file_alignment;
+            description.file->name->file_alignment = description.file_system.alignment;
         }
     }
     description.kind = kind;
 }
 
+// fstat is the faster call, but it may wait for a server.
+bool OpenFiles::identify(int fd, struct stat& status) const {
+    const Inspector& inspector = process_->inspector();
+    return load(uses_servers_) || kernel::restriction.is_active ? inspector.identity(fd, status)
+                                                                : inspector.status(fd, status);
+}
+
 bool OpenFiles::classify(Description& description, int fd) {
     struct stat status {};
-    // fstat is the faster call, but it may wait for a server. A file that has a name needs only its identity.
-    const Inspector& inspector = process_->inspector();
-    if (!(load(uses_servers_) && description.file ? inspector.identity(fd, status) : inspector.status(fd, status)))
+    // A file that has a name needs only its identity.
+    if (!(description.file ? identify(fd, status) : process_->inspector().status(fd, status)))
         return false;
     classify(description, fd, status);
     return true;
@@ -259,7 +266,7 @@ Description* OpenFiles::examine(int fd, int64_t just_moved) {
 bool OpenFiles::is_unchanged(const Description& description, int fd) const {
     struct stat status {};
     return description.kind == FileKind::unknown || !(kernel::may_call(SYS_statx) || kernel::may_call(SYS_fstat)) ||
-           (process_->inspector().identity(fd, status) && inode_of(status) == description.inode);
+           (identify(fd, status) && inode_of(status) == description.inode);
 }
 
 void OpenFiles::verify_each_use() {

@@ -74,13 +74,14 @@ private:
     }
     Description* examine(int fd, int64_t just_moved);
     Description* discover(int fd);
+    bool identify(int fd, struct stat& status) const;
     [[nodiscard]] bool is_unchanged(const Description& description, int fd) const;
     void verify_at_end(const Description& description, int fd);
     void note_replaced(const Description& description);
     bool classify(Description& description, int fd);
     void classify(Description& description, int fd, const struct stat& status);
     Description* lookalike_of(const Description& description, int fd, int64_t position);
-    uint32_t file_alignment(uint64_t device, int fd, const File* file);
+    FileSystemTraits file_system_of(uint64_t device, int fd, const File* file);
     int64_t place_append(Description& description, int fd, int64_t offset, int64_t size);
     void note_end_of_write(const Description& description, int64_t end);
     [[nodiscard]] uint64_t size_key(const Description& description) const;
@@ -92,7 +93,7 @@ private:
     bool uses_servers_ = false; // A file on a network file system has been used.
     bool verifies_each_use_ = false;
     bool has_unused_files_ = false;
-    uint64_t alignments_[32] = {}; // The high half of each is a hash of the device, and the low half its block size.
+    uint64_t file_systems_[32] = {}; // The high half of each is a hash of the device, and the low half its traits.
     Inherited inherited_[16] = {};
     KnownSize sizes_[64] = {};
 };

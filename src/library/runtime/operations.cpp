@@ -5,10 +5,6 @@
 
 namespace iogauge::runtime {
 
-Subject subject_of(Thread& thread, FileOnDevice place) {
-    return {.file = place.file, .device = place.device, .totals = file_totals(thread, [&] { return place.file; })};
-}
-
 Subject subject_of(Thread& thread, int fd) {
     Process& process = *thread.process;
     return subject_of(thread, file_on_device(process.tells_files_apart() ? process.open_files.named(fd) : nullptr));

@@ -1,7 +1,7 @@
 // Counts a call that is no transfer: for its thread, its device, and its file or folder.
 #pragma once
 
-#include "library/runtime/process.hpp"
+#include "library/runtime/file_totals.hpp"
 
 namespace iogauge::runtime {
 
@@ -13,7 +13,9 @@ struct Subject {
     Totals* totals = nullptr; // see file_totals.hpp
 };
 
-Subject subject_of(Thread& thread, FileOnDevice place);
+IOGAUGE_INLINE Subject subject_of(Thread& thread, FileOnDevice place) {
+    return {.file = place.file, .device = place.device, .totals = file_totals(thread, [&] { return place.file; })};
+}
 // Asks the kernel about a descriptor that has not been used yet.
 Subject subject_of(Thread& thread, int fd);
 // Does not, for calls that programs make blindly on many descriptors.

@@ -21,7 +21,7 @@ struct Target {
         fd = descriptor;
         file = file_on_device(description);
         kind = description ? description->kind : FileKind::unknown;
-        file_alignment = description ? description->file_alignment : 0;
+        file_alignment = description ? description->file_system.alignment : 0;
     }
 };
 

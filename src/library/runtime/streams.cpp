@@ -98,7 +98,7 @@ IOGAUGE_INLINE bool has_moved(Stream& stream) {
 
 template <class Wanted>
 void settle_streams(Thread& thread, Wanted wanted) {
-    const bool is_alone = *monitor.may_skip_libc != 0;
+    const bool is_alone = *monitor.shortcuts.is_alone != 0;
     for (Stream* stream = load(all_streams); stream; stream = stream->next) {
         if (!load(stream->file) || !wanted(*stream))
             continue;

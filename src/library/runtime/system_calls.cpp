@@ -257,7 +257,7 @@ void record_system_call(Thread& thread, const SystemCall& call, Memory& memory) 
     Decoder{thread, call, memory}.record();
 }
 
-void take_final_stock(Thread& thread, Memory& memory) {
+void count_before_end(Thread& thread, Memory& memory) {
     uring::finish_rings(thread, memory);
     examine_mappings(thread);
 }

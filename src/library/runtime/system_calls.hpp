@@ -51,6 +51,6 @@ void begin_system_call(Thread& thread, SystemCall& call, Memory& memory);
 void record_system_call(Thread& thread, const SystemCall& call, Memory& memory);
 
 // For a program that is about to exit or exec: counts what is in its rings and mappings.
-void take_final_stock(Thread& thread, Memory& memory);
+void count_before_end(Thread& thread, Memory& memory);
 
 } // namespace iogauge::runtime

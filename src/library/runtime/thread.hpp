@@ -60,7 +60,7 @@ public:
 
     // I/O on the program's own files is the program's, even inside an MPI call.
     IOGAUGE_INLINE Thread& charged_thread(const File* file) {
-        return owner && file && file->is_the_programs ? *owner : *this;
+        return IOGAUGE_UNLIKELY(owner) && file && file->is_the_programs ? *owner : *this;
     }
 };
 

@@ -34,11 +34,11 @@ void ThreadDevices::begin(Thread& thread, bool is_kept) {
 }
 
 // If a signal handler gets in between, a device has two uses or two records, which readers merge like any others.
-DeviceUse* ThreadDevices::use_for(DeviceKey key, IoOperation operation, Ticks moment) {
+IOGAUGE_INLINE DeviceUse* ThreadDevices::use_for(DeviceKey key, IoOperation operation, Ticks moment) {
     DeviceUse* use = load(uses_);
-    while (use && use->key != key)
+    while (IOGAUGE_LIKELY(use) && IOGAUGE_UNLIKELY(use->key != key))
         use = use->next;
-    if (!use) {
+    if (IOGAUGE_UNLIKELY(!use)) {
         if (!(use = thread_->process->make<DeviceUse>()))
             return nullptr;
         use->key = key;
@@ -46,7 +46,7 @@ DeviceUse* ThreadDevices::use_for(DeviceKey key, IoOperation operation, Ticks mo
         push_front(uses_, use, &DeviceUse::next);
     }
     DeviceCalls*& calls = use->records[operation].calls;
-    if (!calls) {
+    if (IOGAUGE_UNLIKELY(!calls)) {
         auto* record = append<DeviceCalls>(*thread_, Kind::device_calls, key, operation);
         if (!record)
             return nullptr;
@@ -56,11 +56,11 @@ DeviceUse* ThreadDevices::use_for(DeviceKey key, IoOperation operation, Ticks mo
     return use;
 }
 
-void ThreadDevices::add_latency(DeviceUse& use, IoOperation operation, Interval time) {
+IOGAUGE_INLINE void ThreadDevices::add_latency(DeviceUse& use, IoOperation operation, Interval time) {
     auto& [calls, latencies] = use.records[operation];
     const size_t bucket = latency_bucket(time.length());
     add_time(*calls, time.length());
-    if (!latencies && calls->calls > calls->first_latencies.size()) {
+    if (IOGAUGE_UNLIKELY(!latencies) && calls->calls > calls->first_latencies.size()) {
         // The quick path relies on having a histogram, so calls that are not timed get one that nobody reads.
         Process& process = *thread_->process;
         if (auto* histogram = process.options.level >= Level::time
@@ -70,7 +70,7 @@ void ThreadDevices::add_latency(DeviceUse& use, IoOperation operation, Interval 
     }
     if (time.end == 0)
         return;
-    if (latencies)
+    if (IOGAUGE_LIKELY(latencies))
         bump(latencies->calls[bucket]);
     else if (auto* free = std::ranges::find(calls->first_latencies, 0); free != calls->first_latencies.end())
         *free = static_cast<uint8_t>(bucket + 1);
@@ -93,7 +93,7 @@ void ThreadDevices::count(DeviceKey key, IoOperation operation, int64_t result, 
     if (!is_kept_)
         return;
     // A stream's seek comes without a time.
-    const bool needs_moment = time.end == 0 && thread_->process->options.level >= Level::time;
+    const bool needs_moment = IOGAUGE_UNLIKELY(time.end == 0) && thread_->process->options.level >= Level::time;
     const Ticks moment = needs_moment ? now() : 0;
     const Interval moments = needs_moment ? Interval{moment, moment} : time;
     DeviceUse* use = use_for(key, operation, moments.end);
@@ -102,9 +102,9 @@ void ThreadDevices::count(DeviceKey key, IoOperation operation, int64_t result, 
     add_call(*use->records[operation].calls, operation, result);
     add_latency(*use, operation, time);
     // The timeline shows neither waits nor syncs.
-    if (moments.end >= use->heat_due && (is_transfer(operation) || is_metadata(operation)))
+    if (IOGAUGE_UNLIKELY(moments.end >= use->heat_due) && (is_transfer(operation) || is_metadata(operation)))
         advance_heat(*use, Traffic::of(operation, 1, std::max<int64_t>(result, 0)), moments);
-    if (is_transfer(operation))
+    if (IOGAUGE_UNLIKELY(is_transfer(operation)))
         note_recent(*use, operation == IoOperation::read ? reading : writing);
 }
 

@@ -15,10 +15,10 @@ FileUse* ThreadFiles::find_use(File& file) {
     FileUse* use = nullptr;
     FileUse* created = nullptr;
     FileUse** link = &file.uses;
-    for (uint32_t bits = index; !(use = load(*link)) || use->thread != index;) {
+    for (uint32_t digits = index; !(use = load(*link)) || use->thread != index;) {
         if (use) {
-            link = &use->children[bits % std::size(use->children)];
-            bits /= std::size(use->children);
+            link = &use->children[digits % std::size(use->children)];
+            digits /= std::size(use->children);
             continue;
         }
         Process& process = *thread_->process;
@@ -32,6 +32,8 @@ FileUse* ThreadFiles::find_use(File& file) {
     }
     if (use->reuse_count < separate_since_) {
         use->transfers = {};
+        use->more_sizes = nullptr;
+        signal_fence();
         use->sizes = nullptr;
         use->open_seek_stat = nullptr;
         use->rare = nullptr;
@@ -58,34 +60,16 @@ uint64_t ThreadFiles::separate_from_predecessors() {
     return own_parts_offset_;
 }
 
-template <class T>
-T* ThreadFiles::part(FileUse& use, T*& known, Kind kind, size_t items) {
-    // If a signal handler gets in between, the file has two such parts, which readers merge like any others.
-    if (!known) {
-        known = static_cast<T*>(thread_->process->store.append(kind, items * sizeof(T), use.thread, use.file->number));
-        if (kind != Kind::stream && kind != Kind::file_totals && kind != Kind::file_calls && kind != Kind::read_ranges)
-            use.file->has_descriptor_calls = true;
-    }
-    return known;
+void* ThreadFiles::append_part(FileUse& use, Kind kind, size_t size) {
+    if (kind != Kind::stream && kind != Kind::file_totals && kind != Kind::file_calls && kind != Kind::read_ranges)
+        use.file->has_descriptor_calls = true;
+    return thread_->process->store.append(kind, size, use.thread, use.file->number);
 }
 
 IOGAUGE_INLINE FileUse::Rare* ThreadFiles::rare_parts(FileUse* use) {
     if (use && !use->rare)
         use->rare = thread_->process->make<FileUse::Rare>();
     return use ? use->rare : nullptr;
-}
-
-OpenSeekStat* ThreadFiles::open_seek_stat(File* file) {
-    FileUse* use = use_of(file);
-    return use ? part(*use, use->open_seek_stat, Kind::open_seek_stat) : nullptr;
-}
-
-OpenSeekStat* ThreadFiles::open_seek_stat_at_boundary(File* file) {
-    FileUse* use = use_of(file);
-    if (!use)
-        return nullptr;
-    use->cursor.last = {};
-    return part(*use, use->open_seek_stat, Kind::open_seek_stat);
 }
 
 DupMapSyncRename* ThreadFiles::dup_map_sync_rename(File* file) {
@@ -108,12 +92,12 @@ Totals* ThreadFiles::totals(File* file) {
     return rare_parts(use) ? part(*use, use->rare->totals, Kind::file_totals) : nullptr;
 }
 
-FileCalls* ThreadFiles::entry_among(FileUse& use, FileCalls*& entries, IoOperation operation) {
+IOGAUGE_INLINE FileCalls* ThreadFiles::entry_among(FileUse& use, FileCalls*& entries, IoOperation operation) {
     const uint64_t wanted = static_cast<uint64_t>(operation) + 1;
     if (!part(use, entries, Kind::file_calls, FileCalls::in_record))
         return nullptr;
     for (FileCalls& entry : std::span(entries, FileCalls::in_record)) {
-        if (entry.operation_and_errors == 0)
+        if (IOGAUGE_UNLIKELY(entry.operation_and_errors == 0))
             replace_if(entry.operation_and_errors, 0, wanted);
         if (entry.operation_plus_one() == wanted)
             return &entry;
@@ -126,7 +110,7 @@ void ThreadFiles::count_call(File* file, IoOperation operation, const Outcome& o
     if (!use)
         return;
     FileCalls* entry = entry_among(*use, use->calls, operation);
-    if (!entry && use->calls && rare_parts(use))
+    if (IOGAUGE_UNLIKELY(!entry) && use->calls && rare_parts(use))
         for (FileCalls*& entries : use->rare->more_calls)
             if ((entry = entry_among(*use, entries, operation)) || !entries)
                 break;
@@ -165,8 +149,8 @@ IOGAUGE_INLINE void ThreadFiles::count_among_rest(FileUse& use, IndexedValueTabl
 }
 
 void ThreadFiles::count_size(FileUse& use, uint64_t size) {
-    if (!count_among_first(use, use.sizes, Kind::sizes, size) && rare_parts(&use))
-        count_among_rest(use, use.rare->more_sizes, Kind::sizes, size);
+    if (!count_among_first(use, use.sizes, Kind::sizes, size) && use.sizes)
+        count_among_rest(use, use.more_sizes, Kind::sizes, size);
 }
 
 void ThreadFiles::count_stride(FileUse& use, uint64_t stride) {

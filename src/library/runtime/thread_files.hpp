@@ -16,7 +16,6 @@ struct alignas(arch::cache_line) FileUse {
         StreamCounters* stream = nullptr;
         MappingCounters* mappings = nullptr;
         Totals* totals = nullptr;
-        IndexedValueTable* more_sizes = nullptr;
         ValueCount* strides = nullptr;
         IndexedValueTable* more_strides = nullptr;
         ReadRanges* read_ranges = nullptr;
@@ -27,12 +26,13 @@ struct alignas(arch::cache_line) FileUse {
     static constexpr int64_t has_gaps = INT64_MIN;
 
     File* file = nullptr;
-    FileUse* children[4] = {}; // a search tree on the bits of `thread`
+    FileUse* children[3] = {}; // a search tree on the digits of `thread`
     uint32_t thread = 0;
     uint32_t reuse_count = 0;
     Cursor cursor;
     ByDirection<Transfers*> transfers{};
     ValueCount* sizes = nullptr;
+    IndexedValueTable* more_sizes = nullptr; // only once `sizes` is there, and full
     OpenSeekStat* open_seek_stat = nullptr;
     Rare* rare = nullptr;
     FileCalls* calls = nullptr;
@@ -51,20 +51,27 @@ public:
     }
 
     IOGAUGE_INLINE FileUse* use_of(File* file) {
-        FileUse* use = file ? recent_use_of(*file) : nullptr;
-        return use || !file ? use : find_use(*file);
+        FileUse* use = IOGAUGE_LIKELY(file) ? recent_use_of(*file) : nullptr;
+        return IOGAUGE_LIKELY(use) || !file ? use : find_use(*file);
     }
 
     // The same as `use_of`, but the result has counters for transfers in that direction.
     FileUse* use_for_transfer(File* file, Direction direction);
 
-    OpenSeekStat* open_seek_stat(File* file);
+    IOGAUGE_INLINE OpenSeekStat* open_seek_stat(File* file) {
+        FileUse* use = use_of(file);
+        return use ? part(*use, use->open_seek_stat, recording::Kind::open_seek_stat) : nullptr;
+    }
     DupMapSyncRename* dup_map_sync_rename(File* file);
     StreamCounters* stream(File* file);
     MappingCounters* mappings(File* file);
     Totals* totals(File* file);
     // For an open or a close, after which the next transfer does not count as following the last one.
-    OpenSeekStat* open_seek_stat_at_boundary(File* file);
+    IOGAUGE_INLINE OpenSeekStat* open_seek_stat_at_boundary(File* file) {
+        if (FileUse* use = use_of(file); IOGAUGE_LIKELY(use))
+            use->cursor.last = {};
+        return open_seek_stat(file);
+    }
 
     // For a call that is no transfer, and for a transfer that failed. `file` may also be a folder.
     void count_call(File* file, IoOperation operation, const Outcome& outcome, uint64_t calls = 1);
@@ -73,6 +80,8 @@ public:
         const uint64_t stride = count(*use.transfers[access.direction], use.cursor, access);
         if (IOGAUGE_LIKELY(use.sizes) && IOGAUGE_LIKELY(use.sizes[0].key == access.size + 1))
             bump(use.sizes[0].count);
+        else if (IOGAUGE_LIKELY(use.more_sizes) && IOGAUGE_LIKELY(use.sizes[1].key != access.size + 1))
+            use.more_sizes->count(access.size);
         else
             count_size(use, access.size);
         if (IOGAUGE_UNLIKELY(stride != 0))
@@ -85,7 +94,8 @@ public:
         const auto start = static_cast<uint64_t>(offset);
         if (IOGAUGE_LIKELY(offset <= use.read_up_to + int64_t{ReadRanges::least_gap}))
             use.read_up_to = std::max(use.read_up_to, static_cast<int64_t>(start + size));
-        else if (size != 0)
+        else if (ReadRanges* known = use.rare ? use.rare->read_ranges : nullptr;
+                 size != 0 && (!known || !known->extend_latest({start, start + size})))
             add_read_range(use, {start, start + size});
     }
 
@@ -103,8 +113,16 @@ private:
     void count_size(FileUse& use, uint64_t size);
     void count_stride(FileUse& use, uint64_t stride);
     void add_read_range(FileUse& use, ByteRange read);
+    void* append_part(FileUse& use, recording::Kind kind, size_t size);
+
+    // If a signal handler gets in between, the file has two such parts, which readers merge like any others.
     template <class T>
-    T* part(FileUse& use, T*& known, recording::Kind kind, size_t items = 1);
+    IOGAUGE_INLINE T* part(FileUse& use, T*& known, recording::Kind kind, size_t items = 1) {
+        if (IOGAUGE_UNLIKELY(!known))
+            known = static_cast<T*>(append_part(use, kind, items * sizeof(T)));
+        return known;
+    }
+
     bool count_among_first(FileUse& use, ValueCount*& table, recording::Kind kind, uint64_t value);
     void count_among_rest(FileUse& use, IndexedValueTable*& table, recording::Kind kind, uint64_t value);
     IndexedValueTable* add_value_table(FileUse& use, recording::Kind kind);

@@ -50,7 +50,7 @@ IOGAUGE_INLINE void count_transfer(Thread& thread, Process& process, const Trans
     if (!call.outcome.failed() && IOGAUGE_LIKELY(file) && IOGAUGE_LIKELY(description->has_position()))
         offset = process.open_files.place(thread, *description, call);
     if (IOGAUGE_LIKELY(use))
-        count_in_file(thread, *use, call, offset, description->file_alignment);
+        count_in_file(thread, *use, call, offset, description->file_system.alignment);
     charged.devices.count(place.device, call.direction, call.outcome.result, call.outcome.time);
     remember(thread, call, file, offset);
 }
@@ -73,6 +73,14 @@ IOGAUGE_INLINE bool record_ordinary_transfer(Thread& thread, Process& process, c
     }
     count_transfer(thread, process, call, description, use);
     return true;
+}
+
+// Whether the descriptor is known to be on a regular file of a local file system.
+IOGAUGE_INLINE bool is_on_local_file(const Process& process, int fd) {
+    const DescriptorEntry* entry = process.descriptors.low_entry(fd);
+    const Description* description = entry ? load(entry->description) : nullptr;
+    return process.open_files.is_current(description) && IOGAUGE_LIKELY(description->kind == FileKind::regular) &&
+           IOGAUGE_LIKELY(description->file_system.is_local);
 }
 
 // For a transfer whose file and place are known already.

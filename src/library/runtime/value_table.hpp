@@ -12,7 +12,7 @@ public:
     void attach(std::span<ValueCount> entries) { entries_ = entries; }
 
     IOGAUGE_INLINE void count(uint64_t value) {
-        for (uint8_t place = hash(value); index_[place] != 0; ++place)
+        for (uint8_t place = hash(value); IOGAUGE_UNLIKELY(index_[place] != 0); ++place)
             if (ValueCount& entry = entries_[index_[place] - 1]; entry.key == value + 1)
                 return bump(entry.count);
         if (indexed_ != entries_.size()) [[unlikely]]

@@ -1,17 +1,15 @@
 // The fast path on x86-64: when to patch, and when to take all patches out again.
 #include "trap/arch_registers.hpp"
 #include "trap/patch/call_buffers.hpp"
+#include "trap/patch/disturbances.hpp"
 #include "trap/patch/patched_code.hpp"
 #include "trap/tracee.hpp"
 
-#include <asm/prctl.h>
 #include <filesystem>
 #include <fmt/format.h>
-#include <linux/kcmp.h>
 #include <sched.h>
 #include <set>
 #include <sys/auxv.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <unordered_map>
@@ -25,7 +23,6 @@ using runtime::SystemCall;
 // Older headers lack these.
 constexpr long clone3_call = 435;
 constexpr uint64_t has_fsgsbase = 2;
-constexpr uint64_t set_user_dispatch = 59;
 constexpr uint64_t map_fixed_noreplace = 0x100000;
 
 // A patch costs about as much as this many traps, and most sites of a short program trap less often.
@@ -75,7 +72,7 @@ public:
             return;
         if (const ProcFile status(tid, "status"); status.number("Tgid") == tid)
             shares_memory_ |= shares_memory_with_other_process(clone_flags(tid, registers->all())) ||
-                              syscall(SYS_kcmp, tid, status.number("PPid").value_or(0), KCMP_VM, 0, 0) == 0;
+                              share_memory(tid, static_cast<int>(status.number("PPid").value_or(0)));
         clear_base(tid, *registers); // It would share its creator's buffer.
     }
 
@@ -335,42 +332,21 @@ private:
     }
 
     bool is_disturbing(int tid, const SystemCall& call) {
-        const auto [first, second, third, fourth, fifth, sixth] = call.arguments;
-        const auto option = static_cast<uint32_t>(first);
-        switch (call.number) {
-        case SYS_prctl:
-            state_.may_read_clock &= option != PR_SET_TSC;
-            return option == PR_SET_TSC || option == PR_SET_SECCOMP || option == set_user_dispatch;
-        case SYS_arch_prctl:
-            return option == ARCH_SET_GS || option == ARCH_GET_GS;
-        case SYS_seccomp:
-            return third != 0 || option == 0; // Libraries probe for features with a null filter.
-        case SYS_prlimit64:                   // The shared memory would count against the limit.
-            return third != 0;
-        case SYS_setrlimit:
-        case SYS_mlockall:
+        const Disturbance effect = disturbance_of(call);
+        state_.may_read_clock &= !effect.may_forbid_clock;
+        const auto touches_patches = [&](AddressRange range) {
+            return touches_own_memory(tid, range.start, range.size) || code_.has_site_in(range.start, range.size);
+        };
+        if (effect.forbids_patches || std::ranges::any_of(effect.changed, touches_patches))
             return true;
-        case SYS_mremap:
-            if ((fourth & MREMAP_FIXED) != 0 &&
-                (touches_own_memory(tid, fifth, third) || code_.has_site_in(fifth, third)))
-                return true;
-            [[fallthrough]];
-        case SYS_mprotect:
-        case SYS_pkey_mprotect:
-            return touches_own_memory(tid, first, second) || code_.has_site_in(first, second);
-        case SYS_mmap:
-            if ((fourth & MAP_FIXED) == 0)
-                return false;
-            [[fallthrough]];
-        case SYS_munmap:
-            if (touches_own_memory(tid, first, second))
-                return true;
-            code_.forget_sites_in(first, second);
-            std::erase_if(sites_, [&](const auto& site) { return site.first - call.arguments[0] < call.arguments[1]; });
+        const AddressRange gone = effect.unmapped;
+        if (gone.size == 0)
             return false;
-        default:
-            return false;
-        }
+        if (touches_own_memory(tid, gone.start, gone.size))
+            return true;
+        code_.forget_sites_in(gone.start, gone.size);
+        std::erase_if(sites_, [&](const auto& site) { return site.first - gone.start < gone.size; });
+        return false;
     }
 
     // Puts the program's code back for good, and detaches its shared memory.
@@ -413,21 +389,6 @@ private:
 };
 
 } // namespace
-
-// munmap, mremap and mmap at a fixed address are trapped anyway, for the mappings of files.
-std::vector<WatchedCall> calls_watched_for_patches() {
-    return {{SYS_seccomp},
-            {SYS_mlockall},
-            {SYS_setrlimit, 0, UINT32_MAX, RLIMIT_AS},
-            {SYS_prlimit64, 1, UINT32_MAX, RLIMIT_AS},
-            {SYS_prctl, 0, UINT32_MAX, PR_SET_SECCOMP},
-            {SYS_prctl, 0, UINT32_MAX, PR_SET_TSC},
-            {SYS_prctl, 0, UINT32_MAX, set_user_dispatch},
-            {SYS_arch_prctl, 0, UINT32_MAX, ARCH_SET_GS},
-            {SYS_arch_prctl, 0, UINT32_MAX, ARCH_GET_GS},
-            {SYS_mprotect, 2, PROT_EXEC, PROT_EXEC},
-            {SYS_pkey_mprotect, 2, PROT_EXEC, PROT_EXEC}};
-}
 
 std::unique_ptr<FastPath> make_fast_path(runtime::Process& process, PatchingState& state, bool began_by_fork) {
     const bool can_read_base = (getauxval(AT_HWCAP2) & has_fsgsbase) != 0;

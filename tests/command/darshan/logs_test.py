@@ -9,6 +9,8 @@ from pathlib import Path
 from harness import IOGAUGE, Scratch
 
 POSIX, MPIIO, BGQ, LUSTRE, STDIO, DXT_POSIX, DXT_MPIIO, HEATMAP = 1, 2, 7, 8, 9, 10, 11, 15
+# The id, version and words after the head of H5F, H5D, PNETCDF_FILE and PNETCDF_VAR.
+DATASET_MODULES = [(3, 3, 8), (4, 2, 112), (5, 3, 17), (6, 1, 138)]
 PACKERS = {"zlib": zlib.compress, "bzip2": bz2.compress, "none": bytes}
 
 
@@ -167,6 +169,9 @@ def write_seeds(folder):
     for order, name in (("<", "little"), (">", "big")):
         for method in PACKERS:
             (folder / f"{name}-{method}").write_bytes(make_log(all_modules(order), order, method))
+    for module, version, words in DATASET_MODULES:
+        record = struct.pack(f"<Qq{words}q", 7, 0, *[1] * words)
+        (folder / f"datasets-{module}").write_bytes(make_log({module: (version, record)}, method="none"))
     (folder / "no-heat").write_bytes(make_log({POSIX: all_modules()[POSIX]}, method="none"))
 
 

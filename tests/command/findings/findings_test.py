@@ -145,6 +145,13 @@ class Samples(Judged):
         self.assertEqual([(found["kind"], found["files"]) for found in self.findings], [("many_small_files", 1024)])
         self.assertIn("part of the job was not recorded", self.verdict["headline"])
 
+    def test_an_even_share_of_a_merged_record_is_given_to_no_rank(self):
+        """darshan-parser gives 100,398 s for the 2,048 ranks together, and says nothing of rank 0."""
+        self.judged(darshan_samples() / "v3.10-vpic.darshan")
+        (found,) = self.findings
+        self.assertAlmostEqual(found["seconds"], 100398 / 2048, delta=0.1)
+        self.assertIsNone(found["rank"])
+
     def test_logs_whose_trouble_is_known(self):
         known = darshan_samples() / "known"
         self.assertEqual(self.judged(known / "blocked-opens.darshan"), ["blocked_calls"])

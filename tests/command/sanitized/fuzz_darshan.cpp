@@ -48,6 +48,9 @@ void write_something(const analysis::Job& job, const analysis::Trace* trace, boo
         [&] {
             report::write_report(out, out, job, {&report::stripes_view, report::Format::text, options});
         },
+        [&] {
+            report::write_report(out, out, job, {&report::datasets_view, report::Format::text, options});
+        },
         [&] { formats::write_darshan(out, job, trace); },
     };
     writers[choice % std::size(writers)]();

@@ -7,11 +7,20 @@
 
 #include <fstream>
 #include <sstream>
+#include <zlib.h>
 
 namespace {
 
 using namespace iogauge;
 namespace fs = std::filesystem;
+
+// A change to compressed bytes would seldom get past gzip's checksum, so some packs are compressed here.
+void write_pack(fs::path file, std::string_view input) {
+    const bool compresses = input.size() % 8 == 0;
+    gzFile out = gzopen(file.concat(compresses ? recording::gzip_suffix : "").c_str(), compresses ? "wb1" : "wbT");
+    gzwrite(out, input.data(), input.size());
+    gzclose(out);
+}
 
 // Each file starts at a magic number. Their unused ends are left out of the input, and put back here.
 void write_recording(const fs::path& directory, std::string_view input) {
@@ -19,10 +28,8 @@ void write_recording(const fs::path& directory, std::string_view input) {
     const std::string_view magic(reinterpret_cast<const char*>(&recording::magic), sizeof recording::magic);
     fs::remove_all(directory);
     fs::create_directory(directory);
-    if (input.starts_with("IOGPACK")) {
-        std::ofstream(recording::pack_of(directory, "host"), std::ios::binary) << input;
-        return;
-    }
+    if (input.starts_with("IOGPACK"))
+        return write_pack(recording::pack_of(directory, "host"), input);
     for (int number = 0; number < most_files && !input.empty(); ++number) {
         const std::string_view content = input.substr(0, input.find(magic, 1));
         const fs::path file = directory / (std::to_string(number) + recording::file_suffix);

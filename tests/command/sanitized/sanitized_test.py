@@ -6,12 +6,13 @@ long each reader is fuzzed.
 
 import os
 import shutil
+import sqlite3
 import struct
 import sys
 import tempfile
 
 import pytest
-from harness import BUILD, IOGAUGE, SOURCE, Scratch, run
+from harness import BUILD, DATA, IOGAUGE, SOURCE, Scratch, run
 from other_builds import COUNTER_AND_SAFETY_TESTS, mirror_build, run_tests
 
 pytestmark = [pytest.mark.full, pytest.mark.alone]
@@ -54,7 +55,7 @@ def build(folder, options, targets):
 def setUpModule():
     flags = "-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS"
     options = ["-Dfuzzers=true", "-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"]
-    fuzzers = [f"tests/command/sanitized/fuzz_{name}" for name in ("darshan", "recording", "traces")]
+    fuzzers = [f"tests/command/sanitized/fuzz_{name}" for name in ("darshan", "jobs", "recording", "traces")]
     build(SANITIZED, [*options, f"-Dcpp_args={flags}"], ["src/iogauge", *fuzzers])
 
 
@@ -131,7 +132,22 @@ class Fuzzing(Scratch):
             files = sorted((self.dir / name).iterdir())
             (self.corpus / name).write_bytes(without_libraries(b"".join(map(used_part, files))))
         self.run_here(IOGAUGE, "run", "-q", "-o", self.corpus, "--level=log", "--", "sh", "-c", "echo | cat")
+        for released in DATA.glob("recordings/*"):
+            files = sorted(released.glob("*.iog"))
+            content = files[0].read_bytes() if "@" in files[0].name else b"".join(map(used_part, files))
+            (self.corpus / released.name).write_bytes(without_libraries(content))
         self.fuzz("recording", 40000)
+
+    def test_databases_of_jobs(self):
+        self.run_here(IOGAUGE, "run", "-q", "-o", "slow", "--", "dd", "if=/dev/zero", "of=out", "bs=1", "count=300000")
+        seed = self.corpus / "jobs.db"
+        self.run_here(IOGAUGE, "jobs", "add", "-d", seed, "slow", DATA / "recordings")
+        # Most changes to pages of the usual size would fall on their free space.
+        database = sqlite3.connect(seed)
+        database.executescript("PRAGMA page_size = 512; VACUUM")
+        database.close()
+        self.run_here(IOGAUGE, "jobs", "report", "-d", seed)
+        self.fuzz("jobs", 20000)
 
     def test_darshan_logs(self):
         self.run_here(

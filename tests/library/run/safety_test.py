@@ -48,6 +48,11 @@ def test_a_thread_is_cancelled_in_a_read_or_a_stream_and_not_in_a_seek_or_a_stat
     endure("cancellation").file("file").check(writes=10, bytes_written=100)
 
 
+def test_a_thread_is_cancelled_in_calls_on_a_regular_file_and_on_a_named_pipe():
+    """One thread writes three times before it is cancelled, and another once as it cleans up."""
+    endure("cancellation_on_files").file("file").check(writes=4, bytes_written=40)
+
+
 def test_every_kind_of_fork_works_while_other_threads_do_io():
     measured = endure("fork_among_threads")
     files = measured.files()

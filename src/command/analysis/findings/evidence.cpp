@@ -140,7 +140,10 @@ const CallSiteRow* site_of(const Job& job, const Sighting& sighting) {
 Finding finding_at(const Job& job, const Sighting& sighting) {
     const Lane& lane = *sighting.lane;
     Finding finding;
-    if (job.symptoms->mpi_ranks > 1 || job.processes.size() > 1)
+    // A Darshan log merges the records of a file that all ranks used. An even share of those singles out no rank.
+    const uint64_t even_share = job.symptoms->of_other_ranks.total(sighting.pattern).time;
+    const bool is_of_any_rank = lane.is_mpi && even_share != 0 && lane.total(sighting.pattern).time <= even_share;
+    if ((job.symptoms->mpi_ranks > 1 || job.processes.size() > 1) && !is_of_any_rank)
         finding.rank = lane.is_mpi ? lane.rank : sighting.symptom.rank;
     // A Darshan log has one program.
     const bool is_unnamed = sighting.program.empty() && !job.processes.empty();

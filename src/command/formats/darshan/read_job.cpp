@@ -330,10 +330,9 @@ private:
         remark(true, "a Darshan log counts no closes, failed calls, pipes or sockets; it counts the time of syncs as "
                      "writing, and streams by the program's calls");
         remark(mappings_ != 0, "files were mapped; how much was mapped, read or written through mmap is unknown");
-        remark(
-            impossible_records_ != 0,
-            fmt::format("{} of the log's records have a negative or impossible count or time, which totals leave out",
-                        impossible_records_));
+        remark(impossible_records_ != 0,
+               fmt::format("{} of the log's records {} a negative or impossible count or time, which totals leave out",
+                           impossible_records_, impossible_records_ == 1 ? "has" : "have"));
         remark(has_shared_, fmt::format("files that all ranks used have one merged record, of rank -1; the totals of "
                                         "single ranks leave out {}",
                                         lacks_transfers_ ? "such files" : "the metadata calls and syncs on them"));

@@ -15,11 +15,7 @@ using Handle = int64_t;
     X(H5Dget_create_plist) X(H5Dget_access_plist) X(H5Pget_layout) X(H5Pget_chunk) X(H5Pget_nfilters) \
     X(H5Pget_filter2) X(H5Pget_chunk_cache) X(H5Pclose) X(H5Dget_chunk_storage_size)
 // clang-format on
-#define IOGAUGE_VALUE(name) name,
-#define IOGAUGE_TEXT(name) #name,
-enum Question : uint8_t { IOGAUGE_QUESTIONS(IOGAUGE_VALUE) };
-constexpr char question_names[][32] = {IOGAUGE_QUESTIONS(IOGAUGE_TEXT)};
-static_assert(std::size(question_names) <= Library::most_questions);
+IOGAUGE_DECLARE_QUESTIONS(IOGAUGE_QUESTIONS);
 
 Handle handle_in(const Library& library, Word word) {
     return library.has_short_handles ? static_cast<int32_t>(word) : static_cast<Handle>(word);

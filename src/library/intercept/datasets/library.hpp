@@ -37,6 +37,14 @@ struct Library {
     }
 };
 
+// Declares `Question` and `question_names` from one list of a library's functions.
+#define IOGAUGE_QUESTION_VALUE(name) name,
+#define IOGAUGE_QUESTION_NAME(name) #name,
+#define IOGAUGE_DECLARE_QUESTIONS(list)                                                                                \
+    enum Question : uint8_t { list(IOGAUGE_QUESTION_VALUE) };                                                          \
+    constexpr char question_names[][32] = {list(IOGAUGE_QUESTION_NAME)};                                               \
+    static_assert(std::size(question_names) <= Library::most_questions)
+
 // What a successful transfer moved. `open` is null if it could not be told.
 struct Moved {
     runtime::OpenDataset* open = nullptr;

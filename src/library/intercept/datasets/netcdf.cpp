@@ -12,11 +12,7 @@ namespace {
     X(inq_format) X(inq_grpname_full) X(inq_var_chunking) X(inq_var_deflate) X(inq_var_fletcher32) \
     X(inq_var_filter_ids) X(get_var_chunk_cache)
 // clang-format on
-#define IOGAUGE_VALUE(name) name,
-#define IOGAUGE_TEXT(name) #name,
-enum Question : uint8_t { IOGAUGE_QUESTIONS(IOGAUGE_VALUE) };
-constexpr char question_names[][24] = {IOGAUGE_QUESTIONS(IOGAUGE_TEXT)};
-static_assert(std::size(question_names) <= Library::most_questions);
+IOGAUGE_DECLARE_QUESTIONS(IOGAUGE_QUESTIONS);
 
 constexpr uint32_t most_dimensions = std::tuple_size_v<decltype(DatasetLayout::chunk_shape)>;
 constexpr Word none = 0;
@@ -41,7 +37,7 @@ uint32_t element_size_of(const Library& library, Variable variable) {
 }
 
 void describe_filters(const Library& library, Variable variable, DatasetLayout& layout) {
-    enum : uint16_t { deflate = 1, shuffle = 2, fletcher32 = 3 };
+    using namespace hdf5_filter;
     size_t count = 0;
     const auto add = [&](uint32_t filter) {
         if (count < layout.filters.size() && std::ranges::count(layout.filters, filter) == 0)

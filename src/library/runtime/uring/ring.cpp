@@ -227,7 +227,7 @@ IOGAUGE_INLINE void Ring::count_completions(Thread& thread, Memory& memory, Inte
     bump(thread.totals->waits.time, uncounted);
 }
 
-void Ring::take_stock(Thread& thread, Memory& memory) {
+void Ring::poll(Thread& thread, Memory& memory) {
     kernel::Readability readability;
     if (!readability.holds(view_.submission_head, sizeof(uint32_t)) ||
         !readability.holds(view_.completion_tail, sizeof(uint32_t))) {
@@ -251,7 +251,7 @@ void Ring::note_unfinished(const Process& process) const {
 
 void Ring::end(Thread& thread, Memory& memory) {
     if (is_live())
-        take_stock(thread, memory);
+        poll(thread, memory);
     if (is_live())
         note_unfinished(*thread.process);
     release_all();

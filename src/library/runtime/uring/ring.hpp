@@ -39,7 +39,7 @@ public:
     // the latest: the kernel does not tell how long each took.
     void take_completions(Thread& thread, Memory& memory, Interval call);
     // For a ring that the program may have unmapped unseen. Also notes the requests that were missed.
-    void take_stock(Thread& thread, Memory& memory);
+    void poll(Thread& thread, Memory& memory);
     // Notes it if the result of a request on a file may never be seen.
     void note_unfinished(const Process& process) const;
 

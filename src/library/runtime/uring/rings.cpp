@@ -228,14 +228,14 @@ void note_ring_unmapping(Thread& thread, Memory& memory, uintptr_t start, size_t
             end_ring(thread, memory, *known);
 }
 
-void take_stock_of_rings(Thread& thread, Memory& memory, bool of_all_threads) {
+void poll_rings(Thread& thread, Memory& memory, bool of_all_threads) {
     for (KnownRing* known = load(thread.process->rings); known; known = known->next)
         if (load(known->is_taken) && (of_all_threads || known->user == &thread))
-            with_ring(thread, *known, [&](Ring& ring) { ring.take_stock(thread, memory); });
+            with_ring(thread, *known, [&](Ring& ring) { ring.poll(thread, memory); });
 }
 
 void finish_rings(Thread& thread, Memory& memory) {
-    take_stock_of_rings(thread, memory, true);
+    poll_rings(thread, memory, true);
     for (KnownRing* known = load(thread.process->rings); known; known = known->next)
         with_ring(thread, *known, [&](const Ring& ring) { ring.note_unfinished(*thread.process); });
     thread.process->store.withdraw(recording::awaits_ring);

@@ -56,7 +56,7 @@ void note_ring_unmapping(Thread& thread, Memory& memory, uintptr_t start, size_t
 
 // Counts the results that the program has taken from its rings without a call. `of_all_threads` includes the rings that
 // another thread used last.
-void take_stock_of_rings(Thread& thread, Memory& memory, bool of_all_threads);
+void poll_rings(Thread& thread, Memory& memory, bool of_all_threads);
 // The same, for a program that is about to end.
 void finish_rings(Thread& thread, Memory& memory);
 // Notes a ring in /proc/PID/maps that is not followed.

@@ -119,6 +119,48 @@ static void cancellation(void) {
     EXPECT(fclose(stream) == 0);
 }
 
+// The fourth write is never made.
+static void* write_while_cancelled(void* unused) {
+    put(shared_fd, 10);
+    put(shared_fd, 10);
+    EXPECT(pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL) == 0 && pthread_cancel(pthread_self()) == 0);
+    put(shared_fd, 10);
+    EXPECT(pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL) == 0);
+    put(shared_fd, 10);
+    return unused;
+}
+
+static void* read_again_and_again(void* unused) {
+    char byte;
+    EXPECT(pread(shared_fd, &byte, 1, 0) == 1);
+    pthread_barrier_wait(&barrier);
+    while (pread(shared_fd, &byte, 1, 0) == 1) {
+    }
+    return unused;
+}
+
+static void cancel_reader(void* (*reader)(void*)) {
+    const pthread_t thread = start_thread(reader, NULL);
+    pthread_barrier_wait(&barrier);
+    usleep(20000);
+    EXPECT(pthread_cancel(thread) == 0 && join(thread) == PTHREAD_CANCELED);
+}
+
+static void cancellation_on_files(void) {
+    EXPECT(pthread_barrier_init(&barrier, NULL, 2) == 0 && (shared_fd = open("file", O_RDWR | O_CREAT, 0600)) >= 0);
+    EXPECT(join(start_thread(write_while_cancelled, NULL)) == PTHREAD_CANCELED && lseek(shared_fd, 0, SEEK_END) == 30);
+    cancel_reader(read_again_and_again);
+
+    // A named pipe lies on the same file system, and here takes the number of a descriptor that was on the file.
+    char byte;
+    pipe_ends[0] = open("file", O_RDONLY);
+    EXPECT(read(pipe_ends[0], &byte, 1) == 1 && mkfifo("fifo", 0600) == 0);
+    EXPECT(dup2(open("fifo", O_RDWR), pipe_ends[0]) == pipe_ends[0]);
+    put(pipe_ends[0], 1);
+    EXPECT(read(pipe_ends[0], &byte, 1) == 1);
+    cancel_reader(read_forever);
+}
+
 static void* write_until_stopped(void* unused) {
     for (; !stopping; ++handled) {
         const int fd = open("/dev/null", O_WRONLY);
@@ -357,12 +399,14 @@ static void tiny_stack(void) {
 
 int main(int argc, char** argv) {
     (void)argc;
-    const struct Scenario all[] = {
-        SCENARIO(signal_handler),     SCENARIO(long_jump),          SCENARIO(cancellation),
-        SCENARIO(fork_among_threads), SCENARIO(vfork_redirects),    SCENARIO(closes_everything),
-        SCENARIO(highest_descriptor), SCENARIO(no_descriptor_left), SCENARIO(bad_pointers),
-        SCENARIO(bad_environment),    SCENARIO(bad_control_block),  SCENARIO(keeps_errno),
-        SCENARIO(steady_state),       SCENARIO(short_threads),      SCENARIO(eight_threads),
-        SCENARIO(tiny_stack)};
+    const struct Scenario all[] = {SCENARIO(signal_handler),       SCENARIO(long_jump),
+                                   SCENARIO(cancellation),         SCENARIO(fork_among_threads),
+                                   SCENARIO(vfork_redirects),      SCENARIO(closes_everything),
+                                   SCENARIO(highest_descriptor),   SCENARIO(no_descriptor_left),
+                                   SCENARIO(bad_pointers),         SCENARIO(bad_environment),
+                                   SCENARIO(bad_control_block),    SCENARIO(keeps_errno),
+                                   SCENARIO(steady_state),         SCENARIO(short_threads),
+                                   SCENARIO(eight_threads),        SCENARIO(tiny_stack),
+                                   SCENARIO(cancellation_on_files)};
     return perform(argv, all, COUNT(all));
 }

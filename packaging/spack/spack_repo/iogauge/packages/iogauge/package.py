@@ -13,12 +13,12 @@ class Iogauge(MesonPackage):
     """Counts what a program's I/O and MPI calls did and cost, as a profiler and as a PAPI component."""
 
     # The release tarball holds PAPI's source and the finished HTML page, so the build downloads nothing.
-    url = f"file://{os.getcwd()}/iogauge-0.1.0.tar.xz"
+    url = f"file://{os.getcwd()}/iogauge-0.2.0.tar.xz"
     manual_download = True
 
     license("BSD-3-Clause")
 
-    version("0.1.0")
+    version("0.2.0")
 
     variant("papi", default=True, description="Build libpapi with the component, and its tools")
     variant("mpi", default=True, description="Count the bytes of MPI calls")
