@@ -73,10 +73,11 @@ uint64_t gaps_between(std::vector<Interval> spans) {
 }
 
 void SlowestTimes::add(int group, size_t key, const Effort& effort) {
+    if (effort.time() == 0) // Such a record, as one of page faults, must not end the group.
+        return;
     if (std::exchange(group_, group) != group)
         end_group();
-    if (effort.time() != 0)
-        entries_.push_back({key, effort.time(), effort.span});
+    entries_.push_back({key, effort.time(), effort.span});
 }
 
 void SlowestTimes::end_group() {

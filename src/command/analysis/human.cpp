@@ -27,4 +27,8 @@ std::string human_time(uint64_t ns) {
     return ns < 1'000'000'000 ? fmt::format("{:.1f} ms", value / 1e6) : fmt::format("{:.2f} s", value / 1e9);
 }
 
+std::string counted(uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", human_count(count), noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
 } // namespace iogauge::analysis

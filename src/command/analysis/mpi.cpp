@@ -20,12 +20,6 @@ uint64_t io_outside_mpi(const Totals& totals) {
     return excess(sum, totals.time_inside_mpi);
 }
 
-MpiCalls without(const MpiCalls& whole, const MpiCalls& part) {
-    return {excess(whole.calls, part.calls),
-            excess(whole.time, part.time),
-            {excess(whole.bytes[reading], part.bytes[reading]), excess(whole.bytes[writing], part.bytes[writing])}};
-}
-
 void include(OverRanks& over, uint64_t value, bool first) {
     over.sum += value;
     over.least = first ? value : std::min(over.least, value);
@@ -105,7 +99,7 @@ std::vector<MpiFunctionRow> functions_over_ranks(std::span<const MpiRank> ranks,
     for (const MpiRank& rank : ranks) {
         for (auto [function, calls] : rank.data.calls) {
             if (phases == Phases::chosen_by_pcontrol && rank.data.left_out.contains(function))
-                calls = without(calls, rank.data.left_out.at(function));
+                take_sums(calls, rank.data.left_out.at(function));
             MpiFunctionRow& row = rows[function];
             const bool first = callers[function]++ == 0;
             include(row.calls, calls.calls, first);

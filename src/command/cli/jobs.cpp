@@ -48,6 +48,14 @@ void sort_tables(std::vector<Table>& tables, const JobsOptions& options) {
             fmt::format("--sort: there is no column '{}'; choose one of: {}", options.sort, fmt::join(names, ", ")));
 }
 
+void reverse_rows(Table& table) {
+    table.for_each_row = [all = table.for_each_row](const report::Sink<report::Row>& take) {
+        std::vector<report::Row> rows;
+        all([&](const report::Row& row) { rows.push_back(row); });
+        std::for_each(rows.rbegin(), rows.rend(), take);
+    };
+}
+
 // Text leaves out the columns that would make it too wide, and puts the name last.
 Table for_text(const Table& table, const std::string& sort) {
     std::vector<report::Pick> picks;
@@ -96,8 +104,10 @@ int report_on_jobs(const JobsOptions& options) {
     jobs::Overview overview = jobs::survey(options.database, options.selection);
     if (options.view || options.destination.format() == Format::csv)
         overview.tables = {overview.tables.at(options.view.value_or(0))};
-    if (!options.sort.empty() && !(is_same_word(options.sort, "bytes") && !options.reversed))
+    if (!options.sort.empty() && !is_same_word(options.sort, "bytes"))
         sort_tables(overview.tables, options);
+    else if (options.reversed)
+        std::ranges::for_each(overview.tables, reverse_rows);
     write_overview(file.stream(), overview, options);
     file.finish();
     return 0;

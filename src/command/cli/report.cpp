@@ -99,15 +99,14 @@ int report(ReportOptions options) {
     options.files.top =
         options.top.value_or(options.view == &report::summary_view ? report::files_in_summary : rows_in_view);
     if (options.files.counters && (options.format == Format::text || options.view != &report::files_view))
-        throw std::runtime_error("--counters needs --view files, and --format csv or json");
+        throw UsageError("--counters needs --view files, and --format csv or json");
     check_view_options(options);
     std::vector<report::Budget> budgets;
     for (const std::string& condition : options.budgets) {
         try {
             budgets.emplace_back(condition);
         } catch (const std::invalid_argument& error) {
-            complain(fmt::format("--fail-if '{}': {}", condition, error.what()));
-            return usage_error;
+            throw UsageError(fmt::format("--fail-if '{}': {}", condition, error.what()));
         }
     }
     const std::vector<std::filesystem::path> inputs(options.inputs.begin(), options.inputs.end());

@@ -11,7 +11,6 @@ using Losses = std::vector<std::string>;
 // For telling formats apart.
 struct FileStart {
     std::string_view bytes; // up to a kilobyte
-    uint64_t size = 0;      // of the whole file
 };
 
 } // namespace iogauge::formats

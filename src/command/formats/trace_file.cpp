@@ -18,10 +18,6 @@ TraceFile::TraceFile(std::filesystem::path path)
     size_ = std::max<off_t>(lseek(descriptor_, 0, SEEK_END), 0);
 }
 
-TraceFile::~TraceFile() {
-    close(descriptor_);
-}
-
 void TraceFile::refuse(const std::string& cause) const {
     throw recording::BadRecording(path_, cause);
 }

@@ -1,6 +1,8 @@
 // Another tool's trace file, which is read piece by piece for as long as its Trace lives.
 #pragma once
 
+#include "command/load/descriptor.hpp"
+
 #include <filesystem>
 #include <string>
 
@@ -14,10 +16,6 @@ public:
     [[noreturn]] void damaged(uint64_t offset, const std::string& what) const;
     // Converts a time to nanoseconds. An impossible time is reported as damage at `offset`.
     [[nodiscard]] int64_t checked_time(double seconds, uint64_t offset) const;
-
-    ~TraceFile();
-    TraceFile(const TraceFile&) = delete;
-    TraceFile& operator=(const TraceFile&) = delete;
 
     [[nodiscard]] uint64_t size() const { return size_; }
 
@@ -36,7 +34,7 @@ public:
 
 private:
     std::filesystem::path path_;
-    int descriptor_;
+    Descriptor descriptor_;
     uint64_t size_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include "command/analysis/escape.hpp"
 #include "command/jobs/database.hpp"
 #include "core/base/clock.hpp"
+#include "core/base/typed_text.hpp"
 
 #include <cmath>
 #include <fmt/format.h>
@@ -29,15 +30,17 @@ Traffic traffic_in(SQLite::Statement& row, int first, double share = 1) {
 
 // Returns seconds since 1970.
 double moment_of(Database& database, const char* option, const std::string& text) {
-    constexpr std::pair<char, double> units[] = {{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86'400}, {'w', 604'800}};
     char* rest = nullptr;
     const double number = std::strtod(text.c_str() + (text.starts_with('@') ? 1 : 0), &rest);
     constexpr double earliest = 1e8; // A smaller number is rather a year, or a date without its dashes.
     if (*rest == '\0' && std::isfinite(number) && (number >= earliest || text.starts_with('@')))
         return number;
-    for (const auto& [letter, seconds] : units)
-        if (rest != text.c_str() && std::string_view(rest) == std::string{letter} && number >= 0)
-            return static_cast<double>(clock_ns(CLOCK_REALTIME)) / ns_per_second - number * seconds;
+    constexpr uint64_t day = uint64_t{86'400} * ns_per_second;
+    const uint64_t unit = is_same_word(rest, "d")   ? day
+                          : is_same_word(rest, "w") ? 7 * day
+                                                    : size_of_unit(Dimension::nanoseconds, rest).value_or(0);
+    if (rest != text.c_str() && unit != 0 && number >= 0)
+        return (static_cast<double>(clock_ns(CLOCK_REALTIME)) - number * static_cast<double>(unit)) / ns_per_second;
     // SQLite takes a time without a zone for local, because of the modifier. It wants a colon in the zone, and would
     // move the 30th of February into March.
     SQLite::Statement& parse = database.statement(

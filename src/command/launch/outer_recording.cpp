@@ -28,24 +28,6 @@ fs::path find_outer_recording() {
     return is_preloaded && !output.empty() && fs::exists(output / own_file, ignored) ? output : fs::path();
 }
 
-// `charged` goes into the copy's header, for whoever removes it.
-bool copy_file(const UnpackedFile& source, const fs::path& name, uint64_t charged) {
-    const fs::path partial = name.parent_path() / ("." + name.filename().string() + ".part");
-    const Descriptor out(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    try {
-        source.copy_used_part([&](std::span<const std::byte> piece) {
-            if (write(out, piece.data(), piece.size()) != std::ssize(piece))
-                throw std::runtime_error("the outer recording is full");
-        });
-        std::ignore = pwrite(out, &charged, sizeof charged, offsetof(recording::Header, stored_memory));
-        fs::rename(partial, name);
-        return true;
-    } catch (const std::exception&) {
-        unlink(partial.c_str());
-        return false;
-    }
-}
-
 } // namespace
 
 OuterRecording::OuterRecording(uint64_t memory_budget) : directory_(find_outer_recording()) {
@@ -81,8 +63,13 @@ void OuterRecording::add(const fs::path& file) {
         // The outer recording has a file of this name already if the process began there and then called exec.
         const std::string name =
             fmt::format("{}.{}.{}{}", file.stem().string(), getpid(), added_.size(), recording::file_suffix);
-        if (!copy_file(UnpackedFile(file), directory_ / name, charged))
+        try {
+            UnpackedFile(file).copy_to(directory_ / name, charged);
+        } catch (const std::exception&) {
+            if (charged != 0)
+                budget_.return_stored(charged);
             add_totals(file, ENOSPC);
+        }
     } catch (const recording::BadRecording&) {
         return;
     }

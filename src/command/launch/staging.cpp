@@ -74,21 +74,7 @@ fs::path Stage::copy_of(const fs::path& file) const {
 void Stage::copy_file(const fs::path& file) {
     const UnpackedFile source(file);
     const bool is_final = source.is_finished();
-    const fs::path copy = copy_of(file);
-    const fs::path partial = target_ / ("." + copy.filename().string() + ".part");
-    unlink(partial.c_str());
-    const int fd = open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    const std::unique_ptr<FILE, int (*)(FILE*)> out(fd < 0 ? nullptr : fdopen(fd, "w"), fclose);
-    if (out)
-        source.copy_used_part(
-            [&](std::span<const std::byte> piece) { fwrite(piece.data(), 1, piece.size(), out.get()); });
-    if (!out || fflush(out.get()) != 0 || ferror(out.get()) != 0) {
-        const int cause = errno;
-        unlink(partial.c_str());
-        throw std::runtime_error(
-            fmt::format("cannot copy the recording to '{}': {}", target_.string(), std::strerror(cause)));
-    }
-    fs::rename(partial, copy);
+    source.copy_to(copy_of(file));
     if (is_final)
         finished_.insert(file);
 }

@@ -6,7 +6,9 @@
 #include "core/recording/store.hpp"
 
 #include <csignal>
+#include <cstring>
 #include <fcntl.h>
+#include <fmt/format.h>
 
 namespace iogauge::cli {
 
@@ -57,6 +59,29 @@ void UnpackedFile::copy_used_part(const std::function<void(std::span<const std::
     }
 }
 
+void UnpackedFile::copy_to(const fs::path& name, uint64_t charged) const {
+    const fs::path partial = name.parent_path() / ("." + name.filename().string() + ".part");
+    unlink(partial.c_str());
+    const Descriptor out(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    const auto check = [&](bool succeeded) {
+        if (const int error = errno; !succeeded)
+            throw std::runtime_error(fmt::format("cannot copy the recording to '{}': {}", name.parent_path().string(),
+                                                 std::strerror(error)));
+    };
+    try {
+        check(out >= 0);
+        copy_used_part([&](std::span<const std::byte> piece) {
+            for (ssize_t written = 0; !piece.empty(); piece = piece.subspan(written))
+                check((written = write(out, piece.data(), piece.size())) > 0);
+        });
+        check(charged == 0 || pwrite(out, &charged, sizeof charged, offsetof(Header, stored_memory)) > 0);
+        fs::rename(partial, name);
+    } catch (const std::exception&) {
+        unlink(partial.c_str());
+        throw;
+    }
+}
+
 std::vector<std::vector<fs::path>> files_by_process(const fs::path& directory) {
     const std::string prefix = own_host() + "-";
     std::map<std::string, std::vector<fs::path>> by_name;
@@ -86,12 +111,6 @@ std::vector<fs::path> files_of_ended_processes(const fs::path& directory) {
         if (std::ranges::all_of(files, is_unused))
             ended.insert(ended.end(), files.begin(), files.end());
     return ended;
-}
-
-std::string own_host() {
-    char host[sizeof(Header::host)] = {};
-    recording::host_name(host);
-    return host;
 }
 
 } // namespace iogauge::cli

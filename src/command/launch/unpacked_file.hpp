@@ -1,6 +1,7 @@
 // The file of a single process, opened once to be looked at and copied.
 #pragma once
 
+#include "command/load/running.hpp"
 #include "command/load/stored.hpp"
 #include "core/recording/account.hpp"
 
@@ -24,6 +25,8 @@ public:
 
     // Hands `write` the header and the records, in pieces. The unused rest of the file is left behind.
     void copy_used_part(const std::function<void(std::span<const std::byte>)>& write) const;
+    // The copy appears whole or not at all. `charged` goes into its header, for whoever removes it. Throws on failure.
+    void copy_to(const std::filesystem::path& name, uint64_t charged = 0) const;
 
 private:
     [[nodiscard]] bool is_refused(int lease) const;
@@ -38,6 +41,6 @@ std::vector<std::vector<std::filesystem::path>> files_by_process(const std::file
 // Those of them whose processes have ended, and that nobody is reading.
 std::vector<std::filesystem::path> files_of_ended_processes(const std::filesystem::path& directory);
 
-std::string own_host();
+using analysis::own_host;
 
 } // namespace iogauge::cli

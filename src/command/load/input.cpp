@@ -38,7 +38,7 @@ Content content_of(const fs::path& input) {
     const fs::path plain = without_gzip(input);
     std::ifstream file(plain, std::ios::binary);
     file.read(buffer.data(), buffer.size());
-    const FileStart start{{buffer.data(), static_cast<size_t>(file.gcount())}, fs::file_size(plain, error)};
+    const FileStart start{{buffer.data(), static_cast<size_t>(file.gcount())}};
     if (is_darshan(start))
         return Content::darshan;
     if (is_clog2(start))

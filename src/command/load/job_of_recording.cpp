@@ -211,7 +211,8 @@ private:
             process.program = text_of(header.program);
             process.fate = fate_of(header);
             process.code = header.end_code;
-            job_.source = header.source;
+            if (header.source != recording::Source::replacement)
+                job_.source = header.source;
             add_level(header);
             merge(process.totals, own_totals(file, timebase_of(header)));
             process.pipe_time += add_counters(file, process.rank, &node);

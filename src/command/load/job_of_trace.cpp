@@ -172,11 +172,11 @@ private:
         job_.holds.io = true;
         const uint64_t time = io.time.length();
         Totals& totals = thread.process.totals;
+        totals.time_inside_mpi += thread.function && is_io(io.operation) ? time : 0;
         Cost cost{.opens = io.operation == IoOperation::open && !io.failed, .time = time};
         if (is_transfer(io.operation)) {
             const Direction direction = io.operation == IoOperation::read ? reading : writing;
             add_sums(totals.direct[direction], {.calls = 1, .bytes = io.bytes, .time = time, .errors = io.failed});
-            totals.time_inside_mpi += thread.function ? time : 0;
             thread.progress.io_bytes[direction] += io.bytes;
             cost.bytes[direction] = io.bytes;
             cost.calls[direction] = !io.failed;
@@ -280,8 +280,7 @@ private:
     void finish_files_and_sites() {
         for (const auto& [key, cost] : files_)
             job_.files.push_back({.path = trace_.files[key.second], .rank = key.first, .cost = cost, .detail = {}});
-        std::stable_sort(job_.files.begin(), job_.files.end(),
-                         [](auto& a, auto& b) { return a.cost.time > b.cost.time; });
+        std::ranges::sort(job_.files, costs_more);
         for (auto& [key, row] : sites_) {
             const auto& [rank, site, state, file] = key;
             row.rank = rank;

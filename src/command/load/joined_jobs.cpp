@@ -124,7 +124,7 @@ private:
         job_.summed_lives = job_.summed_lives.value_or(0) + more.running_time().value_or(0) * more.process_count();
         job_.mpiio_time_above_posix += more.mpiio_time_above_posix;
         if (job_.fate != more.fate || job_.code != more.code)
-            job_.fate = more.fate == Fate::running ? Fate::running : Fate::untold;
+            job_.fate = job_.fate == Fate::running || more.fate == Fate::running ? Fate::running : Fate::untold;
         if (more.fault_delay.time > job_.fault_delay.time)
             job_.fault_delay = more.fault_delay;
         if (job_.scheduler.id != more.scheduler.id)

@@ -276,9 +276,9 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
                 take_name(file, *record);
             } else if (record->tag.kind() == Kind::object) {
                 file.object = text_of(record->characters(sizeof(ObjectRecord)));
-                const auto name =
-                    std::ranges::lower_bound(file_records_, record->as<ObjectRecord>().file, {}, subject_of);
-                if (name != file_records_.end() && name->tag.kind() == Kind::name)
+                const uint32_t number = record->as<ObjectRecord>().file;
+                const auto name = std::ranges::lower_bound(file_records_, number, {}, subject_of);
+                if (name != file_records_.end() && name->tag.kind() == Kind::name && subject_of(*name) == number)
                     take_name(file, *name);
             } else if (record->tag.kind() == Kind::dataset_layout) {
                 file.layout = record->as<DatasetLayout>();

@@ -1,4 +1,5 @@
 #include "command/load/recorded_heat.hpp"
+#include "command/load/recorded_file_systems.hpp"
 
 namespace iogauge::analysis {
 namespace {
@@ -65,10 +66,11 @@ private:
 
     void read_devices() {
         for (const Record& record : file_.records_of(Kind::device_calls)) {
-            const auto calls = record.as<DeviceCalls>();
-            if (calls.operation - 1 >= io_operations.size())
+            const std::optional<IoOperation> known = operation_in(record);
+            if (!known)
                 continue;
-            const IoOperation operation = io_operations[calls.operation - 1];
+            const IoOperation operation = *known;
+            const auto calls = record.as<DeviceCalls>();
             Row& row = rows_[{record.tag.thread, record.tag.subject}];
             add_sums(row.unplaced, Traffic::of(operation, calls.calls, calls.bytes));
             const Ticks first = Interval{file_.header.start_ticks, calls.first_end}.length();

@@ -58,13 +58,17 @@ void await_buffered_calls(const std::filesystem::path& file, const Header& heade
     }
 }
 
-bool is_running_here(const Header& header) {
-    char host[sizeof header.host] = {};
+std::string own_host() {
+    char host[sizeof(Header::host)] = {};
     recording::host_name(host);
+    return host;
+}
+
+bool is_running_here(const Header& header) {
     const auto boot_moment = [](int64_t realtime_ns, int64_t boottime_ns) { return realtime_ns - boottime_ns; };
     const int64_t boots_apart = boot_moment(header.start_realtime_ns, header.start_boottime_ns) -
                                 boot_moment(clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_BOOTTIME));
-    if (text_of(host) != text_of(header.host) || std::abs(boots_apart) > 30 * ns_per_second)
+    if (own_host() != text_of(header.host) || std::abs(boots_apart) > 30 * ns_per_second)
         return false;
 
     // A later process with the same id began after this recording did.

@@ -9,6 +9,9 @@ namespace iogauge::analysis {
 // Has the tracer of a live process count the calls that are still in its buffers. `header` is that of `file`.
 void await_buffered_calls(const std::filesystem::path& file, const recording::Header& header);
 
+// As recordings name it.
+std::string own_host();
+
 // Whether the process that wrote the header is alive on this machine.
 bool is_running_here(const recording::Header& header);
 

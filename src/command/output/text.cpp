@@ -113,8 +113,14 @@ void write_left_out(std::ostream& out, size_t rows) {
         out << "  (" << human_count(rows) << " more; --top 0 shows all)\n";
 }
 
-std::string counted(size_t count, const std::string& noun) {
-    return human_count(count) + ' ' + noun + (count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+std::string cut_short(const std::string& text, size_t longest) {
+    if (text.size() <= longest)
+        return text;
+    // The cut must not split a character, whose further bytes all start with the bits 10.
+    size_t end = longest;
+    while (end > longest - 4 && (text[end] & 0xc0) == 0x80)
+        --end;
+    return text.substr(0, end) + "...";
 }
 
 } // namespace iogauge::report

@@ -8,6 +8,7 @@
 
 namespace iogauge::report {
 
+using analysis::counted;
 using analysis::human_bytes;
 using analysis::human_count;
 using analysis::human_time;
@@ -42,7 +43,7 @@ TextTable first_rows(const Table& table, size_t top);
 void write_text(std::ostream& out, const Table& table, size_t top = 0);
 void write_left_out(std::ostream& out, size_t rows);
 
-// Returns a count and its noun, as in "1 rank" and "2 ranks".
-std::string counted(size_t count, const std::string& noun);
+// Cuts a long text, and ends it in three dots.
+std::string cut_short(const std::string& text, size_t longest);
 
 } // namespace iogauge::report

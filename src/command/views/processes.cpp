@@ -96,15 +96,9 @@ TableOf<Step> process_columns(const Job& job) {
 std::string label_of(const ProcessRow& process, size_t depth) {
     constexpr size_t longest_command = 80;
     constexpr size_t deepest_indent = 20;
-    std::string command =
-        process.command.empty() ? process.program : fmt::format("{}", fmt::join(process.command, " "));
-    if (command.size() > longest_command) {
-        // The cut must not split a character, whose further bytes all start with the bits 10.
-        size_t end = longest_command;
-        while (end > longest_command - 4 && (command[end] & 0xc0) == 0x80)
-            --end;
-        command = command.substr(0, end) + "...";
-    }
+    const std::string command =
+        cut_short(process.command.empty() ? process.program : fmt::format("{}", fmt::join(process.command, " ")),
+                  longest_command);
     using enum analysis::Fate;
     const bool is_ordinary = process.fate == untold || process.fate == became_launcher ||
                              ((process.fate == exited || process.fate == immediate_exit) && process.code == 0);

@@ -131,6 +131,9 @@ void write_sites_text(std::ostream& out, const Job& job, const ViewOptions& opti
         }
         total.add(row);
     });
+    if (!options.sort.empty()) // The rows are then in another order than `places`, so any of those may be shown.
+        for (const Place& place : places)
+            advice.insert(advice_on(place));
     text.add_folded(further, "more site");
     text.add(total, "total");
     text.write(out);

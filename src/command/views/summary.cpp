@@ -112,9 +112,8 @@ void write_unseen(std::ostream& out, const Job& job) {
 
 void write_summary_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     constexpr size_t longest_command = 160;
-    const std::string command = command_line(job);
-    out << "iogauge: " << for_terminal(command.substr(0, longest_command))
-        << (command.size() > longest_command ? "...\n" : "\n") << fate_text(job.fate, job.code);
+    out << "iogauge: " << for_terminal(cut_short(command_line(job), longest_command)) << '\n'
+        << fate_text(job.fate, job.code);
     if (!job.scheduler.id.empty())
         out << ", job " << for_terminal(job.scheduler.id);
     if (job.elapsed)
@@ -166,10 +165,10 @@ std::array<Operation, 4> operations_of(const Totals& totals) {
     const Flow read = analysis::kernel_flow(totals, reading);
     const Flow written = analysis::kernel_flow(totals, writing);
     const Tally others = analysis::metadata_of(totals);
-    return {{{"reads", read.calls, read.bytes, read.whole_time()},
-             {"writes", written.calls, written.bytes, written.whole_time()},
-             {"metadata", others.calls, std::nullopt, others.time},
-             {"syncs", totals.syncs.calls, std::nullopt, totals.syncs.time}}};
+    return {{{read.calls, read.bytes, read.whole_time()},
+             {written.calls, written.bytes, written.whole_time()},
+             {others.calls, std::nullopt, others.time},
+             {totals.syncs.calls, std::nullopt, totals.syncs.time}}};
 }
 
 Table totals_table(const Job& job) {

@@ -9,7 +9,6 @@ Table totals_table(const analysis::Job& job);
 Table processes_table(const analysis::Job& job);
 
 struct Operation {
-    const char* name;
     uint64_t calls;
     std::optional<uint64_t> bytes;
     uint64_t time;

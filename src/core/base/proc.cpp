@@ -54,11 +54,14 @@ uint32_t pid_namespace_of(int pid) {
     return consume(name, "pid:[") ? static_cast<uint32_t>(parse_count(name).value_or(0)) : 0;
 }
 
+std::string_view take_until(std::string_view& text, char separator) {
+    const std::string_view taken(text.data(), std::min(text.find(separator), text.size()));
+    text.remove_prefix(std::min(taken.size() + 1, text.size()));
+    return taken;
+}
+
 std::string_view take_line(std::string_view& text) {
-    const size_t length = std::min(text.find('\n'), text.size());
-    const std::string_view line(text.data(), length);
-    text.remove_prefix(std::min(length + 1, text.size()));
-    return line;
+    return take_until(text, '\n');
 }
 
 std::string_view ProcFile::field(std::string_view key) const {

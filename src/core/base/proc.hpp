@@ -41,5 +41,6 @@ uint32_t pid_namespace_of(int pid);
 
 // Takes the first line off `text`.
 std::string_view take_line(std::string_view& text);
+std::string_view take_until(std::string_view& text, char separator);
 
 } // namespace iogauge

@@ -24,4 +24,10 @@ struct SignalAction {
     [[nodiscard]] bool has_handler() const { return handler != SIG_DFL && handler != SIG_IGN; }
 };
 
+// Also true if the kernel may not be asked.
+inline bool may_be_on_signal_stack() {
+    stack_t stack{};
+    return kernel::call(SYS_sigaltstack, nullptr, &stack) != 0 || (stack.ss_flags & SS_ONSTACK) != 0;
+}
+
 } // namespace iogauge

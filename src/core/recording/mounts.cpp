@@ -4,15 +4,6 @@
 #include "core/base/text.hpp"
 
 namespace iogauge::recording {
-namespace {
-
-std::string_view take_until(std::string_view& text, char separator) {
-    const std::string_view taken(text.data(), std::min(text.find(separator), text.size()));
-    text.remove_prefix(std::min(taken.size() + 1, text.size()));
-    return taken;
-}
-
-} // namespace
 
 // A line reads "ID PARENT MAJOR:MINOR ROOT POINT OPTIONS [TAG...] - TYPE SOURCE OPTIONS".
 MountLine take_mount_line(std::string_view& table) {

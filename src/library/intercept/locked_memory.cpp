@@ -1,7 +1,7 @@
 #include "library/intercept/locked_memory.hpp"
 
+#include "core/base/memory_map.hpp"
 #include "core/base/proc.hpp"
-#include "core/base/text.hpp"
 #include "library/loader/libc.hpp"
 #include "library/runtime/mpi.hpp"
 
@@ -27,22 +27,12 @@ void list_own_memory(Ranges& own) {
     std::ranges::sort(own.items(), {}, &AddressRange::start);
 }
 
-uintptr_t take_hexadecimal(std::string_view& text) {
-    constexpr std::string_view digits = "0123456789abcdef";
-    uintptr_t value = 0;
-    for (; !text.empty() && digits.find(text[0]) != std::string_view::npos; text.remove_prefix(1))
-        value = value * digits.size() + digits.find(text[0]);
-    return value;
-}
-
 // The process's mappings, less the monitor's.
 void list_programs_memory(const Ranges& own, Ranges& programs) {
     const ProcFile maps(ProcFile::own_process, "maps");
-    for (std::string_view rest = maps.text(); !rest.empty();) {
-        std::string_view line = take_line(rest);
-        uintptr_t start = take_hexadecimal(line);
-        consume(line, "-");
-        const uintptr_t end = take_hexadecimal(line);
+    for (std::string_view rest = maps.text(); const auto region = take_region(rest);) {
+        uintptr_t start = region->start;
+        const uintptr_t end = region->end;
         for (const AddressRange& hole : own.items()) {
             if (hole.start >= end || hole.start + hole.size <= start)
                 continue;
@@ -50,7 +40,7 @@ void list_programs_memory(const Ranges& own, Ranges& programs) {
                 std::ignore = programs.push_back({start, hole.start - start});
             start = hole.start + hole.size;
         }
-        if (start < end && !line.ends_with("[vsyscall]"))
+        if (start < end && region->name != "[vsyscall]")
             std::ignore = programs.push_back({start, end - start});
     }
 }

@@ -80,17 +80,6 @@ bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t valu
     return written;
 }
 
-void for_each_function_entry(const LoadedObject& object,
-                             void (*visit)(const LoadedObject&, const char* name, uintptr_t& entry, bool is_call)) {
-    for (const auto relocations : {object.call_relocations(), object.data_relocations()})
-        for (const Elf64_Rela& relocation : relocations)
-            if (const uint32_t type = ELF64_R_TYPE(relocation.r_info);
-                type == arch::jump_slot_relocation || type == arch::got_relocation)
-                visit(object, object.symbol_name(relocation),
-                      *reinterpret_cast<uintptr_t*>(object.base() + relocation.r_offset),
-                      type == arch::jump_slot_relocation);
-}
-
 bool rebinding_works() {
     // As a self-test, this library's GOT entry for a function that it imports must match the symbol tables.
     const LoadedObject own = own_object();

@@ -3,6 +3,7 @@
 // IOGAUGE_REBIND=0 turns it off.
 #pragma once
 
+#include "core/base/arch.hpp"
 #include "library/loader/loaded_object.hpp"
 
 #include <span>
@@ -13,8 +14,17 @@ namespace iogauge::intercept {
 bool rebinding_works();
 
 // Visits the GOT entries through which `object` reaches named functions. Pointers in its own data are left out.
-void for_each_function_entry(const LoadedObject& object,
-                             void (*visit)(const LoadedObject&, const char* name, uintptr_t& entry, bool is_call));
+template <class Visit>
+void for_each_function_entry(const LoadedObject& object, Visit visit) {
+    for (const auto relocations : {object.call_relocations(), object.data_relocations()})
+        for (const Elf64_Rela& relocation : relocations)
+            if (const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+                type == arch::jump_slot_relocation || type == arch::got_relocation)
+                visit(object, object.symbol_name(relocation),
+                      *reinterpret_cast<uintptr_t*>(object.base() + relocation.r_offset),
+                      type == arch::jump_slot_relocation);
+}
+
 // Changes one of the object's words, even if it is read-only. False if that failed.
 bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t value);
 

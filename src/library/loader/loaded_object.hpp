@@ -129,6 +129,9 @@ uint64_t objects_loaded();
 
 // The first definition of `name` in load order, or null.
 void* find_symbol(const char* name);
+// The first one after this library's own. Unlike dlsym, this also sees libraries that were loaded with RTLD_LOCAL. If
+// this library comes `too_late`, calls arrive by rebinding, so it is the first one in any other object.
+void* definition_after_own(const char* name, bool too_late = false);
 
 // Sets the protection of the pages that hold `range`.
 bool protect(AddressRange range, int protection);

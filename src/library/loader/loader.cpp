@@ -106,6 +106,18 @@ std::optional<LoadedObject> object_holding(const void* address) {
     return holder;
 }
 
+void* definition_after_own(const char* name, bool too_late) {
+    bool eligible = too_late;
+    void* address = nullptr;
+    for_each_loaded_object([&](const LoadedObject& object) {
+        if (object.is_own())
+            eligible = true;
+        else if (eligible && !address)
+            address = object.address_of(name);
+    });
+    return address;
+}
+
 void* find_symbol(const char* name) {
     void* address = nullptr;
     for_each_loaded_object([&](const LoadedObject& object) {

@@ -1,5 +1,7 @@
 #include "library/runtime/regions.hpp"
 
+#include "core/base/hash.hpp"
+#include "core/base/signal_action.hpp"
 #include "library/loader/libc.hpp"
 #include "library/runtime/job.hpp"
 #include "library/runtime/mpi.hpp"
@@ -35,11 +37,6 @@ bool is_named(const Region& region, const char* name) {
     return std::strncmp(region.name, name, ThreadRegions::longest_name) == 0;
 }
 
-bool is_on_signal_stack() {
-    stack_t stack{};
-    return kernel::call(SYS_sigaltstack, nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) != 0;
-}
-
 // The trace's reader takes a region's family from its name record.
 constexpr auto family = static_cast<uint32_t>(StateFamily::region);
 
@@ -66,7 +63,7 @@ ThreadRegions* ThreadRegions::acquire(Thread& caller, uintptr_t frame) {
     Thread& thread = caller.owner ? *caller.owner : caller; // inside an MPI call
     ThreadRegions* slot = thread.regions && thread.regions == own_slot ? own_slot : adopt(thread);
     // A call that is no deeper on the stack shows that a jump has abandoned the last one.
-    if (!slot || (slot->user_ != 0 && (frame < slot->user_ || is_on_signal_stack()))) [[unlikely]] {
+    if (!slot || (slot->user_ != 0 && (frame < slot->user_ || may_be_on_signal_stack()))) [[unlikely]] {
         thread.process->store.note(recording::regions_incomplete);
         return nullptr;
     }
@@ -122,7 +119,7 @@ IOGAUGE_COLD Region* ThreadRegions::add(std::string_view name, MpiKind kind, Con
 }
 
 Region* ThreadRegions::state(const char* name, MpiKind kind) {
-    Region*& recent = recent_[reinterpret_cast<uintptr_t>(name) * 0x9e37'79b9'7f4a'7c15 >> 58];
+    Region*& recent = recent_[hash_index(reinterpret_cast<uintptr_t>(name), 6)];
     if (recent && is_named(*recent, name)) [[likely]]
         return recent;
     return recent = find_or_add(name, kind, false);

@@ -1,5 +1,5 @@
-// stdio streams. Two layers are counted apart: the program's calls, and the bytes with which the buffer meets the
-// kernel. Inline code such as putc_unlocked makes no call; its bytes are the difference between the layers, less what
+// stdio streams. Two layers are counted apart: the program's calls, and the system calls that fill or flush the
+// buffer. Inline code such as putc_unlocked makes no call; its bytes are the difference between the layers, less what
 // the buffer holds, and are added whenever the stream is "settled".
 #pragma once
 

@@ -63,7 +63,6 @@ struct Decoder {
 
     void vector(Direction direction, int64_t at = at_position, int flags = 0, Route route = Route::plain) const {
         Transfer described = transfer(direction, at, route);
-        constexpr int no_append = 0x20; // RWF_NOAPPEND, which older headers lack
         described.appends = (flags & RWF_APPEND) != 0;
         described.never_appends = (flags & no_append) != 0;
         describe_vector(described, array<iovec>(word(1), word(2)));

@@ -33,7 +33,6 @@ FileUse* ThreadFiles::find_use(File& file) {
     if (use->reuse_count < separate_since_) {
         use->transfers = {};
         use->more_sizes = nullptr;
-        signal_fence();
         use->sizes = nullptr;
         use->open_seek_stat = nullptr;
         use->rare = nullptr;

@@ -32,7 +32,7 @@ struct alignas(arch::cache_line) FileUse {
     Cursor cursor;
     ByDirection<Transfers*> transfers{};
     ValueCount* sizes = nullptr;
-    IndexedValueTable* more_sizes = nullptr; // only once `sizes` is there, and full
+    IndexedValueTable* more_sizes = nullptr; // once `sizes` is full
     OpenSeekStat* open_seek_stat = nullptr;
     Rare* rare = nullptr;
     FileCalls* calls = nullptr;
@@ -68,9 +68,11 @@ public:
     Totals* totals(File* file);
     // For an open or a close, after which the next transfer does not count as following the last one.
     IOGAUGE_INLINE OpenSeekStat* open_seek_stat_at_boundary(File* file) {
-        if (FileUse* use = use_of(file); IOGAUGE_LIKELY(use))
-            use->cursor.last = {};
-        return open_seek_stat(file);
+        FileUse* use = use_of(file);
+        if (IOGAUGE_UNLIKELY(!use))
+            return nullptr;
+        use->cursor.last = {};
+        return part(*use, use->open_seek_stat, recording::Kind::open_seek_stat);
     }
 
     // For a call that is no transfer, and for a transfer that failed. `file` may also be a folder.
@@ -80,7 +82,8 @@ public:
         const uint64_t stride = count(*use.transfers[access.direction], use.cursor, access);
         if (IOGAUGE_LIKELY(use.sizes) && IOGAUGE_LIKELY(use.sizes[0].key == access.size + 1))
             bump(use.sizes[0].count);
-        else if (IOGAUGE_LIKELY(use.more_sizes) && IOGAUGE_LIKELY(use.sizes[1].key != access.size + 1))
+        else if (IOGAUGE_LIKELY(use.sizes) && IOGAUGE_LIKELY(use.more_sizes) &&
+                 IOGAUGE_LIKELY(use.sizes[1].key != access.size + 1))
             use.more_sizes->count(access.size);
         else
             count_size(use, access.size);

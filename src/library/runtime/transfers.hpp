@@ -9,6 +9,8 @@
 
 namespace iogauge::runtime {
 
+inline constexpr int no_append = 0x20; // RWF_NOAPPEND, which older headers lack
+
 IOGAUGE_INLINE void count_in_totals(Thread& thread, const Transfer& call, File* file, FileKind kind) {
     Thread& charged = thread.charged_thread(file);
     Totals& totals = *charged.totals;

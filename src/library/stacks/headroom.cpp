@@ -1,6 +1,7 @@
 #include "library/stacks/headroom.hpp"
 
 #include "core/base/kernel.hpp"
+#include "core/base/signal_action.hpp"
 #include "library/loader/libc.hpp"
 
 #include <pthread.h>
@@ -26,11 +27,6 @@ uintptr_t top_of_own_stack() {
     return (self == first_thread ? libc::auxiliary_value(AT_RANDOM) : self) / page * page + page;
 }
 
-bool is_on_signal_stack() {
-    stack_t current{};
-    return kernel::call(SYS_sigaltstack, nullptr, &current) != 0 || (current.ss_flags & SS_ONSTACK) != 0;
-}
-
 } // namespace
 
 void StackHeadroom::note_first_thread() {
@@ -41,7 +37,7 @@ bool StackHeadroom::explore(const void* position) {
     if (top_ == 0)
         readable_from_ = top_ = top_of_own_stack();
     const auto here = reinterpret_cast<uintptr_t>(position);
-    if (known_.holds(position) || top_ - here > deepest || found_bottom_ || is_on_signal_stack())
+    if (known_.holds(position) || top_ - here > deepest || found_bottom_ || may_be_on_signal_stack())
         return known_.holds(position);
     // An unreadable guard page lies below each stack, so this scan stops before it reaches another stack.
     kernel::Readability memory;

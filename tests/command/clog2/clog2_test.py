@@ -1,5 +1,6 @@
 """Writing and reading CLOG2. What is written goes through the strict checker."""
 
+import json
 import random
 import resource
 import struct
@@ -7,7 +8,7 @@ from collections import Counter
 
 import pytest
 import strict_clog2
-from harness import IOGAUGE
+from harness import IOGAUGE, SOURCE
 from traces import ENTER, IO, LEAVE, MOMENT, MPI, RECEIVE, SEND, TRACE_TEXT, Case, Event, Process, State, Trace
 
 LARGEST = 2**31 - 1
@@ -150,6 +151,17 @@ class Writing(Case):
         log, losses = self.checked(two_ranks([*sends, Event(SEND, 99)], receives))
         self.assertEqual({arrow.size for arrow in log.arrows}, {LARGEST})
         self.assertRegex(losses, r"bytes: 140\n.*with their tag: 64\n.*at once: 5\n.*is unknown: 1\n")
+
+    @pytest.mark.needs("mpich")
+    def test_an_open_beneath_an_mpi_call_counts_once_in_the_ranks_time(self):
+        self.run_here("mpicc.mpich", "-o", "app", SOURCE / "tests/command/sanitized/mpi_seed.c")
+        self.run_here(IOGAUGE, "run", "-q", "--level", "log_detailed", "-o", "run", "--", "./app")
+        self.run_here(IOGAUGE, "export", "run", "--to", "clog2", "-o", "out")
+        counted, traced = (
+            json.loads(self.run_here(IOGAUGE, "report", name, "--view=mpi", "--format=json").stdout)["ranks"][0]
+            for name in ("run", "out")
+        )
+        self.assertAlmostEqual(traced["io_seconds"], counted["io_seconds"], delta=1e-6)
 
     def test_a_real_run_with_several_processes(self):
         script = "dd if=/dev/zero of=a_file_with_a_long_name bs=1000 count=7 status=none; echo 12345 >b; :"

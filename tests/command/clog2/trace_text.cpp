@@ -1,9 +1,9 @@
 // Traces as lines of text, for tests that are not in C++. Texts are in hexadecimal, after an x.
 // Usage: trace_text print FILE | trace_text clog2|classic|later FILE <TEXT | trace_text many EVENTS FILE
-#include "command/analysis/trace/stored_trace.hpp"
 #include "command/formats/clog2/clog2.hpp"
 #include "command/formats/tlog/tlog.hpp"
 #include "command/load/input.hpp"
+#include "support/stored_trace.hpp"
 
 #include <fstream>
 #include <iostream>

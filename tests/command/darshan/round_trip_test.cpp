@@ -1,10 +1,10 @@
 // Random jobs and traces must come back from a log as they went in.
 #include "command/analysis/file_merger.hpp"
-#include "command/analysis/trace/stored_trace.hpp"
 #include "command/formats/darshan/darshan.hpp"
 #include "command/formats/darshan/layout.hpp"
 #include "command/views/file_counters.hpp"
 #include "support/process.hpp"
+#include "support/stored_trace.hpp"
 
 #include <catch2/catch.hpp>
 #include <fstream>

@@ -49,3 +49,37 @@ def test_format_version_2():
     exported = run(IOGAUGE, "export", recorded.path, "--to", "perfetto", "-o", "/dev/stdout").stdout
     for text in ('"offset":900,"bytes":100', '"name":"save"', '"tag":7', '"ph":"f"'):
         assert text in exported
+
+
+def test_format_version_3():
+    """This is a pack, at level log_detailed.
+
+    A forked child put 20 x 10 bytes in a stream. Its parent, an MPICH rank, then made a folder and wrote 10 x 100 bytes
+    there in the state "save", mapped and renamed that file, and removed the child's. It wrote 100 integers to an HDF5
+    dataset with chunks of 25, sent itself 300 bytes with tag 7, and returned 3.
+    """
+    recorded = Recorded(DATA / "recordings/v3")
+    recorded.totals().check(ending="exit status 3", processes=2)
+    recorded.file("/srv/stream").check(STDIO_WRITES=20, bytes_written=200)
+    recorded.file("/srv/folder/draft").check(
+        writes=10,
+        bytes_written=1000,
+        bytes_mapped=1000,
+        bytes_brought_in=4096,
+        mount="/srv",
+        final_path="/srv/folder/direct",
+    )
+
+    def by(column, view):
+        return {row[column]: row for row in recorded.rows("--view", view)}
+
+    by("name", "regions")["save"].check(bytes_written=1000)
+    by("dataset", "datasets")["/values"].check(path="/srv/values.h5", writes=1, bytes_written=400, chunk=25)
+    by("function", "mpi")["MPI_Sendrecv"].check(bytes_sent=300, bytes_received=300)
+    for operation in ("mkdir", "rename", "unlink"):
+        by("operation", "operations")[operation].check(calls=1, failures=0)
+    assert [row["command"] for row in recorded.rows("--view", "processes")] == ["./app", "./app"]
+
+    exported = run(IOGAUGE, "export", recorded.path, "--to", "perfetto", "-o", "/dev/stdout").stdout
+    for text in ('"offset":900,"bytes":100', '"name":"save"', '"tag":7'):
+        assert text in exported

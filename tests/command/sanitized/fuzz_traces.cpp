@@ -48,7 +48,7 @@ size_t check(const analysis::Trace& trace) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::string_view input(reinterpret_cast<const char*>(data), size);
-    if (!formats::is_clog2({input, size}) && !formats::is_tlog({input, size}))
+    if (!formats::is_clog2({input}) && !formats::is_tlog({input}))
         return 0;
     const size_t choice = std::hash<std::string_view>()(input);
     std::ofstream("fuzzed", std::ios::binary) << input;

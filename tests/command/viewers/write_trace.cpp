@@ -1,8 +1,8 @@
 // Writes a trace that is described on standard input, and prints the losses. Usage: write_trace otf2|perfetto OUTPUT
 // A line is a word and its values; described_test.py makes them. Texts are in hexadecimal, after an x. -1 is "none".
-#include "command/analysis/trace/stored_trace.hpp"
 #include "command/formats/otf2/otf2.hpp"
 #include "command/formats/perfetto/perfetto.hpp"
+#include "support/stored_trace.hpp"
 
 #include <fstream>
 #include <iostream>

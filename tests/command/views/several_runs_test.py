@@ -103,3 +103,20 @@ def test_a_finding_that_is_gone_is_named():
     faulty = measure(*ON_SLOW_DISK, BUILD / "tests/command/findings/frequent_syncs")
     found = changes(faulty.path, measure("true").path)
     assert found["finding", "frequent_syncs", "seconds"]["status"] == "removed"
+
+
+def test_a_job_is_known_as_trapped_whichever_of_its_runs_was():
+    trapped, plain = (lambda: measure("true", options=["--trap"])), (lambda: measure("true"))
+    for first, second in ((trapped(), plain()), (plain(), trapped())):
+        assert "trapped, which inflates" in first.text(second.path)
+
+
+def test_a_budget_on_the_whole_job_ignores_filters():
+    recorded = measure("sleep", "0.05")
+    for condition, status in {"elapsed_seconds>0.04": 3, "elapsed_seconds>1000": 0}.items():
+        run(IOGAUGE, "report", recorded.path, "--exclude", "/usr/*", "--fail-if", condition, status=status)
+
+
+def test_a_long_command_is_cut_between_characters():
+    for start in ("", "x"):
+        assert measure("true", start + "é" * 100).text().splitlines()[0].endswith("é...")

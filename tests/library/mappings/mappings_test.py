@@ -189,3 +189,16 @@ def test_where_perf_events_are_forbidden_the_message_says_so_and_the_program_run
     done = run(*FORBIDDING, IOGAUGE, "run", "-q", "-o", "out", "--faults", "--", MAPS, "unmapped")
     assert "perf events are forbidden here" in done.stderr
     Recorded("out").file("input").check(bytes_brought_in=WHOLE, fault_seconds="")
+
+
+def test_page_faults_do_not_make_steps_look_parallel(with_perf_events):
+    Path("mapped").write_bytes(bytes(4096))
+    step = (
+        "import mmap, os; mmap.mmap(os.open('mapped', os.O_RDWR), 0)[0]; "
+        "os.write(os.open('out', os.O_WRONLY | os.O_CREAT), bytes(1 << 22))"
+    )
+    script = f'for step in 1 2 3; do {sys.executable} -c "{step}"; done; true'
+    recorded = measure("sh", "-c", script, options=["--faults"])
+    assert float(recorded.file("mapped")["fault_seconds"]) > 0
+    row = recorded.file("out")
+    assert row.number("write_bytes_per_second") == pytest.approx(3 * 2**22 / float(row["seconds"]), rel=0.2)

@@ -102,10 +102,6 @@ std::string pattern_text(Pattern pattern, const Symptom& symptom) {
 
 } // namespace
 
-std::string counted(uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", human_count(count), noun, count == 1 ? "" : "s");
-}
-
 std::string transfers_text(const Seen& seen, std::string_view adjective) {
     const uint64_t writes = excess(seen.calls, seen.reads);
     const std::string of_reads = counted(seen.reads, fmt::format("{}read", adjective));

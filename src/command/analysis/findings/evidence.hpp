@@ -3,6 +3,7 @@
 
 #include "command/analysis/findings/findings.hpp"
 #include "command/analysis/findings/symptoms.hpp"
+#include "command/analysis/human.hpp"
 
 namespace iogauge::analysis {
 
@@ -22,7 +23,5 @@ Finding finding_at(const Job& job, const Sighting& sighting);
 std::string evidence_of(const Sighting& sighting);
 // Such as "3 reads and 1 write". `adjective` ends in a blank.
 std::string transfers_text(const Seen& seen, std::string_view adjective = {});
-// Such as "1 file" or "2,000 files".
-std::string counted(uint64_t count, std::string_view noun);
 
 } // namespace iogauge::analysis

@@ -1,5 +1,6 @@
 #include "command/analysis/trace/arrows.hpp"
 
+#include "command/analysis/human.hpp"
 #include "core/model/event.hpp"
 #include "core/recording/mpi_trace.hpp"
 
@@ -119,10 +120,6 @@ private:
     std::unordered_map<uint32_t, FirstMember> by_communicator_;
 };
 
-std::string count_of(uint64_t count, std::string_view thing) {
-    return fmt::format("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
-
 } // namespace
 
 // Delays receives so that none comes before its send. Each location is read until it reaches a receive whose send has
@@ -149,7 +146,7 @@ public:
         }
         if (moved_ != 0)
             trace_.notes.push_back(fmt::format(
-                "{} seemed to come before the send, and {} moved later by up to {:.6f} s", count_of(moved_, "receive"),
+                "{} seemed to come before the send, and {} moved later by up to {:.6f} s", counted(moved_, "receive"),
                 moved_ == 1 ? "was" : "were", static_cast<double>(farthest_) / ns_per_second));
     }
 
@@ -294,11 +291,11 @@ void Arrows::settle(Trace& trace) {
 void Arrows::add_notes(Trace& trace) const {
     if (sends_ != matched_ || receives_ != matched_)
         trace.notes.push_back(fmt::format("no arrow was drawn for {} and {}, whose other ends are not in the trace",
-                                          count_of(sends_ - matched_, "send"),
-                                          count_of(receives_ - matched_, "receive")));
+                                          counted(sends_ - matched_, "send"),
+                                          counted(receives_ - matched_, "receive")));
     if (nowhere_ != 0)
         trace.notes.push_back(
-            fmt::format("left out: {} with an unknown communicator or rank", count_of(nowhere_, "message end")));
+            fmt::format("left out: {} with an unknown communicator or rank", counted(nowhere_, "message end")));
 }
 
 std::optional<uint64_t> Arrows::if_matched(uint64_t arrow) const {

@@ -15,10 +15,7 @@ inline constexpr size_t most_threads = 64; // of the classic layout
 
 using Block = std::array<char, block_size>;
 
-// In the later layout these two are swapped: type 1 is the start and type 2 is the end.
 inline constexpr uint8_t padding_type = 0;
-inline constexpr uint8_t classic_end = 1;
-inline constexpr uint8_t classic_start = 2;
 
 struct Record {
     uint8_t type = padding_type;

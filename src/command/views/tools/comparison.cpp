@@ -305,7 +305,7 @@ void write_comparison(std::ostream& out, std::ostream& aside, const Job& a, cons
         constexpr size_t longest_command = 100;
         for (const auto& [side, job] : {std::pair{'A', &a}, {'B', &b}})
             out << fmt::format("{}: {} ({})\n", side, for_terminal(job->directory.string()),
-                               for_terminal(command_line(*job).substr(0, longest_command)));
+                               for_terminal(cut_short(command_line(*job), longest_command)));
         out << '\n';
         write_totals_text(out, comparison.totals);
         write_section_text(out, comparison.findings, "Findings", options.top);

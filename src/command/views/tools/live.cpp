@@ -1,6 +1,7 @@
 #include "command/views/tools/live.hpp"
 
 #include "command/analysis/escape.hpp"
+#include "command/load/running.hpp"
 #include "command/output/text.hpp"
 #include "command/views/notes.hpp"
 #include "command/views/summary.hpp"
@@ -21,12 +22,10 @@ using analysis::Job;
 using Lines = std::vector<std::string>;
 
 std::vector<int> live_ranks(const Job& job) {
-    char here[sizeof recording::Header{}.host] = {};
-    recording::host_name(here);
+    const std::string here = analysis::own_host();
     std::vector<int> ranks; // A rank appears once for each of its running processes.
     for (const analysis::ProcessRow& process : job.processes)
-        if (process.fate == Fate::running ||
-            (process.fate == Fate::unknown && !job.elapsed && process.host != text_of(here)))
+        if (process.fate == Fate::running || (process.fate == Fate::unknown && !job.elapsed && process.host != here))
             ranks.push_back(process.rank);
     return ranks;
 }

@@ -2,6 +2,7 @@
 
 #include "command/analysis/file_merger.hpp"
 #include "command/analysis/spelling.hpp"
+#include "command/views/call_columns.hpp"
 #include "command/views/file_counters.hpp"
 #include "command/views/gaps.hpp"
 #include "command/views/summary.hpp"
@@ -35,10 +36,12 @@ Reading seen(long double value, const char* gap) {
     return {value, gap ? gap : ""};
 }
 
-// With filters, a column of the totals is summed over the selected files instead.
+// With filters, a column that counts calls is summed over the selected files instead.
 Reading read_column(const std::string& name, const Job& job, const ViewOptions& files) {
     const Cell total = pick(totals_table(job), {{name}}).only_row().front();
-    const bool is_of_calls = processes_table(job).has(name);
+    TableOf<Job> calls("calls", "");
+    add_call_columns(calls, job, Bounds::written);
+    const bool is_of_calls = calls.from({}).has(name);
     if (is_of_calls && !could_hold_io(job))
         return reading_of({});
     if (!is_of_calls || !total.is_known() || !files.is_filtered())

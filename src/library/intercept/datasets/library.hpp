@@ -45,7 +45,7 @@ struct Library {
     constexpr char question_names[][32] = {list(IOGAUGE_QUESTION_NAME)};                                               \
     static_assert(std::size(question_names) <= Library::most_questions)
 
-// What a successful transfer moved. `open` is null if it could not be told.
+// What a successful transfer moved. `open->dataset` is null if the recording has no space for it.
 struct Moved {
     runtime::OpenDataset* open = nullptr;
     uint64_t bytes = 0;

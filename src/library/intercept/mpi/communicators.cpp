@@ -1,5 +1,6 @@
 #include "library/intercept/mpi/communicators.hpp"
 
+#include "core/base/hash.hpp"
 #include "core/recording/mpi_trace.hpp"
 #include "library/intercept/mpi/call.hpp"
 
@@ -28,7 +29,7 @@ constinit uint32_t last_number = 0;
 // Never 0.
 uint64_t mix(uint64_t hash, uint64_t value) {
     for (const uint64_t part : {value, hash >> 32}) {
-        hash = (hash ^ part) * 0x9e37'79b9'7f4a'7c15 + 1;
+        hash = (hash ^ part) * hash_multiplier + 1;
         hash ^= hash >> 29;
     }
     return hash | 1;

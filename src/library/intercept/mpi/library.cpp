@@ -43,20 +43,6 @@ bool comes_too_late() {
     return follows_mpi || !precedes_libc();
 }
 
-// If this library comes too late, calls arrive by rebinding, and go on to where they would have gone.
-// Unlike dlsym, this also sees an MPI library that was loaded with RTLD_LOCAL.
-void* definition_after_own(const char* name, bool too_late) {
-    bool eligible = too_late;
-    void* address = nullptr;
-    for_each_loaded_object([&](const LoadedObject& object) {
-        if (object.is_own())
-            eligible = true;
-        else if (eligible && !address)
-            address = object.address_of(name);
-    });
-    return address;
-}
-
 void keep_loaded(const void* address) {
     if (const auto object = object_holding(address); object && object->path()[0] != '\0')
         libc::open_library(object->path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);

@@ -1,4 +1,5 @@
 #include "library/intercept/openmp/runtimes.hpp"
+#include "library/intercept/rebind.hpp"
 
 #include "core/base/handle_map.hpp"
 #include "library/loader/libc.hpp"
@@ -92,18 +93,12 @@ const Runtime* runtime_holding(const void* address) {
 
 // Finds the object's runtime from where the loader bound those of its OpenMP calls that have no wrapper.
 const Runtime* runtime_bound_to(const LoadedObject& object) {
-    for (const auto relocations : {object.call_relocations(), object.data_relocations()})
-        for (const Elf64_Rela& relocation : relocations) {
-            const uint32_t type = ELF64_R_TYPE(relocation.r_info);
-            if (type != arch::jump_slot_relocation && type != arch::got_relocation)
-                continue;
-            const std::string_view name = object.symbol_name(relocation);
-            if (name.starts_with("omp_") || name.starts_with("GOMP_"))
-                if (const Runtime* runtime =
-                        runtime_holding(load(*reinterpret_cast<void**>(object.base() + relocation.r_offset))))
-                    return runtime;
-        }
-    return nullptr;
+    const Runtime* found = nullptr;
+    for_each_function_entry(object, [&](const LoadedObject&, std::string_view name, const uintptr_t& entry, bool) {
+        if (!found && (name.starts_with("omp_") || name.starts_with("GOMP_")))
+            found = runtime_holding(reinterpret_cast<void*>(load(entry)));
+    });
+    return found;
 }
 
 // Returns the runtime to which the loader would bind the object's calls now, or null if there is none.
@@ -169,17 +164,6 @@ IOGAUGE_COLD const Runtime* any_runtime_with(uint16_t function) {
             found = object.address_of(names[function]);
     });
     return runtime_holding(found);
-}
-
-void* definition_after_own(const char* name) {
-    bool follows_own = false;
-    void* found = nullptr;
-    for_each_loaded_object([&](const LoadedObject& object) {
-        if (follows_own && !found)
-            found = object.address_of(name);
-        follows_own = follows_own || object.is_own();
-    });
-    return found;
 }
 
 // For a program with stubs in place of a runtime, or one that was linked without the runtime that it calls.

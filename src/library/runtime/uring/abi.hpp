@@ -26,7 +26,6 @@ static_assert(sizeof(Submission) == 64);
 enum SubmissionFlag : uint8_t {
     on_registered_file = 1 << 0,
     linked = 1 << 2 | 1 << 3,
-    selects_buffer = 1 << 5,
     skips_success = 1 << 6,
 };
 

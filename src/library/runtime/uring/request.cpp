@@ -366,7 +366,6 @@ void count_result(const Request& request, const Outcome& outcome, bool is_fresh,
     const Target& target = has_file ? known_target(context, request.target, entry.fd, outcome) : no_target;
     if (effect == Effect::other)
         return count_other(request, target, outcome, is_fresh, context);
-    constexpr uint32_t no_append = 0x20; // RWF_NOAPPEND, which older headers lack
     const bool is_message = effect == Effect::receives || effect == Effect::sends;
     const int64_t moved = request.opcode() == recvmsg && !outcome.failed()
                               ? std::max<int64_t>(outcome.result - request.header_size, 0)
