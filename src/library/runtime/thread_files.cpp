@@ -47,7 +47,8 @@ FileUse* ThreadFiles::find_use(File& file) {
 
 void ThreadFiles::hand_over() {
     ++reuse_count_;
-    std::fill(std::begin(recent_), std::end(recent_), nullptr);
+    std::ranges::fill(recent_, nullptr);
+    std::ranges::fill(by_descriptor_, nullptr);
 }
 
 uint64_t ThreadFiles::separate_from_predecessors() {
@@ -128,6 +129,8 @@ FileUse* ThreadFiles::use_for_transfer(File* file, Direction direction) {
 }
 
 IOGAUGE_COLD IndexedValueTable* ThreadFiles::add_value_table(FileUse& use, Kind kind) {
+    static_assert(std::max(distinct_sizes, distinct_strides) - FileUse::first_values <=
+                  IndexedValueTable::most_entries);
     const size_t length = (kind == Kind::sizes ? distinct_sizes : distinct_strides) - FileUse::first_values;
     ValueCount* entries = nullptr;
     auto* table = part(use, entries, kind, length) ? thread_->process->make<IndexedValueTable>() : nullptr;

@@ -44,14 +44,17 @@ class ThreadFiles {
 public:
     void begin(Thread& thread) { thread_ = &thread; }
 
-    // Null unless the thread has used the file lately.
-    [[nodiscard]] IOGAUGE_INLINE FileUse* recent_use_of(const File& file) const {
-        FileUse* use = recent_[file.number % std::size(recent_)];
-        return IOGAUGE_LIKELY(use) && IOGAUGE_LIKELY(use->file == &file) ? use : nullptr;
+    // Null unless the thread's last transfer on that descriptor was on `file`. The processor can fetch these counters
+    // while it still looks the descriptor up, which matters when a program goes round many files.
+    [[nodiscard]] IOGAUGE_INLINE FileUse* last_use_on(int fd, const File* file) const {
+        return if_of(by_descriptor_[static_cast<uint32_t>(fd) % std::size(by_descriptor_)], file);
+    }
+    void note_use_on(int fd, FileUse* use) {
+        by_descriptor_[static_cast<uint32_t>(fd) % std::size(by_descriptor_)] = use;
     }
 
     IOGAUGE_INLINE FileUse* use_of(File* file) {
-        FileUse* use = IOGAUGE_LIKELY(file) ? recent_use_of(*file) : nullptr;
+        FileUse* use = IOGAUGE_LIKELY(file) ? if_of(recent_[file->number % std::size(recent_)], file) : nullptr;
         return IOGAUGE_LIKELY(use) || !file ? use : find_use(*file);
     }
 
@@ -110,6 +113,10 @@ public:
     uint64_t separate_from_predecessors();
 
 private:
+    IOGAUGE_INLINE static FileUse* if_of(FileUse* use, const File* file) {
+        return IOGAUGE_LIKELY(use) && IOGAUGE_LIKELY(use->file == file) ? use : nullptr;
+    }
+
     FileUse* find_use(File& file);
     FileUse::Rare* rare_parts(FileUse* use);
     FileCalls* entry_among(FileUse& use, FileCalls*& entries, IoOperation operation);
@@ -134,7 +141,8 @@ private:
     uint32_t reuse_count_ = 0;
     uint32_t separate_since_ = 0; // parts from before it are not used again
     uint64_t own_parts_offset_ = 0;
-    FileUse* recent_[64] = {};
+    FileUse* recent_[64] = {}; // by the file's number
+    FileUse* by_descriptor_[128] = {};
 };
 
 } // namespace iogauge::runtime

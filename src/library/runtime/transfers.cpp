@@ -8,6 +8,8 @@ void record_transfer(Thread& thread, const Transfer& call) {
     Description* description =
         process.open_files.examined(call.fd, !failed && call.offset == at_position ? call.outcome.result : 0);
     FileUse* use = description && !failed ? thread.files.use_for_transfer(description->file, call.direction) : nullptr;
+    if (use && !thread.owner)
+        thread.files.note_use_on(call.fd, use);
     if (failed && description)
         thread.files.count_call(description->file, operation_of(call.direction), call.outcome);
     count_transfer(thread, process, call, description, use);

@@ -69,7 +69,7 @@ IOGAUGE_INLINE bool record_ordinary_transfer(Thread& thread, Process& process, c
         return false;
     FileUse* use = nullptr;
     if (const File* file = description->file; IOGAUGE_LIKELY(file)) {
-        use = thread.files.recent_use_of(*file);
+        use = thread.files.last_use_on(call.fd, file);
         if (IOGAUGE_UNLIKELY(!use) || IOGAUGE_UNLIKELY(!use->transfers[call.direction]))
             return false;
     }
