@@ -40,6 +40,9 @@ LEFT_OUT = (
     "takes_no_memory",
     "OtherPrograms",
     "OtherUsers",
+    # UBSan tests a pointer by writing 16 bytes from it to a pipe, and these rightly find those bytes in the account.
+    "in_random_trees_recorded_and_unseen",
+    "reaped_automatically_checks_itself",
 )
 
 
