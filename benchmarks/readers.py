@@ -5,7 +5,7 @@ import random
 import sys
 from pathlib import Path
 
-import h5py
+import h5py  # type: ignore[import]
 import numpy as np
 
 FRAMES, SIDE, SAMPLES, BATCH, EPOCHS, WORKERS = 2000, 128, 2000, 32, 3, 2

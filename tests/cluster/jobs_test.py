@@ -182,6 +182,14 @@ def test_databases_merge_and_remember_their_inputs(archive):
     assert "0 jobs added, 0 updated, 3 already there" in add("archive").stdout
 
 
+def test_a_damaged_database_is_named_and_not_merged(archive):
+    add("archive")
+    sql("UPDATE file_systems SET reads = 'many'")
+    done = add("jobs.db", database="merged.db", status=1)
+    assert "jobs.db': one of its rows is damaged" in done.stderr
+    assert done.stdout.startswith("0 jobs added")
+
+
 def test_another_file_or_a_newer_schema_is_left_alone(archive):
     sql("CREATE TABLE theirs (anything)")
     assert "no database that `iogauge jobs add` has made" in add("archive", status=1).stderr

@@ -227,6 +227,8 @@ void with_database(const fs::path& file, Database::Access access, const std::fun
         use(database);
     } catch (const SQLite::Exception& error) {
         throw std::runtime_error(fmt::format("cannot use '{}': {}", file.string(), error.what()));
+    } catch (const Json::exception&) {
+        throw std::runtime_error(fmt::format("cannot use '{}': one of its rows is damaged", file.string()));
     }
 }
 
