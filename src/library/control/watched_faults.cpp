@@ -6,7 +6,7 @@
 #include "core/recording/walk.hpp"
 #include "library/control/event_set.hpp"
 
-#include <memory>
+#include <new>
 
 namespace iogauge::control {
 namespace {
@@ -43,7 +43,7 @@ std::optional<MappingCounters> watched_faults(const char* glob) {
     // A Store is too large for a signal handler's stack.
     MappedVector<recording::Store> launcher;
     const char* path = runtime::monitor.settings.spill;
-    if (!path || !launcher.grow_to(1) || std::construct_at(&launcher[0])->observe(path) != 0)
+    if (!path || !launcher.grow_to(1) || (new (&launcher[0]) recording::Store)->observe(path) != 0)
         return std::nullopt;
     const auto sums = sum_faults(launcher[0], glob);
     launcher[0].close();

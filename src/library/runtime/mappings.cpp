@@ -8,8 +8,6 @@
 #include "library/runtime/path_buffer.hpp"
 #include "library/runtime/present_pages.hpp"
 
-#include <memory>
-
 namespace iogauge::runtime {
 
 struct Mapping {
@@ -30,6 +28,15 @@ struct MappingList {
 };
 
 namespace {
+
+// The kernel cannot map a part of a file's huge page. A change that cuts through one therefore unmaps all of it.
+constexpr uintptr_t huge_page = 2 << 20;
+
+// The range of a call's change, with the huge pages that it may cut.
+std::pair<uintptr_t, uintptr_t> widened(const SystemCall& call, uintptr_t start, uintptr_t end) {
+    return {call.cuts_at_start ? start / huge_page * huge_page : start,
+            call.cuts_at_end ? (end / huge_page + 1) * huge_page : end};
+}
 
 // The list, for as long as its lock is held.
 class Mappings {
@@ -62,6 +69,12 @@ public:
         return present.value_or(0);
     }
 
+    [[nodiscard]] bool may_cut_huge_page(uintptr_t address) const {
+        const uintptr_t first = address / huge_page * huge_page;
+        const std::span<Mapping> holders = within(address, address + 1);
+        return first != address && !holders.empty() && holders[0].start <= first && holders[0].end - first >= huge_page;
+    }
+
     void add(const Mapping& mapping) {
         // What seems to be there still has been unmapped unseen.
         if (!within(mapping.start, mapping.end).empty()) {
@@ -90,7 +103,14 @@ public:
         }
     }
 
-    void remove(uintptr_t start, uintptr_t end) {
+    // For pages that were counted as leaving, and may have stayed.
+    void note_staying(uintptr_t start, uintptr_t end) {
+        for (Mapping& mapping : start < end ? within(start, end) : std::span<Mapping>())
+            mapping.counted += present_in(mapping, start, end);
+    }
+
+    // The pages from `leaving_from` up to `start` have been counted as leaving too.
+    void remove(uintptr_t start, uintptr_t end, uintptr_t leaving_from = UINTPTR_MAX) {
         const std::span<Mapping> removed = within(start, end);
         if (removed.empty())
             return;
@@ -101,7 +121,7 @@ public:
         above.start = end;
         below.end = start;
         if (is_split && below.counted != 0) {
-            below.counted = std::min(below.counted, present_in(below));
+            below.counted = std::min(below.counted, present_in(below, 0, leaving_from));
             above.counted -= below.counted;
         }
         for (const Mapping& rest : {above, below})
@@ -233,9 +253,12 @@ void begin_mapping_change(Thread& thread, SystemCall& call) {
     }
     for (const Mapping& mapping : mappings.within(start, end))
         call.closing.file = mapping.file;
-    mappings.count_leaving(start, end);
+    call.cuts_at_start = mappings.may_cut_huge_page(start);
+    call.cuts_at_end = mappings.may_cut_huge_page(end);
+    const auto [from, to] = widened(call, start, end);
+    mappings.count_leaving(from, to);
     if (call.number != SYS_madvise)
-        mappings.remove(start, end);
+        mappings.remove(start, end, from);
     if (call.closing.file && thread.process->options.watches_faults)
         tell_fault_watcher(*thread.process, call.number, start, end);
 }
@@ -254,8 +277,20 @@ void record_mapping_change(Thread& thread, const SystemCall& call) {
     const uintptr_t start = call.arguments[0];
     const uintptr_t end = mappings.end_of(start, call.arguments[1]);
     if (call.outcome.failed() || call.arguments[2] != MADV_DONTNEED)
-        for (Mapping& mapping : mappings.within(start, end))
-            mapping.counted += mappings.present_in(mapping, start, end);
+        mappings.note_staying(start, end);
+}
+
+void record_cut(Thread& thread, const SystemCall& call) {
+    MappingList* list = load(thread.process->mappings);
+    if (!list)
+        return;
+    if (Mappings mappings(thread, *list); mappings) {
+        const uintptr_t start = call.arguments[0];
+        const uintptr_t end = mappings.end_of(start, call.arguments[1]);
+        const auto [from, to] = widened(call, start, end);
+        mappings.note_staying(from, start);
+        mappings.note_staying(end, to);
+    }
 }
 
 void examine_mappings(Thread& thread) {
@@ -329,7 +364,7 @@ bool has_touched_mappings(const Process& process) {
 
 void release_mappings(Process& process) {
     if (MappingList* list = std::exchange(process.mappings, nullptr))
-        std::destroy_at(list);
+        list->~MappingList();
 }
 
 } // namespace iogauge::runtime

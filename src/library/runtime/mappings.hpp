@@ -18,6 +18,8 @@ void count_mapped_bytes(Thread& thread, int fd, uint64_t size);
 // These take the arguments of mmap, munmap, mremap and madvise. The first comes before the real call.
 void begin_mapping_change(Thread& thread, SystemCall& call);
 void record_mapping_change(Thread& thread, const SystemCall& call);
+// Comes before that, if the change may have cut a huge page.
+void record_cut(Thread& thread, const SystemCall& call);
 
 // Brings the counters of all live mappings up to date.
 void examine_mappings(Thread& thread);

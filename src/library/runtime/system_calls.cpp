@@ -247,12 +247,16 @@ void begin_system_call(Thread& thread, SystemCall& call, Memory& memory) {
 }
 
 bool needs_result(const SystemCall& call) {
+    if (call.cuts_at_start || call.cuts_at_end)
+        return true;
     if (call.number == SYS_mremap || call.number == SYS_madvise)
         return call.closing.file != nullptr;
     return call.number != SYS_munmap && (call.number != SYS_mmap || (call.arguments[3] & MAP_ANONYMOUS) == 0);
 }
 
 void record_system_call(Thread& thread, const SystemCall& call, Memory& memory) {
+    if (IOGAUGE_UNLIKELY(call.cuts_at_start) || IOGAUGE_UNLIKELY(call.cuts_at_end))
+        record_cut(thread, call);
     Decoder{thread, call, memory}.record();
 }
 

@@ -37,6 +37,9 @@ struct SystemCall {
     std::array<uint64_t, 6> arguments{};
     Outcome outcome{}; // before the call, only its start
     bool not_ready = false;
+    // Whether the ends of the range that it changes may lie inside huge pages of a file.
+    bool cuts_at_start = false;
+    bool cuts_at_end = false;
     FileOnDevice closing{}; // the file whose descriptor or mapping it takes away
 };
 

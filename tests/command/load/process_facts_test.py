@@ -58,7 +58,8 @@ def test_storage_bytes_tell_the_cache_from_the_disk():
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     cold = measure(*copy).totals()
 
-    assert 8 * MIB <= written.number("storage_bytes_written") < 9 * MIB
+    # The kernel also charges the file system's own blocks, which were over 1 MiB beside other tests.
+    assert 8 * MIB <= written.number("storage_bytes_written") < 12 * MIB
     assert cached.number("storage_bytes_read") < MIB
     assert 8 * MIB <= cold.number("storage_bytes_read") < 9 * MIB
 

@@ -45,7 +45,8 @@ def with_perf_events():
 
 @pytest.mark.parametrize(
     "scenario",
-    "unmapped left_at_exit left_at_exec in_pieces moved small queued threads inherited inherited_privately".split(),
+    """unmapped left_at_exit left_at_exec in_pieces in_pieces_of_huge_pages moved small queued threads inherited
+    inherited_privately""".split(),
 )
 def test_each_page_that_was_brought_in_counts_once_and_not_as_read(source, scenario):
     measured = measure(MAPS, scenario, options=source)

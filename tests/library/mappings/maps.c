@@ -35,13 +35,25 @@ static void left_at_exec(void) {
     execl("/bin/true", "true", NULL);
 }
 
-static void in_pieces(void) {
-    char* memory = touch(map("input", whole, NULL), whole);
+static void cut_up(char* memory) {
     EXPECT(munmap(memory + 1, page) != 0 && munmap(memory + mebibyte, mebibyte) == 0 && munmap(memory, page) == 0);
     EXPECT(mmap(memory + 3 * mebibyte, mebibyte, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) !=
            MAP_FAILED);
     touch(memory + 3 * mebibyte, mebibyte);
     map("other", mebibyte, memory + 8 * mebibyte);
+}
+
+static void in_pieces(void) {
+    cut_up(touch(map("input", whole, NULL), whole));
+}
+
+// Where the file system has huge pages, a file that is read from the disk with this advice gets them.
+static void in_pieces_of_huge_pages(void) {
+    const int fd = open("input", O_RDONLY);
+    EXPECT(fsync(fd) == 0 && posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED) == 0 && close(fd) == 0);
+    char* memory = map("input", whole, NULL);
+    madvise(memory, whole, MADV_HUGEPAGE);
+    cut_up(touch(memory, whole));
 }
 
 static void moved(void) {
@@ -110,7 +122,8 @@ static void dropped(void) {
     char* memory = touch(map("input", whole, NULL), whole);
     EXPECT(madvise(memory, whole / 2, MADV_DONTNEED) == 0 && madvise(memory, whole, MADV_RANDOM) == 0);
     touch(memory, whole);
-    EXPECT(mlock(memory, page) == 0 && madvise(memory, page, MADV_DONTNEED) != 0);
+    // To lock only a part of a huge page would unmap the rest.
+    EXPECT(mlock(memory, 2 * mebibyte) == 0 && madvise(memory, page, MADV_DONTNEED) != 0);
 }
 
 static void killed(void) {
@@ -125,6 +138,7 @@ int main(int argc, char** argv) {
                                    SCENARIO(left_at_exit),
                                    SCENARIO(left_at_exec),
                                    SCENARIO(in_pieces),
+                                   SCENARIO(in_pieces_of_huge_pages),
                                    SCENARIO(moved),
                                    SCENARIO(small),
                                    SCENARIO(threads),

@@ -25,8 +25,10 @@ def endure(scenario):
 
 
 def by_the_loader(measured, column):
-    """Only trapping sees these."""
-    return total({path: row for path, row in measured.files().items() if path.endswith(".so.6")}, column)
+    """Only trapping sees these. Before glibc 2.34, the programs need libdl and libpthread too."""
+    return total(
+        {path: row for path, row in measured.files().items() if path.endswith((".so.6", ".so.2", ".so.0"))}, column
+    )
 
 
 def test_io_in_a_signal_handler_that_interrupts_io_loses_no_count():

@@ -1,7 +1,5 @@
 #include "library/runtime/uring/ring.hpp"
 
-#include <atomic>
-
 namespace iogauge::runtime::uring {
 namespace {
 
@@ -212,7 +210,7 @@ IOGAUGE_INLINE void Ring::count_completions(Thread& thread, Memory& memory, Inte
     const int scale = (view_.flags & large_completions) != 0 ? 2 : 1;
     for (; completed_ != tail; ++completed_) {
         const Completion completion = view_.completions[size_t{completed_ & (view_.completion_count - 1)} * scale];
-        std::atomic_thread_fence(std::memory_order_acquire);
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
         if (load(*view_.completion_tail) - completed_ > view_.completion_count) [[unlikely]] {
             if (pending_io_ != 0)
                 note_unseen(*thread.process, recording::ring_overrun);

@@ -1,7 +1,5 @@
 #include "library/runtime/uring/rings.hpp"
 
-#include <memory>
-
 namespace iogauge::runtime::uring {
 namespace {
 
@@ -252,7 +250,7 @@ void note_if_unknown_ring(const Process& process, uintptr_t address) {
 void release_rings(Process& process) {
     for (KnownRing* known = std::exchange(process.rings, nullptr); known; known = known->next) {
         unshare_areas(process, *known);
-        std::destroy_at(&known->ring);
+        known->ring.~Ring();
     }
 }
 
