@@ -79,7 +79,9 @@ class PageCase(unittest.TestCase):
         self.assertEqual(requests, [(self.folder / "page.html").as_uri()])
 
     def tearDown(self):
-        self.assert_quiet()
+        # After a test that was skipped, the browser may still show another class's page.
+        if (self.folder / "page.html").exists():
+            self.assert_quiet()
 
     def json(self, view, *options):
         return json.loads(output_of(IOGAUGE, "report", self.source, "--format", "json", "--view", view, *options))
