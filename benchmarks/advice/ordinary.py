@@ -78,10 +78,13 @@ ORDINARY = [
 def profile(program: Program, iogauge: Path, folder: Path) -> Report:
     """The folder must be empty. The program works in its `work`, and is recorded in its `recording`."""
     work, recording = folder / "work", folder / "recording"
-    work.mkdir()
-    if program.setup:
-        program.setup(work)
-    output_of([*launcher(program.ranks), *recorder(iogauge, recording), *shlex.split(program.command)], work)
+    # The first run brings the program's libraries into the page cache. To load them from a slow disk is a true finding.
+    for measuring in ([], recorder(iogauge, recording)):
+        shutil.rmtree(work, ignore_errors=True)
+        work.mkdir()
+        if program.setup:
+            program.setup(work)
+        output_of([*launcher(program.ranks), *measuring, *shlex.split(program.command)], work)
     return report_of(iogauge, recording)
 
 

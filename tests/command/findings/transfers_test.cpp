@@ -157,6 +157,20 @@ TEST_CASE("only storage has small I/O, and only waiting for others is no I/O at 
     }
 }
 
+TEST_CASE("a packaged tool's reads of the system's own files are worth a change only for much time") {
+    const auto scattered = [](const char* program, const char* path, uint64_t time) {
+        FileData file = file_with(reading, 200, 3000, time, path);
+        file.counters.transfers[reading].consecutive = 0;
+        file.counters.transfers[reading].max_byte = 100 * mebibyte;
+        return kinds_of({file}, 3 * second, {.program = program});
+    };
+    const char* const classes = "/usr/lib/jvm/java-17/lib/modules";
+    CHECK(scattered("/usr/bin/javac", classes, 180 * ms).empty());
+    CHECK(scattered("/usr/bin/javac", classes, 2 * second) == Kinds{"random_access"});
+    CHECK(scattered("/usr/bin/sqlite3", "/data/table", 180 * ms) == Kinds{"random_access"});
+    CHECK(scattered("./solver", "/usr/share/tables/data", 180 * ms) == Kinds{"random_access"});
+}
+
 TEST_CASE("rereading in small pieces divides the time, and scratch data is not reread") {
     FileData file = file_with(reading, 40'000, 10, 4 * second);
     file.counters.transfers[reading].max_byte = uint64_t{1} << 40;

@@ -1,6 +1,7 @@
 // The findings for patterns that one process has by itself.
 #include "command/analysis/findings/advice.hpp"
 #include "command/analysis/findings/rules.hpp"
+#include "command/analysis/path_kinds.hpp"
 
 namespace iogauge::analysis {
 namespace {
@@ -34,12 +35,13 @@ constexpr Rule rules[] = {
     {Pattern::blocked_calls, "blocked_calls", "A few calls block for long", 1, large_part},
 };
 
-// To go through many files is what tools such as cp, find and rm are for. Their users can change only the files or the
-// storage, which is worth it only for much time.
+// To go through many files is what tools such as cp, find and rm are for, and a compiler or linker must read its own
+// libraries. Their users can change only the files or the storage, which is worth it only for much time.
 bool is_a_tools_job(const Sighting& sighting, uint64_t time, uint64_t run) {
     const Pattern pattern = sighting.pattern;
-    if (!is_system_tool(sighting.program) ||
-        (pattern != Pattern::many_small_files && pattern != Pattern::tree_walk && pattern != Pattern::slow_removal))
+    const bool is_of_many_files =
+        pattern == Pattern::many_small_files || pattern == Pattern::tree_walk || pattern == Pattern::slow_removal;
+    if (!is_system_tool(sighting.program) || !(is_of_many_files || is_system_file(sighting.symptom.costliest.path)))
         return false;
     constexpr uint64_t local_lookup = 20'000;
     const Seen& seen = sighting.symptom.seen;
