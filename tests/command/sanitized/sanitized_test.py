@@ -40,9 +40,6 @@ LEFT_OUT = (
     "takes_no_memory",
     "OtherPrograms",
     "OtherUsers",
-    # UBSan tests a pointer by writing 16 bytes from it to a pipe, and these rightly find those bytes in the account.
-    "in_random_trees_recorded_and_unseen",
-    "reaped_automatically_checks_itself",
 )
 
 
@@ -57,6 +54,8 @@ def build(folder, options, targets):
 
 def setUpModule():
     flags = "-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS"
+    # The check of virtual tables writes 16 bytes to a pipe, which the kernel would add to the measured job's bytes.
+    flags += " -fno-sanitize=vptr"
     options = ["-Dfuzzers=true", "-Db_sanitize=address,undefined", "-Db_lundef=false", "-Doptimization=1"]
     fuzzers = [f"tests/command/sanitized/fuzz_{name}" for name in ("darshan", "jobs", "recording", "traces")]
     build(SANITIZED, [*options, f"-Dcpp_args={flags}"], ["src/iogauge", *fuzzers])
