@@ -115,7 +115,8 @@ class Glibc(Platform):
         self.assertEqual(self.run_here("./version").stdout.strip(), version)
 
         mirror = mirror_build(self.dir / f"build-{version}", {"src/libiogauge.so": library})
-        builds = [(name, "", AS_WRITTEN) for name in ("descriptors", "streams", "early", "hazards", "jobs", "sharing")]
+        names = ("cancellation", "descriptors", "streams", "early", "hazards", "jobs", "sharing")
+        builds = [(name, "", AS_WRITTEN) for name in names]
         for name, suffix, flags in builds + [(name, "-fortified", FORTIFIED) for name in ("descriptors", "streams")]:
             program = mirror / f"tests/library/run/{name}{suffix}"
             program.unlink()

@@ -3,7 +3,7 @@ fortified = ['-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', '-D_FI
 executable('file_streams', 'workloads/file_streams.cpp', kwargs: quickly)
 executable('records', 'workloads/records.f90', kwargs: quickly)
 shared_module('other_tool', 'workloads/other_tool.c', c_args: as_written, kwargs: quickly)
-foreach name : ['early', 'hazards', 'jobs', 'sharing']
+foreach name : ['cancellation', 'early', 'hazards', 'jobs', 'sharing']
   # Lazy binding would take more stack than anything that is being tested.
   executable(name, 'workloads' / name + '.c',
     c_args: as_written, link_args: '-Wl,-z,now', dependencies: threads, kwargs: quickly)

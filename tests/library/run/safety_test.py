@@ -17,11 +17,11 @@ def level(request, monkeypatch):
     return request.param
 
 
-def endure(scenario):
+def endure(scenario, program="hazards"):
     """The workload must also pass alone, or its failure would say nothing about the monitor."""
     with tempfile.TemporaryDirectory() as elsewhere:
-        run(*workload("hazards", scenario), cwd=elsewhere)
-    return measure(*workload("hazards", scenario))
+        run(*workload(program, scenario), cwd=elsewhere)
+    return measure(*workload(program, scenario))
 
 
 def by_the_loader(measured, column):
@@ -47,12 +47,12 @@ def test_counting_goes_on_after_longjmp_out_of_a_read():
 
 
 def test_a_thread_is_cancelled_in_a_read_or_a_stream_and_not_in_a_seek_or_a_stat():
-    endure("cancellation").file("file").check(writes=10, bytes_written=100)
+    endure("on_pipes", "cancellation").file("file").check(writes=10, bytes_written=100)
 
 
 def test_a_thread_is_cancelled_in_calls_on_a_regular_file_and_on_a_named_pipe():
     """One thread writes three times before it is cancelled, and another once as it cleans up."""
-    endure("cancellation_on_files").file("file").check(writes=4, bytes_written=40)
+    endure("on_files", "cancellation").file("file").check(writes=4, bytes_written=40)
 
 
 def test_every_kind_of_fork_works_while_other_threads_do_io():

@@ -1,10 +1,9 @@
 // Situations in which a careless wrapper hangs, crashes, miscounts or changes what the program sees.
-#include "workload.h"
+#include "workload_threads.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <linux/aio_abi.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
@@ -30,18 +29,6 @@ static atomic_long handled;
 static atomic_bool stopping;
 static sigjmp_buf escape;
 static pthread_barrier_t barrier;
-
-static pthread_t start_thread(void* (*body)(void*), void* argument) {
-    pthread_t thread;
-    EXPECT(pthread_create(&thread, NULL, body, argument) == 0);
-    return thread;
-}
-
-static void* join(pthread_t thread) {
-    void* result = NULL;
-    EXPECT(pthread_join(thread, &result) == 0);
-    return result;
-}
 
 static void alarm_after(long microseconds, void (*handler)(int)) {
     signal(SIGALRM, handler);
@@ -82,83 +69,6 @@ static void long_jump(void) {
         put(shared_fd, 10);
         ++handled;
     }
-}
-
-static void clean_up(void* unused) {
-    (void)unused;
-    put(shared_fd, 10);
-}
-
-// Cancellation acts at the read, whether it arrives before or during the call.
-static void* read_forever(void* stream) {
-    char byte;
-    pthread_cleanup_push(clean_up, NULL);
-    pthread_barrier_wait(&barrier);
-    EXPECT((stream ? fgetc(stream) : read(pipe_ends[0], &byte, 1)) == INT_MAX);
-    pthread_cleanup_pop(0);
-    return NULL;
-}
-
-static void* seek_while_cancelled(void* unused) {
-    pthread_cancel(pthread_self());
-    struct stat status;
-    EXPECT(lseek(shared_fd, 0, SEEK_CUR) >= 0 && stat("/etc/passwd", &status) == 0);
-    return unused;
-}
-
-static void cancellation(void) {
-    EXPECT(pipe(pipe_ends) == 0 && pthread_barrier_init(&barrier, NULL, 2) == 0);
-    shared_fd = create("file");
-    FILE* stream = fdopen(pipe_ends[0], "r");
-    for (int round = 0; round < 10; ++round) {
-        const pthread_t thread = start_thread(read_forever, round % 2 ? stream : NULL);
-        pthread_barrier_wait(&barrier);
-        EXPECT(pthread_cancel(thread) == 0 && join(thread) == PTHREAD_CANCELED);
-    }
-    EXPECT(join(start_thread(seek_while_cancelled, NULL)) != PTHREAD_CANCELED);
-    EXPECT(fclose(stream) == 0);
-}
-
-// The fourth write is never made.
-static void* write_while_cancelled(void* unused) {
-    put(shared_fd, 10);
-    put(shared_fd, 10);
-    EXPECT(pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL) == 0 && pthread_cancel(pthread_self()) == 0);
-    put(shared_fd, 10);
-    EXPECT(pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL) == 0);
-    put(shared_fd, 10);
-    return unused;
-}
-
-static void* read_again_and_again(void* unused) {
-    char byte;
-    EXPECT(pread(shared_fd, &byte, 1, 0) == 1);
-    pthread_barrier_wait(&barrier);
-    while (pread(shared_fd, &byte, 1, 0) == 1) {
-    }
-    return unused;
-}
-
-static void cancel_reader(void* (*reader)(void*)) {
-    const pthread_t thread = start_thread(reader, NULL);
-    pthread_barrier_wait(&barrier);
-    usleep(20000);
-    EXPECT(pthread_cancel(thread) == 0 && join(thread) == PTHREAD_CANCELED);
-}
-
-static void cancellation_on_files(void) {
-    EXPECT(pthread_barrier_init(&barrier, NULL, 2) == 0 && (shared_fd = open("file", O_RDWR | O_CREAT, 0600)) >= 0);
-    EXPECT(join(start_thread(write_while_cancelled, NULL)) == PTHREAD_CANCELED && lseek(shared_fd, 0, SEEK_END) == 30);
-    cancel_reader(read_again_and_again);
-
-    // A named pipe lies on the same file system, and here takes the number of a descriptor that was on the file.
-    char byte;
-    pipe_ends[0] = open("file", O_RDONLY);
-    EXPECT(read(pipe_ends[0], &byte, 1) == 1 && mkfifo("fifo", 0600) == 0);
-    EXPECT(dup2(open("fifo", O_RDWR), pipe_ends[0]) == pipe_ends[0]);
-    put(pipe_ends[0], 1);
-    EXPECT(read(pipe_ends[0], &byte, 1) == 1);
-    cancel_reader(read_forever);
 }
 
 static void* write_until_stopped(void* unused) {
@@ -345,6 +255,11 @@ static void steady_state(void) {
 
 static pthread_key_t farewell;
 
+static void clean_up(void* unused) {
+    (void)unused;
+    put(shared_fd, 10);
+}
+
 static void* write_briefly(void* unused) {
     put(shared_fd, 1);
     pthread_setspecific(farewell, &farewell);
@@ -399,14 +314,11 @@ static void tiny_stack(void) {
 
 int main(int argc, char** argv) {
     (void)argc;
-    const struct Scenario all[] = {SCENARIO(signal_handler),       SCENARIO(long_jump),
-                                   SCENARIO(cancellation),         SCENARIO(fork_among_threads),
-                                   SCENARIO(vfork_redirects),      SCENARIO(closes_everything),
-                                   SCENARIO(highest_descriptor),   SCENARIO(no_descriptor_left),
-                                   SCENARIO(bad_pointers),         SCENARIO(bad_environment),
-                                   SCENARIO(bad_control_block),    SCENARIO(keeps_errno),
-                                   SCENARIO(steady_state),         SCENARIO(short_threads),
-                                   SCENARIO(eight_threads),        SCENARIO(tiny_stack),
-                                   SCENARIO(cancellation_on_files)};
+    const struct Scenario all[] = {
+        SCENARIO(signal_handler),     SCENARIO(long_jump),         SCENARIO(fork_among_threads),
+        SCENARIO(vfork_redirects),    SCENARIO(closes_everything), SCENARIO(highest_descriptor),
+        SCENARIO(no_descriptor_left), SCENARIO(bad_pointers),      SCENARIO(bad_environment),
+        SCENARIO(bad_control_block),  SCENARIO(keeps_errno),       SCENARIO(steady_state),
+        SCENARIO(short_threads),      SCENARIO(eight_threads),     SCENARIO(tiny_stack)};
     return perform(argv, all, COUNT(all));
 }
