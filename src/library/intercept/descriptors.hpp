@@ -31,9 +31,10 @@ __attribute__((noinline)) inline void record_with_site(Thread& thread, const Tra
         __builtin_frame_address(0), [&]() __attribute__((always_inline)) { runtime::record_transfer(thread, call); });
 }
 
-// Whether a wrapper may make the system call of a transfer itself. Kernels that guard against speculation clear the
-// processor's return predictor, so returning through libc's frame would cost as much as all the counting.
-IOGAUGE_INLINE bool may_transfer_without_libc(int fd) {
+// Does what libc would do before a transfer, which may cancel the thread. Returns false if that is not possible, and
+// otherwise the wrapper may make the system call itself. Kernels that guard against speculation clear the processor's
+// return predictor, so returning through libc's frame would cost as much as all the counting.
+IOGAUGE_INLINE bool prepare_to_skip_libc(int fd) {
     if (IOGAUGE_LIKELY(*monitor.shortcuts.is_alone))
         return true;
     // Another thread may cancel this one. A request that is pending takes effect here, as it would in libc. One that
@@ -49,7 +50,7 @@ template <Direction direction, long number, class Real>
 IOGAUGE_INLINE ssize_t measure_transfer(Thread& thread, bool is_timed, const Call<Real>& call, int fd,
                                         const void* buffer, size_t size, int64_t offset) {
     const bool not_ready = probe(fd, direction);
-    const bool skips_libc = number >= 0 && may_transfer_without_libc(fd);
+    const bool skips_libc = number >= 0 && prepare_to_skip_libc(fd);
     const Ticks start = is_timed ? now() : 0;
     const ssize_t result = IOGAUGE_LIKELY(skips_libc)
                                ? kernel::with_errno(kernel::call_for_program(number, fd, buffer, size, offset))

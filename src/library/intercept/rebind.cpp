@@ -1,13 +1,10 @@
 #include "library/intercept/rebind.hpp"
 
-#include "core/base/atomic.hpp"
-#include "core/base/kernel.hpp"
+#include "library/loader/got.hpp"
 #include "library/loader/libc.hpp"
-#include "library/loader/loaded_object.hpp"
 
 #include <algorithm>
 #include <cstring>
-#include <sys/mman.h>
 
 namespace iogauge::intercept {
 namespace {
@@ -25,16 +22,6 @@ void for_each_got_entry(const LoadedObject& object, Visit visit) {
                       *reinterpret_cast<uintptr_t*>(object.base() + relocation.r_offset), is_call);
         }
     }
-}
-
-bool write_through_protection(const LoadedObject& object, const uintptr_t& word, uintptr_t value) {
-    const int protection = object.protection_at(&word);
-    const AddressRange range{reinterpret_cast<uintptr_t>(&word), sizeof word};
-    const bool read_only = (protection & PROT_WRITE) == 0;
-    if (read_only && !protect(range, protection | PROT_WRITE))
-        return false;
-    store(const_cast<uintptr_t&>(word), value);
-    return !read_only || protect(range, protection);
 }
 
 // Libraries that are loaded later, lazy binding and dlsym all read libc's symbol table. Another library's definitions
@@ -69,16 +56,6 @@ bool redirect_got_entries(const LoadedObject& object, const LoadedObject& own, s
 }
 
 } // namespace
-
-bool overwrite(const LoadedObject& object, const uintptr_t& word, uintptr_t value) {
-    // A thread that restored a page's protection would make another thread's write to that page fault.
-    static constinit bool is_busy = false;
-    if (!kernel::await_briefly([] { return !exchange(is_busy, true); }))
-        return false;
-    const bool written = write_through_protection(object, word, value);
-    store(is_busy, false);
-    return written;
-}
 
 bool rebinding_works() {
     // As a self-test, this library's GOT entry for a function that it imports must match the symbol tables.

@@ -73,6 +73,10 @@ public:
     [[nodiscard]] IOGAUGE_INLINE const DescriptorEntry* low_entry(int fd) const {
         return IOGAUGE_LIKELY(static_cast<uint32_t>(fd) < page_size) ? &first_page_.entries[fd] : nullptr;
     }
+    [[nodiscard]] IOGAUGE_INLINE Description* low_description(int fd) const {
+        const DescriptorEntry* found = low_entry(fd);
+        return found ? load(found->description) : nullptr;
+    }
 
     [[nodiscard]] IOGAUGE_INLINE Description* find(int fd) {
         const DescriptorEntry* found = entry(fd);

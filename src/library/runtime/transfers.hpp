@@ -63,8 +63,7 @@ void record_transfer(Thread& thread, const Transfer& call);
 // Does the same and returns true, provided that the call was an ordinary one and all that it needs has been found
 // before. The wrappers of the commonest calls have this inline, where the compiler drops what cannot apply.
 IOGAUGE_INLINE bool record_ordinary_transfer(Thread& thread, Process& process, const Transfer& call) {
-    const DescriptorEntry* entry = process.descriptors.low_entry(call.fd);
-    Description* description = entry ? load(entry->description) : nullptr;
+    Description* description = process.descriptors.low_description(call.fd);
     if (is_irregular(call) || IOGAUGE_UNLIKELY(thread.owner) || !process.open_files.is_current(description))
         return false;
     FileUse* use = nullptr;
@@ -79,8 +78,7 @@ IOGAUGE_INLINE bool record_ordinary_transfer(Thread& thread, Process& process, c
 
 // Whether the descriptor is known to be on a regular file of a local file system.
 IOGAUGE_INLINE bool is_on_local_file(const Process& process, int fd) {
-    const DescriptorEntry* entry = process.descriptors.low_entry(fd);
-    const Description* description = entry ? load(entry->description) : nullptr;
+    const Description* description = process.descriptors.low_description(fd);
     return process.open_files.is_current(description) && IOGAUGE_LIKELY(description->kind == FileKind::regular) &&
            IOGAUGE_LIKELY(description->file_system.is_local);
 }

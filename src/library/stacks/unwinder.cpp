@@ -1,6 +1,7 @@
 #include "library/stacks/unwinder.hpp"
 
 #include "core/base/kernel.hpp"
+#include "library/loader/got.hpp"
 #include "library/loader/libc.hpp"
 #include "library/stacks/cached_stack.hpp"
 #include "library/stacks/modules.hpp"
@@ -104,26 +105,18 @@ int pthread_mutex_unlock(int* holder) {
 
 } // namespace replaced
 
-// Returns what the import was bound to, or null if there is no such import or it cannot be changed.
+// Returns false if there is no such import, or it cannot be changed.
 template <class Function>
-Function* replace(const LoadedObject& library, const char* name, Function* replacement) {
-    Function* former = nullptr;
-    for (const auto relocations : {library.call_relocations(), library.data_relocations()}) {
-        for (const Elf64_Rela& relocation : relocations) {
-            const uint32_t type = ELF64_R_TYPE(relocation.r_info);
-            if ((type != arch::jump_slot_relocation && type != arch::got_relocation) ||
-                std::strcmp(library.symbol_name(relocation), name) != 0)
-                continue;
-            const AddressRange got_entry{library.base() + relocation.r_offset, sizeof replacement};
-            auto& bound = *reinterpret_cast<Function**>(got_entry.start);
-            const int protection = library.protection_at(&bound);
-            if (!protect(got_entry, protection | PROT_WRITE))
-                return nullptr;
-            former = exchange(bound, replacement);
-            protect(got_entry, protection);
-        }
-    }
-    return former;
+bool replace(const LoadedObject& library, const char* name, Function* replacement) {
+    bool is_found = false;
+    bool is_changed = true;
+    for_each_function_entry(library, [&](const LoadedObject&, const char* imported, const uintptr_t& entry, bool) {
+        if (std::strcmp(imported, name) != 0)
+            return;
+        is_found = true;
+        is_changed &= overwrite(library, entry, reinterpret_cast<uintptr_t>(replacement));
+    });
+    return is_found && is_changed;
 }
 
 bool has_small_thread_local_block(const dl_phdr_info& library) {

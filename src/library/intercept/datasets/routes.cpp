@@ -4,6 +4,7 @@
 #include "library/intercept/call.hpp"
 #include "library/intercept/datasets/calls.hpp"
 #include "library/intercept/rebind.hpp"
+#include "library/loader/got.hpp"
 
 // PnetCDF's bindings for Fortran and C++ alone call about a thousand of its functions.
 #define IOGAUGE_DATASET_ROUTES 2048

@@ -1,7 +1,7 @@
 #include "library/intercept/openmp/runtimes.hpp"
-#include "library/intercept/rebind.hpp"
 
 #include "core/base/handle_map.hpp"
+#include "library/loader/got.hpp"
 #include "library/loader/libc.hpp"
 
 #include <cerrno>
