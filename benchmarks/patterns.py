@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_high
 
 from rounds import Bench, Series, median_round, name_of, ratio_of
 
@@ -45,7 +46,7 @@ def table_of(patterns: list[Measured]) -> str:
     names = list(patterns[0].added)
     rows = [["Pattern", *names], ["---", *["--:"] * len(names)]]
     for pattern in patterns:
-        medians = (sorted(series)[len(series) // 2] for series in pattern.added.values())
+        medians = (median_high(series) for series in pattern.added.values())
         rows.append([pattern.title, *(f"{median:,.0f}" for median in medians)])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 

@@ -77,6 +77,8 @@ def test_the_sums_by_job_user_program_and_file_system_outlive_the_recordings(arc
     assert column("id", "jobs", "--sort=written", "--reverse") == ["2", "3", "1"]
     assert column("id", "jobs", "--sort=bytes", "--reverse") == ["2", "3", "1"]
     assert column("id", "jobs", "--since=30min") == column("id", "jobs", "--since=2H") == ["1", "3", "2"]
+    assert column("id", "jobs", "--since=1week", "--until=0d") == ["1", "3", "2"]
+    assert column("id", "jobs", "--until=0.5days") == []
     assert column("id", "jobs", "--program=copier") == ["3"]
     assert json.loads(report("--format=json").stdout)["users"][0]["bytes_written"] == 1320
     assert "3 jobs of 1 user read" in report().stdout

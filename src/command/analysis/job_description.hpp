@@ -79,6 +79,8 @@ struct JobDescription {
         return elapsed ? std::optional(*elapsed - std::min(*elapsed, time_between_inputs)) : std::nullopt;
     }
     [[nodiscard]] bool is_timed() const { return level >= Level::time; }
+    // A job counts as trapped if any part of it was, since the times of that part are too long.
+    void add_source(recording::Source more) { source = more == recording::Source::replacement ? source : more; }
 };
 
 } // namespace iogauge::analysis

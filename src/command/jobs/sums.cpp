@@ -35,10 +35,7 @@ double moment_of(Database& database, const char* option, const std::string& text
     constexpr double earliest = 1e8; // A smaller number is rather a year, or a date without its dashes.
     if (*rest == '\0' && std::isfinite(number) && (number >= earliest || text.starts_with('@')))
         return number;
-    constexpr uint64_t day = uint64_t{86'400} * ns_per_second;
-    const uint64_t unit = is_same_word(rest, "d")   ? day
-                          : is_same_word(rest, "w") ? 7 * day
-                                                    : size_of_unit(Dimension::nanoseconds, rest).value_or(0);
+    const uint64_t unit = size_of_unit(Dimension::nanoseconds, rest).value_or(0);
     if (rest != text.c_str() && unit != 0 && number >= 0)
         return (static_cast<double>(clock_ns(CLOCK_REALTIME)) - number * static_cast<double>(unit)) / ns_per_second;
     // SQLite takes a time without a zone for local, because of the modifier. It wants a colon in the zone, and would

@@ -211,8 +211,7 @@ private:
             process.program = text_of(header.program);
             process.fate = fate_of(header);
             process.code = header.end_code;
-            if (header.source != recording::Source::replacement)
-                job_.source = header.source;
+            job_.add_source(header.source);
             add_level(header);
             merge(process.totals, own_totals(file, timebase_of(header)));
             process.pipe_time += add_counters(file, process.rank, &node);

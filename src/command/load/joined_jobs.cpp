@@ -119,7 +119,7 @@ private:
         if (lacks_mpi_calls_ && !(ranks_.empty() && more.mpi.empty()))
             job_.is_partial = true;
         job_.level = std::min(job_.level, more.level);
-        job_.source = more.source != recording::Source::replacement ? more.source : job_.source;
+        job_.add_source(more.source);
         job_.elapsed = job_.elapsed && more.elapsed ? std::optional(std::max(*job_.elapsed, span_.end)) : std::nullopt;
         job_.summed_lives = job_.summed_lives.value_or(0) + more.running_time().value_or(0) * more.process_count();
         job_.mpiio_time_above_posix += more.mpiio_time_above_posix;

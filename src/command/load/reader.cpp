@@ -218,10 +218,15 @@ std::span<const Record> ProcessFile::records_of(Kind kind) const {
     return found == other_records_.end() ? std::span<const Record>() : found->second;
 }
 
-std::string_view ProcessFile::name_of(uint32_t number) const {
+const Record* ProcessFile::name_record(uint32_t number) const {
     const auto name = std::ranges::lower_bound(file_records_, number, {}, subject_of);
     const bool is_found = name != file_records_.end() && name->tag.kind() == Kind::name && subject_of(*name) == number;
-    return is_found ? path_in(*name) : "";
+    return is_found ? &*name : nullptr;
+}
+
+std::string_view ProcessFile::name_of(uint32_t number) const {
+    const Record* name = name_record(number);
+    return name ? path_in(*name) : "";
 }
 
 std::pair<std::string_view, std::string_view> ProcessFile::object_of(uint32_t number) const {
@@ -276,9 +281,7 @@ void ProcessFile::merge_each(bool objects, const std::function<void(FileData&)>&
                 take_name(file, *record);
             } else if (record->tag.kind() == Kind::object) {
                 file.object = text_of(record->characters(sizeof(ObjectRecord)));
-                const uint32_t number = record->as<ObjectRecord>().file;
-                const auto name = std::ranges::lower_bound(file_records_, number, {}, subject_of);
-                if (name != file_records_.end() && name->tag.kind() == Kind::name && subject_of(*name) == number)
+                if (const Record* name = name_record(record->as<ObjectRecord>().file))
                     take_name(file, *name);
             } else if (record->tag.kind() == Kind::dataset_layout) {
                 file.layout = record->as<DatasetLayout>();

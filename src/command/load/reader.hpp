@@ -109,6 +109,7 @@ public:
     void for_each_object(const std::function<void(FileData&)>& visit) const;
 
 private:
+    [[nodiscard]] const Record* name_record(uint32_t number) const;
     void merge_each(bool objects, const std::function<void(FileData&)>& visit) const;
     void take(const Record& record);
 

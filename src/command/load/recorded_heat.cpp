@@ -1,4 +1,5 @@
 #include "command/load/recorded_heat.hpp"
+
 #include "command/load/recorded_file_systems.hpp"
 
 namespace iogauge::analysis {

@@ -56,7 +56,7 @@ std::string label_of(const Place& row) {
     return fmt::format("{}  {}", file, function);
 }
 
-std::string advice_on(const CallSiteRow& row) {
+std::string note_on(const CallSiteRow& row) {
     const std::string module = for_terminal(row.place.file);
     switch (row.gap) {
     case LineGap::no_debug_information:
@@ -71,8 +71,7 @@ std::string advice_on(const CallSiteRow& row) {
         return "this iogauge was built without libdw, so only offsets are shown";
     case LineGap::no_python_frame:
         return "some calls have no Python line: the interpreter was starting, ending or handling a signal, or its "
-               "frames "
-               "were not read, as without --stacks, under --trap, and when it was loaded with dlopen";
+               "frames were not read, as without --stacks, under --trap, and when it was loaded with dlopen";
     default:
         return "";
     }
@@ -104,42 +103,49 @@ Table sites_table(const Job& job, const ViewOptions& options) {
     return site_columns(job, options.per_rank).from_each([&job, options] { return places_of(job, options, true); });
 }
 
+// Only the first `shown` rows are on the screen, and a note on another one would puzzle the reader.
+void write_notes(std::ostream& out, const Table& table, size_t shown) {
+    const size_t column = table.index_of("note");
+    std::set<std::string> notes;
+    size_t rows = 0;
+    table.for_each_row([&](const Row& row) {
+        if (rows++ < shown)
+            notes.insert(row[column].text());
+    });
+    for (const std::string& note : notes)
+        if (!note.empty())
+            out << "note: " << note << '\n';
+}
+
 void write_sites_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     if (job.sites.empty()) {
         out << "No call sites were recorded. To get them, build with -g and use: iogauge run --stacks -- COMMAND\n";
         return;
     }
     const std::vector<Place> places = places_of(job, options, true);
-    const Table table =
-        options.for_text(site_columns(job, options.per_rank).from_each([&]() -> auto& { return places; }),
-                         {{"seconds", "summed time"},
-                          {"calls"},
-                          {"bytes"},
-                          {"operation"},
-                          {"rank", "rank", options.per_rank},
-                          {"label", "site"}});
+    TableOf<Place> columns = site_columns(job, options.per_rank);
+    columns.add("note", Type::text, "", note_on);
+    const Table all = columns.from_each([&]() -> auto& { return places; });
+    const Table table = options.for_text(all, {{"seconds", "summed time"},
+                                               {"calls"},
+                                               {"bytes"},
+                                               {"operation"},
+                                               {"rank", "rank", options.per_rank},
+                                               {"label", "site"}});
     TextTable text(table.columns);
     RowSum further(table);
     RowSum total(table);
-    std::set<std::string> advice;
     table.for_each_row([&](const Row& row) {
-        if (text.has_fewer_than(options.top)) {
+        if (text.has_fewer_than(options.top))
             text.add(row);
-            advice.insert(advice_on(places[total.rows]));
-        } else {
+        else
             further.add(row);
-        }
         total.add(row);
     });
-    if (!options.sort.empty()) // The rows are then in another order than `places`, so any of those may be shown.
-        for (const Place& place : places)
-            advice.insert(advice_on(place));
     text.add_folded(further, "more site");
     text.add(total, "total");
     text.write(out);
-    for (const std::string& sentence : advice)
-        if (!sentence.empty())
-            out << "note: " << sentence << '\n';
+    write_notes(out, options.sorted(all), total.rows - further.rows);
 }
 
 } // namespace

@@ -126,6 +126,8 @@ std::optional<uint64_t> size_of_unit(Dimension dimension, std::string_view unit)
         {Dimension::nanoseconds, "s sec secs second seconds", second},
         {Dimension::nanoseconds, "m min mins minute minutes", 60 * second},
         {Dimension::nanoseconds, "h hr hour hours", 3600 * second},
+        {Dimension::nanoseconds, "d day days", 86'400 * second},
+        {Dimension::nanoseconds, "w week weeks", 604'800 * second},
     };
     for (const auto& known : units)
         if (known.dimension == dimension && is_one_of(unit, known.names))

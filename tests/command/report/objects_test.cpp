@@ -23,6 +23,10 @@ TEST_CASE("an object's counters carry its file's name, and stay out of the file'
     store->append<Transfers>(Kind::write_transfers, 0, 1)->bytes = 1000;
     store->append<Transfers>(Kind::write_transfers, 0, 2)->bytes = 30;
     store->append<Transfers>(Kind::write_transfers, 0, 2)->bytes = 4;
+    // The name of file 3 found no room, and that of file 4 must not be taken for it.
+    add_named(Kind::name, 4, recording::NameRecord{}, "/data/other.h5");
+    add_named(Kind::object, 5, recording::ObjectRecord{.file = 3, .reserved = 0}, "/mesh");
+    store->append<Transfers>(Kind::write_transfers, 0, 5)->bytes = 7;
     store->close();
 
     Words seen;
@@ -33,7 +37,7 @@ TEST_CASE("an object's counters carry its file's name, and stay out of the file'
     const recording::ProcessFile file({dir / "process.iog"});
     file.for_each_file(note);
     file.for_each_object(note);
-    CHECK(seen == Words{"/data/out.h5 [] 1000", "/data/out.h5 [/grid] 34"});
+    CHECK(seen == Words{"/data/out.h5 [] 1000", "/data/out.h5 [/grid] 34", "(other files) [/mesh] 7"});
 }
 
 } // namespace iogauge::test

@@ -92,6 +92,12 @@ def test_a_running_job_can_be_reported_on_and_goes_on(reported_job):
     Recorded("out").totals().check(ending="exit status 0")
 
 
+def test_joined_jobs_are_still_running_if_any_of_them_is(reported_job):
+    ended = measure("true").path
+    for first, second in (("out", ended), (ended, "out")):
+        Recorded(first).rows(second)[0].check(ending="still running")
+
+
 def test_a_job_can_be_reported_on_after_it_is_killed_together_with_iogauge(reported_job):
     os.killpg(reported_job.pid, signal.SIGKILL)
     assert reported_job.finish().returncode == -signal.SIGKILL

@@ -204,6 +204,15 @@ class ChangedFiles(SitesTest):
         (row,) = (row for row in self.sites() if row["bytes"] == "11")
         self.assertEqual((row["file"], row["line"]), (str(plugin), ""))
 
+    def test_only_the_sites_that_are_shown_get_a_note(self):
+        plugin = shutil.copy(BUILT / "libfirst-without-id.so", self.dir / "plugin.so")
+        self.measure("--stacks", "lines", "plugins", plugin)
+        os.unlink(plugin)
+        # The plugin moves 11 bytes, and the call that opens the file moves none.
+        for order, is_shown in (([], True), (["--reverse"], False)):
+            text = self.report("--include=*/data", "--top=1", "--sort=bytes", *order)
+            self.assertEqual(("plugin.so+0x" in text, "cannot be read" in text), (is_shown, is_shown), text)
+
     def test_a_separate_debug_file_is_used_if_it_belongs(self):
         self.run_here("objcopy", "--only-keep-debug", BUILT / "lines", "kept")
         self.run_copy("--strip-all", "--add-gnu-debuglink=kept")
