@@ -10,7 +10,7 @@ import pytest
 from harness import DATA, IOGAUGE, LIBRARY, run
 from recorded import Recorded, measure
 
-SUBCOMMANDS = ["run", "attach", "report", "diff", "top", "export", "collect", "events", "views"]
+SUBCOMMANDS = ["run", "attach", "report", "diff", "top", "export", "collect", "jobs", "metrics", "events", "views"]
 WRITE = ["dd", "if=/dev/zero", "of=file", "bs=512", "count=4", "status=none"]
 MANY_CALLS = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=20000", "status=none"]
 

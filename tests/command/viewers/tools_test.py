@@ -90,6 +90,24 @@ class Differences(Jobs):
         self.iogauge("report", "a", "--fail-if", "MPI_SEND_CALLS>7", "--fail-if", "POSIX_OPENS>1M")
         self.assertIn("is 8\n", self.iogauge("report", "b", "--fail-if", "MPI_SEND_CALLS>7", status=3).stderr)
 
+    def test_a_log_of_messages_alone_has_no_calls_to_compare(self):
+        text = self.iogauge("diff", DATA / "clog2/mpi.clog2", DATA / "clog2/user.clog2").stdout
+        self.assertIn("MPI calls are not compared", text)
+        self.assertNotIn("only in A", text)
+
+    def test_a_recording_has_the_files_of_its_own_darshan_export(self):
+        recording = self.record("copy", dd("data", 10, 3), "--level", "count")
+        self.iogauge("export", recording, "--to", "darshan", "-o", "copy.darshan")
+        text = self.iogauge("diff", recording, "copy.darshan", "--include", "data").stdout
+        self.assertIn("Files: 0 of 1 differ", text)
+        self.assertIn("mapped bytes are not compared", text)
+
+    def test_unknown_bytes_are_not_shown_as_unchanged(self):
+        recording = self.record("run", ring(2, "1"))
+        lines = self.iogauge("diff", recording, DATA / "clog2/mpi.clog2", "--top", "0").stdout.splitlines()
+        (line,) = (line for line in lines if line.endswith(" MPI_Bcast"))
+        self.assertEqual(line.split().count("unknown"), 2, line)
+
 
 class Top(Jobs):
     def start(self, *arguments, **options):
@@ -273,20 +291,3 @@ class Imports(Jobs):
             with self.subTest(input=name, condition=condition):
                 done = self.iogauge("report", name, "--fail-if", condition, status=status)
                 self.assertEqual("cannot judge" in done.stderr, status == unjudged, done.stderr)
-
-    def test_a_log_of_messages_alone_has_no_calls_to_compare(self):
-        text = self.iogauge("diff", "mpi.clog2", "user.clog2").stdout
-        self.assertIn("MPI calls are not compared", text)
-        self.assertNotIn("only in A", text)
-
-    def test_a_recording_has_the_files_of_its_own_darshan_export(self):
-        recording = self.record("copy", dd("data", 10, 3), "--level", "count")
-        self.iogauge("export", recording, "--to", "darshan", "-o", "copy.darshan")
-        text = self.iogauge("diff", recording, "copy.darshan", "--include", "data").stdout
-        self.assertIn("Files: 0 of 1 differ", text)
-        self.assertIn("mapped bytes are not compared", text)
-
-    def test_unknown_bytes_are_not_shown_as_unchanged(self):
-        lines = self.iogauge("diff", self.record("run", ring(2, "1")), "mpi.clog2", "--top", "0").stdout.splitlines()
-        (line,) = (line for line in lines if line.endswith(" MPI_Bcast"))
-        self.assertEqual(line.split().count("unknown"), 2, line)
