@@ -1,8 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that ordinary, well-behaved programs get no advice that their user cannot act on.
-
-A test can import this file: for each of ORDINARY, `unwanted(profile(program, iogauge, folder))` must be empty.
-"""
+"""Checks that ordinary, well-behaved programs get no advice that their user cannot act on."""
 
 import argparse
 import shlex
@@ -114,7 +111,7 @@ def passes(program: Program, iogauge: Path, keep: Path | None) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=DEFAULT_BUILD, help="a build tree")
     parser.add_argument("--iogauge", type=Path, help="the command to use in place of the build's")
     parser.add_argument("--only", metavar="TEXT", action="append", help="only the programs whose name holds TEXT")

@@ -6,6 +6,7 @@ from pathlib import Path
 from harness import BUILD, IOGAUGE, SOURCE, Scratch
 
 PROGRAMS = BUILD / "tests/command/findings"
+# On this disk a write takes 1 ns a byte, and a sync 1 ms.
 ON_SLOW_DISK = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', PROGRAMS / "libslow_disk.so"]
 
 

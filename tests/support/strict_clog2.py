@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks a merged CLOG2 file against every rule of the format and of its two readers, and pairs it as Jumpshot does.
 
-Usage: strict.py FILE...
+Usage: strict_clog2.py FILE...
 It shares nothing with iogauge's reader.
 """
 

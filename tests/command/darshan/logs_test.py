@@ -1,4 +1,4 @@
-"""Logs made here, whole and damaged, and logs of real runs. Usage: logs_test.py [--seeds DIR]"""
+"""Logs made here, whole and damaged, and logs of real runs."""
 
 import bz2
 import struct
@@ -175,6 +175,6 @@ def write_seeds(folder):
     (folder / "no-heat").write_bytes(make_log({POSIX: all_modules()[POSIX]}, method="none"))
 
 
-# The fuzzer starts from these logs.
+# The fuzzer starts from these logs. Usage: logs_test.py DIR
 if __name__ == "__main__":
     write_seeds(Path(sys.argv[1]))

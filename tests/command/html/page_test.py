@@ -208,7 +208,6 @@ class Imported(PageCase):
 class ImportedFromDarshan(PageCase):
     @classmethod
     def setUpClass(cls):
-        # A skip inside the test would come too late, since tearDown expects that a page was shown.
         cls.samples = darshan_samples()
         super().setUpClass()
 

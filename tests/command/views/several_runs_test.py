@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, IOGAUGE, darshan_samples, run
+from judged import ON_SLOW_DISK
 from recorded import Recorded, measure, parse_csv
-from view_checks import ON_SLOW_DISK, OPERATE, measure_script, sums, view
+from view_checks import OPERATE, measure_script, sums, view
 
 
 def as_log(recorded):

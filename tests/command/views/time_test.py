@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 from harness import DATA, IOGAUGE, darshan_samples, run
+from judged import ON_SLOW_DISK
 from recorded import Recorded, measure
-from view_checks import ON_SLOW_DISK, OPERATE, measure_script, mount_of, sums, view
+from view_checks import OPERATE, measure_script, mount_of, sums, view
 
 WRITTEN = 5 * (20 << 20)
 

@@ -4,16 +4,14 @@ import shlex
 from pathlib import Path
 
 from harness import BUILD
+from judged import ON_SLOW_DISK
 from recorded import measure
 
 OPERATE = BUILD / "tests/command/views/operate"
-# On this disk a write takes 1 ns a byte, and a sync 1 ms.
-SLOW_DISK = BUILD / "tests/command/findings/libslow_disk.so"
-ON_SLOW_DISK = ["sh", "-c", 'LD_PRELOAD="$LD_PRELOAD:$0" exec "$@"', SLOW_DISK]
 
 
 def measure_script(script, **options):
-    """`$OPERATE` is the workload, and `slowly` runs it on that disk.
+    """`$OPERATE` is the workload, and `slowly` runs it on the slow disk.
 
     The last `true` keeps the shell from becoming the last command.
     """
