@@ -83,6 +83,9 @@ def main() -> int:
     commands = compile_commands(build)
     groups: dict[tuple[tuple[str, ...], str], list[Path]] = defaultdict(list)
     for file in sorted([Path(name).resolve() for name in sys.argv[2:]] or commands):
+        if file not in commands:
+            print(f"SKIPPED: clang-tidy on {file}, which is no C or C++ source of the build", file=sys.stderr)
+            continue
         # C is quick anyway. Tests' headers are named alike from folder to folder.
         is_alone = file.suffix == ".c" or "workloads" in file.parts
         groups[
