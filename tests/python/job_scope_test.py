@@ -204,7 +204,7 @@ RANKS = """
 
 
 def run_ranks(mpi, stage):
-    measuring = [IOGAUGE, "run", "-q", "-o", "out", "--stage", stage, "--"]
+    measuring = recording_in("out", "--stage", stage)
     (reason,) = json.loads(run(*launcher(mpi), *measuring, *script(RANKS), variables=PYTHON_PACKAGE).stdout)
     return reason, Recorded("out")
 

@@ -2,9 +2,8 @@
 
 import shutil
 
-from harness import BUILD, IOGAUGE, LIBRARY, SOURCE, Scratch
+from harness import BUILD, IOGAUGE, LIBRARY, Scratch
 
-WORKLOADS = SOURCE / "tests/library/harm/workloads"
 MODES = {
     "run": [IOGAUGE, "run", "-q", "-o", "out", "--"],
     "preload": ["env", f"LD_PRELOAD={LIBRARY}", "IOGAUGE_OUTPUT=out"],

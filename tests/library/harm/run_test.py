@@ -7,10 +7,9 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
-from pathlib import Path
 
 from harness import IOGAUGE, LIBRARY, MPIEXEC, Scratch
+from running import eventually, status_of
 
 RUN = [IOGAUGE, "run", "-q"]
 MODES = {"bare": [], "preloaded": [*RUN, "--"], "trapped": [*RUN, "--trap", "--"]}
@@ -32,20 +31,7 @@ def python(program, *words):
     return [sys.executable, "-S", "-c", program, *map(str, words)]
 
 
-def state_of(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0].upper()
-    except (FileNotFoundError, ProcessLookupError):
-        return "Z"
-
-
 class Case(Scratch):
-    def eventually(self, condition):
-        deadline = time.monotonic() + 30
-        while not condition():
-            self.assertLess(time.monotonic(), deadline, "the condition never came to hold")
-            time.sleep(0.01)
-
     def report(self, recording):
         return self.run_here(IOGAUGE, "report", recording).stdout
 
@@ -94,7 +80,8 @@ class Signals(Case):
                 for stopped, continued in pairs:
                     os.kill(stopped, number)
                     self.assertEqual(os.WSTOPSIG(os.waitpid(job.pid, os.WUNTRACED)[1]), number, mode)
-                    self.eventually(lambda program=program: state_of(program) == "T")
+                    # A traced program's stop shows as "t".
+                    self.assertTrue(eventually(lambda pid=program: status_of(pid, "State") in ("T", "t")), mode)
                     os.kill(continued, signal.SIGCONT)
                     self.assertTrue(os.WIFCONTINUED(os.waitpid(job.pid, os.WCONTINUED)[1]), mode)
                     os.kill(job.pid, signal.SIGUSR1)
@@ -122,7 +109,7 @@ class Signals(Case):
                 job.send_signal(signal.SIGUSR1)
                 self.heard(job)
                 job.kill()
-                self.eventually(lambda program=program: state_of(program) == "Z")
+                self.assertTrue(eventually(lambda pid=program: status_of(pid, "State") in ("Z", "")), mode)
 
     def test_a_program_that_makes_its_own_group_gets_the_groups_signals(self):
         for mode in MODES:

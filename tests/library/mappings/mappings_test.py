@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, DATA, IOGAUGE, PYTHON_PACKAGE, run
+from harness import BUILD, DATA, PYTHON_PACKAGE, run
 from recorded import Recorded, measure, recording_in
 
 MAPS = BUILD / "tests/library/mappings/maps"
@@ -187,7 +187,7 @@ def test_the_faults_of_a_moved_mapping_are_said_to_be_missing(with_perf_events, 
 
 
 def test_where_perf_events_are_forbidden_the_message_says_so_and_the_program_runs():
-    done = run(*FORBIDDING, IOGAUGE, "run", "-q", "-o", "out", "--faults", "--", MAPS, "unmapped")
+    done = run(*FORBIDDING, *recording_in("out", "--faults"), MAPS, "unmapped")
     assert "perf events are forbidden here" in done.stderr
     Recorded("out").file("input").check(bytes_brought_in=WHOLE, fault_seconds="")
 

@@ -60,7 +60,6 @@ def test_a_stream_after_freopen_and_dup2(streams):
 
 
 def test_popen(streams):
-    write_lines(100, "input")
     files = streams.play("pipes").files()
     files["file"].check(bytes_read=500, bytes_written=500)
     files["(pipes)"].check(bytes_read=1000, bytes_written=1000)
