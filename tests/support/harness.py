@@ -90,6 +90,15 @@ def run(*command, status=0, variables=None, **options):
     return done
 
 
+def peak_memory_of(*command, **options):
+    """In bytes. RUSAGE_CHILDREN would give the peak of all that earlier tests ran as well."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0, command
+    return usage.ru_maxrss * 1024
+
+
 class Scratch(unittest.TestCase):
     maxDiff = None
 

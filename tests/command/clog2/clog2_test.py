@@ -2,13 +2,13 @@
 
 import json
 import random
-import resource
 import struct
 from collections import Counter
 
 import pytest
 import strict_clog2
-from harness import IOGAUGE, SOURCE
+from harness import IOGAUGE, SOURCE, peak_memory_of
+from recorded import parse_csv
 from traces import ENTER, IO, LEAVE, MOMENT, MPI, RECEIVE, SEND, TRACE_TEXT, Case, Event, Process, State, Trace
 
 LARGEST = 2**31 - 1
@@ -297,7 +297,7 @@ class Reading(Case):
 class Scale(Case):
     def test_ten_million_events_are_written_and_read_in_256_mib(self):
         self.run_here(TRACE_TEXT, "many", "10000000", "large")
-        self.run_here(IOGAUGE, "export", "large", "--to", "clog2", "-o", "again")
-        (row,) = self.view("again", "mpi")
+        for step in ("export large --to clog2 -o again", "report again --view mpi --format csv -o mpi.csv"):
+            self.assertLess(peak_memory_of(IOGAUGE, *step.split(), cwd=self.dir), 256 << 20)
+        (row,) = parse_csv((self.dir / "mpi.csv").read_text())
         self.assertEqual((row["calls"], row["bytes_sent"]), ("2500000", "20000000"))
-        self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, 256 * 1024)

@@ -3,11 +3,10 @@
 import os
 import resource
 import signal
-import subprocess
 from collections import Counter
 
 import pytest
-from harness import BUILD, IOGAUGE
+from harness import BUILD, IOGAUGE, peak_memory_of
 from jobs import Jobs, dd, ring
 from viewers import Otf2, Perfetto
 
@@ -133,16 +132,10 @@ class Replacing(Jobs):
 
 @pytest.mark.full
 class Scale(Jobs):
-    def usage(self, recording, form, output):
-        process = subprocess.Popen([IOGAUGE, "export", recording, "--to", form, "-o", output], cwd=self.dir)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        self.assertEqual(process.returncode, 0)
-        return usage
-
     def test_ten_million_calls_take_little_memory(self):
         self.record("large", dd("/dev/null", 1, 5_000_000), "--level", "log", "--trace-limit", "1024")
         for form, output in (("perfetto", "/dev/null"), ("otf2", "t.otf2")):
-            self.assertLess(self.usage("large", form, output).ru_maxrss, 256 * 1024)
+            export = [IOGAUGE, "export", "large", "--to", form, "-o", output]
+            self.assertLess(peak_memory_of(*export, cwd=self.dir), 256 << 20)
         definitions = self.run_here("otf2-print", "-G", "t.otf2").stdout
         self.assertRegex(definitions, r"# Events: 4000\d{4},")

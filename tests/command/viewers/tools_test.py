@@ -12,6 +12,7 @@ import sys
 import termios
 from pathlib import Path
 
+import pytest
 from harness import BUILD, DATA, IOGAUGE, SOURCE, darshan_samples
 from jobs import Jobs, dd, ring
 
@@ -82,6 +83,7 @@ class Differences(Jobs):
         self.assertEqual(self.changes("b", "b"), {})
         self.assertIn("absent", self.iogauge("diff", "a", "absent", status=1).stderr)
 
+    @pytest.mark.needs("openmpi")
     def test_mpi_functions_and_their_budgets(self):
         changes = self.changes(self.record("a", ring(2, "1")), self.record("b", ring(2, "4")))
         self.assertEqual(changes["MPI_Send", "calls"], ("changed", "2", "8", "6"))
@@ -102,6 +104,7 @@ class Differences(Jobs):
         self.assertIn("Files: 0 of 1 differ", text)
         self.assertIn("mapped bytes are not compared", text)
 
+    @pytest.mark.needs("openmpi")
     def test_unknown_bytes_are_not_shown_as_unchanged(self):
         recording = self.record("run", ring(2, "1"))
         lines = self.iogauge("diff", recording, DATA / "clog2/mpi.clog2", "--top", "0").stdout.splitlines()
@@ -155,6 +158,7 @@ class Top(Jobs):
         self.assertRegex(top.communicate()[1], r"iogauge: the job has ended( \(exit status 0\))?\n$")
         self.assertEqual((top.returncode, job.wait()), (0, 0))
 
+    @pytest.mark.needs("openmpi")
     def test_a_job_that_is_killed_in_a_call_is_not_healthy(self):
         job = self.start_job(*ring(2, "1", "gate"))
         self.assertTrue(any(" MPI_Recv=1 outside=0 " in line for line in self.watch("run").stdout))
@@ -167,6 +171,7 @@ class Top(Jobs):
             "never returned", self.iogauge("report", "run", "--fail-if", "MPI_RECV_NSEC>1000s", status=1).stderr
         )
 
+    @pytest.mark.needs("openmpi")
     def test_each_ranks_call(self):
         job = self.start_job(*ring(2, "1", "gate"))
         top = self.watch("run")
@@ -209,6 +214,7 @@ class Top(Jobs):
 
 
 class ForPrograms(Jobs):
+    @pytest.mark.needs("openmpi")
     def test_every_view_fits_the_schema_and_all_of_it_is_used(self):
         import jsonschema
 

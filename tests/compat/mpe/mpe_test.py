@@ -35,6 +35,7 @@ class Programs:
         self.assertEqual(self.read(self.dir / name).arrows(), sorted(log.arrows))
         return log
 
+    @pytest.mark.needs("mpich", "openmpi")
     def test_the_library_of_the_other_mpi_is_refused(self):
         other = LIBRARIES / ("openmpi" if self.mpi == "mpich" else "mpich")
         self.build("user.c", "-lmpe")

@@ -2,6 +2,7 @@
 
 import sys
 
+import pytest
 from harness import LIBRARY, MPIEXEC, mpirun
 from modes import MODES, InEachMode
 
@@ -83,6 +84,7 @@ class Probes(InEachMode):
         program = self.compile("program", "int main(void) {}", "-Wl,--no-as-needed", library)
         self.assertEqual(self.check_as_bare(program), "0 0 0 0 0 0 1, by name 0\n")
 
+    @pytest.mark.needs("mpich", "openmpi")
     def test_functions_that_were_absent_are_measured_once_they_are_loaded(self):
         text = """#include <mpi.h>
 void go(void) {

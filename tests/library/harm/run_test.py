@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 
+import pytest
 from harness import IOGAUGE, LIBRARY, MPIEXEC, Scratch
 from running import eventually, status_of
 
@@ -203,6 +204,7 @@ class Nesting(Case):
         self.run_here(*RUN, "--", *WRITE, variables=variables)
         self.assertEqual([self.written(place, "data") for place in ("outer", *self.recordings())], [300000] * 2)
 
+    @pytest.mark.needs("mpich")
     def test_ranks_inside_a_measured_launcher(self):
         self.run_here(*RUN, "-o", "outer", "--", *MPIEXEC, "-n", "3", *RUN, "--", *WRITE)
         self.assertEqual([self.written(place, "data") for place in ("outer", *self.recordings())], [900000] * 2)
@@ -265,6 +267,7 @@ class OutputFromVariable(Case):
 
 
 class OutputInUse(Case):
+    @pytest.mark.needs("mpich")
     def test_a_second_mpich_job_of_the_same_size(self):
         command = [*RUN, "-o", "out", "--", "echo", "ran"]
         first = self.run_here(*MPIEXEC, "-n", "1", *command, ":", "-n", "2", "true")
@@ -314,6 +317,7 @@ class InteractiveStep(Case):
         self.run_here(daemon, "-c", '"$@"; true', "sh", *wrapper, variables=self.step, start_new_session=True)
         self.assertIn("ranks 1-3 left no data", self.report("out"))
 
+    @pytest.mark.needs("mpich")
     def test_mpiexec_gives_ranks(self):
         self.run_here(*MPIEXEC, "-n", "4", *RUN, "--", *WRITE, variables=self.step)
         (recording,) = self.recordings()

@@ -1,5 +1,5 @@
 // What a call costs on a file system, and so what fewer and larger calls would save. A call is taken to cost a latency,
-// plus its bytes at a bandwidth. docs/guides/findings.md gives the rules. Times are in nanoseconds.
+// plus its bytes at a bandwidth. docs/internals/pricing.md gives the rules. Times are in nanoseconds.
 #pragma once
 
 #include "core/model/size_histogram.hpp"
