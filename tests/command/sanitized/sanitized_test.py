@@ -47,8 +47,9 @@ def build(folder, options, targets):
     cache = "ccache " if shutil.which("ccache") else ""
     compilers = {"CC": f"{cache}clang", "CXX": f"{cache}clang++"}
     common = ["-Dpapi=false", "-Dtests=disabled", "-Dwerror=true", "-Ddebug=false"]
-    again = ["--reconfigure"] if (folder / "build.ninja").exists() else []
-    run("meson", "setup", *again, folder, SOURCE, *common, *options, variables=compilers)
+    # Meson 1.0's `setup --reconfigure` would keep the compiler's old flags.
+    step = ["configure", folder] if (folder / "build.ninja").exists() else ["setup", folder, SOURCE]
+    run("meson", *step, *common, *options, variables=compilers)
     run("ninja", "--quiet", "-C", folder, *targets)
 
 
