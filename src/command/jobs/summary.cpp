@@ -103,7 +103,7 @@ public:
     }
 
     Summary run() {
-        summary_["jobs"] = {job_row()};
+        summary_["jobs"] = Json::array({job_row()}); // Clang takes bare braces around one value for a copy.
         const HeatMap heat = job_.holds.operations ? job_.heat_by_file_system : estimate_activity(job_, length_);
         for (const size_t index : report::used_file_systems(job_)) {
             const analysis::FileSystem& system = job_.file_systems[index];
