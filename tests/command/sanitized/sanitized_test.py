@@ -42,6 +42,10 @@ LEFT_OUT = (
     "OtherUsers",
     # This measures the command itself, and rightly finds that the sanitizer's own system calls bypass the wrappers.
     "both_recordings_hold_the_command",
+    # This crashes a reader on purpose, which ASan would report as a finding.
+    "a_reader_that_crashes",
+    # This installs the build, which a mirror of it cannot do.
+    "the_plug_in_loses_nothing",
 )
 
 
