@@ -158,17 +158,34 @@ TEST_CASE("only storage has small I/O, and only waiting for others is no I/O at 
 }
 
 TEST_CASE("a packaged tool's reads of the system's own files are worth a change only for much time") {
-    const auto scattered = [](const char* program, const char* path, uint64_t time) {
+    const auto scattered = [](const char* path, uint64_t time) {
         FileData file = file_with(reading, 200, 3000, time, path);
         file.counters.transfers[reading].consecutive = 0;
         file.counters.transfers[reading].max_byte = 100 * mebibyte;
+        return file;
+    };
+    const auto kinds = [](const char* program, const FileData& file) {
         return kinds_of({file}, 3 * second, {.program = program});
     };
     const char* const classes = "/usr/lib/jvm/java-17/lib/modules";
-    CHECK(scattered("/usr/bin/javac", classes, 180 * ms).empty());
-    CHECK(scattered("/usr/bin/javac", classes, 2 * second) == Kinds{"random_access"});
-    CHECK(scattered("/usr/bin/sqlite3", "/data/table", 180 * ms) == Kinds{"random_access"});
-    CHECK(scattered("./solver", "/usr/share/tables/data", 180 * ms) == Kinds{"random_access"});
+    CHECK(kinds("/usr/bin/javac", scattered(classes, 180 * ms)).empty());
+    CHECK(kinds("/usr/bin/javac", scattered(classes, 2 * second)) == Kinds{"random_access"});
+    CHECK(kinds("/usr/bin/sqlite3", scattered("/data/table", 180 * ms)) == Kinds{"random_access"});
+    CHECK(kinds("./solver", scattered("/usr/share/tables/data", 180 * ms)) == Kinds{"random_access"});
+
+    SECTION("and they neither hide its reads of the user's files nor add to them") {
+        HandBuilt both{3 * second};
+        both.add_program({scattered(classes, 150 * ms), scattered("/data/library.jar", 100 * ms)},
+                         {.program = "/usr/bin/javac"});
+        REQUIRE(both.kinds() == Kinds{"random_access"});
+        CHECK(both.first().path == "/data/library.jar");
+        CHECK(both.seconds(0) <= 0.1);
+
+        CHECK(kinds_of({scattered(classes, 90 * ms), scattered("/data/library.jar", 25 * ms),
+                        scattered("/usr/share/java/a.jar", 20 * ms)},
+                       3 * second, {.program = "/usr/bin/javac"})
+                  .empty());
+    }
 }
 
 TEST_CASE("rereading in small pieces divides the time, and scratch data is not reread") {

@@ -60,6 +60,7 @@ RankSpread::Extreme posix_cost(const FileCounters& counters, int rank) {
 void SymptomCollector::add_claims(Run& run, const FileData& file, uint32_t file_system,
                                   const std::vector<Claim>& claims, Share share) {
     const bool is_own = !is_system_file(file.path);
+    const bool is_tools_own = !is_own && is_system_tool(run.program);
     for (const Claim& claim : claims) {
         const Load& load = claim.load;
         if (claim.time + load.fixed_saving == 0)
@@ -70,7 +71,8 @@ void SymptomCollector::add_claims(Run& run, const FileData& file, uint32_t file_
         const IoOperation operation = claim.file.is_synchronous ? IoOperation::sync : claim.file.operation;
         Group& group = run.groups[{claim.pattern, keeps_operation ? operation : IoOperation::other, size_class,
                                    has_sizes && is_own, has_sizes ? file_system : 0,
-                                   has_sizes ? device_key(file.kind, file.device) : 0}];
+                                   has_sizes ? device_key(file.kind, file.device) : 0,
+                                   is_tools_own && claim.pattern != Pattern::imports}];
         const uint64_t whole = std::max(claim.time, load.fixed_saving);
         add_sums(group.load, load);
         group.whole += whole;
@@ -179,19 +181,23 @@ void SymptomCollector::add_untied_calls(Run& run) {
 
 // For each import, an interpreter looks at every folder of its search path.
 void SymptomCollector::settle_folder_stats(Run& run) {
-    const auto key_of = [](Pattern pattern) { return Key{pattern, IoOperation::other, 0, false, 0, 0}; };
-    const auto folders = run.groups.extract(key_of(Pattern::repeated_folder_stats));
-    if (!folders)
-        return;
-    const Group& stats = folders.mapped();
-    const auto imports = run.groups.find(key_of(Pattern::imports));
-    const bool are_imports =
-        imports != run.groups.end() && stats.symptom.costliest.seen.calls <= 4 * imports->second.symptom.seen.opens;
-    Group& into = run.groups[key_of(are_imports ? Pattern::imports : Pattern::metadata_storm)];
-    into.symptom.add(stats.symptom);
-    add_sums(into.load, stats.load);
-    into.whole += stats.whole;
-    into.counts += stats.counts;
+    const auto key_of = [](Pattern pattern, bool is_tools_own) {
+        return Key{pattern, IoOperation::other, 0, false, 0, 0, is_tools_own};
+    };
+    const auto imports = run.groups.find(key_of(Pattern::imports, false));
+    for (const bool is_tools_own : {false, true}) {
+        const auto folders = run.groups.extract(key_of(Pattern::repeated_folder_stats, is_tools_own));
+        if (!folders)
+            continue;
+        const Group& stats = folders.mapped();
+        const bool are_imports =
+            imports != run.groups.end() && stats.symptom.costliest.seen.calls <= 4 * imports->second.symptom.seen.opens;
+        Group& into = are_imports ? imports->second : run.groups[key_of(Pattern::metadata_storm, is_tools_own)];
+        into.symptom.add(stats.symptom);
+        add_sums(into.load, stats.load);
+        into.whole += stats.whole;
+        into.counts += stats.counts;
+    }
 }
 
 void SymptomCollector::scale_to_one_thread(Run& run) const {
@@ -322,10 +328,14 @@ Lane SymptomCollector::priced(const Run& run, const Fits& fits, double share) {
         symptom.costs = pricing.costs;
         // The writes between frequent syncs have no evidence of their own, and belong to the syncs' finding.
         const bool has_pattern = saving != 0 || is_sum(key.pattern) || symptom.costliest.seen.calls == 0;
-        own.symptoms[{has_pattern ? key.pattern : plain_kin_of(key.pattern), run.program}].add(symptom);
+        const std::pair entry{has_pattern ? key.pattern : plain_kin_of(key.pattern), run.program};
+        own.symptoms[entry].add(symptom);
+        if (!key.is_tools_own && is_system_tool(run.program))
+            own.on_users_files[entry].add(symptom);
     }
-    for (auto& [key, symptom] : own.symptoms)
-        symptom.runs = run.repeats_calls ? 0 : 1;
+    for (auto* symptoms : {&own.symptoms, &own.on_users_files})
+        for (auto& [key, symptom] : *symptoms)
+            symptom.runs = run.repeats_calls ? 0 : 1;
     return own;
 }
 
@@ -340,9 +350,11 @@ std::shared_ptr<const Symptoms> SymptomCollector::finish(const Job& job, uint64_
         const ProcessRow* process =
             run.process && *run.process < shares.size() ? &job.processes[*run.process] : nullptr;
         Lane own = priced(run, fits, process ? shares[*run.process] : 1);
-        if (run.has_io_thread && process && computes_throughout(*process))
+        if (run.has_io_thread && process && computes_throughout(*process)) {
             for (auto& [key, symptom] : own.symptoms)
                 symptom.at_stake = 0;
+            own.on_users_files.clear();
+        }
         // The programs that a rank starts delay that rank.
         const bool is_of_rank = run.is_mpi || std::ranges::binary_search(job.mpi, run.rank, {}, &MpiRank::rank);
         (run.rank == several_ranks ? symptoms_.of_other_ranks : is_of_rank ? of_ranks[run.rank] : of_others).add(own);

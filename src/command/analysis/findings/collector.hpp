@@ -55,6 +55,7 @@ private:
         bool is_own;        // The files are the job's, and not the system's.
         uint32_t file_system;
         DeviceKey device;
+        bool is_tools_own = false; // A system tool made the calls, on the system's files.
 
         auto operator<=>(const Key&) const = default; // NOLINT(modernize-use-nullptr): it misreads the comparison
     };

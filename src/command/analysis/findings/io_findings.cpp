@@ -1,7 +1,6 @@
 // The findings for patterns that one process has by itself.
 #include "command/analysis/findings/advice.hpp"
 #include "command/analysis/findings/rules.hpp"
-#include "command/analysis/path_kinds.hpp"
 
 namespace iogauge::analysis {
 namespace {
@@ -35,13 +34,13 @@ constexpr Rule rules[] = {
     {Pattern::blocked_calls, "blocked_calls", "A few calls block for long", 1, large_part},
 };
 
-// To go through many files is what tools such as cp, find and rm are for, and a compiler or linker must read its own
-// libraries. Their users can change only the files or the storage, which is worth it only for much time.
+// To go through many files is what tools such as cp, find and rm are for. Their users can change only the files or the
+// storage, which is worth it only for much time.
 bool is_a_tools_job(const Sighting& sighting, uint64_t time, uint64_t run) {
     const Pattern pattern = sighting.pattern;
     const bool is_of_many_files =
         pattern == Pattern::many_small_files || pattern == Pattern::tree_walk || pattern == Pattern::slow_removal;
-    if (!is_system_tool(sighting.program) || !(is_of_many_files || is_system_file(sighting.symptom.costliest.path)))
+    if (!is_system_tool(sighting.program) || !is_of_many_files)
         return false;
     constexpr uint64_t local_lookup = 20'000;
     const Seen& seen = sighting.symptom.seen;
@@ -52,6 +51,17 @@ uint64_t time_at_stake(const Inquiry& inquiry, const Lane& lane, Pattern pattern
     const auto slow = inquiry.explained.usual_share.find(&lane);
     const bool is_slow = slow != inquiry.explained.usual_share.end() && is_of_transfers(pattern);
     return inquiry.within_run(scaled(symptom.at_stake, is_slow ? slow->second : 1), lane);
+}
+
+// A compiler or linker must read its own libraries, so a system tool's calls on the system's files count only if they
+// help to fill a large part of the run. Returns null if no other calls are left.
+const Symptom* part_to_judge(const Inquiry& inquiry, const Lane& lane,
+                             const Lane::ByPatternAndProgram::value_type& entry) {
+    const auto& [key, whole] = entry;
+    if (!is_system_tool(key.second) || large_part.is_met(time_at_stake(inquiry, lane, key.first, whole), inquiry.run))
+        return &whole;
+    const auto part = lane.on_users_files.find(key);
+    return part == lane.on_users_files.end() ? nullptr : &part->second;
 }
 
 // One program's pattern, on the lane that it costs most.
@@ -66,15 +76,18 @@ std::map<std::string, Worst> worst_by_program(const Inquiry& inquiry, const Rule
     for (const Lane& lane : inquiry.symptoms.lanes) {
         for (auto entry = lane.symptoms.lower_bound({rule.pattern, ""});
              entry != lane.symptoms.end() && entry->first.first == rule.pattern; ++entry) {
-            const auto& [key, symptom] = *entry;
-            Worst& worst = by_program[key.second];
-            const uint64_t time = time_at_stake(inquiry, lane, rule.pattern, symptom);
+            const Symptom* symptom = part_to_judge(inquiry, lane, *entry);
+            if (!symptom)
+                continue;
+            const std::string& program = entry->first.second;
+            Worst& worst = by_program[program];
+            const uint64_t time = time_at_stake(inquiry, lane, rule.pattern, *symptom);
             worst.ranks += lane.is_mpi && rule.threshold.is_met(time, inquiry.run);
             if (time > worst.time) {
                 worst.time = time;
-                worst.sighting = {&lane, rule.pattern, key.second, symptom};
+                worst.sighting = {&lane, rule.pattern, program, *symptom};
                 // A Darshan log does not tell threads apart.
-                worst.sighting.symptom.has_threads |= symptom.time > inquiry.run;
+                worst.sighting.symptom.has_threads |= symptom->time > inquiry.run;
             }
         }
     }

@@ -27,6 +27,8 @@ void Symptom::add(const Symptom& more) {
 void Lane::add(const Lane& more) {
     for (const auto& [key, symptom] : more.symptoms)
         symptoms[key].add(symptom);
+    for (const auto& [key, symptom] : more.on_users_files)
+        on_users_files[key].add(symptom);
 }
 
 Symptom Lane::total(Pattern pattern) const {

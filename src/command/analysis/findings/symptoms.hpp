@@ -32,7 +32,9 @@ struct Symptom {
 struct Lane {
     int rank = 0;
     bool is_mpi = false;
-    std::map<std::pair<Pattern, std::string>, Symptom> symptoms = {}; // by pattern and the program's path
+    using ByPatternAndProgram = std::map<std::pair<Pattern, std::string>, Symptom>;
+    ByPatternAndProgram symptoms = {};
+    ByPatternAndProgram on_users_files = {}; // those of system tools again, without their calls on the system's files
 
     void add(const Lane& more);
     // Over all programs.
