@@ -103,49 +103,42 @@ Table sites_table(const Job& job, const ViewOptions& options) {
     return site_columns(job, options.per_rank).from_each([&job, options] { return places_of(job, options, true); });
 }
 
-// Only the first `shown` rows are on the screen, and a note on another one would puzzle the reader.
-void write_notes(std::ostream& out, const Table& table, size_t shown) {
-    const size_t column = table.index_of("note");
-    std::set<std::string> notes;
-    size_t rows = 0;
-    table.for_each_row([&](const Row& row) {
-        if (rows++ < shown)
-            notes.insert(row[column].text());
-    });
-    for (const std::string& note : notes)
-        if (!note.empty())
-            out << "note: " << note << '\n';
-}
-
 void write_sites_text(std::ostream& out, const Job& job, const ViewOptions& options) {
     if (job.sites.empty()) {
         out << "No call sites were recorded. To get them, build with -g and use: iogauge run --stacks -- COMMAND\n";
         return;
     }
-    const std::vector<Place> places = places_of(job, options, true);
     TableOf<Place> columns = site_columns(job, options.per_rank);
     columns.add("note", Type::text, "", note_on);
-    const Table all = columns.from_each([&]() -> auto& { return places; });
-    const Table table = options.for_text(all, {{"seconds", "summed time"},
-                                               {"calls"},
-                                               {"bytes"},
-                                               {"operation"},
-                                               {"rank", "rank", options.per_rank},
-                                               {"label", "site"}});
+    const Table noted = options.for_text(columns.from_each([&] { return places_of(job, options, true); }),
+                                         {{"seconds", "summed time"},
+                                          {"calls"},
+                                          {"bytes"},
+                                          {"operation"},
+                                          {"rank", "rank", options.per_rank},
+                                          {"label", "site"},
+                                          {"note"}});
+    Table table = noted;
+    table.columns.pop_back();
     TextTable text(table.columns);
     RowSum further(table);
     RowSum total(table);
-    table.for_each_row([&](const Row& row) {
-        if (text.has_fewer_than(options.top))
-            text.add(row);
-        else
-            further.add(row);
+    std::set<std::string> notes;
+    noted.for_each_row([&](const Row& noted_row) {
+        const Row row(noted_row.begin(), noted_row.end() - 1);
         total.add(row);
+        if (!text.has_fewer_than(options.top))
+            return further.add(row);
+        text.add(row);
+        // A note on a row that is not shown would puzzle the reader.
+        notes.insert(noted_row.back().text());
     });
     text.add_folded(further, "more site");
     text.add(total, "total");
     text.write(out);
-    write_notes(out, options.sorted(all), total.rows - further.rows);
+    for (const std::string& note : notes)
+        if (!note.empty())
+            out << "note: " << note << '\n';
 }
 
 } // namespace
