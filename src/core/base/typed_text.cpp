@@ -138,7 +138,7 @@ std::optional<uint64_t> size_of_unit(Dimension dimension, std::string_view unit)
 std::string_view units_of(Dimension dimension) {
     return dimension == Dimension::count   ? "K M G T"
            : dimension == Dimension::bytes ? "B K M G T KiB MiB GiB TiB"
-                                           : "ns us ms s min h";
+                                           : "ns us ms s min h d w";
 }
 
 } // namespace iogauge
