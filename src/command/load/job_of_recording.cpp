@@ -209,7 +209,7 @@ private:
             process.pid = header.pid;
             process.host = text_of(header.host);
             process.program = text_of(header.program);
-            process.fate = fate_of(header);
+            process.fate = fate_of(header, image.is_running);
             process.code = header.end_code;
             job_.add_source(header.source);
             add_level(header);

@@ -66,7 +66,7 @@ public:
         End worst{Fate::exited, 0};
         for (const ProcessNode* launcher : launchers) {
             const Header& header = launcher->first();
-            End end{fate_of(header), header.end_code};
+            End end{fate_of(header, launcher->is_running), header.end_code};
             const ProcessNode* command = command_of(*launcher);
             job_.command_unmeasured |= !command && end.fate != Fate::running && header.spilled_processes == 0 &&
                                        job_.errors.empty() && job_.unbegun.empty() && !job_.is_part_of_recording &&
@@ -114,7 +114,7 @@ private:
 
     [[nodiscard]] End end_of(const ProcessNode& node) const {
         if (node.last().ending != Ending::unknown)
-            return {fate_of(node.last()), node.last().end_code};
+            return {fate_of(node.last(), node.is_running), node.last().end_code};
         if (node.seen_end)
             return {node.seen_end->ending == Ending::signalled ? Fate::signalled : Fate::exited, node.seen_end->code};
         if (node.is_running)

@@ -145,12 +145,15 @@ public:
         Bytes unseen{-bounded(overflowed[reading]), -bounded(overflowed[writing])};
         int64_t loading = 0;
         std::vector<const ProcessNode*> roots;
+        // A launcher that still runs has yet to read the account of all that it waits for.
+        const bool is_early = std::ranges::any_of(
+            nodes_, [](const ProcessNode* node) { return node->is_launcher() && node->is_running; });
         for (const ProcessNode* node : nodes_) {
             const Balance& balance = of(node);
             is_complete &= balance.is_final || balance.holder;
-            if (!job_.is_part_of_recording && job_.spilled_processes == 0)
+            if (!is_early && !job_.is_part_of_recording && job_.spilled_processes == 0)
                 job_.unaccounted_programs += unaccounted_programs_of(*node);
-            job_.unchecked_processes += is_unchecked(*node) ? 1 : 0;
+            job_.unchecked_processes += !is_early && is_unchecked(*node) ? 1 : 0;
             for (const Direction direction : directions) {
                 unseen[direction] = bounded(unseen[direction] + balance.unexplained[direction]);
                 kernel[direction] = bounded(kernel[direction] + (balance.holder ? 0 : balance.total[direction]));

@@ -108,7 +108,7 @@ ProcessNode& ProcessTree::add(const Image& image, const recording::ProcessFile& 
     }
     if (place == node.programs.end()) {
         node.last_command = command;
-        node.is_running = fate_of(header) == Fate::running;
+        node.is_running = image.is_running;
     }
     node.programs.insert(place, run);
     node.child_ends.insert(node.child_ends.end(), file.child_ends.begin(), file.child_ends.end());

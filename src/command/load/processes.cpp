@@ -1,9 +1,9 @@
 #include "command/load/processes.hpp"
 
+#include "command/load/listing.hpp"
+#include "core/base/job_place.hpp"
 #include "core/base/text.hpp"
-#include "core/recording/store.hpp"
 
-#include <fmt/format.h>
 #include <fnmatch.h>
 #include <set>
 
@@ -13,80 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 using recording::Ending;
 using recording::Header;
-
-std::vector<fs::path> recording_files(const fs::path& input) {
-    std::error_code error;
-    if (fs::is_regular_file(input, error)) {
-        recording::list_recordings(input);
-        return {input};
-    }
-    std::vector<fs::path> files;
-    for (const auto& entry : fs::directory_iterator(input, error))
-        if (recording::is_recording_file(entry.path()) && !entry.path().filename().string().starts_with('.'))
-            files.push_back(entry.path());
-    if (error)
-        throw recording::BadRecording(input, error.message());
-    if (files.empty())
-        throw recording::BadRecording(input, "not an iogauge recording: it holds no .iog file");
-    std::sort(files.begin(), files.end());
-    return files;
-}
-
-// A process can be in a pack and in its own file, or in a pack twice. The most recent copy counts.
-class LatestCopies {
-public:
-    void add(recording::Listed copy) {
-        const auto [known, is_new] = places_.try_emplace(key_of(copy.header), copies_.size());
-        if (is_new)
-            copies_.push_back(std::move(copy));
-        else if (weight(copy) >= weight(copies_[known->second]))
-            copies_[known->second] = std::move(copy);
-    }
-
-    [[nodiscard]] const std::vector<recording::Listed>& all() const { return copies_; }
-
-private:
-    static int weight(const recording::Listed& copy) { return copy.is_final ? 2 : copy.stored.size ? 0 : 1; }
-
-    std::vector<recording::Listed> copies_;
-    std::map<recording::ImageKey, size_t> places_;
-};
-
-void list_input(const fs::path& input, LatestCopies& copies, Inventory& inventory) {
-    const auto list = [&](const fs::path& file) {
-        try {
-            recording::Listing listing = recording::list_recordings(file);
-            if (listing.images.size() == 1 && !listing.images.front().stored.size)
-                await_buffered_calls(file, listing.images.front().header);
-            for (recording::Listed& copy : listing.images)
-                copies.add(std::move(copy));
-            // What `iogauge run` has not packed yet is beside the pack. What `collect` has not is on its node.
-            if (listing.is_unfinished && (!listing.job.empty() || copies.all().empty()))
-                inventory.unbegun.emplace_back(
-                    recording::BadRecording(
-                        file,
-                        "unfinished: its packing was interrupted or is under way; run `iogauge collect` on that node")
-                        .what());
-            if (listing.damage)
-                inventory.errors.push_back(*listing.damage);
-        } catch (const recording::UnbegunRecording& error) {
-            inventory.unbegun.emplace_back(error.what());
-        } catch (const recording::BadRecording& error) {
-            if (std::error_code ignored; fs::symlink_status(file, ignored).type() != fs::file_type::not_found)
-                inventory.errors.emplace_back(error.what());
-        }
-    };
-    const auto is_pack = [](const fs::path& file) {
-        return file.filename().string().starts_with(recording::pack_prefix);
-    };
-    // A file is removed only after it has been packed, so looking for the packs last misses none.
-    for (const fs::path& file : recording_files(input))
-        if (!is_pack(file))
-            list(file);
-    for (const fs::path& file : recording_files(input))
-        if (is_pack(file))
-            list(file);
-}
 
 bool continues(const Header& earlier, const Header& later) {
     return text_of(earlier.host) == text_of(later.host) && earlier.pid == later.pid &&
@@ -164,7 +90,7 @@ uint64_t count_lost_files(const Inventory& inventory) {
     for (const Image* image : inventory.in_merging_order()) {
         const Header& header = image->header;
         // A directory that is being written can be listed with a later file and without an earlier one.
-        if (header.ending == Ending::unknown && (image->packed_while_running || is_running_here(header)))
+        if (image->is_running || (header.ending == Ending::unknown && image->packed_while_running))
             return 0;
         const bool is_launcher = header.source == recording::Source::launcher;
         if (header.series == 0 || (is_launcher && header.last_serial <= header.serial))
@@ -210,13 +136,9 @@ bool lacks_siblings(std::span<const fs::path> inputs) {
 Inventory take_inventory(std::span<const fs::path> inputs, bool helpers_as_rank_0) {
     Inventory inventory;
     inventory.is_part_of_recording = lacks_siblings(inputs);
-    LatestCopies copies;
-    for (const fs::path& input : inputs)
-        list_input(input, copies, inventory);
     std::vector<Image> images;
-    for (const recording::Listed& copy : copies.all())
-        (copy.header.source == recording::Source::launcher ? inventory.launchers : images)
-            .push_back({copy.stored, copy.header, copy.stored.size && !copy.is_final});
+    for (Image& image : list_images(inputs, inventory))
+        (image.header.source == recording::Source::launcher ? inventory.launchers : images).push_back(std::move(image));
     const auto identity = [](const Image& image) {
         return std::tuple(text_of(image.header.host), image.header.pid_namespace, image.header.pid,
                           image.header.start_boottime_ns);
@@ -268,7 +190,7 @@ Timebase timebase_of(const Header& header, int64_t job_start_realtime_ns) {
             excess(header.start_realtime_ns, static_cast<uint64_t>(job_start_realtime_ns))};
 }
 
-Fate fate_of(const Header& header) {
+Fate fate_of(const Header& header, bool is_running) {
     switch (header.ending) {
     case Ending::exited:
         return Fate::exited;
@@ -277,11 +199,11 @@ Fate fate_of(const Header& header) {
     case Ending::signalled:
         return Fate::signalled;
     case Ending::exec:
-        return Fate::unmeasured_exec;
+        return is_running ? Fate::running : Fate::unmeasured_exec;
     case Ending::detached:
         return Fate::detached;
     default:
-        return is_running_here(header) ? Fate::running : Fate::unknown;
+        return is_running ? Fate::running : Fate::unknown;
     }
 }
 

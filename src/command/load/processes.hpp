@@ -11,6 +11,7 @@ struct Image {
     recording::Stored stored;
     recording::Header header;
     bool packed_while_running = false;
+    bool is_running = false;      // when `header` was read
     bool became_launcher = false; // by exec
     size_t process = 0;           // The images of one process have the same number, and so does nothing else.
 };
@@ -42,7 +43,7 @@ Inventory take_inventory(std::span<const std::filesystem::path> inputs, bool hel
 // Makes moments count from the job's start.
 Timebase timebase_of(const recording::Header& header, int64_t job_start_realtime_ns);
 
-// As far as the header and this machine can tell.
-Fate fate_of(const recording::Header& header);
+// As far as the header can tell. `is_running` is that of its image.
+Fate fate_of(const recording::Header& header, bool is_running);
 
 } // namespace iogauge::analysis

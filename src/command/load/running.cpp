@@ -1,5 +1,6 @@
 #include "command/load/running.hpp"
 
+#include "command/analysis/arithmetic.hpp"
 #include "core/base/proc.hpp"
 #include "core/base/text.hpp"
 #include "core/recording/pending.hpp"
@@ -81,6 +82,15 @@ bool is_running_here(const Header& header) {
     if (words.size() <= start_time || (words[state] == "Z" && words[threads] == "1"))
         return false;
     return std::stoll(words[start_time]) * (ns_per_second / sysconf(_SC_CLK_TCK)) <= header.start_boottime_ns;
+}
+
+bool is_under_way(const Header& header) {
+    if (header.ending != recording::Ending::exec)
+        return header.ending == recording::Ending::unknown && is_running_here(header);
+    const double lived_ns = static_cast<double>(excess(header.end_ticks, header.start_ticks)) * header.ns_per_tick;
+    const double ended_ns = static_cast<double>(header.start_boottime_ns) + lived_ns;
+    constexpr double time_to_load_ns = 250e6;
+    return static_cast<double>(clock_ns(CLOCK_BOOTTIME)) - ended_ns < time_to_load_ns && is_running_here(header);
 }
 
 } // namespace iogauge::analysis

@@ -15,4 +15,8 @@ std::string own_host();
 // Whether the process that wrote the header is alive on this machine.
 bool is_running_here(const recording::Header& header);
 
+// Whether the program has not recorded an end and is alive, or the program that it has just started by exec may be
+// about to begin its own file.
+bool is_under_way(const recording::Header& header);
+
 } // namespace iogauge::analysis

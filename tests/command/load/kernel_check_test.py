@@ -136,7 +136,7 @@ def test_a_killed_process_that_nobody_waited_for_cannot_be_known():
 @both_ways
 def test_an_unmeasured_child_that_outlives_the_command_cannot_be_known(record):
     os.mkfifo("go")
-    recorded = record("sh", "-c", "exec >/dev/null 2>&1; env -i cat go & sleep 0.3")
+    recorded = record("sh", "-c", "exec >/dev/null 2>&1; env -i cat go & sleep 1")
     try:
         check_distrusted(recorded, CANNOT_KNOW)
     finally:

@@ -56,6 +56,7 @@ private:
         TracedImage* image;
         recording::Header header;
         uint32_t process;
+        bool is_running;
     };
 
     void add_process(const ProcessImages& process) {
@@ -86,7 +87,7 @@ private:
                                                                      .schema = file.schema,
                                                                      .stop = file.header.trace_stop_ticks,
                                                                      .end = file.header.end_ticks});
-        sources_.push_back({&traced, file.header, process});
+        sources_.push_back({&traced, file.header, process, image.is_running});
         clocks_.add_to(own.clock, file.header);
         add_child_ends(file, own.clock);
         add_names(file, traced);
@@ -181,14 +182,14 @@ private:
     // Estimates the end of a program that did not record one, so that a call in which the program hung is shown at its
     // full length.
     [[nodiscard]] Ticks presumed_end(size_t index) const {
-        const auto& [image, header, process] = sources_[index];
+        const auto& [image, header, process, is_running] = sources_[index];
         if (index + 1 < sources_.size() && sources_[index + 1].process == process)
             return sources_[index + 1].header.start_ticks;
         const uint32_t clock = trace_.lines[process].clock;
         const auto seen = child_ends_.lower_bound({clock, header.pid, header.start_ticks});
         if (seen != child_ends_.end() && std::get<0>(*seen) == clock && std::get<1>(*seen) == header.pid)
             return std::get<2>(*seen);
-        return fate_of(header) == Fate::running ? now() : last_readings_[process];
+        return is_running ? now() : last_readings_[process];
     }
 
     void set_times() {
