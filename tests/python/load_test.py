@@ -6,13 +6,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import IOGAUGE, SOURCE, run
+from browser import Browser
+from harness import IOGAUGE, run
 from python_scripts import PACKAGE, measured
 
-sys.path += [str(PACKAGE), str(SOURCE / "tests/command/html")]
+sys.path.append(str(PACKAGE))
 
 import iogauge  # noqa: E402
-from browser import Browser  # noqa: E402
 
 WORK = """
     with iogauge.state("=phase"):

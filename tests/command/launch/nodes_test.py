@@ -13,7 +13,7 @@ from recorded import Recorded, measure, recording_in
 from running import Running, eventually
 
 # This appends its input to the file "data".
-APPENDER = BUILD / "tests/library/mpi/appender"
+APPENDER = BUILD / "tests/command/launch/appender"
 CONTAINER = ["unshare", "-Ur", "--pid", "--fork"]
 each_stage = pytest.mark.parametrize("stage", ["never", "always"])
 

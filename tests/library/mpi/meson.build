@@ -1,6 +1,5 @@
 catch2_settings += {'library/mpi': {'dependencies': [test_support, papi]}}
 
-executable('appender', 'workloads/appender.c', kwargs: quickly)
 executable('uses_unknown_mpi', 'workloads/uses_unknown_mpi.c',
   link_with: shared_library('unknown_mpi', 'workloads/unknown_mpi.c', dependencies: threads))
 shared_module('tool', 'workloads/tool.c', dependencies: dependency('dl'))

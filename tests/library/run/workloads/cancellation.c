@@ -4,14 +4,8 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-static int shared_fd;
 static int pipe_ends[2];
 static pthread_barrier_t barrier;
-
-static void clean_up(void* unused) {
-    (void)unused;
-    put(shared_fd, 10);
-}
 
 // Cancellation acts at the read, whether it arrives before or during the call.
 static void* read_forever(void* stream) {

@@ -23,7 +23,6 @@
 #define closefrom(first) close_range(first, UINT_MAX, 0)
 #endif
 
-static int shared_fd;
 static int pipe_ends[2];
 static atomic_long handled;
 static atomic_bool stopping;
@@ -254,11 +253,6 @@ static void steady_state(void) {
 }
 
 static pthread_key_t farewell;
-
-static void clean_up(void* unused) {
-    (void)unused;
-    put(shared_fd, 10);
-}
 
 static void* write_briefly(void* unused) {
     put(shared_fd, 1);

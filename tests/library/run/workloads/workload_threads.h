@@ -5,6 +5,14 @@
 
 #include <pthread.h>
 
+static int shared_fd;
+
+// Leaves ten bytes in the shared file to show that it ran.
+static inline void clean_up(void* unused) {
+    (void)unused;
+    put(shared_fd, 10);
+}
+
 static inline pthread_t start_thread(void* (*body)(void*), void* argument) {
     pthread_t thread;
     EXPECT(pthread_create(&thread, NULL, body, argument) == 0);

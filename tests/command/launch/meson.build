@@ -1,0 +1,1 @@
+executable('appender', 'appender.c', kwargs: quickly)
